@@ -1,0 +1,1 @@
+//! What this CPU has: features, kernel tiers and cores.

@@ -1,0 +1,67 @@
+//! The crate's one error type.
+
+use std::{fmt, io};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// What went wrong, in words that name the cause.
+#[derive(Debug, Clone)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The class of an [`Error`], for a program to act on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read or written.
+    Io,
+    /// A file is damaged, incomplete, or not what it should be.
+    InvalidFile,
+    /// Valid, but not something that this build or this CPU can do.
+    Unsupported,
+    /// The caller passed a value that cannot be used.
+    InvalidInput,
+    /// A graph has a mistake in it, such as shapes that do not fit.
+    InvalidGraph,
+    /// A size overflowed, or the memory could not be had.
+    OutOfMemory,
+    /// The caller cancelled the work.
+    Cancelled,
+    /// A fault in Siskin itself.
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    /// Says where it happened: `subject: message`.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        Self::new(self.kind, format!("{subject}: {}", self.message))
+    }
+
+    /// The class of this error.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let out_of_memory = error.kind() == io::ErrorKind::OutOfMemory;
+        let kind = if out_of_memory { ErrorKind::OutOfMemory } else { ErrorKind::Io };
+        Self::new(kind, error.to_string())
+    }
+}

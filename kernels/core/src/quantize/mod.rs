@@ -1,0 +1,1 @@
+//! Choosing the blocks that stand for a row of floats.

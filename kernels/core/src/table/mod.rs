@@ -1,0 +1,41 @@
+//! The kernel table: everything that a tier offers.
+//!
+//! Kernels are safe functions on slices, and panic if the sizes do not agree. They never allocate,
+//! spawn or detect. How a caller cuts work into calls never changes a result.
+
+mod attention;
+mod products;
+mod slices;
+mod vectors;
+
+pub use attention::*;
+pub use products::*;
+pub use slices::*;
+pub use vectors::*;
+
+use crate::Features;
+
+/// The size of the scratch memory that each thread lends to its kernels, aligned to 64 bytes.
+pub const SCRATCH_BYTES: usize = 256 << 10;
+
+/// The kernels of one tier. Holding one is the proof that the CPU can run them.
+#[derive(Clone, Copy)]
+pub struct Tier {
+    /// Matrix products.
+    pub products: &'static dyn Products,
+    /// Elementwise operations, reductions and norms.
+    pub vectors: &'static dyn Vectors,
+    /// Attention, and the pages that it reads.
+    pub attention: &'static dyn Attention,
+}
+
+/// A tier that this build has, and that the CPU may or may not run.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    /// The name that users choose it by.
+    pub name: &'static str,
+    /// Exactly the features that its code uses.
+    pub needs: Features,
+    /// Its kernels, if the running CPU has those features.
+    pub load: fn() -> Option<Tier>,
+}

@@ -1,0 +1,1 @@
+//! One list of cases, run on every tier that the CPU has.

@@ -1,0 +1,1 @@
+//! `doctor`: what this CPU has, and whether every tier works on it.

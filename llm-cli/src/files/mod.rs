@@ -1,0 +1,1 @@
+//! The commands that fetch, make and manage model files.

@@ -1,0 +1,6 @@
+//! The command line.
+
+mod doctor;
+mod files;
+
+fn main() {}

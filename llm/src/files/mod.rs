@@ -1,0 +1,1 @@
+//! Making model files: conversion from safetensors, and quantisation.

@@ -1,0 +1,1 @@
+//! Downloading models from Hugging Face, and the cache that keeps them.

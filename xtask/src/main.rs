@@ -1,0 +1,3 @@
+//! Cross builds and tests on emulated CPUs.
+
+fn main() {}
