@@ -1,1 +1,15 @@
-//! What this CPU has: features, kernel tiers and cores.
+//! What this CPU has: its features, the tiers of kernels that it runs, and its cores.
+//!
+//! A context chooses well by itself. This module is for showing the choice, and for overriding it.
+
+mod affinity;
+mod mask;
+mod placement;
+mod tier;
+mod topology;
+
+pub use mask::CpuMask;
+pub(crate) use placement::Placement;
+pub(crate) use tier::{Kernels, choose};
+pub use tier::{explain_choice, features, tiers};
+pub use topology::{Core, cores};

@@ -1,0 +1,108 @@
+//! How many threads to run, and on which cores.
+
+use std::{collections::BTreeSet, marker::PhantomData};
+
+use super::{
+    Core, CpuMask, affinity,
+    topology::{MatrixUnit, Topology},
+};
+use crate::{Error, ErrorKind, Result};
+
+/// Where a context's threads run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Placement {
+    threads: usize,
+    /// `None` leaves threads free. They are kept on the set as a whole, not one to a core, so that
+    /// the system can move one away from a busy core.
+    cores: Option<CpuMask>,
+    matrix_units: usize,
+}
+
+impl Placement {
+    /// By default there is a thread for each fast core, or for each core of the mask.
+    pub fn new(threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
+        Self::on(&Topology::detect(), threads, mask)
+    }
+
+    fn on(topology: &Topology, threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
+        if threads == Some(0) {
+            return Err(Error::new(ErrorKind::InvalidInput, "at least one thread is needed"));
+        }
+        let chosen = match mask {
+            Some(mask) => masked(topology, mask)?,
+            None => {
+                let fast = topology.cores.iter().filter(|core| core.is_fast()).count();
+                // Crowding the fast cores would be slower than using the little ones.
+                let spill = threads.is_some_and(|threads| threads > fast);
+                topology.cores.iter().filter(|core| spill || core.is_fast()).collect()
+            }
+        };
+
+        // Two hardware threads of a core share its vector units, so a second one gains little.
+        let physical: BTreeSet<usize> = chosen.iter().map(|core| core.physical).collect();
+        let wanted = if mask.is_some() { chosen.len() } else { physical.len() };
+        let threads = threads.unwrap_or(wanted.min(topology.quota));
+
+        let mut units: BTreeSet<_> = chosen.iter().map(|core| core.matrix_unit).collect();
+        units.remove(&MatrixUnit::Unknown);
+        let confined = topology.can_pin && chosen.len() < topology.cores.len();
+        Ok(Self {
+            threads,
+            cores: confined.then(|| chosen.iter().map(|core| core.id()).collect()),
+            matrix_units: units.len().clamp(1, threads),
+        })
+    }
+
+    /// The number of threads, at least 1.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// How many SME units those threads reach: from 1 to the number of threads.
+    pub fn matrix_units(&self) -> usize {
+        self.matrix_units
+    }
+
+    /// Keeps the calling thread on the chosen cores from now on.
+    pub fn pin_worker(&self) {
+        if let Some(cores) = &self.cores {
+            affinity::set(cores);
+        }
+    }
+
+    /// Keeps the calling thread on the chosen cores until the result is dropped.
+    pub fn pin_caller(&self) -> Pinned {
+        let before = self.cores.as_ref().and_then(|_| affinity::get());
+        self.pin_worker();
+        Pinned { before, this_thread: PhantomData }
+    }
+}
+
+fn masked<'t>(topology: &'t Topology, mask: &CpuMask) -> Result<Vec<&'t Core>> {
+    if !topology.can_pin {
+        let message = "this system cannot keep threads on chosen cores; set a thread count instead";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let chosen: Vec<_> = topology.cores.iter().filter(|core| mask.contains(core.id())).collect();
+    if chosen.is_empty() {
+        let allowed: CpuMask = topology.cores.iter().map(Core::id).collect();
+        let message = format!("the CPU mask holds none of the cores that may be used, {allowed}");
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    Ok(chosen)
+}
+
+/// Gives a thread its former cores back when dropped.
+#[must_use]
+pub(crate) struct Pinned {
+    before: Option<CpuMask>,
+    this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if let Some(before) = &self.before {
+            affinity::set(before);
+        }
+    }
+}

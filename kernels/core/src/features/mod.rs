@@ -1,0 +1,72 @@
+//! The CPU features that kernels may need.
+
+mod detect;
+
+/// A set of CPU features. None implies another: a tier names every one that it uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Features(u32);
+
+macro_rules! features {
+    ($($(#[$doc:meta])* $constant:ident = $bit:literal, $name:literal;)*) => {
+        impl Features {
+            $($(#[$doc])* pub const $constant: Self = Self(1 << $bit);)*
+
+            /// Each feature, with the name that users see.
+            pub const ALL: &[(Self, &str)] = &[$((Self::$constant, $name)),*];
+        }
+    };
+}
+
+features! {
+    /// x86-64: 256-bit integer vectors.
+    AVX2 = 0, "avx2";
+    /// x86-64: fused multiply-add.
+    FMA = 1, "fma";
+    /// x86-64: conversion to and from f16.
+    F16C = 2, "f16c";
+    /// AArch64: 128-bit vectors.
+    NEON = 3, "neon";
+    /// AArch64: dot products of four bytes.
+    DOTPROD = 4, "dotprod";
+    /// AArch64: products of small matrices of bytes.
+    I8MM = 5, "i8mm";
+    /// AArch64: outer products in streaming mode. It does not imply SVE or SME2.
+    SME = 6, "sme";
+    /// AArch64: SME's multi-vector instructions and look-up table.
+    SME2 = 7, "sme2";
+    /// ARMv7: 128-bit vectors.
+    ARMV7_NEON = 8, "neon";
+    /// ARMv7: fused multiply-add, and conversion to and from f16.
+    VFPV4 = 9, "vfpv4";
+}
+
+impl Features {
+    /// The empty set.
+    pub const NONE: Self = Self(0);
+
+    /// What the running CPU has, and the operating system lets a program use.
+    pub fn detect() -> Self {
+        detect::running_cpu()
+    }
+
+    /// The union of two sets.
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The features of this set that are not in `other`.
+    pub const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    /// Whether every feature of `other` is in this set.
+    pub const fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    /// The names of the features in this set.
+    pub fn names(self) -> Vec<&'static str> {
+        let present = Self::ALL.iter().filter(|(feature, _)| self.contains(*feature));
+        present.map(|(_, name)| *name).collect()
+    }
+}
