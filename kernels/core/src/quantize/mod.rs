@@ -1,1 +1,79 @@
 //! Choosing the blocks that stand for a row of floats.
+//!
+//! `fit` finds the scale and offset that suit a group of values; `small` and `large` turn those
+//! into blocks of 32 and of 256.
+
+mod fit;
+mod large;
+mod small;
+
+use half::{bf16, f16};
+
+use crate::Format;
+
+type Encoder = fn(&[f32], &mut [u8]);
+
+impl Format {
+    /// Whether `quantize` can write this format.
+    pub fn can_quantize(self) -> bool {
+        self.encoder().is_some()
+    }
+
+    /// Encodes whole blocks, which need no alignment.
+    ///
+    /// # Panics
+    /// If the format cannot be written, or the two sizes do not match.
+    pub fn quantize(self, values: &[f32], blocks: &mut [u8]) {
+        assert_eq!(self.row_bytes(values.len()), Some(blocks.len()));
+        self.encoder().expect("a format that can be written")(values, blocks);
+    }
+
+    fn encoder(self) -> Option<Encoder> {
+        Some(match self {
+            Self::F32 => |x, out| each(x, out, |[x], out| *out = x.to_le_bytes()),
+            Self::F16 => |x, out| each(x, out, |&[x], out| *out = f16::from_f32(x).to_le_bytes()),
+            Self::BF16 => |x, out| each(x, out, |&[x], out| *out = bf16::from_f32(x).to_le_bytes()),
+            Self::Q4_0 => |x, out| each(x, out, small::q4_0),
+            Self::Q4_1 => |x, out| each(x, out, small::q4_1),
+            Self::Q5_0 => |x, out| each(x, out, small::q5_0),
+            Self::Q5_1 => |x, out| each(x, out, small::q5_1),
+            Self::Q8_0 => |x, out| each(x, out, small::q8_0),
+            Self::IQ4_NL => |x, out| each(x, out, small::iq4_nl),
+            Self::Q2_K => |x, out| each(x, out, large::q2_k),
+            Self::Q3_K => |x, out| each(x, out, large::q3_k),
+            Self::Q4_K => |x, out| each(x, out, large::q4_k),
+            Self::Q5_K => |x, out| each(x, out, large::q5_k),
+            Self::Q6_K => |x, out| each(x, out, large::q6_k),
+            _ => return None,
+        })
+    }
+}
+
+/// Encodes block by block. Each starts as zeros, so that an encoder need only set bits.
+fn each<const VALUES: usize, const BYTES: usize>(
+    values: &[f32],
+    blocks: &mut [u8],
+    encode: impl Fn(&[f32; VALUES], &mut [u8; BYTES]),
+) {
+    for (values, block) in values.as_chunks().0.iter().zip(blocks.as_chunks_mut().0) {
+        *block = [0; BYTES];
+        encode(values, block);
+    }
+}
+
+/// Deals `bits` bits of each code, from bit `from` up, into `out` as a dealer would: one code to
+/// each of `width` bytes, round after round until they are full, then on to the next `width`.
+fn deal(codes: &[u8], from: usize, bits: usize, width: usize, out: &mut [u8]) {
+    for (codes, out) in codes.chunks(width * 8 / bits).zip(out.chunks_mut(width)) {
+        for (round, codes) in codes.chunks(width).enumerate() {
+            for (code, byte) in codes.iter().zip(&mut *out) {
+                *byte |= (code >> from & ((1 << bits) - 1)) << (round * bits);
+            }
+        }
+    }
+}
+
+/// The nearest finite f16.
+fn to_f16(value: f32) -> f16 {
+    f16::from_f32(value.clamp(f16::MIN.to_f32(), f16::MAX.to_f32()))
+}
