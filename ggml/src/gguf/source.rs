@@ -1,0 +1,89 @@
+//! A stretch of an open file, read by position.
+//!
+//! Nothing is mapped: a read that fails is an error, where a page that cannot be had is a signal.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::Path,
+    time::SystemTime,
+};
+
+use super::invalid;
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Debug)]
+pub(super) struct Source {
+    /// What messages call it.
+    pub name: String,
+    pub len: u64,
+    file: File,
+    start: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let open = || {
+            // Asked before opening, because opening a named pipe waits for a writer.
+            let status = fs::metadata(path).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => {
+                    Error::new(ErrorKind::Io, "no such file; check the path")
+                }
+                _ => error.into(),
+            })?;
+            if status.is_dir() {
+                return Err(invalid("this is a folder; name a GGUF file"));
+            }
+            if !status.is_file() {
+                return Err(invalid("this is a pipe or a device; save the model to a file"));
+            }
+            let file = File::open(path)?;
+            let len = file.metadata()?.len();
+            Self::new(name.clone(), file, 0, len)
+        };
+        open().map_err(|error| error.about(&name))
+    }
+
+    pub fn new(name: String, file: File, start: u64, len: u64) -> Result<Self> {
+        let status = file.metadata()?;
+        if start.checked_add(len).is_none_or(|end| end > status.len()) {
+            let size = status.len();
+            let message = format!("{len} bytes at offset {start} do not fit in a file of {size}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(Self { name, len, file, start, modified: status.modified().ok() })
+    }
+
+    /// Fills `buffer` from `offset`, which the caller has checked against `len`.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let changed = |how| invalid(format!("the file was {how} while in use; open it again"));
+        match read_exact_at(&self.file, self.start + offset, buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(changed("cut")),
+            Err(error) => Err(error.into()),
+            Ok(()) if self.file.metadata()?.modified().ok() != self.modified => {
+                Err(changed("changed"))
+            }
+            Ok(()) => Ok(()),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_exact_at(file: &File, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+    while !buffer.is_empty() {
+        let read = std::os::windows::fs::FileExt::seek_read(file, buffer, offset)?;
+        if read == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        buffer = &mut buffer[read..];
+        offset += read as u64;
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! A tensor as it lies in a file.
+
+use std::sync::Arc;
+
+use super::{TensorType, source::Source, zeroed};
+use crate::{Error, ErrorKind, Result};
+
+/// A tensor in a GGUF file: its name, shape and type, and the means to read its bytes.
+///
+/// It keeps the file open, so a clone outlives its [`Gguf`](super::Gguf).
+#[derive(Clone, Debug)]
+pub struct TensorInfo {
+    name: String,
+    shape: Vec<usize>,
+    type_id: u32,
+    value_count: u64,
+    byte_len: Option<u64>,
+    source: Arc<Source>,
+    pub(super) offset: u64,
+}
+
+/// The number of values in a shape. An empty axis does not excuse others that overflow.
+pub(super) fn value_count(shape: &[usize]) -> Option<u64> {
+    let count =
+        shape.iter().try_fold(1u64, |count, &axis| count.checked_mul(axis.max(1) as u64))?;
+    Some(if shape.contains(&0) { 0 } else { count })
+}
+
+impl TensorInfo {
+    pub(super) fn new(
+        name: String,
+        shape: Vec<usize>,
+        type_id: u32,
+        source: Arc<Source>,
+        offset: u64,
+    ) -> std::result::Result<Self, String> {
+        let value_count = value_count(&shape).ok_or("its shape is too large")?;
+        let known = TensorType::from_id(type_id);
+        let byte_len = known.map(|known| known.tensor_bytes(&shape)).transpose()?;
+        Ok(Self { name, shape, type_id, value_count, byte_len, source, offset })
+    }
+
+    /// Its name, such as `blk.0.ffn_up.weight`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its axes, outermost first: the reverse of their order in the file.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The product of its axes.
+    pub fn value_count(&self) -> u64 {
+        self.value_count
+    }
+
+    /// Its size in the file, if its type is known.
+    pub fn byte_len(&self) -> Option<u64> {
+        self.byte_len
+    }
+
+    /// Its type, or an error that names a type which this version cannot read.
+    pub fn tensor_type(&self) -> Result<TensorType> {
+        TensorType::from_id(self.type_id).ok_or_else(|| {
+            let id = self.type_id;
+            let cause = match retired_name(id) {
+                Some(name) => format!("type {id} ({name}) was removed from GGUF"),
+                None => format!("type {id} is not one that this version of Siskin reads"),
+            };
+            let message = format!("{cause}; use the model in another type, such as Q4_0 or Q4_K_M");
+            self.blame(Error::new(ErrorKind::Unsupported, message))
+        })
+    }
+
+    /// The name of its type, whether or not that can be read.
+    pub fn type_name(&self) -> String {
+        let id = self.type_id;
+        let name = TensorType::from_id(id).map(TensorType::name).or(retired_name(id));
+        name.map_or_else(|| format!("type {id}"), String::from)
+    }
+
+    /// Fills `buffer` with the tensor's bytes from `offset` on. Many threads may read at once.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.tensor_type()?;
+        let (wanted, size) = (buffer.len() as u64, self.byte_len.unwrap_or(0));
+        if offset.checked_add(wanted).is_none_or(|end| end > size) {
+            let message = format!("cannot read {wanted} bytes at offset {offset} of {size}");
+            return Err(self.blame(Error::new(ErrorKind::InvalidInput, message)));
+        }
+        self.source.read_at(self.offset + offset, buffer).map_err(|error| self.blame(error))
+    }
+
+    /// Reads and decodes the whole tensor.
+    pub fn to_f32(&self) -> Result<Vec<f32>> {
+        let stored = self.tensor_type()?;
+        let mut blocks = zeroed(self.byte_len.unwrap_or(0)).map_err(|error| self.blame(error))?;
+        self.read_at(0, &mut blocks)?;
+        stored.dequantize(&blocks).map_err(|error| self.blame(error))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        error.about(format_args!("{}: tensor {}", self.source.name, self.name))
+    }
+}
+
+fn retired_name(id: u32) -> Option<&'static str> {
+    Some(match id {
+        4 => "Q4_2",
+        5 => "Q4_3",
+        31 => "Q4_0_4_4",
+        32 => "Q4_0_4_8",
+        33 => "Q4_0_8_8",
+        36 => "IQ4_NL_4_4",
+        37 => "IQ4_NL_4_8",
+        38 => "IQ4_NL_8_8",
+        _ => return None,
+    })
+}
