@@ -1,0 +1,80 @@
+//! Builds for other machines.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::{
+    cpus::Arch,
+    setup::{self, Use},
+    shell::{Checked, command, target_folder},
+};
+
+/// Systems that nothing here can run, but whose code must at least compile.
+const OTHER_SYSTEMS: [&str; 4] = [
+    "aarch64-apple-darwin",
+    "x86_64-pc-windows-gnu",
+    "aarch64-linux-android",
+    "armv7-linux-androideabi",
+];
+
+/// A compiled set of tests.
+pub struct Suite {
+    pub package: String,
+    pub name: String,
+    pub program: PathBuf,
+    /// The package's folder, in which Cargo would run it.
+    pub folder: PathBuf,
+}
+
+/// Builds `llm-cli` as it is released, and returns its path.
+pub fn cli(arch: Arch) -> Result<PathBuf> {
+    setup::compiler(arch)?;
+    command(["cargo", "build", "--release", "-p", "siskin-cli", "--target", arch.triple()])
+        .run()?;
+    Ok(target_folder().join(arch.triple()).join("release/llm-cli"))
+}
+
+/// Builds the tests of these packages, or of all if none is named.
+pub fn suites(arch: Arch, packages: &[String]) -> Result<Vec<Suite>> {
+    setup::compiler(arch)?;
+    // The release profile shares its dependencies with `cli`, and suits an emulator.
+    let mut cargo = command(["cargo", "test", "--release", "--no-run", "--tests"]);
+    cargo.args(["--message-format=json-render-diagnostics", "--target", arch.triple()]);
+    match packages {
+        [] => cargo.args(["--workspace", "--exclude", "xtask"]),
+        _ => cargo.args(packages.iter().map(|package| format!("--package={package}"))),
+    };
+
+    let mut suites = Vec::new();
+    for line in cargo.read()?.lines() {
+        let message: Value = serde_json::from_str(line)?;
+        if message["profile"]["test"] == true {
+            suites.push(suite(&message).with_context(|| format!("unexpected from Cargo: {line}"))?);
+        }
+    }
+    Ok(suites)
+}
+
+fn suite(artifact: &Value) -> Option<Suite> {
+    // A package's id ends in `#name@version`.
+    let (_, package) = artifact["package_id"].as_str()?.rsplit_once('#')?;
+    Some(Suite {
+        package: package.split_once('@')?.0.into(),
+        name: artifact["target"]["name"].as_str()?.into(),
+        program: artifact["executable"].as_str()?.into(),
+        folder: PathBuf::from(artifact["manifest_path"].as_str()?).parent()?.into(),
+    })
+}
+
+/// Lints the libraries and `llm-cli` for macOS, Windows and Android.
+pub fn check_other_systems() -> Result<()> {
+    // The hub feature is left out, since its TLS needs each system's C compiler.
+    let mut cargo = command(["cargo", "clippy", "-p", "siskin-cli", "--no-default-features"]);
+    for triple in OTHER_SYSTEMS {
+        setup::rust_target(triple, Use::Check)?;
+        cargo.args(["--target", triple]);
+    }
+    cargo.args(["--", "-D", "warnings"]).run()
+}

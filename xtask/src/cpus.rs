@@ -1,0 +1,178 @@
+//! The Arm targets, and the CPUs that are emulated for each.
+
+use anyhow::Result;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::setup;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Arch {
+    Aarch64,
+    Armv7,
+}
+
+impl Arch {
+    pub const ALL: [Self; 2] = [Self::Aarch64, Self::Armv7];
+
+    /// Rust's name for the target.
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "aarch64-unknown-linux-gnu",
+            Self::Armv7 => "armv7-unknown-linux-gnueabihf",
+        }
+    }
+
+    /// Debian's name for it.
+    pub fn gnu_triple(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "aarch64-linux-gnu",
+            Self::Armv7 => "arm-linux-gnueabihf",
+        }
+    }
+
+    /// The cross compiler, which also links.
+    pub fn gcc(self) -> String {
+        format!("{}-gcc", self.gnu_triple())
+    }
+
+    /// The CPU for tests that do not depend on the tier.
+    pub fn usual_cpu(self) -> &'static Cpu {
+        Cpu::named(match self {
+            Self::Aarch64 => "dotprod",
+            Self::Armv7 => "armv7-vfpv4",
+        })
+    }
+}
+
+/// QEMU 7.2 has SME without SME2. Later versions cannot switch SME2 off, so both are needed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Qemu {
+    Old,
+    New,
+}
+
+pub struct Cpu {
+    pub name: &'static str,
+    pub stands_for: &'static str,
+    pub arch: Arch,
+    pub qemu: Qemu,
+    /// QEMU's `-cpu`. Its `max` has FA64, which no real chip has and which hides illegal
+    /// instructions, and pointer authentication that is slow to emulate.
+    model: &'static str,
+    /// The probes that it runs. It must trap every other one.
+    pub runs: &'static [&'static str],
+    /// The tiers that Siskin must find on it, slowest first.
+    pub tiers: &'static [&'static str],
+}
+
+pub const CPUS: &[Cpu] = &[
+    Cpu {
+        name: "armv7",
+        stands_for: "ARMv7 without NEON (Tegra 2)",
+        arch: Arch::Armv7,
+        qemu: Qemu::Old,
+        model: "cortex-a9,neon=off",
+        runs: &["f16"],
+        tiers: &["portable"],
+    },
+    Cpu {
+        name: "armv7-neon",
+        stands_for: "NEON without FMA or f16 conversion (Cortex-A8)",
+        arch: Arch::Armv7,
+        qemu: Qemu::Old,
+        model: "cortex-a8",
+        runs: &["neon"],
+        tiers: &["portable", "armv7-neon"],
+    },
+    Cpu {
+        name: "armv7-vfpv4",
+        stands_for: "NEON with VFPv4 (Raspberry Pi 2)",
+        arch: Arch::Armv7,
+        qemu: Qemu::Old,
+        model: "cortex-a7",
+        runs: &["neon", "f16", "fma"],
+        tiers: &["portable", "armv7-neon", "armv7-vfpv4"],
+    },
+    Cpu {
+        name: "neon",
+        stands_for: "NEON alone (Raspberry Pi 3 and 4)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::Old,
+        model: "cortex-a53",
+        runs: &["neon"],
+        tiers: &["portable", "neon"],
+    },
+    Cpu {
+        name: "dotprod",
+        stands_for: "dot products (Raspberry Pi 5, most phones)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::Old,
+        model: "cortex-a76",
+        runs: &["neon", "dotprod"],
+        tiers: &["portable", "neon", "dotprod"],
+    },
+    Cpu {
+        name: "i8mm",
+        stands_for: "i8mm without SVE (Snapdragon 8 Gen 3)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::Old,
+        model: "max,sve=off,pauth-impdef=on",
+        runs: &["neon", "dotprod", "i8mm"],
+        tiers: &["portable", "neon", "dotprod", "i8mm"],
+    },
+    Cpu {
+        name: "sme",
+        stands_for: "SME without SME2 (Snapdragon 8 Elite Gen 5)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::Old,
+        model: "max,sme_fa64=off,sme-default-vector-length=64,pauth-impdef=on",
+        runs: &["neon", "dotprod", "i8mm", "sve", "sme"],
+        tiers: &["portable", "neon", "dotprod", "i8mm", "sme"],
+    },
+    Cpu {
+        name: "sme2",
+        stands_for: "SME2 (Dimensity 9500)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::New,
+        model: "max,sme_fa64=off,sme-default-vector-length=64",
+        runs: &["neon", "dotprod", "i8mm", "sve", "sme", "sme2"],
+        tiers: &["portable", "neon", "dotprod", "i8mm", "sme", "sme2"],
+    },
+    Cpu {
+        name: "sme2-no-sve",
+        stands_for: "SME2 without SVE (Apple M4)",
+        arch: Arch::Aarch64,
+        qemu: Qemu::New,
+        model: "max,sve=off,sme-default-vector-length=64",
+        runs: &["neon", "dotprod", "i8mm", "sme", "sme2"],
+        tiers: &["portable", "neon", "dotprod", "i8mm", "sme", "sme2"],
+    },
+];
+
+impl Cpu {
+    fn named(name: &str) -> &'static Self {
+        CPUS.iter().find(|cpu| cpu.name == name).expect("the name is in the table")
+    }
+
+    /// Reads a CPU's name on the command line.
+    pub fn parser() -> impl TypedValueParser<Value = &'static Self> {
+        let names = CPUS.iter().map(|cpu| PossibleValue::new(cpu.name).help(cpu.stands_for));
+        PossibleValuesParser::new(names).map(|name| Self::named(&name))
+    }
+
+    /// The tier that Siskin must choose on it.
+    pub fn tier(&self) -> &'static str {
+        self.tiers[self.tiers.len() - 1]
+    }
+
+    /// The words that go before a program to run it on this CPU.
+    pub fn runner(&self) -> Result<Vec<String>> {
+        let qemu = match (self.arch, self.qemu) {
+            (Arch::Armv7, _) => "qemu-arm".into(),
+            (Arch::Aarch64, Qemu::Old) => "qemu-aarch64".into(),
+            (Arch::Aarch64, Qemu::New) => setup::new_qemu_path()?.display().to_string(),
+        };
+        let libraries = format!("/usr/{}", self.arch.gnu_triple());
+        Ok(vec![qemu, "-L".into(), libraries, "-cpu".into(), self.model.into()])
+    }
+}

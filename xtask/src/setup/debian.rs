@@ -1,0 +1,73 @@
+//! Debian's packages.
+
+use std::{env, fs, path::Path, process::Command};
+
+use anyhow::{Context, Result};
+
+use crate::shell::{Checked, cache_folder, command};
+
+/// Installs the packages, unless `program` is already there.
+pub fn install(program: &str, packages: &[&str]) -> Result<()> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    if env::split_paths(&path).any(|folder| folder.join(program).exists()) {
+        return Ok(());
+    }
+    let listed = packages.join(" ");
+    eprintln!("Installing {listed}");
+    apt_as_root()?
+        .arg("update")
+        .run()
+        .and_then(|()| {
+            apt_as_root()?.args(["install", "-y", "--no-install-recommends"]).args(packages).run()
+        })
+        .with_context(|| format!("{program} is needed; install it (on Debian 12: {listed})"))
+}
+
+fn apt_as_root() -> Result<Command> {
+    let is_root = command(["id", "-u"]).read()?.trim() == "0";
+    let sudo = (!is_root).then_some("sudo");
+    Ok(command(sudo.into_iter().chain(["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"])))
+}
+
+/// Takes one file from a package of another release, leaving the system's apt alone.
+pub fn extract(release: &str, package: &str, file: &str, destination: &Path) -> Result<()> {
+    eprintln!("Fetching {package} from {release}");
+    let scratch = tempfile::tempdir_in(cache_folder()?)?;
+    let folder = scratch.path();
+    for name in ["lists/partial", "cache/archives/partial", "empty"] {
+        fs::create_dir_all(folder.join(name))?;
+    }
+    let keys = "/usr/share/keyrings/debian-archive-keyring.gpg";
+    fs::write(
+        folder.join("sources"),
+        format!("deb [signed-by={keys}] {} {release} main\n", mirror()?),
+    )?;
+    fs::write(folder.join("status"), "")?;
+
+    let settings = [
+        ("Etc::sourcelist", "sources"),
+        ("Etc::sourceparts", "empty"),
+        ("State::lists", "lists"),
+        ("State::status", "status"),
+        ("Cache", "cache"),
+    ]
+    .map(|(key, name)| format!("-oDir::{key}={}", folder.join(name).display()));
+    for action in [&["update"][..], &["download", package]] {
+        let mut apt = command(["apt-get", "-qq", "-oAPT::Sandbox::User=root"]);
+        apt.args(&settings).args(action).current_dir(folder).run()?;
+    }
+
+    let mut files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    let archive = files.find(|path| path.extension().is_some_and(|extension| extension == "deb"));
+    let archive = archive.with_context(|| format!("apt did not download {package}"))?;
+    command(["dpkg", "-x"]).arg(archive).arg(folder).run()?;
+    Ok(fs::rename(folder.join(file), destination)?)
+}
+
+/// The mirror that this machine's apt already uses.
+fn mirror() -> Result<String> {
+    let list = ["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"];
+    let listed = command(list).read()?;
+    let mirror = listed.lines().find(|address| address.ends_with("/debian/"));
+    Ok(mirror.context("apt knows no Debian mirror")?.to_owned())
+}

@@ -1,0 +1,66 @@
+//! Installs whatever a task needs and the machine lacks.
+
+mod debian;
+mod standard_library;
+
+use std::{fs, path::PathBuf};
+
+use anyhow::Result;
+pub use standard_library::{Use, rust_target};
+
+use crate::{
+    cpus::{Arch, Cpu, Qemu},
+    shell::{cache_folder, root},
+};
+
+/// The cross compiler and the standard library, and Cargo's settings for both.
+pub fn compiler(arch: Arch) -> Result<()> {
+    let c_library = match arch {
+        Arch::Aarch64 => "libc6-dev-arm64-cross",
+        Arch::Armv7 => "libc6-dev-armhf-cross",
+    };
+    debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), c_library])?;
+    rust_target(arch.triple(), Use::Build)?;
+    write_cargo_settings()
+}
+
+/// The QEMU that emulates this CPU.
+pub fn emulator(cpu: &Cpu) -> Result<()> {
+    match cpu.qemu {
+        Qemu::Old => debian::install("qemu-aarch64", &["qemu-user"]),
+        Qemu::New if new_qemu_path()?.exists() => Ok(()),
+        // This build is static, so it runs on an older system.
+        Qemu::New => debian::extract(
+            "trixie-backports",
+            "qemu-user",
+            "usr/bin/qemu-aarch64",
+            &new_qemu_path()?,
+        ),
+    }
+}
+
+pub fn new_qemu_path() -> Result<PathBuf> {
+    Ok(cache_folder()?.join("qemu-aarch64"))
+}
+
+/// One of LLVM's tools, in a version that knows SME2.
+pub fn llvm(tool: &str) -> Result<String> {
+    let program = format!("llvm-{tool}-22");
+    debian::install(&program, &["llvm-22"])?;
+    Ok(program)
+}
+
+/// Lets plain `cargo build` and `cargo test` take `--target`.
+fn write_cargo_settings() -> Result<()> {
+    let mut settings = String::from("# Written by `cargo xtask setup`.\n");
+    let foreign = |arch: &Arch| !arch.triple().starts_with(std::env::consts::ARCH);
+    for arch in Arch::ALL.into_iter().filter(foreign) {
+        let (triple, linker) = (arch.triple(), arch.gcc());
+        let qemu = arch.usual_cpu().runner()?;
+        // With this variable, the programs that a test starts are emulated too.
+        let runner =
+            [vec!["env".into(), format!("SISKIN_RUNNER={}", qemu.join(" "))], qemu].concat();
+        settings += &format!("\n[target.{triple}]\nlinker = {linker:?}\nrunner = {runner:?}\n");
+    }
+    Ok(fs::write(root().join(".cargo/cross.toml"), settings)?)
+}
