@@ -1,1 +1,15 @@
-//! Conversations, and the templates that turn them into prompts.
+//! Conversations: their messages, the templates that make prompts of them, and the replies.
+
+mod conversation;
+mod jinja;
+mod prompt;
+mod python;
+mod reply;
+mod shield;
+mod template;
+
+pub use self::conversation::{Chat, Message};
+pub(crate) use self::prompt::EncodedPrompt;
+pub use self::prompt::Prompt;
+pub(crate) use self::reply::{Delta, Reply};
+pub use self::template::ChatTemplate;

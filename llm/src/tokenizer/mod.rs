@@ -1,1 +1,225 @@
-//! Text to tokens and back.
+//! Text to tokens and back, as a GGUF file's metadata describes it.
+//!
+//! Special tokens are split out first. The text between them goes through a `tokenizers` pipeline,
+//! whose normaliser and splitter are a [`Scheme`] and whose model is a [`Merger`].
+
+mod decode;
+mod expressions;
+mod merge;
+mod patterns;
+mod scheme;
+mod special;
+mod table;
+mod vocabulary;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use siskin_ggml::Gguf;
+use tokenizers::{DecoderWrapper, PostProcessorWrapper, TokenizerImpl};
+
+pub(crate) use self::decode::Decoder;
+pub(crate) use self::expressions::pattern_name;
+use self::merge::Merger;
+use self::scheme::{Family, Scheme};
+use self::special::{Special, SpecialTokens};
+use self::vocabulary::{Kind, Roles, Vocabulary};
+use crate::{Error, ErrorKind, Result};
+
+/// Choices for [`Tokenizer::encode`].
+#[derive(Debug, Clone)]
+pub struct EncodeOptions {
+    add_bos: bool,
+    parse_special: bool,
+}
+
+impl EncodeOptions {
+    /// Adds BOS if the model wants one, and keeps the spellings of control tokens as text.
+    pub fn new() -> Self {
+        Self { add_bos: true, parse_special: false }
+    }
+
+    /// Whether to start with BOS if the model wants one. A text that spells one gets no second.
+    #[must_use]
+    pub fn add_bos(self, add_bos: bool) -> Self {
+        Self { add_bos, ..self }
+    }
+
+    /// Whether spellings such as `<|im_end|>` become control tokens. Only for text that you trust.
+    #[must_use]
+    pub fn parse_special(self, parse_special: bool) -> Self {
+        Self { parse_special, ..self }
+    }
+}
+
+impl Default for EncodeOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A model's vocabulary, with its rules for cutting text into tokens.
+pub struct Tokenizer {
+    pipeline: TokenizerImpl<Merger, Scheme, Scheme, PostProcessorWrapper, DecoderWrapper>,
+    specials: SpecialTokens,
+    adds_bos: bool,
+    /// Each stretch of text is encoded as if a space came before it.
+    adds_space: bool,
+    /// Special tokens swallow the white space that follows them.
+    strips_space: bool,
+}
+
+impl Tokenizer {
+    /// Reads the `tokenizer.*` keys of a file, which needs no weights and may be of any architecture.
+    pub fn from_gguf(file: &Gguf) -> Result<Self> {
+        let scheme = Scheme::from_gguf(file)?;
+        let is_sentencepiece = scheme.family == Family::SentencePiece;
+        let numbered = Roles { unknown: Some(0), bos: Some(1), eos: Some(2) };
+        let roles = if is_sentencepiece { numbered } else { Roles::default() };
+        let vocabulary = Vocabulary::from_gguf(file, roles)?;
+        let specials = SpecialTokens::new(&vocabulary);
+
+        // Early Gemma 4 files say that they need no BOS, and write nonsense without one.
+        let wants_bos = file.get_opt("tokenizer.ggml.add_bos_token")?.unwrap_or(scheme.adds_bos);
+        let adds_bos = (wants_bos || scheme.family == Family::Gemma4) && vocabulary.roles.bos.is_some();
+        let adds_space =
+            is_sentencepiece && file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
+        // GGUF has no key for this property of Phi-3's tokens, so llama.cpp goes by the name too.
+        let name = file.get_opt::<&str>("general.name")?.unwrap_or_default().to_lowercase();
+        let strips_space = name.contains("phi-3") || name.contains("phi3");
+
+        let mut pipeline = TokenizerImpl::new(Merger::from_gguf(file, scheme, vocabulary)?);
+        pipeline.with_normalizer(Some(scheme)).map_err(pipeline_error)?;
+        pipeline.with_pre_tokenizer(Some(scheme));
+        Ok(Self { pipeline, specials, adds_bos, adds_space, strips_space })
+    }
+
+    /// The tokens of `text`.
+    pub fn encode(&self, text: &str, options: &EncodeOptions) -> Result<Vec<u32>> {
+        let mut tokens = self.encode_with(text, |_| options.parse_special)?;
+        if options.add_bos {
+            self.start_with_bos(&mut tokens);
+        }
+        Ok(tokens)
+    }
+
+    /// How many tokens there are. Ids run from 0 to one less than this.
+    pub fn vocabulary_size(&self) -> usize {
+        self.vocabulary().len()
+    }
+
+    /// The token that begins a sequence, if the vocabulary has one.
+    pub fn bos(&self) -> Option<u32> {
+        self.vocabulary().roles.bos
+    }
+
+    /// The token that ends a sequence, if the vocabulary has one. Others may end a generation too.
+    pub fn eos(&self) -> Option<u32> {
+        self.vocabulary().roles.eos
+    }
+
+    /// Whether the model wants its prompts to start with [`bos`](Self::bos).
+    pub fn adds_bos(&self) -> bool {
+        self.adds_bos
+    }
+
+    /// The tokens that end a generation, in ascending order.
+    pub fn end_tokens(&self) -> &[u32] {
+        &self.vocabulary().ends
+    }
+
+    /// Whether `token` ends a generation.
+    pub fn is_end(&self, token: u32) -> bool {
+        self.end_tokens().contains(&token)
+    }
+
+    /// Whether `token` marks the structure of a prompt and is no part of its text.
+    pub fn is_control(&self, token: u32) -> bool {
+        self.vocabulary().kind(token) == Some(Kind::Control)
+    }
+
+    /// How the file spells `token`, such as `<s>`, `▁the` or `Ġthe`.
+    pub fn spelling(&self, token: u32) -> Option<&str> {
+        self.vocabulary().kind(token).map(|_| self.vocabulary().spelling(token))
+    }
+
+    /// The tokens of `text`, in which control tokens start only at bytes that `is_trusted`.
+    pub(crate) fn encode_with(
+        &self,
+        text: &str,
+        is_trusted: impl Fn(usize) -> bool,
+    ) -> Result<Vec<u32>> {
+        let (mut tokens, mut done) = (Vec::new(), 0);
+        while let Some(special) = self.next_special(text, done, &is_trusted) {
+            self.encode_ordinary(&text[done..special.start], &mut tokens)?;
+            tokens.push(special.token);
+            done = special.end;
+            let spelling = &text[special.start..special.end];
+            if self.strips_space && !["<unk>", "<s>", "<|endoftext|>"].contains(&spelling) {
+                done = text.len() - text[done..].trim_ascii_start().len();
+            }
+        }
+        self.encode_ordinary(&text[done..], &mut tokens)?;
+        Ok(tokens)
+    }
+
+    /// Leaves exactly one BOS at the start, if the model wants one.
+    pub(crate) fn start_with_bos(&self, tokens: &mut Vec<u32>) {
+        if let Some(bos) = self.bos().filter(|_| self.adds_bos) {
+            let present = tokens.iter().take_while(|&&token| token == bos).count();
+            tokens.splice(..present, [bos]);
+        }
+    }
+
+    /// The control token that is spelled at byte `start` of `text`.
+    pub(crate) fn control_at(&self, text: &str, start: usize) -> Option<u32> {
+        let is_control = |token| self.is_control(token);
+        Some(self.specials.longest_at(self.vocabulary(), text, start, is_control)?.token)
+    }
+
+    fn next_special(
+        &self,
+        text: &str,
+        from: usize,
+        is_trusted: impl Fn(usize) -> bool,
+    ) -> Option<Special> {
+        (from..text.len()).find_map(|start| {
+            let is_allowed = |token| !self.is_control(token) || is_trusted(start);
+            self.specials.longest_at(self.vocabulary(), text, start, is_allowed)
+        })
+    }
+
+    fn encode_ordinary(&self, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
+        let is_spaced = self.adds_space && !text.is_empty();
+        let text = if is_spaced { Cow::from(format!(" {text}")) } else { Cow::from(text) };
+        let mut rest = text.as_ref();
+        while !rest.is_empty() {
+            let window = self.scheme().window(rest);
+            tokens.extend(self.pipeline.encode_fast(window, false).map_err(pipeline_error)?.get_ids());
+            rest = &rest[window.len()..];
+        }
+        Ok(())
+    }
+
+    fn vocabulary(&self) -> &Vocabulary {
+        &self.pipeline.get_model().vocabulary
+    }
+
+    fn scheme(&self) -> &Scheme {
+        &self.pipeline.get_model().scheme
+    }
+}
+
+impl fmt::Debug for Tokenizer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Tokenizer")
+            .field("family", &self.scheme().family)
+            .field("vocabulary_size", &self.vocabulary_size())
+            .finish_non_exhaustive()
+    }
+}
+
+fn pipeline_error(error: tokenizers::Error) -> Error {
+    Error::new(ErrorKind::InvalidInput, format!("cannot tokenise: {error}"))
+}

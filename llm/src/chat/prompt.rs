@@ -1,0 +1,95 @@
+//! The whole input of a generation.
+
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// What a model is asked to continue. [`ChatTemplate`](crate::ChatTemplate) makes one of a
+/// conversation.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Prompt(Source);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Source {
+    Text(String),
+    Markup(Markup),
+    Tokens(Vec<u32>),
+}
+
+/// Text that spells control tokens.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Markup {
+    pub text: String,
+    /// The byte offsets, in ascending order, at which a spelling is only a user's text.
+    pub quoted: Vec<usize>,
+    /// The byte offset of the part that invites the model's turn.
+    pub generation_start: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct EncodedPrompt {
+    /// Never empty, and all within the vocabulary.
+    pub tokens: Vec<u32>,
+    /// How many tokens come before the generation prompt, which the next turn may rewrite.
+    pub checkpoint: Option<usize>,
+}
+
+impl Prompt {
+    /// Text to continue. All of it stays text, even where it spells a control token.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self(Source::Text(text.into()))
+    }
+
+    /// Text in which spellings such as `<|im_start|>` are control tokens. Only for text you trust.
+    pub fn raw(text: impl Into<String>) -> Self {
+        Self::markup(Markup { text: text.into(), ..Markup::default() })
+    }
+
+    /// Exactly these tokens: not even BOS is added.
+    pub fn tokens(tokens: impl Into<Vec<u32>>) -> Self {
+        Self(Source::Tokens(tokens.into()))
+    }
+
+    pub(super) fn markup(markup: Markup) -> Self {
+        Self(Source::Markup(markup))
+    }
+
+    /// What a template wrote after the last message, or the whole of a raw prompt.
+    pub(super) fn ending(&self) -> &str {
+        match &self.0 {
+            Source::Markup(markup) => &markup.text[markup.generation_start.unwrap_or(0)..],
+            Source::Text(_) | Source::Tokens(_) => "",
+        }
+    }
+
+    pub(crate) fn encode(&self, tokenizer: &Tokenizer) -> Result<EncodedPrompt> {
+        let (tokens, checkpoint) = match &self.0 {
+            Source::Text(text) => (tokenizer.encode(text, &Default::default())?, None),
+            Source::Markup(markup) => markup.encode(tokenizer)?,
+            Source::Tokens(tokens) => {
+                tokenizer.check(tokens)?;
+                (tokens.clone(), None)
+            }
+        };
+        if tokens.is_empty() {
+            let message = "the prompt is empty, so the model has nothing to continue";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(EncodedPrompt { tokens, checkpoint })
+    }
+}
+
+impl Markup {
+    fn encode(&self, tokenizer: &Tokenizer) -> Result<(Vec<u32>, Option<usize>)> {
+        let encode = |text| -> Result<Vec<u32>> {
+            let mut tokens = tokenizer.encode_with(text, |at| self.quoted.binary_search(&at).is_err())?;
+            tokenizer.start_with_bos(&mut tokens);
+            Ok(tokens)
+        };
+        let tokens = encode(&self.text)?;
+        let Some(start) = self.generation_start else { return Ok((tokens, None)) };
+        // A token may span the place where the generation prompt starts.
+        let history = encode(&self.text[..start])?;
+        let shared = tokens.iter().zip(&history).take_while(|(a, b)| a == b).count();
+        let checkpoint = (1..tokens.len()).contains(&shared).then_some(shared);
+        Ok((tokens, checkpoint))
+    }
+}

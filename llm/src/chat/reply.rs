@@ -1,0 +1,139 @@
+//! Reads a model's tokens as they come, and tells its thoughts from its answer.
+
+use std::mem;
+
+use super::Prompt;
+use crate::Tokenizer;
+use crate::tokenizer::Decoder;
+
+/// What a family of models writes around its thoughts.
+#[derive(Debug)]
+pub(super) struct Markers {
+    pub open: &'static str,
+    pub close: &'static str,
+}
+
+const MARKERS: &[Markers] = &[
+    Markers { open: "<think>", close: "</think>" },
+    Markers { open: "[THINK]", close: "[/THINK]" },
+    Markers { open: "<|channel>thought", close: "<channel|>" },
+];
+
+impl Markers {
+    /// The thought that a prompt has begun on the model's behalf.
+    pub fn left_open(prompt: &str) -> Option<&'static Self> {
+        MARKERS.iter().find(|markers| prompt.trim_end().ends_with(markers.open))
+    }
+}
+
+/// What a token adds to a reply. Both parts are whole UTF-8, and may be empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Delta {
+    pub text: String,
+    pub reasoning: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Stage {
+    /// Nothing but white space, or the start of a marker, has come yet.
+    Opening,
+    Thinking(&'static Markers),
+    /// From here on a marker is only text, as when an answer explains one.
+    Answering,
+}
+
+pub(crate) struct Reply {
+    decoder: Decoder,
+    stage: Stage,
+    /// Text that may yet turn out to be part of a marker.
+    held: String,
+    /// The white space after a marker belongs to the marker.
+    follows_marker: bool,
+    shows_control: bool,
+}
+
+impl Reply {
+    pub fn new(prompt: &Prompt, split_reasoning: bool, control_tokens: bool) -> Self {
+        let stage = match Markers::left_open(prompt.ending()) {
+            _ if !split_reasoning => Stage::Answering,
+            Some(markers) => Stage::Thinking(markers),
+            None => Stage::Opening,
+        };
+        Self {
+            decoder: Decoder::new(),
+            stage,
+            held: String::new(),
+            follows_marker: matches!(stage, Stage::Thinking(_)),
+            shows_control: control_tokens,
+        }
+    }
+
+    pub fn push(&mut self, tokenizer: &Tokenizer, token: u32) -> Delta {
+        match tokenizer.spelling(token).filter(|_| tokenizer.is_control(token)) {
+            Some(spelling) if self.shows_control || self.awaits(spelling) => {
+                self.decoder.finish(&mut self.held);
+                self.held.push_str(spelling);
+            }
+            _ => self.decoder.push(tokenizer, token, &mut self.held),
+        }
+        self.release()
+    }
+
+    /// Gives up whatever was held back.
+    pub fn finish(&mut self) -> Delta {
+        self.decoder.finish(&mut self.held);
+        let mut delta = self.release();
+        let is_thought = matches!(self.stage, Stage::Thinking(_));
+        let part = if is_thought { &mut delta.reasoning } else { &mut delta.text };
+        part.push_str(&mem::take(&mut self.held));
+        delta
+    }
+
+    /// Whether a control token is, or begins, a marker that matters now.
+    fn awaits(&self, spelling: &str) -> bool {
+        match self.stage {
+            Stage::Opening => MARKERS.iter().any(|markers| markers.open.starts_with(spelling)),
+            Stage::Thinking(markers) => markers.close == spelling,
+            Stage::Answering => false,
+        }
+    }
+
+    fn release(&mut self) -> Delta {
+        let mut delta = Delta::default();
+        loop {
+            if self.follows_marker {
+                self.held = self.held.trim_start().to_owned();
+                self.follows_marker = self.held.is_empty();
+            }
+            match self.stage {
+                Stage::Opening => {
+                    let text = self.held.trim_start();
+                    if let Some(markers) = MARKERS.iter().find(|m| text.starts_with(m.open)) {
+                        let end = self.held.len() - text.len() + markers.open.len();
+                        self.pass_marker(end, Stage::Thinking(markers));
+                    } else if MARKERS.iter().any(|markers| markers.open.starts_with(text)) {
+                        return delta;
+                    } else {
+                        self.stage = Stage::Answering;
+                    }
+                }
+                Stage::Thinking(Markers { close, .. }) => {
+                    let Some(start) = self.held.find(close) else {
+                        let begun = (0..close.len()).rfind(|&n| self.held.ends_with(&close[..n]));
+                        let certain = self.held[..self.held.len() - begun.unwrap_or(0)].trim_end();
+                        delta.reasoning.extend(self.held.drain(..certain.len()));
+                        return delta;
+                    };
+                    delta.reasoning.push_str(self.held[..start].trim_end());
+                    self.pass_marker(start + close.len(), Stage::Answering);
+                }
+                Stage::Answering => return Delta { text: mem::take(&mut self.held), ..delta },
+            }
+        }
+    }
+
+    fn pass_marker(&mut self, end: usize, next: Stage) {
+        self.held.drain(..end);
+        (self.stage, self.follows_marker) = (next, true);
+    }
+}

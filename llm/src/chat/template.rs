@@ -1,0 +1,130 @@
+//! From a conversation to a prompt.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use siskin_ggml::Gguf;
+
+use super::jinja::{Clock, Jinja};
+use super::prompt::Markup;
+use super::reply::Markers;
+use super::shield::Shield;
+use super::{Chat, Prompt};
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// A Jinja template that lays a conversation out as a model was trained to read it.
+#[derive(Debug, Clone)]
+pub struct ChatTemplate {
+    usual: Arc<Jinja>,
+    /// Some models have a second template for conversations with tools.
+    with_tools: Option<Arc<Jinja>>,
+}
+
+impl ChatTemplate {
+    /// Compiles a template's source.
+    pub fn new(source: &str) -> Result<Self> {
+        let usual = Jinja::new(source);
+        usual.compile()?;
+        Ok(Self { usual: Arc::new(usual), with_tools: None })
+    }
+
+    /// The template of a file, if it has one. It is compiled when it is first used, so that a model
+    /// with a faulty template can still continue text.
+    pub fn from_gguf(file: &Gguf) -> Result<Option<Self>> {
+        let read = |key| -> Result<_> {
+            let source = file.get_opt::<&str>(key)?.filter(|source| !source.trim().is_empty());
+            Ok(source.map(|source| Arc::new(Jinja::new(source))))
+        };
+        let with_tools = read("tokenizer.chat_template.tool_use")?;
+        Ok(read("tokenizer.chat_template")?.map(|usual| Self { usual, with_tools }))
+    }
+
+    /// The text of a conversation and its generation prompt, byte for byte as transformers gives it.
+    /// To generate, use [`prompt`](Self::prompt), which also knows whose text is whose.
+    pub fn render(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<String> {
+        let rendering = Rendering::new(self, chat, tokenizer)?;
+        let mut text = rendering.text(&rendering.data, true)?;
+        rendering.close_unwanted_thought(&mut text);
+        Ok(text)
+    }
+
+    /// The prompt that asks for the model's next turn. Only the template makes control tokens:
+    /// their spellings in messages, tools and variables stay text. If the template refuses a system
+    /// message, that message is folded into the next.
+    pub fn prompt(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<Prompt> {
+        let markup = |chat: &Chat| Rendering::new(self, chat, tokenizer)?.markup();
+        let folded = || markup(&chat.with_system_folded()?).ok();
+        markup(chat).or_else(|refusal| folded().ok_or(refusal)).map(Prompt::markup)
+    }
+}
+
+/// One conversation in one template, which is rendered several ways at one time of day.
+struct Rendering<'a> {
+    jinja: &'a Jinja,
+    tokenizer: &'a Tokenizer,
+    /// The variables that come from the caller, as a JSON object.
+    data: Value,
+    reasoning: Option<bool>,
+    clock: Clock,
+}
+
+impl<'a> Rendering<'a> {
+    fn new(template: &'a ChatTemplate, chat: &Chat, tokenizer: &'a Tokenizer) -> Result<Self> {
+        if chat.messages.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidInput, "the conversation has no messages"));
+        }
+        let has_tools = !chat.tools.is_empty();
+        let mut data = Map::from_iter([
+            ("messages".into(), chat.messages.iter().map(|m| m.fields.clone()).collect()),
+            ("tools".into(), has_tools.then(|| chat.tools.clone()).into()),
+            ("documents".into(), Value::Null),
+        ]);
+        data.extend(chat.variables.clone());
+        data.extend(chat.reasoning.map(|wanted| ("enable_thinking".into(), wanted.into())));
+        Ok(Self {
+            jinja: template.with_tools.as_ref().filter(|_| has_tools).unwrap_or(&template.usual),
+            tokenizer,
+            data: data.into(),
+            reasoning: chat.reasoning,
+            clock: Clock::default(),
+        })
+    }
+
+    fn text(&self, data: &Value, add_generation_prompt: bool) -> Result<String> {
+        let spell = |token: Option<u32>| self.tokenizer.spelling(token?);
+        let variables = minijinja::context! {
+            add_generation_prompt,
+            bos_token => spell(self.tokenizer.bos()).unwrap_or_default(),
+            eos_token => spell(self.tokenizer.eos()).unwrap_or_default(),
+            strftime_now => self.clock.strftime_now(),
+            ..minijinja::Value::from_serialize(data)
+        };
+        self.jinja.render(variables)
+    }
+
+    fn markup(&self) -> Result<Markup> {
+        let exact = self.text(&self.data, true)?;
+        let shield = Shield::new(self.tokenizer, self.jinja.source(), &exact)?;
+        let marked = shield.mark(&self.data);
+        let mut markup = if marked == self.data {
+            Markup { text: exact, ..Markup::default() }
+        } else {
+            shield.resolve(exact, &self.text(&marked, true)?)
+        };
+
+        // Some templates insist on a generation prompt.
+        markup.generation_start = self.text(&self.data, false).ok().map(|history| {
+            let shared = markup.text.bytes().zip(history.bytes()).take_while(|(a, b)| a == b);
+            markup.text.floor_char_boundary(shared.count())
+        });
+        self.close_unwanted_thought(&mut markup.text);
+        Ok(markup)
+    }
+
+    /// Some templates open a thought whatever they are told.
+    fn close_unwanted_thought(&self, text: &mut String) {
+        if let (Some(false), Some(markers)) = (self.reasoning, Markers::left_open(text)) {
+            text.push_str(markers.close);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! From tokens back to text.
+
+use encoding_rs::{CoderResult, UTF_8};
+
+use super::Tokenizer;
+use super::scheme::{Family, SPACE};
+use super::vocabulary::Kind;
+use crate::{Error, ErrorKind, Result};
+
+impl Tokenizer {
+    /// The text of `tokens`, without control tokens or the space that encoding puts before a text.
+    /// Bytes that make no whole character become U+FFFD.
+    pub fn decode(&self, tokens: &[u32]) -> Result<String> {
+        self.check(tokens)?;
+        let (mut bytes, mut starts_text) = (Vec::new(), true);
+        for &token in tokens {
+            let start = bytes.len();
+            self.append_bytes(token, &mut bytes);
+            let is_special =
+                matches!(self.vocabulary().kind(token), Some(Kind::Control | Kind::UserDefined));
+            if self.adds_space && starts_text && !is_special && bytes.get(start) == Some(&b' ') {
+                bytes.remove(start);
+            }
+            starts_text = is_special;
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The bytes that `token` adds to a text, which may be part of a character. There are none for
+    /// a control token, or for an id outside the vocabulary.
+    pub fn token_bytes(&self, token: u32) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.append_bytes(token, &mut bytes);
+        bytes
+    }
+
+    /// Refuses ids outside the vocabulary.
+    pub(crate) fn check(&self, tokens: &[u32]) -> Result<()> {
+        let size = self.vocabulary_size();
+        let Some(token) = tokens.iter().find(|&&token| token as usize >= size) else {
+            return Ok(());
+        };
+        let message = format!("token {token} is outside the vocabulary of {size} tokens");
+        Err(Error::new(ErrorKind::InvalidInput, message))
+    }
+
+    fn append_bytes(&self, token: u32, bytes: &mut Vec<u8>) {
+        let Some(spelling) = self.spelling(token) else { return };
+        match self.vocabulary().kind(token) {
+            Some(Kind::Normal) => {
+                let is_byte_level = self.scheme().family == Family::ByteLevel;
+                for c in spelling.chars() {
+                    let byte = if is_byte_level { byte_of(c) } else { (c == SPACE).then_some(b' ') };
+                    match byte {
+                        Some(byte) => bytes.push(byte),
+                        None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+                    }
+                }
+            }
+            Some(Kind::UserDefined) => bytes.extend(spelling.bytes()),
+            Some(Kind::Byte) => {
+                bytes.extend(spelling.get(3..5).and_then(|hex| u8::from_str_radix(hex, 16).ok()));
+            }
+            Some(Kind::Control | Kind::Unused) | None => {}
+        }
+    }
+}
+
+/// Undoes GPT-2's spelling of bytes: printable ones stand for themselves, and the other 68 take the
+/// characters from U+0100 in order.
+fn byte_of(c: char) -> Option<u8> {
+    match u32::from(c) {
+        code @ ..0x100 => Some(code as u8),
+        code @ 0x100..=0x120 => Some((code - 0x100) as u8),
+        code @ 0x121..=0x142 => Some((code - 0x121 + 0x7F) as u8),
+        0x143 => Some(0xAD),
+        _ => None,
+    }
+}
+
+/// Decodes tokens as they come, holding back the bytes of a character until it is whole.
+pub(crate) struct Decoder(encoding_rs::Decoder);
+
+impl Decoder {
+    pub fn new() -> Self {
+        Self(UTF_8.new_decoder_without_bom_handling())
+    }
+
+    pub fn push(&mut self, tokenizer: &Tokenizer, token: u32, text: &mut String) {
+        self.decode(&tokenizer.token_bytes(token), false, text);
+    }
+
+    /// Ends the text, with U+FFFD if a character is unfinished, and starts afresh.
+    pub fn finish(&mut self, text: &mut String) {
+        self.decode(&[], true, text);
+        *self = Self::new();
+    }
+
+    fn decode(&mut self, bytes: &[u8], is_last: bool, text: &mut String) {
+        text.reserve(self.0.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        let (result, ..) = self.0.decode_to_string(bytes, text, is_last);
+        debug_assert_eq!(result, CoderResult::InputEmpty);
+    }
+}

@@ -1,0 +1,179 @@
+//! The tokens of a file: their spellings, their kinds, and which of them end a generation.
+
+use siskin_ggml::Gguf;
+
+use super::table::StringTable;
+use crate::{Error, ErrorKind, Result};
+
+/// How a token is found in text, and what it gives when it is decoded.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// Built by merging.
+    Normal,
+    /// Marks the structure of a prompt. Only trusted text spells it, and it decodes to nothing.
+    Control,
+    /// Split out of any text before merging, and decoded as it is spelled.
+    UserDefined,
+    /// Padding, which decodes to nothing.
+    Unused,
+    /// One byte, spelled like `<0x0A>`.
+    Byte,
+}
+
+impl Kind {
+    fn from_id(id: i32) -> Self {
+        match id {
+            1 => Self::Normal,
+            2 | 3 => Self::Control, // 2 is the unknown token
+            4 => Self::UserDefined,
+            6 => Self::Byte,
+            _ => Self::Unused,
+        }
+    }
+}
+
+/// Published files name only some of their end tokens, and often type them as ordinary ones. As
+/// llama.cpp does, we know them by their spellings.
+const ENDS: &[&str] = &[
+    "</s>",
+    "<EOT>",
+    "<end_of_turn>",
+    "<end_of_utterance>",
+    "<eos>",
+    "<turn|>",
+    "<|call|>",
+    "<|end_of_text|>",
+    "<|endoftext|>",
+    "<|end|>",
+    "<|eom_id|>",
+    "<|eot_id|>",
+    "<|eot|>",
+    "<|im_end|>",
+    "<|return|>",
+    "<|tool_response>",
+    "<｜end▁of▁sentence｜>",
+    // Code models write these when a file is over.
+    "<fim_pad>",
+    "<reponame>",
+    "<|file_sep|>",
+    "<|fim_pad|>",
+    "<|repo_name|>",
+];
+
+/// Control tokens that are often mistyped too, but end nothing.
+const INFILL: &[&str] = &[
+    "<fim_middle>",
+    "<fim_prefix>",
+    "<fim_suffix>",
+    "<|fim_middle|>",
+    "<|fim_prefix|>",
+    "<|fim_suffix|>",
+    "▁<MID>",
+    "▁<PRE>",
+    "▁<SUF>",
+];
+
+/// A vocabulary that has the first token uses the second for something other than an end: gpt-oss
+/// closes each part of an answer with `<|end|>`, and to Gemma 4 `</s>` is HTML.
+const NOT_ENDS: [(&str, &str, Kind); 2] =
+    [("<|return|>", "<|end|>", Kind::UserDefined), ("<|tool_response>", "</s>", Kind::Normal)];
+
+/// The ids that a kind of tokenizer has when its file names none.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Roles {
+    pub unknown: Option<u32>,
+    pub bos: Option<u32>,
+    pub eos: Option<u32>,
+}
+
+pub(super) struct Vocabulary {
+    spellings: StringTable,
+    kinds: Vec<Kind>,
+    pub roles: Roles,
+    /// In ascending order.
+    pub ends: Vec<u32>,
+}
+
+impl Vocabulary {
+    pub fn from_gguf(file: &Gguf, defaults: Roles) -> Result<Self> {
+        let spellings = StringTable::new(&file.get::<Vec<&str>>("tokenizer.ggml.tokens")?)?;
+        let size = spellings.len();
+        let kinds = match file.get_opt::<Vec<i32>>("tokenizer.ggml.token_type")? {
+            Some(ids) => one_per_token(ids, size, "types")?.into_iter().map(Kind::from_id).collect(),
+            None => vec![Kind::Normal; size],
+        };
+
+        let exists = |id: &u32| (*id as usize) < size;
+        let named = |role: &str, default: Option<u32>| -> Result<Option<u32>> {
+            let key = format!("tokenizer.ggml.{role}_token_id");
+            let given = file.get_opt::<i64>(&key)?;
+            let id = given.and_then(|id| u32::try_from(id).ok()).filter(exists);
+            if let (Some(given), None) = (given, id) {
+                log::warn!("ignoring {key}: {given} is outside the vocabulary of {size} tokens");
+            }
+            Ok(id.or(default.filter(exists)))
+        };
+        let roles = Roles {
+            unknown: named("unknown", defaults.unknown)?,
+            bos: named("bos", defaults.bos)?,
+            eos: named("eos", defaults.eos)?,
+        };
+        let mut ends = Vec::from_iter(roles.eos);
+        for role in ["eot", "eom", "fim_pad", "fim_rep", "fim_sep"] {
+            ends.extend(named(role, None)?);
+        }
+
+        let mut vocabulary = Self { spellings, kinds, roles, ends };
+        vocabulary.repair();
+        Ok(vocabulary)
+    }
+
+    fn repair(&mut self) {
+        let find = |spelling: &&str| self.spellings.find(spelling);
+        self.ends.extend(ENDS.iter().filter_map(find));
+        for id in ENDS.iter().chain(INFILL).filter_map(find) {
+            self.kinds[id as usize] = Kind::Control;
+        }
+        for (sign, spelling, kind) in NOT_ENDS {
+            if let (Some(_), Some(id)) = (find(&sign), find(&spelling)) {
+                self.ends.retain(|&end| end != id);
+                self.kinds[id as usize] = kind;
+            }
+        }
+        self.ends.sort_unstable();
+        self.ends.dedup();
+    }
+
+    pub fn len(&self) -> usize {
+        self.kinds.len()
+    }
+
+    /// `None` for an id outside the vocabulary.
+    pub fn kind(&self, id: u32) -> Option<Kind> {
+        self.kinds.get(id as usize).copied()
+    }
+
+    /// Panics for an id outside the vocabulary.
+    pub fn spelling(&self, id: u32) -> &str {
+        self.spellings.get(id)
+    }
+
+    pub fn find(&self, spelling: &str) -> Option<u32> {
+        self.spellings.find(spelling)
+    }
+
+    /// The token that merging may make of `text`, which is never a control token.
+    pub fn find_ordinary(&self, text: &str) -> Option<u32> {
+        self.find(text).filter(|&id| self.kind(id) != Some(Kind::Control))
+    }
+}
+
+/// Refuses a list of `what` that leaves some tokens without one.
+pub(super) fn one_per_token<T>(mut values: Vec<T>, tokens: usize, what: &str) -> Result<Vec<T>> {
+    if values.len() < tokens {
+        let message = format!("the vocabulary has {tokens} tokens but {} {what}", values.len());
+        return Err(Error::new(ErrorKind::InvalidFile, message));
+    }
+    values.truncate(tokens);
+    Ok(values)
+}
