@@ -41,7 +41,9 @@ impl Message {
     pub fn text(&self) -> String {
         match self.fields.get("content") {
             Some(Value::String(text)) => text.clone(),
-            Some(Value::Array(parts)) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+            Some(Value::Array(parts)) => {
+                parts.iter().filter_map(|part| part["text"].as_str()).collect()
+            }
             _ => String::new(),
         }
     }
@@ -67,7 +69,8 @@ impl Message {
             }
             Some(Value::Array(parts)) => {
                 let mut types = parts.iter().filter_map(|part| part["type"].as_str());
-                let is_media = |name: &&str| ["image", "audio", "video"].iter().any(|m| name.contains(m));
+                let is_media =
+                    |name: &&str| ["image", "audio", "video"].iter().any(|m| name.contains(m));
                 if let Some(name) = types.find(is_media) {
                     let message = format!("content of type {name:?} is not supported, only text");
                     return Err(Error::new(ErrorKind::Unsupported, message));

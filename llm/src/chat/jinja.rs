@@ -35,7 +35,9 @@ impl Jinja {
             let mut environment = environment();
             // Jinja2 reads every kind of line end as a newline, even inside quotes.
             let source = self.source.replace("\r\n", "\n").replace('\r', "\n");
-            environment.add_template_owned(NAME, without_generation_tags(&source)).map_err(explain)?;
+            environment
+                .add_template_owned(NAME, without_generation_tags(&source))
+                .map_err(explain)?;
             Ok(environment)
         };
         self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)
@@ -127,7 +129,9 @@ fn explain(error: minijinja::Error) -> Error {
         return failure(format_args!("refused the conversation: {refusal}"));
     }
     match error.kind() {
-        minijinja::ErrorKind::OutOfFuel => failure(format_args!("ran for more than {MOST_STEPS} steps")),
+        minijinja::ErrorKind::OutOfFuel => {
+            failure(format_args!("ran for more than {MOST_STEPS} steps"))
+        }
         minijinja::ErrorKind::WriteFailure => {
             failure(format_args!("wrote more than {} MiB", MOST_BYTES >> 20))
         }

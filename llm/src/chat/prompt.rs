@@ -80,7 +80,8 @@ impl Prompt {
 impl Markup {
     fn encode(&self, tokenizer: &Tokenizer) -> Result<(Vec<u32>, Option<usize>)> {
         let encode = |text| -> Result<Vec<u32>> {
-            let mut tokens = tokenizer.encode_with(text, |at| self.quoted.binary_search(&at).is_err())?;
+            let mut tokens =
+                tokenizer.encode_with(text, |at| self.quoted.binary_search(&at).is_err())?;
             tokenizer.start_with_bos(&mut tokens);
             Ok(tokens)
         };

@@ -68,7 +68,8 @@ impl<'a> Shield<'a> {
         for (at, c) in text.char_indices() {
             marked.push(c);
             let is_sought = || tag(&text[at..]).is_some_and(|tag| self.sought.contains(tag));
-            if self.tokenizer.control_at(text, at).is_some() || OPENERS.contains(&c) && !is_sought() {
+            if self.tokenizer.control_at(text, at).is_some() || OPENERS.contains(&c) && !is_sought()
+            {
                 marked.push(self.mark);
             }
         }

@@ -42,7 +42,8 @@ impl Candidates {
             }
             for (token, &logit) in (first..).zip(block) {
                 if logit.is_nan() || logit == f32::INFINITY {
-                    let message = format!("the model gave a logit of {logit}: its file may be damaged");
+                    let message =
+                        format!("the model gave a logit of {logit}: its file may be damaged");
                     return Err(Error::new(ErrorKind::InvalidFile, message));
                 }
                 let change = changes.next_if(|change| change.token == token);
@@ -84,7 +85,8 @@ impl Candidates {
             undecided.select_nth_unstable_by(half, Candidate::order);
             let (likelier, rest) = undecided.split_at_mut(half);
             let held = mass(likelier);
-            (undecided, wanted) = if held >= wanted { (likelier, wanted) } else { (rest, wanted - held) };
+            (undecided, wanted) =
+                if held >= wanted { (likelier, wanted) } else { (rest, wanted - held) };
         }
         let last = undecided[0];
         self.keep_through(last);
@@ -93,7 +95,8 @@ impl Candidates {
     /// The token that lies `fraction` of the way through the probabilities at this temperature.
     pub fn draw(&self, temperature: f32, fraction: f64) -> u32 {
         let best = self.best().logit;
-        let weight = |candidate: &Candidate| f64::from(((candidate.logit - best) / temperature).exp());
+        let weight =
+            |candidate: &Candidate| f64::from(((candidate.logit - best) / temperature).exp());
         let mut remaining = fraction * self.list.iter().map(weight).sum::<f64>();
         let drawn = self.list.iter().find(|candidate| {
             remaining -= weight(candidate);

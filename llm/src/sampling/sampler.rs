@@ -61,7 +61,8 @@ impl Sampler {
     pub fn sample(&mut self, logits: &[f32], history: &[u32], banned: &[u32]) -> Result<u32> {
         let mut changed = self.penalties.apply(logits, history);
         changed.extend(banned.iter().map(|&token| (token, f32::NEG_INFINITY)));
-        let changes = Vec::from_iter(changed.into_iter().map(|(token, logit)| Candidate { token, logit }));
+        let changes =
+            Vec::from_iter(changed.into_iter().map(|(token, logit)| Candidate { token, logit }));
 
         if self.temperature == 0.0 {
             self.candidates.gather(logits, &changes, 1)?;

@@ -50,7 +50,8 @@ impl Tokenizer {
             Some(Kind::Normal) => {
                 let is_byte_level = self.scheme().family == Family::ByteLevel;
                 for c in spelling.chars() {
-                    let byte = if is_byte_level { byte_of(c) } else { (c == SPACE).then_some(b' ') };
+                    let byte =
+                        if is_byte_level { byte_of(c) } else { (c == SPACE).then_some(b' ') };
                     match byte {
                         Some(byte) => bytes.push(byte),
                         None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),

@@ -52,7 +52,8 @@ mod tests {
     #[test]
     fn patterns_split_as_a_regex_engine_does() {
         // One of every class that some pattern tells apart.
-        let atoms = "a|Z|é|É|ǅ|ʰ|中|\u{301}|7|42|½|Ⅻ| |  |\t|\n|\r|\u{a0}|'|'s|'LL|'re|/|.|$|`|😀|\0";
+        let atoms =
+            "a|Z|é|É|ǅ|ʰ|中|\u{301}|7|42|½|Ⅻ| |  |\t|\n|\r|\u{a0}|'|'s|'LL|'re|/|.|$|`|😀|\0";
         let atoms: Vec<&str> = atoms.split('|').collect();
         let mut random = fastrand::Rng::with_seed(1);
         for (name, expressions) in EXPRESSIONS {

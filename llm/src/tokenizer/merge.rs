@@ -145,7 +145,9 @@ impl tokenizers::Model for Merger {
             let (end, symbol) = (next as usize, &word[start..next as usize]);
             match self.vocabulary.find_ordinary(symbol) {
                 Some(id) => tokens.push(token(id, start, end)),
-                None => tokens.extend(self.fall_back(symbol).iter().map(|&id| token(id, start, end))),
+                None => {
+                    tokens.extend(self.fall_back(symbol).iter().map(|&id| token(id, start, end)))
+                }
             }
             start = end;
         }

@@ -81,7 +81,8 @@ impl Tokenizer {
 
         // Early Gemma 4 files say that they need no BOS, and write nonsense without one.
         let wants_bos = file.get_opt("tokenizer.ggml.add_bos_token")?.unwrap_or(scheme.adds_bos);
-        let adds_bos = (wants_bos || scheme.family == Family::Gemma4) && vocabulary.roles.bos.is_some();
+        let adds_bos =
+            (wants_bos || scheme.family == Family::Gemma4) && vocabulary.roles.bos.is_some();
         let adds_space =
             is_sentencepiece && file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
         // GGUF has no key for this property of Phi-3's tokens, so llama.cpp goes by the name too.
@@ -195,7 +196,9 @@ impl Tokenizer {
         let mut rest = text.as_ref();
         while !rest.is_empty() {
             let window = self.scheme().window(rest);
-            tokens.extend(self.pipeline.encode_fast(window, false).map_err(pipeline_error)?.get_ids());
+            tokens.extend(
+                self.pipeline.encode_fast(window, false).map_err(pipeline_error)?.get_ids(),
+            );
             rest = &rest[window.len()..];
         }
         Ok(())

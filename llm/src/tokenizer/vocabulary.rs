@@ -99,7 +99,9 @@ impl Vocabulary {
         let spellings = StringTable::new(&file.get::<Vec<&str>>("tokenizer.ggml.tokens")?)?;
         let size = spellings.len();
         let kinds = match file.get_opt::<Vec<i32>>("tokenizer.ggml.token_type")? {
-            Some(ids) => one_per_token(ids, size, "types")?.into_iter().map(Kind::from_id).collect(),
+            Some(ids) => {
+                one_per_token(ids, size, "types")?.into_iter().map(Kind::from_id).collect()
+            }
             None => vec![Kind::Normal; size],
         };
 

@@ -13,7 +13,11 @@ struct Layout {
     sort_keys: bool,
 }
 
-pub(super) fn tojson(value: &Value, ensure_ascii: Option<Value>, options: Kwargs) -> Result<String> {
+pub(super) fn tojson(
+    value: &Value,
+    ensure_ascii: Option<Value>,
+    options: Kwargs,
+) -> Result<String> {
     let option = |name| -> Result<Option<Value>> {
         Ok(options.get::<Option<Value>>(name)?.filter(|value| !value.is_none()))
     };
@@ -22,7 +26,9 @@ pub(super) fn tojson(value: &Value, ensure_ascii: Option<Value>, options: Kwargs
         None => indent.to_string(),
     });
     let (after_item, after_key) = match option("separators")? {
-        Some(both) => (both.get_item_by_index(0)?.to_string(), both.get_item_by_index(1)?.to_string()),
+        Some(both) => {
+            (both.get_item_by_index(0)?.to_string(), both.get_item_by_index(1)?.to_string())
+        }
         None => (if indent.is_some() { "," } else { ", " }.into(), ": ".into()),
     };
     let layout = Layout {
@@ -53,7 +59,11 @@ impl Layout {
                     pairs.sort_by(|(a, _), (b, _)| a.cmp(b));
                 }
                 let entries = pairs.iter().map(|(key, item)| {
-                    let key = if key.as_str().is_some() { inner(key)? } else { self.string(&inner(key)?) };
+                    let key = if key.as_str().is_some() {
+                        inner(key)?
+                    } else {
+                        self.string(&inner(key)?)
+                    };
                     Ok(format!("{key}{}{}", self.after_key, inner(item)?))
                 });
                 self.enclose('{', entries, '}', depth)

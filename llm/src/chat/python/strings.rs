@@ -6,7 +6,12 @@ use minijinja_contrib::pycompat;
 
 use super::{Result, error};
 
-pub(super) fn call_method(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<Value> {
+pub(super) fn call_method(
+    state: &State,
+    value: &Value,
+    name: &str,
+    args: &[Value],
+) -> Result<Value> {
     let Some(text) = value.as_str() else {
         return pycompat::unknown_method_callback(state, value, name, args);
     };
