@@ -5,8 +5,8 @@
 #![allow(unsafe_code)]
 
 mod features;
-mod format;
-mod packed;
+pub mod format;
+pub mod packed;
 mod quantize;
 mod table;
 

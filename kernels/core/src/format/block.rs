@@ -1,0 +1,113 @@
+//! One block of any quantised format, with its bits sorted out.
+
+use half::bf16;
+
+use super::half_to_f32;
+use crate::packed::{Codes, Packing, Scales};
+
+/// The number of weights in a [`Run`].
+pub const RUN_LEN: usize = 32;
+
+/// The codes of 32 consecutive weights, a byte each. Every block is a whole number of runs.
+pub type Run = [u8; RUN_LEN];
+
+/// What a block reader gives. It fills only the parts that its layout has.
+///
+/// `weight = scale * group_scale * value(code) + min * group_min`
+#[derive(Clone, Default)]
+pub struct Block {
+    /// The bits of a 16-bit float.
+    pub scale: u16,
+    /// The bits of an f16.
+    pub min: u16,
+    /// One for each group of 16 or 32 weights.
+    pub group_scales: [i8; 16],
+    /// One for each group.
+    pub group_mins: [i8; 16],
+    /// The codes, in the order of the weights.
+    pub runs: [Run; 8],
+}
+
+/// What 4-bit codes stand for: `unit * values[code]`.
+pub struct Table {
+    /// The values, as whole numbers.
+    pub values: [i8; 16],
+    /// A power of two, which is 1 unless the layout has groups.
+    pub unit: f32,
+}
+
+impl Block {
+    /// Writes the block's weights.
+    pub(crate) fn dequantize<P: Packing>(&self, table: &Table, weights: &mut [f32]) {
+        let layout = P::LAYOUT;
+        let scale = match layout.scales {
+            Scales::Bf16 => bf16::from_bits(self.scale).to_f32(),
+            _ => half_to_f32(self.scale),
+        };
+        let scale = if layout.codes == Codes::Table { scale * table.unit } else { scale };
+        let min = half_to_f32(self.min);
+
+        let codes = self.runs.as_flattened().chunks_exact(layout.group_len());
+        let groups = weights.chunks_exact_mut(layout.group_len()).zip(codes);
+        for (group, (weights, codes)) in groups.enumerate() {
+            let (scale, min) = match layout.scales {
+                Scales::Grouped { .. } => (
+                    scale * f32::from(self.group_scales[group]),
+                    min * f32::from(self.group_mins[group]),
+                ),
+                _ => (scale, min),
+            };
+            for (weight, &code) in weights.iter_mut().zip(codes) {
+                *weight = match layout.codes {
+                    Codes::Offset(offset) => scale * f32::from(code as i8 - offset),
+                    Codes::WithMin => scale * f32::from(code) + min,
+                    Codes::Signed => scale * f32::from(code as i8),
+                    Codes::Table => scale * f32::from(table.values[usize::from(code & 15)]),
+                };
+            }
+        }
+    }
+}
+
+/// The little-endian u16 at an offset.
+#[inline(always)]
+pub(super) fn u16_at(bytes: &[u8], at: usize) -> u16 {
+    u16::from_le_bytes([bytes[at], bytes[at + 1]])
+}
+
+/// The little-endian u32 at an offset.
+#[inline(always)]
+pub(super) fn u32_at(bytes: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+}
+
+/// Moves each bit of a byte into a byte of its own, the lowest first.
+#[inline(always)]
+pub(super) fn spread_bits(bits: u8) -> u64 {
+    let nibble = |bits: u8| u64::from((u32::from(bits) * 0x0020_4081) & 0x0101_0101);
+    nibble(bits & 15) | nibble(bits >> 4) << 32
+}
+
+/// A run from 16 bytes, whose low nibbles come first.
+#[inline(always)]
+pub(super) fn nibbles(bytes: &[u8]) -> Run {
+    let mut run = [0; RUN_LEN];
+    for (index, byte) in bytes[..16].iter().enumerate() {
+        run[index] = byte & 15;
+        run[index + 16] = byte >> 4;
+    }
+    run
+}
+
+/// A run from one field of each of 32 bytes.
+#[inline(always)]
+pub(super) fn fields(bytes: &[u8], shift: usize, bits: usize) -> Run {
+    let bytes = &bytes[..RUN_LEN];
+    std::array::from_fn(|index| (bytes[index] >> shift) & ((1 << bits) - 1))
+}
+
+/// Puts the `high` bits of each code above its `low` ones.
+#[inline(always)]
+pub(super) fn stack(low: Run, high: Run, low_bits: usize) -> Run {
+    std::array::from_fn(|index| low[index] | high[index] << low_bits)
+}
