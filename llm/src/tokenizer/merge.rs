@@ -48,12 +48,9 @@ struct Links {
 impl Merger {
     pub fn from_gguf(file: &Gguf, scheme: Scheme, vocabulary: Vocabulary) -> Result<Self> {
         let order = if scheme.family == Family::SentencePiece {
-            Order::Scores(match file.get_opt("tokenizer.ggml.scores")? {
-                Some(scores) => one_per_token(scores, vocabulary.len(), "scores")?,
-                None => vec![0.0; vocabulary.len()],
-            })
+            Order::Scores(one_per_token(file, "tokenizer.ggml.scores", vocabulary.len(), 0.0)?)
         } else {
-            Order::Ranks(StringTable::new(&file.get::<Vec<&str>>("tokenizer.ggml.merges")?)?)
+            Order::Ranks(StringTable::from_gguf(file, "tokenizer.ggml.merges")?)
         };
         Ok(Self { vocabulary, scheme, order })
     }

@@ -36,7 +36,7 @@ pub(super) struct Scheme {
 
 impl Scheme {
     pub fn from_gguf(file: &Gguf) -> Result<Self> {
-        match file.get::<&str>("tokenizer.ggml.model")? {
+        let scheme = match file.get::<&str>("tokenizer.ggml.model")? {
             "llama" => Ok(Self { adds_bos: true, ..Self::new(Family::SentencePiece, &[]) }),
             "gemma4" => Self::named("gemma4"),
             "gpt2" => Self::named(file.get_opt("tokenizer.ggml.pre")?.unwrap_or_else(|| {
@@ -44,7 +44,8 @@ impl Scheme {
                 "default"
             })),
             other => Err(unsupported("tokenizer", other, "tokenizer.ggml.model")),
-        }
+        };
+        scheme.map_err(|error| error.about(file.name()))
     }
 
     /// The scheme for a value of `tokenizer.ggml.pre`.

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use siskin_ggml::Gguf;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -30,11 +31,13 @@ impl Strings {
 }
 
 impl StringTable {
-    /// Of equal strings, `find` gives the first.
-    pub fn new(list: &[&str]) -> Result<Self> {
+    /// The array under `key`. Of equal strings, `find` gives the first.
+    pub fn from_gguf(file: &Gguf, key: &str) -> Result<Self> {
+        let list: Vec<&str> = file.get(key)?;
         let bytes: usize = list.iter().map(|string| string.len()).sum();
         if u32::try_from(bytes.max(list.len())).is_err() {
-            return Err(Error::new(ErrorKind::InvalidFile, "the vocabulary is larger than 4 GB"));
+            let message = format!("{}: {key} is larger than 4 GB", file.name());
+return Err(Error::new(ErrorKind::InvalidFile, message));
         }
         let mut strings = Strings {
             text: String::with_capacity(bytes),
@@ -43,7 +46,7 @@ impl StringTable {
         strings.bounds.push(0);
         let hasher = RandomState::default();
         let mut indices = HashTable::with_capacity(list.len());
-        for (index, &string) in (0..).zip(list) {
+        for (index, string) in (0..).zip(list) {
             strings.text.push_str(string);
             strings.bounds.push(strings.text.len() as u32);
             let is_same = |&other: &u32| strings.get(other) == string;

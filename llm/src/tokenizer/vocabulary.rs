@@ -1,6 +1,6 @@
 //! The tokens of a file: their spellings, their kinds, and which of them end a generation.
 
-use siskin_ggml::Gguf;
+use siskin_ggml::{FromValue, Gguf};
 
 use super::table::StringTable;
 use crate::{Error, ErrorKind, Result};
@@ -96,14 +96,10 @@ pub(super) struct Vocabulary {
 
 impl Vocabulary {
     pub fn from_gguf(file: &Gguf, defaults: Roles) -> Result<Self> {
-        let spellings = StringTable::new(&file.get::<Vec<&str>>("tokenizer.ggml.tokens")?)?;
+        let spellings = StringTable::from_gguf(file, "tokenizer.ggml.tokens")?;
         let size = spellings.len();
-        let kinds = match file.get_opt::<Vec<i32>>("tokenizer.ggml.token_type")? {
-            Some(ids) => {
-                one_per_token(ids, size, "types")?.into_iter().map(Kind::from_id).collect()
-            }
-            None => vec![Kind::Normal; size],
-        };
+        let kinds = one_per_token(file, "tokenizer.ggml.token_type", size, 1)?;
+        let kinds = kinds.into_iter().map(Kind::from_id).collect();
 
         let exists = |id: &u32| (*id as usize) < size;
         let named = |role: &str, default: Option<u32>| -> Result<Option<u32>> {
@@ -170,11 +166,15 @@ impl Vocabulary {
     }
 }
 
-/// Refuses a list of `what` that leaves some tokens without one.
-pub(super) fn one_per_token<T>(mut values: Vec<T>, tokens: usize, what: &str) -> Result<Vec<T>> {
+/// The array under `key`, which must have a value for each token, or else `default` for all.
+pub(super) fn one_per_token<T: Clone>(file: &Gguf, key: &str, tokens: usize, default: T) -> Result<Vec<T>>
+where
+    Vec<T>: for<'a> FromValue<'a>,
+{
+    let mut values = file.get_opt(key)?.unwrap_or_else(|| vec![default; tokens]);
     if values.len() < tokens {
-        let message = format!("the vocabulary has {tokens} tokens but {} {what}", values.len());
-        return Err(Error::new(ErrorKind::InvalidFile, message));
+        let message = format!("{key} has {} values for {tokens} tokens", values.len());
+        return Err(Error::new(ErrorKind::InvalidFile, message).about(file.name()));
     }
     values.truncate(tokens);
     Ok(values)
