@@ -75,3 +75,69 @@ fn explain(features: Features) -> String {
         _ => "it is the fastest tier for this architecture".into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AVX2: Features = Features::AVX2.with(Features::FMA).with(Features::F16C);
+    const DOTPROD: Features = Features::NEON.with(Features::DOTPROD);
+    const I8MM: Features = DOTPROD.with(Features::I8MM);
+    const SME: Features = I8MM.with(Features::SME);
+    const VFPV4: Features = Features::ARMV7_NEON.with(Features::VFPV4);
+
+    /// What each tier's instructions need, stated apart from the tiers. Slowest first.
+    const SPECIFIED: &[(&str, Features)] = &[
+        ("portable", Features::NONE),
+        ("avx2", AVX2),
+        ("neon", Features::NEON),
+        ("dotprod", DOTPROD),
+        ("i8mm", I8MM),
+        ("sme", SME),
+        ("sme2", SME.with(Features::SME2)),
+        ("armv7-neon", Features::ARMV7_NEON),
+        ("armv7-vfpv4", VFPV4),
+    ];
+
+    fn every_combination() -> impl Iterator<Item = Features> {
+        (0..1u32 << Features::ALL.len()).map(|bits| {
+            let chosen = Features::ALL.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
+            chosen.fold(Features::NONE, |set, (_, (feature, _))| set.with(*feature))
+        })
+    }
+
+    fn is_built(name: &str) -> bool {
+        candidates().any(|tier| tier.name == name)
+    }
+
+    #[test]
+    fn every_combination_of_features_gets_the_fastest_tier_that_it_runs() {
+        for features in every_combination() {
+            let fits = SPECIFIED.iter().filter(|(_, needs)| features.contains(*needs));
+            let expected: Vec<_> = fits.map(|(name, _)| *name).filter(|name| is_built(name)).collect();
+            assert_eq!(names(features), expected, "{:?}", features.names());
+            assert_eq!(Some(&select(features, None).unwrap().name), expected.last());
+
+            for Candidate { name, .. } in candidates() {
+                let pinned = select(features, Some(name)).map(|tier| tier.name);
+                let wanted = expected.contains(&name).then_some(name).ok_or(ErrorKind::Unsupported);
+                assert_eq!(pinned.map_err(|error| error.kind()), wanted);
+            }
+        }
+    }
+
+    #[test]
+    fn a_refusal_lists_the_tiers_that_there_are() {
+        let error = select(Features::NONE, Some("fastest")).err().unwrap();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        assert_eq!(error.to_string(), "there are no kernels named \"fastest\"; choose from: portable");
+    }
+
+    #[test]
+    fn a_tier_loads_just_where_its_features_are() {
+        let features = Features::detect();
+        for tier in candidates() {
+            assert_eq!((tier.load)().is_some(), features.contains(tier.needs), "{}", tier.name);
+        }
+    }
+}

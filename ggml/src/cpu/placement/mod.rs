@@ -1,5 +1,8 @@
 //! How many threads to run, and on which cores.
 
+#[cfg(test)]
+mod tests;
+
 use std::{collections::BTreeSet, marker::PhantomData};
 
 use super::{
