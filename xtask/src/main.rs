@@ -1,7 +1,9 @@
 //! Cross builds, and checks that need more than Rust. docs/testing.md describes them.
 
 mod build;
+mod count;
 mod cpus;
+mod disassembly;
 mod probes;
 mod setup;
 mod shell;
@@ -19,10 +21,7 @@ enum Task {
     /// Install the Arm compilers and emulators, so that plain Cargo commands take --target
     Setup,
     /// Build llm-cli for 64-bit and 32-bit Arm Linux
-    BuildArm {
-        /// Only this architecture
-        arch: Option<Arch>,
-    },
+    BuildArm(Arches),
     /// Run the tests on emulated CPUs
     TestArm(test_arm::Args),
     /// Print the words that run a program on an emulated CPU
@@ -30,8 +29,19 @@ enum Task {
         #[arg(value_parser = Cpu::parser())]
         cpu: &'static Cpu,
     },
+    /// Check that no Arm tier holds an instruction beyond its features
+    CheckInstructions(Arches),
+    /// Count the instructions that a token costs on each Arm tier, against a budget
+    Count(count::Args),
     /// Check that the code compiles for macOS, Windows and Android
     CheckSystems,
+}
+
+#[derive(clap::Args)]
+struct Arches {
+    /// The architectures
+    #[arg(value_name = "ARCH", value_enum, default_values_t = Arch::ALL)]
+    list: Vec<Arch>,
 }
 
 fn main() -> Result<()> {
@@ -40,8 +50,8 @@ fn main() -> Result<()> {
             Arch::ALL.into_iter().try_for_each(setup::compiler)?;
             CPUS.iter().try_for_each(setup::emulator)
         }
-        Task::BuildArm { arch } => {
-            for arch in arch.map_or(Arch::ALL.to_vec(), |arch| vec![arch]) {
+        Task::BuildArm(arches) => {
+            for arch in arches.list {
                 println!("{}", build::cli(arch)?.display());
             }
             Ok(())
@@ -52,6 +62,8 @@ fn main() -> Result<()> {
             println!("{}", cpu.runner()?.join(" "));
             Ok(())
         }
+        Task::CheckInstructions(arches) => disassembly::run(&arches.list),
+        Task::Count(args) => count::run(&args),
         Task::CheckSystems => build::check_other_systems(),
     }
 }

@@ -46,6 +46,13 @@ pub fn command(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut words = words.into_iter();
     let mut command = Command::new(words.next().expect("a command has a program"));
     command.args(words).current_dir(root());
+    // These describe xtask. Some build scripts watch them, and would run again under plain Cargo.
+    for (name, _) in env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
     command
 }
 
