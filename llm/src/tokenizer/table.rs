@@ -37,7 +37,7 @@ impl StringTable {
         let bytes: usize = list.iter().map(|string| string.len()).sum();
         if u32::try_from(bytes.max(list.len())).is_err() {
             let message = format!("{}: {key} is larger than 4 GB", file.name());
-return Err(Error::new(ErrorKind::InvalidFile, message));
+            return Err(Error::new(ErrorKind::InvalidFile, message));
         }
         let mut strings = Strings {
             text: String::with_capacity(bytes),

@@ -167,7 +167,12 @@ impl Vocabulary {
 }
 
 /// The array under `key`, which must have a value for each token, or else `default` for all.
-pub(super) fn one_per_token<T: Clone>(file: &Gguf, key: &str, tokens: usize, default: T) -> Result<Vec<T>>
+pub(super) fn one_per_token<T: Clone>(
+    file: &Gguf,
+    key: &str,
+    tokens: usize,
+    default: T,
+) -> Result<Vec<T>>
 where
     Vec<T>: for<'a> FromValue<'a>,
 {

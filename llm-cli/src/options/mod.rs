@@ -1,0 +1,54 @@
+//! The groups of flags that several commands share.
+
+mod model;
+mod prompt;
+mod template;
+
+use std::fmt;
+
+pub use self::model::{ModelFile, check_kernels};
+pub use self::prompt::PromptOptions;
+pub use self::template::TemplateOptions;
+
+/// The form of a command's result.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[value(alias = "md")]
+    Text,
+    Json,
+}
+
+/// A mistake in the arguments that shows only after they are parsed.
+#[derive(Debug)]
+pub struct WrongUsage(pub &'static str);
+
+impl fmt::Display for WrongUsage {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// A whole number, or none for llama.cpp's `-1`.
+#[derive(Clone, Copy)]
+pub struct OrNone<T>(pub Option<T>);
+
+impl<T: std::str::FromStr> std::str::FromStr for OrNone<T> {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text == "-1" {
+            return Ok(Self(None));
+        }
+        text.parse().map(|number| Self(Some(number))).map_err(|_| "expected a whole number, or -1")
+    }
+}
+
+/// Calls a builder's setter if its flag was given.
+pub fn set<B, T>(builder: B, setter: impl FnOnce(B, T) -> B, value: Option<T>) -> B {
+    match value {
+        Some(value) => setter(builder, value),
+        None => builder,
+    }
+}

@@ -1,0 +1,61 @@
+//! Standard error, where everything goes that is not a command's result.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstream::stderr;
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+const WARNING: Style = AnsiColor::Yellow.on_default().bold();
+const ASIDE: Style = Style::new().dimmed();
+
+pub fn error(message: impl Display) {
+    print(format_args!("{ERROR}error:{ERROR:#} {message}\n"));
+}
+
+pub fn warning(message: impl Display) {
+    print(format_args!("{WARNING}warning:{WARNING:#} {message}\n"));
+}
+
+/// Prints what matters less than the result, with no newline.
+pub fn aside(text: impl Display) {
+    print(format_args!("{ASIDE}{text}{ASIDE:#}"));
+}
+
+/// Keeps colour only for a terminal that wants it. There is nowhere to report a failure.
+fn print(text: impl Display) {
+    let _ = stderr().write_all(text.to_string().as_bytes());
+}
+
+/// A bar that draws only on a terminal, and leaves nothing behind.
+pub fn progress(steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {eta} left  {msg}");
+    ProgressBar::new(steps as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_finish(indicatif::ProgressFinish::AndClear)
+}
+
+/// Passes on the warnings that Siskin's libraries log.
+pub fn show_warnings() {
+    struct Warnings;
+
+    impl log::Log for Warnings {
+        fn enabled(&self, about: &log::Metadata) -> bool {
+            about.target().starts_with("siskin")
+        }
+
+        fn log(&self, record: &log::Record) {
+            if self.enabled(record.metadata()) {
+                warning(record.args());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    if log::set_logger(&Warnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
