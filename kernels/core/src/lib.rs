@@ -6,15 +6,15 @@
 
 mod features;
 pub mod format;
+pub mod generic;
 pub mod packed;
+mod portable;
 mod quantize;
+pub mod simd;
 mod table;
 
 pub use features::Features;
 pub use format::Format;
 pub use packed::{PANEL_ROWS, Panels};
+pub use portable::PORTABLE;
 pub use table::*;
-
-/// The tier that runs everywhere.
-pub const PORTABLE: Candidate =
-    Candidate { name: "portable", needs: Features::NONE, load: || None };

@@ -2,7 +2,16 @@
 
 #![allow(unsafe_code)]
 
-use siskin_kernels::Candidate;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 
-/// This crate's tiers, slowest first. Empty when built for another architecture.
-pub const TIERS: &[Candidate] = &[];
+use siskin_kernels::{Candidate, Features};
+
+const AVX2: Candidate = Candidate {
+    name: "avx2",
+    needs: Features::AVX2.with(Features::FMA).with(Features::F16C),
+    load: cfg_select! { target_arch = "x86_64" => avx2::load, _ => || None },
+};
+
+/// This crate's tiers, slowest first. None loads on another architecture.
+pub const TIERS: &[Candidate] = &[AVX2];

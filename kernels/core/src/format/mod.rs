@@ -153,7 +153,7 @@ impl Format {
 
 /// Widens an f16 with no branch and no feature check, so that loops of it vectorise.
 #[inline(always)]
-pub(crate) fn half_to_f32(bits: u16) -> f32 {
+pub fn half_to_f32(bits: u16) -> f32 {
     let shifted = u32::from(bits & 0x7FFF) << 13;
     let finite = bits & 0x7FFF < f16::INFINITY.to_bits();
     let rebias = f32::from_bits((127 + 112) << 23);

@@ -113,16 +113,17 @@ impl Layout {
         matches!(self.scales, Scales::Grouped { .. })
     }
 
-    /// The largest magnitude of a decoded code, once its offset is taken away.
-    pub const fn magnitude(self) -> usize {
+    /// The largest magnitude of a decoded code.
+    pub const fn largest_code(self) -> usize {
         let top = self.planes[self.planes.len() - 1];
-        let largest = ((1 << top.bits) - 1) << top.at | ((1 << (self.bits() - top.bits)) - 1);
-        match self.codes {
-            Codes::Offset(offset) if 2 * offset as usize >= largest => offset as usize,
-            Codes::Offset(offset) => largest - offset as usize,
-            Codes::WithMin => largest,
-            Codes::Signed | Codes::Table => 128,
-        }
+        let below = (1 << (self.bits() - top.bits)) - 1;
+        if self.is_signed() { 128 } else { ((1 << top.bits) - 1) << top.at | below }
+    }
+
+    /// The same, once its offset is taken away.
+    pub const fn magnitude(self) -> usize {
+        let offset = if let Codes::Offset(offset) = self.codes { offset as usize } else { 0 };
+        if 2 * offset > self.largest_code() { offset } else { self.largest_code() - offset }
     }
 
     /// The number of weights whose products a kernel sums before it scales them.

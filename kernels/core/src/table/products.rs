@@ -1,5 +1,7 @@
 //! Matrix products: `out[token][row] = Σ weights[row][column] * inputs[token][column]`.
 
+use crate::format::RUN_LEN;
+use crate::packed::Codes;
 use crate::{Format, Panels, Rows};
 
 /// A tier's matrix products.
@@ -40,15 +42,71 @@ pub struct InputForm {
 /// How the values of a prepared token are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
-    /// As f32.
+    /// As f32, a row for each token.
     Floats,
+    /// As signed bytes with scales: a [`QuantisedRun`] for each 32 columns of each tile.
+    Bytes {
+        /// The number of columns that share a scale: 32 or 256.
+        scale_len: usize,
+        /// The number of columns that each term covers: 16 or 32.
+        group_len: usize,
+        /// What the terms are.
+        terms: Terms,
+    },
+}
+
+/// What is worked out once for each group of inputs, to save work in every row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Terms {
+    /// Nothing.
+    None,
+    /// What a sum starts from, to cancel this offset in the codes.
+    Starts(i8),
+    /// The bits of the group's scaled sum, as an f32, which mins multiply.
+    Totals,
+}
+
+/// 32 columns of `T` tokens.
+#[repr(C)]
+pub struct QuantisedRun<const T: usize> {
+    /// The values, within ±127.
+    pub values: [[i8; RUN_LEN]; T],
+    /// What multiplies them. A scale that runs share is in each.
+    pub scales: [f32; T],
+    /// The [`Terms`] of the first group, and of the second if there are two.
+    pub terms: [[u32; T]; 2],
+}
+
+impl Encoding {
+    /// The distance between rows of [`Floats`](Self::Floats). It is odd in cache lines, so that the
+    /// rows of a tile do not compete for one cache set.
+    pub const fn float_stride(columns: usize) -> usize {
+        (columns.div_ceil(16) | 1).saturating_mul(16)
+    }
+
+    /// The encoding that a format's weights are multiplied by.
+    pub const fn of(format: Format) -> Self {
+        let Some(layout) = format.layout() else { return Self::Floats };
+        // One scale for 256 is faster, but costs accuracy that only grouped formats can spare.
+        let scale_len = if layout.is_grouped() { layout.columns() } else { RUN_LEN };
+        let terms = match layout.codes {
+            Codes::Offset(offset) => Terms::Starts(offset),
+            Codes::WithMin => Terms::Totals,
+            Codes::Signed | Codes::Table => Terms::None,
+        };
+        Self::Bytes { scale_len, group_len: layout.group_len(), terms }
+    }
 }
 
 impl InputForm {
     /// The size of `tokens` prepared rows, a multiple of 4, unless it overflows.
     /// If `tokens` is a whole number of tiles, it is also where the next tile starts.
     pub fn bytes(&self, tokens: usize, columns: usize) -> Option<usize> {
-        tokens.checked_mul(columns)?.checked_mul(4)
+        let token = match self.encoding {
+            Encoding::Floats => Encoding::float_stride(columns).checked_mul(size_of::<f32>()),
+            Encoding::Bytes { .. } => (columns / RUN_LEN).checked_mul(size_of::<QuantisedRun<1>>()),
+        };
+        token?.checked_mul(tokens)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The ways in which kernels borrow memory.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 /// Equally long rows, a fixed distance apart.
 #[derive(Clone, Copy)]
@@ -39,6 +40,12 @@ impl<'a> Rows<'a> {
         self.stride
     }
 
+    /// The start of the first row, from which every row may be read.
+    #[inline]
+    pub fn as_ptr(&self) -> *const f32 {
+        self.start
+    }
+
     /// One row.
     #[inline]
     pub fn row(&self, index: usize) -> &'a [f32] {
@@ -50,7 +57,9 @@ impl<'a> Rows<'a> {
     /// Up to `count` rows, from `first` on.
     #[inline]
     pub fn window(&self, first: usize, count: usize) -> Self {
-        Self { start: self.row(first).as_ptr(), count: count.min(self.count - first), ..*self }
+        assert!(first < self.count);
+        let start = self.start.wrapping_add(first * self.stride);
+        Self { start, count: count.min(self.count - first), ..*self }
     }
 }
 
@@ -90,6 +99,30 @@ impl<'a> InOut<'a> {
     pub fn output(&mut self) -> &mut [f32] {
         // SAFETY: it came from a mutable slice of this length, and `&mut self` keeps readers away.
         unsafe { std::slice::from_raw_parts_mut(self.output, self.len) }
+    }
+
+    /// The same memory, for a while.
+    #[inline]
+    pub fn reborrow(&mut self) -> InOut<'_> {
+        InOut { ..*self }
+    }
+
+    /// The same part of the input and of the output.
+    #[inline]
+    pub fn part(&mut self, range: Range<usize>) -> InOut<'_> {
+        assert!(range.start <= range.end && range.end <= self.len);
+        let (input, output) =
+            (self.input.wrapping_add(range.start), self.output.wrapping_add(range.start));
+        InOut { input, output, len: range.len(), borrow: PhantomData }
+    }
+
+    /// Copies the input to the output.
+    #[inline]
+    pub fn pass_on(&mut self) {
+        if !std::ptr::eq(self.input, self.output) {
+            // SAFETY: both came from slices of this length, and a mutable slice overlaps no other.
+            unsafe { self.output.copy_from_nonoverlapping(self.input, self.len) };
+        }
     }
 
     /// The input, the output and their length. The two are the same or do not overlap.

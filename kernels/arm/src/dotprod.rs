@@ -1,0 +1,111 @@
+//! The `dotprod` tier: `sdot` multiplies each row's four codes by four inputs that a lane names.
+
+use std::arch::aarch64::*;
+use std::arch::asm;
+
+use siskin_kernels::generic::Generic;
+use siskin_kernels::packed::Packing;
+use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::{Features, Tier, unroll};
+
+use crate::neon::{self, Neon};
+
+/// The proof that the CPU has the dot product.
+#[derive(Clone, Copy)]
+pub(crate) struct Dotprod(());
+
+impl Dotprod {
+    /// # Safety
+    /// The CPU has the dot product.
+    pub(crate) const unsafe fn assume() -> Self {
+        Self(())
+    }
+}
+
+pub(crate) fn load() -> Option<Tier> {
+    let tier = Tier { products: &Generic(Dotprod(())), ..neon::load()? };
+    Features::detect().contains(crate::DOTPROD.needs).then_some(tier)
+}
+
+impl Dot for Dotprod {
+    type Simd = Neon;
+    const TILE_TOKENS: usize = 4;
+    const EXPAND_FROM: usize = 16;
+
+    #[inline(always)]
+    fn simd(self) -> Neon {
+        Neon
+    }
+
+    #[inline(always)]
+    fn with_features<T>(self, work: impl FnOnce() -> T) -> T {
+        #[inline(never)]
+        #[target_feature(enable = "dotprod")]
+        fn dotprod<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the token proves this feature.
+        unsafe { dotprod(work) }
+    }
+
+    #[inline(always)]
+    fn tile(self, tokens: usize, job: impl TileJob) {
+        match tokens {
+            1 => job.run::<4, 4, 1>(),
+            2 => job.run::<4, 4, 2>(),
+            3 => job.run::<2, 2, 3>(),
+            _ => job.run::<4, 4, 4>(),
+        }
+    }
+
+    #[inline(always)]
+    fn sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
+    ) -> [[int32x4_t; V]; T] {
+        let mut sums = [[Neon.splat_int(0); V]; T];
+        if let Some(starts) = group.starts {
+            for (sums, &start) in sums.iter_mut().zip(starts) {
+                *sums = [Neon.splat_int(start as i32); V];
+            }
+        }
+        unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
+            let step = group.first_step + index;
+            for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
+                let codes = (group.codes)(step, vector);
+                for (sums, inputs) in sums.iter_mut().zip(group.inputs) {
+                    // SAFETY: the token proves this feature.
+                    sums[vector] = unsafe {
+                        sdot(sums[vector], codes, &inputs.as_chunks().0[step / 4], step % 4)
+                    };
+                }
+            }
+        });
+        sums
+    }
+}
+
+/// `vdotq_laneq_s32`, which is not yet stable.
+#[inline]
+#[target_feature(enable = "dotprod")]
+fn sdot(mut sums: int32x4_t, codes: int32x4_t, inputs: &[i8; 16], lane: usize) -> int32x4_t {
+    macro_rules! by_lane {
+        ($lane:literal) => {
+            // SAFETY: the array is one vector long, and the instruction touches only its registers.
+            unsafe {
+                asm!(
+                    concat!("sdot {0:v}.4s, {1:v}.16b, {2:v}.4b[", $lane, "]"),
+                    inout(vreg) sums, in(vreg) codes, in(vreg) vld1q_s8(inputs.as_ptr()),
+                    options(pure, nomem, nostack, preserves_flags),
+                )
+            }
+        };
+    }
+    match lane {
+        0 => by_lane!(0),
+        1 => by_lane!(1),
+        2 => by_lane!(2),
+        _ => by_lane!(3),
+    }
+    sums
+}

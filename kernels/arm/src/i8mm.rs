@@ -1,0 +1,131 @@
+//! The `i8mm` tier: `smmla` multiplies two tokens by two rows, eight columns at a time.
+//!
+//! Panels keep four columns of four rows in a vector, so two steps are zipped to make the eights,
+//! and the 2 × 2 sums are unzipped at the end of a group. An odd number of tokens uses `sdot`.
+
+use std::arch::aarch64::*;
+use std::arch::asm;
+
+use siskin_kernels::generic::Generic;
+use siskin_kernels::packed::Packing;
+use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::{Features, Tier, intrinsics, unroll};
+
+use crate::dotprod::Dotprod;
+use crate::neon::{self, Neon};
+
+/// The proof that the CPU has 8-bit matrix multiplication and the dot product.
+#[derive(Clone, Copy)]
+struct I8mm(());
+
+pub(crate) fn load() -> Option<Tier> {
+    let tier = Tier { products: &Generic(I8mm(())), ..neon::load()? };
+    Features::detect().contains(crate::I8MM.needs).then_some(tier)
+}
+
+impl Dot for I8mm {
+    type Simd = Neon;
+    const TILE_TOKENS: usize = 4;
+    const EXPAND_FROM: usize = 12;
+
+    #[inline(always)]
+    fn simd(self) -> Neon {
+        Neon
+    }
+
+    #[inline(always)]
+    fn with_features<T>(self, work: impl FnOnce() -> T) -> T {
+        #[inline(never)]
+        #[target_feature(enable = "dotprod,i8mm")]
+        fn i8mm<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the token proves these features.
+        unsafe { i8mm(work) }
+    }
+
+    #[inline(always)]
+    fn tile(self, tokens: usize, job: impl TileJob) {
+        self.dotprod().tile(tokens, job);
+    }
+
+    /// The first two rows' eight columns, and the last two's.
+    #[inline(always)]
+    fn arrange(self, [first, second]: [int32x4_t; 2]) -> [int32x4_t; 2] {
+        self.zip_fours(first, second)
+    }
+
+    #[inline(always)]
+    fn sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
+    ) -> [[int32x4_t; V]; T] {
+        if T % 2 == 1 {
+            return self.dotprod().sums::<P, V, T>(group);
+        }
+        // Until the end, `sums[2n + h][v]` has tokens 2n and 2n + 1 by half `h` of vector `v`.
+        let mut sums = [[Neon.splat_int(0); V]; T];
+        if let Some(starts) = group.starts {
+            for (sums, starts) in sums.as_chunks_mut().0.iter_mut().zip(starts.as_chunks().0) {
+                *sums = [[self.twice_each(starts); V]; 2];
+            }
+        }
+        unroll!(for index in [0, 2, 4, 6] {
+            let step = group.first_step + index;
+            for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
+                let codes = [(group.codes)(step, vector), (group.codes)(step + 1, vector)];
+                let codes = if group.arranged { codes } else { self.arrange(codes) };
+                for (sums, [first, second]) in
+                    sums.as_chunks_mut::<2>().0.iter_mut().zip(group.inputs.as_chunks().0)
+                {
+                    let inputs = self
+                        .zip_eights(self.sixteen(first, step), self.sixteen(second, step))
+                        [step / 2 % 2];
+                    for (sums, codes) in sums.iter_mut().zip(codes) {
+                        // SAFETY: the token proves this feature.
+                        sums[vector] = unsafe { smmla(sums[vector], inputs, codes) };
+                    }
+                }
+            }
+        });
+        for [first, second] in sums.as_chunks_mut().0 {
+            for (first, second) in first.iter_mut().zip(second) {
+                [*first, *second] = self.zip_eights(*first, *second);
+            }
+        }
+        sums
+    }
+}
+
+impl I8mm {
+    intrinsics! {
+        fn dotprod() -> Dotprod { Dotprod::assume() }
+        fn sixteen(inputs: &[i8; 32], step: usize) -> int32x4_t {
+            vreinterpretq_s32_s8(vld1q_s8(inputs.as_chunks::<16>().0[step / 4].as_ptr()))
+        }
+        fn twice_each(pair: &[u32; 2]) -> int32x4_t {
+            let pair = vreinterpretq_s32_u32(vcombine_u32(vld1_u32(pair.as_ptr()), vdup_n_u32(0)));
+            vzip1q_s32(pair, pair)
+        }
+        fn zip_fours(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] { [vzip1q_s32(a, b), vzip2q_s32(a, b)] }
+        fn zip_eights(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] {
+            let (a, b) = (vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b));
+            [vreinterpretq_s32_s64(vzip1q_s64(a, b)), vreinterpretq_s32_s64(vzip2q_s64(a, b))]
+        }
+    }
+}
+
+/// `vmmlaq_s32`, which is not yet stable.
+#[inline]
+#[target_feature(enable = "i8mm")]
+fn smmla(mut sums: int32x4_t, inputs: int32x4_t, codes: int32x4_t) -> int32x4_t {
+    // SAFETY: the instruction touches only its registers.
+    unsafe {
+        asm!(
+            "smmla {0:v}.4s, {1:v}.16b, {2:v}.16b",
+            inout(vreg) sums, in(vreg) inputs, in(vreg) codes,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
+}

@@ -1,0 +1,82 @@
+//! Matrix products, for every format.
+
+pub mod floats;
+mod prepare;
+mod quantised;
+mod tile;
+
+use super::Generic;
+use crate::simd::{Dot, Simd};
+use crate::{Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows};
+
+impl<D: Dot> Products for Generic<D> {
+    fn input_form(&self, format: Format, _tokens: usize) -> InputForm {
+        let tile_tokens =
+            if format.is_float() { D::Simd::FLOAT_TILE_TOKENS } else { D::TILE_TOKENS };
+        InputForm { encoding: Encoding::of(format), tile_tokens }
+    }
+
+    fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {
+        assert_eq!(form.bytes(rows.count(), rows.columns()), Some(prepared.len()));
+        match form.encoding {
+            Encoding::Floats => floats::prepare(rows, prepared),
+            Encoding::Bytes { .. } => prepare::quantise(self.0, form, rows, prepared),
+        }
+    }
+
+    fn multiply(
+        &self,
+        weights: Panels<'_>,
+        inputs: Inputs<'_>,
+        out: &mut [f32],
+        scratch: &mut [u8],
+    ) {
+        assert_eq!(inputs.form, self.input_form(weights.format, inputs.tokens));
+        if weights.format.is_float() {
+            floats::multiply(Generic(self.0.simd()), weights, inputs, out);
+        } else {
+            quantised::multiply(self.0, weights, inputs, out, scratch);
+        }
+    }
+
+    fn pack_floats(&self, rows: Rows<'_>, panel: &mut [f32]) {
+        floats::pack(self.0.simd(), rows, panel);
+    }
+}
+
+/// Checks that the sizes of a product agree, and gives its number of panels.
+pub fn count_panels(weights: Panels<'_>, inputs: Inputs<'_>, out: &[f32]) -> usize {
+    let panels = weights.bytes.len() / weights.panel_bytes();
+    assert_eq!(panels * weights.panel_bytes(), weights.bytes.len());
+    assert_eq!(inputs.form.bytes(inputs.tokens, weights.columns), Some(inputs.bytes.len()));
+    assert_eq!(inputs.tokens.checked_mul(panels * PANEL_ROWS), Some(out.len()));
+    let aligned = |bytes: &[u8]| bytes.is_empty() || bytes.as_ptr().cast::<u32>().is_aligned();
+    assert!(aligned(weights.bytes) && aligned(inputs.bytes));
+    panels
+}
+
+/// Fetches the weights that come next into the cache, a share after each tile of these.
+///
+/// The first tile to meet new weights would otherwise wait on memory with nothing else to do.
+struct Lookahead {
+    next: *const u8,
+    lines_a_tile: usize,
+}
+
+impl Lookahead {
+    const LINE: usize = 64;
+
+    fn new(start: *const u8, bytes: usize, tiles: usize) -> Self {
+        // With few tiles the weights are one steady stream, which the hardware follows better.
+        let lines_a_tile = if tiles < 4 { 0 } else { bytes.div_ceil(Self::LINE * tiles) };
+        Self { next: start, lines_a_tile }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, prefetch: impl Fn(*const u8)) {
+        for _ in 0..self.lines_a_tile {
+            prefetch(self.next);
+            self.next = self.next.wrapping_add(Self::LINE);
+        }
+    }
+}

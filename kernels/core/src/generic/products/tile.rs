@@ -1,0 +1,321 @@
+//! The inner loop of a quantised product: a strip of one panel by a few tokens.
+//!
+//! A lane is a row. Products of bytes are summed as integers for as long as one pair of float
+//! scales holds: for a run, or for a whole block when its groups have integer scales.
+
+use std::marker::PhantomData;
+
+use crate::format::{RUN_LEN, Table};
+use crate::packed::{Codes, LINE_BYTES, Packing, STEPS, Scales};
+use crate::simd::{Dot, Group, Simd, TileJob};
+use crate::{PANEL_ROWS, QuantisedRun, inline, unroll};
+
+type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
+type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+
+/// The size of a decoded run.
+const EXPANDED_RUN_BYTES: usize = STEPS * LINE_BYTES;
+
+/// One step's codes, a byte each, for a vector of rows.
+///
+/// # Safety
+/// `run` points into the first line of a run, at least a vector before that line's end.
+#[inline(always)]
+pub(super) unsafe fn decode<S: Simd, P: Packing>(
+    simd: S,
+    run: *const u8,
+    step: usize,
+    table: &Table,
+) -> S::Ints {
+    let plane = inline!(|index: usize, first_line: usize| {
+        let plane = P::LAYOUT.planes[index];
+        let (line, shift) = plane.locate(step);
+        // SAFETY: the run has this line, and the caller vouches for the place within it.
+        let bytes = unsafe { simd.load_ints(run.add((first_line + line) * LINE_BYTES).cast()) };
+        if plane.bits == 8 { bytes } else { simd.field(bytes, plane.bits, shift, plane.at) }
+    });
+    match P::LAYOUT.planes {
+        [low, _] => simd.xor(plane(0, 0), plane(1, low.bits)),
+        _ if matches!(P::LAYOUT.codes, Codes::Table) => simd.look_up(&table.values, plane(0, 0)),
+        _ => plane(0, 0),
+    }
+}
+
+/// A strip of a panel, and the tokens that it meets.
+pub(super) struct Tile<'a, D, P> {
+    pub dot: D,
+    /// Whole packed blocks.
+    pub weights: &'a [u8],
+    pub table: &'a Table,
+    /// Their codes, if they have been decoded. Only for a full tile of tokens.
+    pub expanded: Option<&'a [f32]>,
+    /// Starts with a [`QuantisedRun`] for each run of the weights.
+    pub inputs: &'a [u8],
+    pub out: &'a mut [f32],
+    pub out_stride: usize,
+    /// Whether `out` holds the sums of earlier strips.
+    pub adds: bool,
+    pub packing: PhantomData<P>,
+}
+
+impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
+    #[inline(always)]
+    fn run<const V: usize, const NARROW: usize, const T: usize>(self) {
+        if const { T == D::TILE_TOKENS && P::LAYOUT.bits() < 8 } && self.expanded.is_some() {
+            self.dot.with_features(inline!(|| self.multiply::<V, T, true>()));
+        } else {
+            self.dot.with_features(inline!(|| self.multiply::<V, T, false>()));
+        }
+    }
+}
+
+impl<D: Dot, P: Packing> Tile<'_, D, P> {
+    #[inline(always)]
+    fn multiply<const V: usize, const T: usize, const EXPANDED: bool>(self) {
+        let (simd, lanes, layout) = (self.dot.simd(), D::Simd::LANES, P::LAYOUT);
+        let blocks = self.weights.len() / layout.bytes();
+        let expanded = self.expanded.unwrap_or_default();
+        assert!(PANEL_ROWS.is_multiple_of(V * lanes));
+        assert!(self.inputs.len() >= blocks * layout.runs * size_of::<QuantisedRun<T>>());
+        assert!(self.out.len() >= (T - 1) * self.out_stride + PANEL_ROWS);
+        assert!(!EXPANDED || size_of_val(expanded) >= blocks * layout.runs * EXPANDED_RUN_BYTES);
+
+        for row in (0..PANEL_ROWS).step_by(V * lanes) {
+            // SAFETY: the assertions above keep every pointer within its slice, and the product's
+            // own checks have shown the weights and the inputs to be aligned.
+            unsafe {
+                let out = self.out.as_mut_ptr().add(row);
+                let out =
+                    |token: usize, vector: usize| out.add(token * self.out_stride + vector * lanes);
+                let mut sums = [[simd.splat(0.0); V]; T];
+                if self.adds {
+                    each(&mut sums, inline!(|t, v, _| simd.load(out(t, v))));
+                }
+                let mut block = Cursor::<D, P, V, T, EXPANDED> {
+                    dot: self.dot,
+                    table: self.table,
+                    row,
+                    weights: self.weights.as_ptr(),
+                    expanded: expanded.as_ptr().cast(),
+                    inputs: self.inputs.as_ptr().cast(),
+                    packing: PhantomData,
+                };
+                for _ in 0..blocks {
+                    if layout.is_grouped() {
+                        block.add_grouped(&mut sums)
+                    } else {
+                        block.add_plain(&mut sums)
+                    }
+                    block.advance();
+                }
+                each(
+                    &mut sums,
+                    inline!(|t, v, sum| {
+                        simd.store(out(t, v), sum);
+                        sum
+                    }),
+                );
+            }
+        }
+    }
+}
+
+/// Replaces each accumulator with `update(token, vector, accumulator)`.
+#[inline(always)]
+pub(super) fn each<X: Copy, const V: usize, const T: usize>(
+    tile: &mut [[X; V]; T],
+    update: impl Fn(usize, usize, X) -> X,
+) {
+    for (token, vectors) in tile.iter_mut().enumerate() {
+        for (vector, lanes) in vectors.iter_mut().enumerate() {
+            *lanes = update(token, vector, *lanes);
+        }
+    }
+}
+
+/// Where a tile has got to: one packed block, its decoded codes if `EXPANDED`, and its inputs.
+/// Every method needs all three to be there in full.
+struct Cursor<'a, D, P, const V: usize, const T: usize, const EXPANDED: bool> {
+    dot: D,
+    table: &'a Table,
+    /// The first of the tile's rows in the panel.
+    row: usize,
+    weights: *const u8,
+    expanded: *const u8,
+    inputs: *const QuantisedRun<T>,
+    packing: PhantomData<P>,
+}
+
+impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
+    Cursor<'_, D, P, V, T, EXPANDED>
+{
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.weights = self.weights.wrapping_add(P::LAYOUT.bytes());
+        self.expanded = self.expanded.wrapping_add(P::LAYOUT.runs * EXPANDED_RUN_BYTES);
+        self.inputs = self.inputs.wrapping_add(P::LAYOUT.runs);
+    }
+
+    /// `sums += scale * input scale * Σ code * input + min * input total`, run by run.
+    #[inline(always)]
+    unsafe fn add_plain(&self, sums: &mut [[Floats<D>; V]; T]) {
+        let (simd, layout) = (self.dot.simd(), P::LAYOUT);
+        for run in 0..layout.runs {
+            // SAFETY: the block has this run, its scales, and mins if its layout says so.
+            unsafe {
+                let inputs = &*self.inputs.add(run);
+                let whole = self.dot.sums::<P, V, T>(self.group(run, 0));
+                self.add_scaled(sums, whole, inputs);
+                if layout.has_mins() {
+                    add_mins(simd, sums, self.halves(layout.mins_at()), &inputs.terms[0]);
+                }
+            }
+        }
+    }
+
+    /// The same for a block whose groups have integer scales, which apply before the float ones.
+    #[inline(always)]
+    unsafe fn add_grouped(&self, sums: &mut [[Floats<D>; V]; T]) {
+        let (simd, layout) = (self.dot.simd(), P::LAYOUT);
+        let groups_in_run = RUN_LEN / layout.group_len();
+        // SAFETY: the block has these runs and groups, and mins if its layout says so.
+        unsafe {
+            let mut whole = [[simd.splat_int(0); V]; T];
+            for run in 0..layout.runs {
+                unroll!(for half in [0, 1] {
+                    if half < groups_in_run {
+                        let scales =
+                            self.bytes(layout.group_scales_at(), run * groups_in_run + half);
+                        self.dot.add_scaled_sums::<P, V, T>(
+                            self.group(run, half),
+                            scales,
+                            &mut whole,
+                        );
+                    }
+                });
+            }
+            self.add_scaled(sums, whole, &*self.inputs);
+
+            if layout.has_mins() {
+                let block_mins = self.halves(layout.mins_at());
+                for group in 0..layout.groups() {
+                    let (group_mins, mut mins) =
+                        (self.bytes(layout.group_mins_at(), group), block_mins);
+                    for (min, group_min) in mins.iter_mut().zip(group_mins) {
+                        *min = simd.mul(*min, simd.convert(group_min));
+                    }
+                    let inputs = &*self.inputs.add(group / groups_in_run);
+                    add_mins(simd, sums, mins, &inputs.terms[group % groups_in_run]);
+                }
+            }
+        }
+    }
+
+    /// `sums += scale * input scale * whole`.
+    #[inline(always)]
+    unsafe fn add_scaled(
+        &self,
+        sums: &mut [[Floats<D>; V]; T],
+        whole: [[Ints<D>; V]; T],
+        inputs: &QuantisedRun<T>,
+    ) {
+        let simd = self.dot.simd();
+        // SAFETY: a block starts with its scales.
+        let mut scales = unsafe { self.halves(0) };
+        if P::LAYOUT.is_grouped() && matches!(P::LAYOUT.codes, Codes::Table) {
+            for scale in &mut scales {
+                *scale = simd.mul(*scale, simd.splat(self.table.unit));
+            }
+        }
+        each(
+            sums,
+            inline!(|t: usize, v: usize, sum| {
+                let scale = simd.mul(scales[v], simd.splat(inputs.scales[t]));
+                simd.mul_add(simd.convert(whole[t][v]), scale, sum)
+            }),
+        );
+    }
+
+    /// The first or the second group of a run.
+    #[inline(always)]
+    unsafe fn group(
+        &self,
+        run: usize,
+        half: usize,
+    ) -> Group<'_, impl Fn(usize, usize) -> Ints<D>, T> {
+        let (simd, layout) = (self.dot.simd(), P::LAYOUT);
+        // SAFETY: the caller names a run of the block, and a tier asks only for the steps of a
+        // run and the vectors of its tile.
+        unsafe {
+            let codes = inline!(move |step: usize, vector: usize| {
+                let lane = 4 * (self.row + vector * D::Simd::LANES);
+                if EXPANDED {
+                    let line = self.expanded.add(run * EXPANDED_RUN_BYTES + step * LINE_BYTES);
+                    simd.load_ints(line.add(lane).cast())
+                } else {
+                    let run = self.weights.add(layout.codes_at() + run * layout.run_bytes());
+                    decode::<D::Simd, P>(simd, run.add(lane), step, self.table)
+                }
+            });
+            let inputs = &*self.inputs.add(run);
+            let starts = matches!(layout.codes, Codes::Offset(_)).then_some(&inputs.terms[half]);
+            Group {
+                codes,
+                arranged: EXPANDED,
+                first_step: half * STEPS / 2,
+                inputs: &inputs.values,
+                starts,
+            }
+        }
+    }
+
+    /// The tile's share of the sixteen 16-bit floats at an offset in the block.
+    #[inline(always)]
+    unsafe fn halves(&self, offset: usize) -> [Floats<D>; V] {
+        let simd = self.dot.simd();
+        let mut vectors = [simd.splat(0.0); V];
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for the offset, and the tile lies within the 16 rows.
+            *vector = unsafe {
+                let at =
+                    self.weights.add(offset).cast::<u16>().add(self.row + index * D::Simd::LANES);
+                if matches!(P::LAYOUT.scales, Scales::Bf16) {
+                    simd.load_bf16(at)
+                } else {
+                    simd.load_f16(at)
+                }
+            };
+        }
+        vectors
+    }
+
+    /// The tile's share of one group's sixteen bytes, in the array at an offset in the block.
+    #[inline(always)]
+    unsafe fn bytes(&self, offset: usize, group: usize) -> [Ints<D>; V] {
+        let simd = self.dot.simd();
+        let mut vectors = [simd.splat_int(0); V];
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            let at = offset + group * PANEL_ROWS + self.row + index * D::Simd::LANES;
+            // SAFETY: the caller vouches for the group, and the tile lies within the 16 rows.
+            *vector = unsafe { simd.load_i8(self.weights.add(at).cast()) };
+        }
+        vectors
+    }
+}
+
+#[inline(always)]
+fn add_mins<S: Simd, const V: usize, const T: usize>(
+    simd: S,
+    sums: &mut [[S::Floats; V]; T],
+    mins: [S::Floats; V],
+    totals: &[u32; T],
+) {
+    each(
+        sums,
+        inline!(|t: usize, v: usize, sum| simd.mul_add(
+            mins[v],
+            simd.splat(f32::from_bits(totals[t])),
+            sum
+        )),
+    );
+}

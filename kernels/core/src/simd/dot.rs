@@ -1,0 +1,97 @@
+//! The one thing that quantised products ask of an instruction set: sums of products of bytes.
+
+use super::Simd;
+use crate::packed::Packing;
+
+/// Work that is compiled for each shape of tile.
+pub trait TileJob {
+    /// Does it with accumulators for `VECTORS` vectors of rows by `TOKENS` tokens.
+    ///
+    /// A quantised tile must divide a panel. A float tile may also span several, and then
+    /// finishes with tiles of `NARROW` vectors, which must divide one.
+    fn run<const VECTORS: usize, const NARROW: usize, const TOKENS: usize>(self);
+}
+
+/// A group of 16 or 32 weights of some rows, and the inputs that they meet.
+pub struct Group<'a, C, const T: usize> {
+    /// `codes(step, vector)`: four decoded codes in each lane.
+    pub codes: C,
+    /// Whether each two steps have been through [`Dot::arrange`].
+    pub arranged: bool,
+    /// The step of the run at which the group starts: 0 or 4.
+    pub first_step: usize,
+    /// The whole run's inputs, for each token.
+    pub inputs: &'a [[i8; 32]; T],
+    /// What [`Dot::starts`] gave for each token, if the layout has an offset.
+    pub starts: Option<&'a [u32; T]>,
+}
+
+type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+
+/// A token for one way of multiplying bytes.
+pub trait Dot: Copy + Sync + 'static {
+    /// The vectors that it works on.
+    type Simd: Simd;
+    /// The most tokens in a tile.
+    const TILE_TOKENS: usize;
+    /// The fewest tokens for which decoding weights once, into the cache, beats decoding them in
+    /// registers for every tile.
+    const EXPAND_FROM: usize;
+
+    /// The token for its vectors.
+    fn simd(self) -> Self::Simd;
+
+    /// Runs `work` in a function that may use its instructions.
+    fn with_features<T>(self, work: impl FnOnce() -> T) -> T;
+
+    /// Runs `job` with the tile that fills the registers best for this many tokens.
+    fn tile(self, tokens: usize, job: impl TileJob);
+
+    /// `Σ (code - offset) * input` over a group, for each token and row.
+    fn sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> Ints<Self>, T>,
+    ) -> [[Ints<Self>; V]; T];
+
+    /// Adds [`sums`](Self::sums) times each row's scale, which fits a byte, to `totals`.
+    #[inline(always)]
+    fn add_scaled_sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> Ints<Self>, T>,
+        scales: [Ints<Self>; V],
+        totals: &mut [[Ints<Self>; V]; T],
+    ) {
+        self.add_multiples(totals, self.sums::<P, V, T>(group), scales);
+    }
+
+    /// `totals += sums * scales`.
+    #[inline(always)]
+    fn add_multiples<const V: usize, const T: usize>(
+        self,
+        totals: &mut [[Ints<Self>; V]; T],
+        sums: [[Ints<Self>; V]; T],
+        scales: [Ints<Self>; V],
+    ) {
+        for token in 0..T {
+            for vector in 0..V {
+                let scaled = self.simd().mul_ints(sums[token][vector], scales[vector]);
+                totals[token][vector] = self.simd().add_ints(totals[token][vector], scaled);
+            }
+        }
+    }
+
+    /// The form in which a full tile likes two consecutive steps of decoded codes to be kept.
+    #[inline(always)]
+    fn arrange(self, steps: [Ints<Self>; 2]) -> [Ints<Self>; 2] {
+        steps
+    }
+
+    /// What a sum starts from so that the codes' offset cancels: `-offset * Σ inputs`, for the
+    /// first half of a run, for the second, and for the whole.
+    #[inline(always)]
+    fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
+        let [first, second] = self.simd().sum_halves(inputs);
+        let start = |sum: i32| (sum * -i32::from(offset)) as u32;
+        [start(first), start(second), start(first + second)]
+    }
+}

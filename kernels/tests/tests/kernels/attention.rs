@@ -1,0 +1,159 @@
+//! Attention over pages.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use half::f16;
+use siskin_kernel_tests::{Guarded, random_values, tiers};
+use siskin_kernels::{
+    Attended, Attention, Head, MAX_HEAD_SIZE, PAGE_TOKENS, Precision, Queries, SCRATCH_BYTES,
+};
+
+use crate::{assert_close, dot, widen};
+
+struct Case {
+    head: Head,
+    keys: Vec<f32>,
+    values: Vec<f32>,
+    queries: Vec<f32>,
+    visible: Vec<Range<usize>>,
+    scale: f32,
+}
+
+impl Case {
+    fn new(size: usize, precision: Precision, visible: Vec<Range<usize>>) -> Self {
+        let mut random = Rng::with_seed(size as u64);
+        let tokens = visible.iter().map(|range| range.end).max().unwrap();
+        let mut rows = |count: usize| random_values(&mut random, count * size, 2.0);
+        let (keys, values, queries) = (rows(tokens), rows(tokens), rows(visible.len()));
+        Self {
+            head: Head { size, precision },
+            keys,
+            values,
+            queries,
+            visible,
+            scale: 2.0 / (size as f32).sqrt(),
+        }
+    }
+
+    /// The weighted means and the log weights of some queries. Unwritten slots hold NaN.
+    fn run(&self, kernels: &dyn Attention, rows: Range<usize>) -> (Vec<f32>, Vec<f32>) {
+        let (head, size) = (self.head, self.head.size);
+        let mut pages = Vec::new();
+        for (at, (key, value)) in self.keys.chunks(size).zip(self.values.chunks(size)).enumerate() {
+            pages.resize_with(at / PAGE_TOKENS + 1, || Guarded::filled(0xFF, head.page_bytes()));
+            kernels.store(head, &mut pages[at / PAGE_TOKENS], at % PAGE_TOKENS, key, value);
+        }
+        let queries = Guarded::new(&self.queries);
+        let queries: Vec<&[f32]> = queries.chunks(size).collect();
+        let mut values = Guarded::filled(f32::NAN, rows.len() * size);
+        let mut log_weights = Guarded::filled(f32::NAN, rows.len());
+        kernels.attend(
+            head,
+            Queries {
+                rows: &queries[rows.clone()],
+                visible: &self.visible[rows],
+                scale: self.scale,
+            },
+            &|page| &pages[page],
+            Attended { values: &mut values, log_weights: &mut log_weights },
+            &mut Guarded::filled(0xFF, SCRATCH_BYTES),
+        );
+        (values.to_vec(), log_weights.to_vec())
+    }
+
+    fn check(&self) {
+        let size = self.head.size;
+        let stored = |values: &[f32]| match self.head.precision {
+            Precision::Half => {
+                values.iter().map(|x| f16::from_f32(x.clamp(-65504.0, 65504.0)).to_f64()).collect()
+            }
+            Precision::Single => widen(values),
+        };
+        let (keys, values) = (stored(&self.keys), stored(&self.values));
+        let tolerance = 1e-5 * values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
+        let results: Vec<_> = tiers()
+            .into_iter()
+            .map(|(name, tier)| (name, self.run(tier.attention, 0..self.visible.len())))
+            .collect();
+
+        for (row, (query, visible)) in
+            widen(&self.queries).chunks(size).zip(&self.visible).enumerate()
+        {
+            let score = |at: usize| f64::from(self.scale) * dot(query, &keys[at * size..][..size]);
+            let weights: Vec<f64> = visible.clone().map(|at| score(at).exp()).collect();
+            let total: f64 = weights.iter().sum();
+            let mean = |index: usize| {
+                visible
+                    .clone()
+                    .zip(&weights)
+                    .map(|(at, weight)| weight / total * values[at * size + index])
+                    .sum()
+            };
+            let expected: Vec<f64> = (0..size).map(mean).collect();
+            for (name, (means, log_weights)) in &results {
+                let case = format!("{name}: {:?}, seeing {visible:?}", self.head);
+                assert_close(&means[row * size..][..size], &expected, tolerance, &case);
+                if visible.is_empty() {
+                    assert_eq!(log_weights[row], f32::NEG_INFINITY, "{case}");
+                } else {
+                    assert_close(&log_weights[row..=row], &[total.ln()], 1e-4, &case);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_group_of_heads_reads_a_long_context() {
+    for precision in [Precision::Half, Precision::Single] {
+        for (size, heads) in [(64, 1), (128, 2), (80, 3), (1, 4), (24, 5), (35, 6), (16, 7)] {
+            Case::new(size, precision, vec![0..150; heads]).check();
+        }
+    }
+}
+
+#[test]
+fn masks_are_causal_sliding_or_empty() {
+    let causal = (0..96).map(|row| 0..50 + row / 3).collect();
+    let sliding = (0..41).map(|row| 100 + row..111 + row).collect();
+    let scattered = vec![0..0, 70..70, 0..1, 63..65, 130..131, 64..128, 5..5];
+    for visible in [causal, sliding, scattered, vec![3..3]] {
+        Case::new(20, Precision::Half, visible).check();
+    }
+}
+
+#[test]
+fn the_largest_head_fits_the_scratch_memory() {
+    Case::new(MAX_HEAD_SIZE, Precision::Half, (0..18).map(|row| 0..1 + row / 9).collect()).check();
+}
+
+#[test]
+fn values_beyond_f16_saturate_and_tiny_ones_survive() {
+    for factor in [1e5, 1e-5] {
+        let mut case = Case::new(16, Precision::Half, vec![0..9]);
+        case.values.iter_mut().for_each(|value| *value *= factor);
+        case.check();
+    }
+}
+
+#[test]
+fn a_nan_key_spoils_only_the_queries_that_see_it() {
+    let mut case = Case::new(16, Precision::Half, vec![0..70, 0..71]);
+    case.keys[70 * 16] = f32::NAN;
+    for (name, tier) in tiers() {
+        for (at, mean) in case.run(tier.attention, 0..2).0.into_iter().enumerate() {
+            assert_eq!(mean.is_nan(), at >= 16, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_query_does_not_depend_on_its_company() {
+    let case = Case::new(48, Precision::Half, (0..9).map(|row| 3 * row..60 + row).collect());
+    for (name, tier) in tiers() {
+        let alone: Vec<f32> =
+            (0..9).flat_map(|row| case.run(tier.attention, row..row + 1).0).collect();
+        assert_eq!(case.run(tier.attention, 0..9).0, alone, "{name}");
+    }
+}

@@ -1,0 +1,17 @@
+//! The `avx2` tier: AVX2, FMA and F16C, which every x86-64 CPU since Haswell and Zen has.
+
+mod dot;
+mod simd;
+
+use siskin_kernels::generic::Generic;
+use siskin_kernels::{Features, Tier};
+
+/// The proof that the CPU has AVX2, FMA and F16C.
+#[derive(Clone, Copy)]
+struct Avx2(());
+
+pub(crate) fn load() -> Option<Tier> {
+    const TABLES: &Generic<Avx2> = &Generic(Avx2(()));
+    let tier = Tier { products: TABLES, vectors: TABLES, attention: TABLES };
+    Features::detect().contains(crate::AVX2.needs).then_some(tier)
+}
