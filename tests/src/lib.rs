@@ -1,1 +1,21 @@
-//! Tiny seeded models for tests.
+//! Tiny models with random weights, written from a seed, so that no test needs a download.
+//!
+//! Each has a vocabulary in which a byte of text is one token, and a ChatML template. Its likeliest
+//! tokens are lower-case letters, so a greedy answer is a run of letters that never ends by itself.
+//!
+//! ```
+//! use siskin_tests::TinyModel;
+//!
+//! let file = TinyModel::new("llama", 1).set("llama.context_length", 64u32).save();
+//! assert!(file.path().exists());
+//! ```
+
+pub mod answers;
+mod draft;
+mod recipes;
+mod tiny;
+mod vocabulary;
+
+pub use recipes::recipes;
+pub use tiny::{SavedModel, TinyModel};
+pub use vocabulary::{BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens};

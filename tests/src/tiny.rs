@@ -1,0 +1,111 @@
+//! A tiny model in memory, which a test may alter before it saves it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use siskin_ggml::{GgufWriter, TensorType, Value};
+use tempfile::TempDir;
+
+use crate::recipes;
+
+/// A model's keys and tensors. Methods take their full names, and panic where others would fail.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TinyModel {
+    pub(crate) metadata: GgufWriter,
+    pub(crate) tensors: Vec<TinyTensor>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TinyTensor {
+    pub name: String,
+    pub shape: Vec<usize>,
+    pub values: Vec<f32>,
+    pub stored: TensorType,
+}
+
+impl TinyModel {
+    /// The model of one of the [`recipes`](crate::recipes()). A seed gives the same bytes everywhere.
+    pub fn new(recipe: &str, seed: u64) -> Self {
+        recipes::follow(recipe, seed)
+    }
+
+    /// Adds a key, or replaces its value.
+    pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.metadata.set(key, value);
+        self
+    }
+
+    /// Leaves out a key or a tensor.
+    pub fn without(mut self, name: &str) -> Self {
+        self.metadata.remove(name);
+        self.tensors.retain(|tensor| tensor.name != name);
+        self
+    }
+
+    /// Adds a tensor that holds one value throughout, or replaces one.
+    pub fn fill(self, name: &str, shape: &[usize], value: f32) -> Self {
+        let mut model = self.without(name);
+        model.push(name.into(), shape, vec![value; shape.iter().product()]);
+        model
+    }
+
+    /// Stores in another type each matrix whose rows are a whole number of its blocks. Rows here
+    /// are multiples of 32, but too short for blocks of 256.
+    pub fn quantized(mut self, stored: TensorType) -> Self {
+        for tensor in &mut self.tensors {
+            let fits = |row: &usize| row.is_multiple_of(stored.block_len().max(32));
+            if tensor.shape.len() > 1 && tensor.shape.last().is_some_and(fits) {
+                tensor.stored = stored;
+            }
+        }
+        self
+    }
+
+    /// The GGUF file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (mut writer, mut bytes) = (self.metadata.clone(), Vec::new());
+        for tensor in &self.tensors {
+            writer.add_tensor(&tensor.name, &tensor.shape, tensor.stored).unwrap();
+        }
+        let mut data = writer.start(&mut bytes).unwrap();
+        for tensor in &self.tensors {
+            data.write(&tensor.stored.quantize(&tensor.values).unwrap()).unwrap();
+        }
+        data.finish().unwrap();
+        bytes
+    }
+
+    /// Writes the file, as `tiny.gguf` in a temporary folder.
+    pub fn save(&self) -> SavedModel {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("tiny.gguf");
+        fs::write(&path, self.to_bytes()).unwrap();
+        SavedModel { path, _folder: folder }
+    }
+
+    pub(crate) fn push(&mut self, name: String, shape: &[usize], values: Vec<f32>) {
+        let stored = TensorType::F32;
+        self.tensors.push(TinyTensor { name, shape: shape.into(), values, stored });
+    }
+}
+
+/// A model on disk, until this is dropped.
+#[derive(Debug)]
+pub struct SavedModel {
+    path: PathBuf,
+    _folder: TempDir,
+}
+
+impl SavedModel {
+    /// Where the file is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl AsRef<Path> for SavedModel {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
