@@ -9,8 +9,6 @@ use minijinja::{AutoEscape, Environment, Value};
 use super::python;
 use crate::{Error, ErrorKind, Result};
 
-/// Gemma 4's template, the dearest that we know, spends this on some 2,500 messages.
-const MOST_STEPS: u64 = 20_000_000;
 const MOST_BYTES: usize = 64 << 20;
 const NAME: &str = "template";
 
@@ -43,8 +41,11 @@ impl Jinja {
         self.compiled.get_or_init(compile).as_ref().map_err(Error::clone)
     }
 
-    pub fn render(&self, variables: Value) -> Result<String> {
-        let template = self.compile()?.get_template(NAME).map_err(explain)?;
+    /// `size` is that of the conversation, in bytes.
+    pub fn render(&self, variables: Value, size: usize) -> Result<String> {
+        let mut environment = self.compile()?.clone();
+        environment.set_fuel(Some(most_steps(size)));
+        let template = environment.get_template(NAME).map_err(explain)?;
         let mut output = Bounded(Vec::new());
         // minijinja panics on a few odd expressions, such as an empty list reversed by a slice.
         catch_unwind(AssertUnwindSafe(|| template.render_captured_to(variables, &mut output)))
@@ -54,13 +55,17 @@ impl Jinja {
     }
 }
 
+/// Generous, because some templates look through every earlier message for each one.
+fn most_steps(size: usize) -> u64 {
+    (500_000 + 500 * size as u64).min(50_000_000)
+}
+
 fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_trim_blocks(true);
     environment.set_lstrip_blocks(true);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_debug(false);
-    environment.set_fuel(Some(MOST_STEPS));
     environment.add_function("raise_exception", |message: String| -> python::Result<Value> {
         Err(python::error(message.clone()).with_source(Refusal(message)))
     });
@@ -129,9 +134,7 @@ fn explain(error: minijinja::Error) -> Error {
         return failure(format_args!("refused the conversation: {refusal}"));
     }
     match error.kind() {
-        minijinja::ErrorKind::OutOfFuel => {
-            failure(format_args!("ran for more than {MOST_STEPS} steps"))
-        }
+        minijinja::ErrorKind::OutOfFuel => failure("ran for too many steps"),
         minijinja::ErrorKind::WriteFailure => {
             failure(format_args!("wrote more than {} MiB", MOST_BYTES >> 20))
         }

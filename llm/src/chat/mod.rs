@@ -7,6 +7,8 @@ mod python;
 mod reply;
 mod shield;
 mod template;
+#[cfg(test)]
+mod tests;
 
 pub use self::conversation::{Chat, Message};
 pub(crate) use self::prompt::EncodedPrompt;

@@ -9,7 +9,7 @@ use super::jinja::{Clock, Jinja};
 use super::prompt::Markup;
 use super::reply::Markers;
 use super::shield::Shield;
-use super::{Chat, Prompt};
+use super::{Chat, Prompt, python};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
 /// A Jinja template that lays a conversation out as a model was trained to read it.
@@ -97,9 +97,9 @@ impl<'a> Rendering<'a> {
             bos_token => spell(self.tokenizer.bos()).unwrap_or_default(),
             eos_token => spell(self.tokenizer.eos()).unwrap_or_default(),
             strftime_now => self.clock.strftime_now(),
-            ..minijinja::Value::from_serialize(data)
+            ..python::from_json(data)
         };
-        self.jinja.render(variables)
+        self.jinja.render(variables, data.to_string().len())
     }
 
     fn markup(&self) -> Result<Markup> {

@@ -3,6 +3,8 @@
 mod candidates;
 mod random;
 mod sampler;
+#[cfg(test)]
+mod tests;
 
 use std::ops::RangeInclusive;
 

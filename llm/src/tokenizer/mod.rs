@@ -10,6 +10,8 @@ mod patterns;
 mod scheme;
 mod special;
 mod table;
+#[cfg(test)]
+pub(crate) mod tests;
 mod vocabulary;
 
 use std::borrow::Cow;

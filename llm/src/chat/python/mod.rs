@@ -1,11 +1,14 @@
 //! Where minijinja differs from Python's Jinja2, for which templates are written.
 
+mod data;
 mod json;
 mod print;
 mod strings;
 
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value};
+
+pub(super) use self::data::from_json;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
