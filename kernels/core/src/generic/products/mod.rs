@@ -4,6 +4,7 @@ pub mod floats;
 mod prepare;
 mod quantised;
 mod tile;
+pub mod widen;
 
 use super::Generic;
 use crate::simd::{Dot, Simd};

@@ -1,0 +1,1 @@
+//! Decoding quantised weights to floats, for units that multiply only floats.
