@@ -1,8 +1,59 @@
 //! A fast tensor library for CPUs, with quantised weights and GGUF files.
+//!
+//! You describe a computation as a [`Graph`], turn it into a [`Plan`] once, and run that many times.
+//!
+//! ```
+//! use siskin_ggml::{Context, Graph};
+//!
+//! let context = Context::new()?;
+//! let weights = context.tensor([2, 3], &[1.0f32, 0.0, -1.0, 0.5, 0.5, 0.5])?;
+//! let bias = context.tensor([2], &[0.0f32, 1.0])?;
+//!
+//! let graph = Graph::new(&context);
+//! let x = graph.input::<f32>("x", (graph.dim("rows"), 3));
+//! graph.output("y", (x.linear(&weights) + &bias).relu());
+//! let mut plan = graph.plan()?;
+//!
+//! plan.set("x", &[1.0f32, 2.0, 3.0, 6.0, 5.0, 4.0])?; // two rows
+//! plan.run()?;
+//! assert_eq!(plan.get::<f32>("y")?, [0.0, 4.0, 2.0, 8.5]);
+//! # Ok::<(), siskin_ggml::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | choose threads and kernels | [`Context`], [`cpu`] |
+//! | make, load and quantise weights | [`Tensor`], [`Gguf`], [`TensorType`] |
+//! | find an operation | [`Node`], [`Graph`] |
+//! | let each run decide a size | [`Dim`] |
+//! | run sequences with caches or recurrent state | [`State`], [`Pass`] |
+//! | see where the time and the memory go | [`Plan::profile`], [`Plan::to_graphviz`] |
+//!
+//! A result repeats, bit for bit, for the same version, tier of kernels and sequence of passes.
 
+mod cancel;
+mod context;
 pub mod cpu;
+mod element;
 mod error;
 mod gguf;
+mod graph;
+mod layout;
+mod memory;
+mod plan;
+mod shape;
+mod state;
+mod steps;
+mod tensor;
+mod threads;
 
+pub use cancel::Cancel;
+pub use context::{Context, ContextBuilder};
+pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use gguf::*;
+pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
+pub use plan::{Pass, Plan, StepTime};
+pub use shape::{Dim, IntoShape, Size};
+pub use state::State;
+pub use tensor::Tensor;

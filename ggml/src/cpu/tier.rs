@@ -114,7 +114,8 @@ mod tests {
     fn every_combination_of_features_gets_the_fastest_tier_that_it_runs() {
         for features in every_combination() {
             let fits = SPECIFIED.iter().filter(|(_, needs)| features.contains(*needs));
-            let expected: Vec<_> = fits.map(|(name, _)| *name).filter(|name| is_built(name)).collect();
+            let expected: Vec<_> =
+                fits.map(|(name, _)| *name).filter(|name| is_built(name)).collect();
             assert_eq!(names(features), expected, "{:?}", features.names());
             assert_eq!(Some(&select(features, None).unwrap().name), expected.last());
 
@@ -130,7 +131,10 @@ mod tests {
     fn a_refusal_lists_the_tiers_that_there_are() {
         let error = select(Features::NONE, Some("fastest")).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
-        assert_eq!(error.to_string(), "there are no kernels named \"fastest\"; choose from: portable");
+        assert_eq!(
+            error.to_string(),
+            "there are no kernels named \"fastest\"; choose from: portable"
+        );
     }
 
     #[test]

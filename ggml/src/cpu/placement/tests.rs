@@ -76,7 +76,10 @@ fn made_up_chips_get_a_thread_on_each_fast_core() {
     check(&[(CAPACITY, &[160, 160, 498, 1024])], "c");
     check(&[(CAPACITY, &[300, 420, 1024, 1024])], "c");
     // Capacities outrank clocks, unless they are all the same.
-    check(&[(CAPACITY, &[400, 400, 1024, 1024]), (CLOCK, &[2000000, 2000000, 1800000, 1800000])], "c");
+    check(
+        &[(CAPACITY, &[400, 400, 1024, 1024]), (CLOCK, &[2000000, 2000000, 1800000, 1800000])],
+        "c",
+    );
     check(&[(CAPACITY, &[1024; 4]), (CLOCK, &[1400000, 1400000, 1800000, 1800000])], "c");
     // The last core's file cannot be read.
     check(&[("online", &[1; 4]), (CAPACITY, &[400, 400, 1024])], "c");
@@ -131,7 +134,10 @@ fn impossible_requests_are_refused() {
     let phone = machine(&[(CAPACITY, PIXEL_4)], "0f");
     assert_eq!(refusal(&phone, Some(0), None), ErrorKind::InvalidInput);
     assert_eq!(refusal(&phone, None, Some("f0")), ErrorKind::InvalidInput);
-    assert_eq!(refusal(&Topology::from_counts(8, None, None), None, Some("1")), ErrorKind::Unsupported);
+    assert_eq!(
+        refusal(&Topology::from_counts(8, None, None), None, Some("1")),
+        ErrorKind::Unsupported
+    );
 }
 
 #[test]

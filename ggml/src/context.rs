@@ -1,0 +1,117 @@
+//! Threads and kernels.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use siskin_kernels::Tier;
+
+use crate::cpu::{self, CpuMask, Kernels, Placement};
+use crate::threads::{Team, Turns};
+use crate::{Error, ErrorKind, Result};
+
+/// The threads and the kernels that tensors are loaded and plans are run with.
+///
+/// Clones share them. A context runs one pass or load at a time, and callers wait in order of
+/// arrival; for passes side by side, make two. An idle context uses no CPU.
+///
+/// ```
+/// let context = siskin_ggml::Context::builder().threads(2).kernels("portable").build()?;
+/// assert_eq!((context.threads(), context.kernels()), (2, "portable"));
+/// # Ok::<(), siskin_ggml::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+struct Shared {
+    kernels: Kernels,
+    placement: Placement,
+    team: Turns<Team>,
+}
+
+/// The options of a [`Context`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ContextBuilder {
+    threads: Option<usize>,
+    kernels: Option<String>,
+    cpu_mask: Option<CpuMask>,
+}
+
+impl ContextBuilder {
+    /// The number of threads, the caller's included. The default is one for each fast core that
+    /// the process may use. It never changes a result.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Pins one of [`cpu::tiers`]. The default is the fastest.
+    pub fn kernels(self, tier: impl Into<String>) -> Self {
+        Self { kernels: Some(tier.into()), ..self }
+    }
+
+    /// The cores to run on.
+    pub fn cpu_mask(self, mask: CpuMask) -> Self {
+        Self { cpu_mask: Some(mask), ..self }
+    }
+
+    /// Starts the threads. It is an error if the CPU lacks the tier or the cores.
+    pub fn build(self) -> Result<Context> {
+        let kernels = cpu::choose(self.kernels.as_deref())?;
+        let placement = Placement::new(self.threads, self.cpu_mask.as_ref())?;
+        let team = Turns::new(Team::new(&placement)?);
+        Ok(Context(Arc::new(Shared { kernels, placement, team })))
+    }
+}
+
+impl Context {
+    /// A context with the fastest kernels, on all the fast cores.
+    pub fn new() -> Result<Self> {
+        Self::builder().build()
+    }
+
+    /// Starts from the default options.
+    pub fn builder() -> ContextBuilder {
+        ContextBuilder::default()
+    }
+
+    /// The number of threads, the caller's included.
+    pub fn threads(&self) -> usize {
+        self.0.placement.threads()
+    }
+
+    /// The name of the tier of kernels in use.
+    pub fn kernels(&self) -> &'static str {
+        self.0.kernels.name
+    }
+
+    pub(crate) fn tier(&self) -> Tier {
+        self.0.kernels.tier
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Waits for the threads, and leads them through `work`. A panic on any becomes an error.
+    pub(crate) fn lead<T>(&self, work: impl FnOnce(&mut Team) -> Result<T>) -> Result<T> {
+        self.0.team.take(|team| {
+            let _pinned = self.0.placement.pin_caller();
+            catch_unwind(AssertUnwindSafe(|| work(team))).unwrap_or_else(|panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+                Err(Error::new(ErrorKind::Internal, format!("internal error: {text}")))
+            })
+        })
+    }
+}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Context")
+            .field("threads", &self.threads())
+            .field("kernels", &self.kernels())
+            .finish()
+    }
+}

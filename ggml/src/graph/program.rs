@@ -1,0 +1,146 @@
+//! What a graph records: values, each made by one operation from earlier ones.
+
+use std::fmt;
+use std::panic::Location;
+
+use siskin_kernels::{Binary, Pairing, Unary};
+
+use super::rope::Angles;
+use crate::element::Kind;
+use crate::layout::{Layout, View};
+use crate::state::CacheShape;
+use crate::tensor::Packed;
+use crate::{Size, Tensor};
+
+/// The place of a value in [`Program::values`].
+pub(crate) type Id = usize;
+
+#[derive(Clone, Default)]
+pub(crate) struct Program {
+    pub values: Vec<Value>,
+    pub dims: Vec<String>,
+    pub inputs: Vec<(String, Id)>,
+    pub outputs: Vec<(String, Id)>,
+    /// The axis on which sequences lie end to end.
+    pub token_axis: Option<Size>,
+    pub caches: Vec<CacheShape>,
+    /// The number of floats that each recurrent operation keeps for a sequence.
+    pub recurrences: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Value {
+    pub op: Op,
+    pub inputs: Vec<Id>,
+    pub shape: Vec<Size>,
+    pub kind: Kind,
+    /// The value whose buffer it lies in: itself, unless it is a view.
+    pub root: Id,
+    /// Its layout when every `Dim` is 2. No view cuts or joins a `Dim`, so axes that can be walked
+    /// as one here can be in every run.
+    pub probe: Layout,
+    pub origin: Origin,
+}
+
+/// The call that made a value.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub name: &'static str,
+    pub caller: &'static Location<'static>,
+}
+
+/// How a value is made. The comments list its inputs, where there are several.
+#[derive(Clone)]
+pub(crate) enum Op {
+    Input,
+    Constant(Tensor),
+    View(View),
+    Copy,
+    Unary(Unary),
+    Scalar(Binary, f32),
+    /// Left and right, which have its shape.
+    Binary(Binary),
+    ToFloat,
+    Norm(Norm),
+    Softmax,
+    Reduce {
+        reduction: Reduction,
+        axis: usize,
+    },
+    /// The indices of the largest values in each row.
+    TopK,
+    /// Rows, and the columns to pick from each.
+    Pick,
+    Concat {
+        axis: usize,
+    },
+    /// A source, and the indices of its rows.
+    Gather,
+    /// Picks rows of a tensor that is not plain.
+    LookUp(Tensor),
+    /// Rows and, for a stack of matrices, the one that each row meets.
+    Linear(Packed),
+    /// Left and right, each of two axes or more. A transposed right is (columns, depth).
+    Matmul {
+        transposed: bool,
+    },
+    Positions,
+    /// The cosines and then the sines for each position.
+    Angles(Angles),
+    /// Heads, and their angles.
+    Rotate(Pairing),
+    /// Keys and values.
+    Store {
+        cache: usize,
+    },
+    /// Queries, the store that they follow and, if they are not all the tokens, which they are.
+    Attention {
+        cache: usize,
+        scale: f32,
+    },
+    /// Queries, keys and values.
+    Attend {
+        scale: f32,
+    },
+    /// Rows, and weights of shape (taps, channels).
+    Convolve {
+        recurrence: usize,
+    },
+    /// Queries, keys, values, decays and strengths.
+    DeltaRule {
+        recurrence: usize,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Norm {
+    /// Whether the mean is taken out first.
+    pub centred: bool,
+    pub epsilon: f32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    Sum,
+    Mean,
+    Max,
+}
+
+impl Op {
+    /// Whether it must run even if nothing reads its result.
+    pub fn writes_state(&self) -> bool {
+        matches!(self, Self::Store { .. } | Self::Convolve { .. } | Self::DeltaRule { .. })
+    }
+}
+
+impl Value {
+    pub fn last_axis(&self) -> usize {
+        self.shape.len().saturating_sub(1)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} at {}", self.name, self.caller)
+    }
+}

@@ -1,0 +1,124 @@
+//! Operations that read a whole axis.
+
+use super::Node;
+use super::builder::{Builder, require};
+use super::program::{Id, Norm, Op, Reduction};
+use crate::element::Kind;
+use crate::layout::View;
+use crate::{Result, Size};
+
+/// Rows narrower than this are not worth adding to each other: the axis is moved last instead.
+const LEAST_WIDTH: usize = 16;
+
+/// # Reductions and norms
+impl Node<'_> {
+    /// The sum along an axis, which is dropped.
+    #[track_caller]
+    pub fn sum(self, axis: isize) -> Self {
+        self.derive("sum", |builder, id| builder.reduce(id, axis, Reduction::Sum))
+    }
+
+    /// The mean along an axis, which is dropped. The mean of nothing is NaN.
+    #[track_caller]
+    pub fn mean(self, axis: isize) -> Self {
+        self.derive("mean", |builder, id| builder.reduce(id, axis, Reduction::Mean))
+    }
+
+    /// The largest value along an axis, which is dropped: NaN if there is one, and -∞ if the axis is
+    /// empty.
+    #[track_caller]
+    pub fn max(self, axis: isize) -> Self {
+        self.derive("max", |builder, id| builder.reduce(id, axis, Reduction::Max))
+    }
+
+    /// The `u32` index of the largest value along an axis, which is dropped. NaN counts as the
+    /// largest, and the first of equals wins. An empty axis is an error.
+    #[track_caller]
+    pub fn argmax(self, axis: isize) -> Self {
+        self.derive("argmax", |builder, id| {
+            let id = builder.move_last(id, builder.axis(id, axis)?)?;
+            let shape = builder[id].shape[..builder[id].last_axis()].to_vec();
+            let indices = builder.top_k(id, 1)?;
+            builder.view(indices, View::Reshape, shape)
+        })
+    }
+
+    /// The `count` largest values along the last axis, largest first, and their `u32` indices. The
+    /// order is that of [`argmax`](Self::argmax).
+    #[track_caller]
+    pub fn top_k(self, count: usize) -> (Self, Self) {
+        let indices = self.derive("top_k", |builder, id| builder.top_k(id, count));
+        let values = self.derive("top_k", |builder, id| {
+            let (rows, shape) = (builder.float_rows(id)?, builder[indices.id].shape.clone());
+            builder.push(Op::Pick, &[rows, indices.id], shape, Kind::F32)
+        });
+        (values, indices)
+    }
+
+    /// `exp(x) / Σ exp(x)` along an axis. Large values do not overflow.
+    #[track_caller]
+    pub fn softmax(self, axis: isize) -> Self {
+        self.derive("softmax", |builder, id| {
+            let (axis, last) = (builder.axis(id, axis)?, builder[id].last_axis());
+            let id = builder.transpose(id, axis, last)?;
+            let id = builder.along_rows(id, Op::Softmax)?;
+            builder.transpose(id, axis, last)
+        })
+    }
+
+    /// `x / sqrt(mean(x²) + epsilon)` along the last axis. Multiply by the gain afterwards.
+    #[track_caller]
+    pub fn rms_norm(self, epsilon: f32) -> Self {
+        self.norm("rms_norm", Norm { centred: false, epsilon })
+    }
+
+    /// `(x - mean(x)) / sqrt(variance(x) + epsilon)` along the last axis. Multiply by the gain and
+    /// add the bias afterwards.
+    #[track_caller]
+    pub fn layer_norm(self, epsilon: f32) -> Self {
+        self.norm("layer_norm", Norm { centred: true, epsilon })
+    }
+
+    #[track_caller]
+    fn norm(self, name: &'static str, norm: Norm) -> Self {
+        self.derive(name, |builder, id| {
+            require!(norm.epsilon >= 0.0, "epsilon is {}, and must be 0 or more", norm.epsilon);
+            builder.along_rows(id, Op::Norm(norm))
+        })
+    }
+}
+
+impl Builder {
+    fn along_rows(&mut self, id: Id, op: Op) -> Result<Id> {
+        let rows = self.float_rows(id)?;
+        self.push_like(op, &[rows])
+    }
+
+    fn move_last(&mut self, id: Id, axis: usize) -> Result<Id> {
+        let others = (0..self[id].shape.len()).filter(|&other| other != axis);
+        self.permute(id, others.chain([axis]).collect())
+    }
+
+    fn reduce(&mut self, id: Id, axis: isize, reduction: Reduction) -> Result<Id> {
+        self.expect(id, Kind::F32)?;
+        let axis = self.axis(id, axis)?;
+        let mut shape = self[id].shape.clone();
+        shape.remove(axis);
+        let width: Option<usize> = shape[axis..].iter().map(|size| size.fixed()).product();
+        let (id, axis) = if width.is_some_and(|width| width < LEAST_WIDTH) {
+            let id = self.move_last(id, axis)?;
+            (self.float_rows(id)?, shape.len())
+        } else {
+            (self.dense_from(id, axis + 1)?, axis)
+        };
+        self.push(Op::Reduce { reduction, axis }, &[id], shape, Kind::F32)
+    }
+
+    fn top_k(&mut self, id: Id, count: usize) -> Result<Id> {
+        let rows = self.float_rows(id)?;
+        let mut shape = self[rows].shape.clone();
+        let size = std::mem::replace(&mut shape[self[rows].last_axis()], Size::Fixed(count));
+        require!(size.fixed().is_none_or(|size| count <= size), "the axis is shorter than {count}");
+        self.push(Op::TopK, &[rows], shape, Kind::U32)
+    }
+}

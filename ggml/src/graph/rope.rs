@@ -1,0 +1,151 @@
+//! Rotary position embeddings.
+
+use std::f64::consts::TAU;
+
+use siskin_kernels::{MAX_HEAD_SIZE, Pairing};
+
+use super::Node;
+use super::builder::{Builder, mistake, require};
+use super::program::{Id, Op};
+use crate::Result;
+use crate::element::Kind;
+
+/// A rotation that encodes positions, for [`Node::rope`].
+///
+/// The first `r` values of each head form pairs, and the rest stay as they are. At position `p`,
+/// pair `i` turns by `p * base^(-2i / r)`, divided by its [factor](Self::factors) and by the scaling.
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Rope {
+    pairing: Pairing,
+    size: usize,
+    base: f32,
+    factors: Option<Vec<f32>>,
+    scale: f32,
+    yarn: Option<Yarn>,
+    magnitude: f32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Yarn {
+    original_context: usize,
+    beta_fast: f32,
+    beta_slow: f32,
+}
+
+/// What a table of cosines and sines is computed from.
+#[derive(Clone)]
+pub(crate) struct Angles {
+    /// For each value, the whole turns that one position adds: negative for the first of a pair.
+    pub turns: Vec<f64>,
+    pub magnitude: f32,
+}
+
+impl Rope {
+    /// Rotates `r` values, pairing `i` with `i + r / 2`, as in GPT-NeoX.
+    pub fn halves(r: usize) -> Self {
+        let pairing = Pairing::Halves;
+        Self { pairing, size: r, base: 1e4, factors: None, scale: 1.0, yarn: None, magnitude: 1.0 }
+    }
+
+    /// Rotates `r` values, pairing `2i` with `2i + 1`.
+    pub fn adjacent(r: usize) -> Self {
+        Self { pairing: Pairing::Adjacent, ..Self::halves(r) }
+    }
+
+    /// The base of the frequencies. The default is 10,000.
+    pub fn base(self, base: f32) -> Self {
+        Self { base, ..self }
+    }
+
+    /// A divisor for each pair's frequency: `r / 2` values.
+    pub fn factors(self, factors: &[f32]) -> Self {
+        Self { factors: Some(factors.to_vec()), ..self }
+    }
+
+    /// Divides every frequency by `scale`.
+    pub fn linear(self, scale: f32) -> Self {
+        Self { scale, yarn: None, ..self }
+    }
+
+    /// YaRN scaling. Pairs that turn fewer than `beta_slow` times in the original context are
+    /// slowed by `scale`, those that turn more than `beta_fast` times are left alone, and those
+    /// between are blended. YaRN's change of [magnitude](Self::magnitude) is not included.
+    pub fn yarn(self, scale: f32, original_context: usize, beta_fast: f32, beta_slow: f32) -> Self {
+        Self { scale, yarn: Some(Yarn { original_context, beta_fast, beta_slow }), ..self }
+    }
+
+    /// What multiplies the rotated values. The default is 1.
+    pub fn magnitude(self, magnitude: f32) -> Self {
+        Self { magnitude, ..self }
+    }
+
+    /// The angle that one position adds to a pair, in radians.
+    fn frequency(&self, pair: usize) -> f64 {
+        let (size, base) = (self.size as f64, f64::from(self.base));
+        let slowed = self.yarn.map_or(1.0, |yarn| {
+            let context = yarn.original_context as f64;
+            let turning =
+                |beta| size * (context / (TAU * f64::from(beta))).ln() / (2.0 * base.ln());
+            let low = turning(yarn.beta_fast).floor().max(0.0);
+            let high = turning(yarn.beta_slow).ceil().min(size - 1.0);
+            ((pair as f64 - low) / (high - low).max(0.001)).clamp(0.0, 1.0)
+        });
+        let factor = self.factors.as_ref().map_or(1.0, |factors| f64::from(factors[pair]));
+        let scaling = 1.0 - slowed + slowed / f64::from(self.scale);
+        base.powf(-2.0 * pair as f64 / size) / factor * scaling
+    }
+
+    fn angles(&self) -> Result<Angles> {
+        let pairs = self.size / 2;
+        let factors = self.factors.as_ref().map_or(pairs, Vec::len);
+        require!(factors == pairs, "there are {factors} factors for {pairs} pairs");
+        let turns = |index: usize| {
+            let (pair, is_first) = match self.pairing {
+                Pairing::Adjacent => (index / 2, index.is_multiple_of(2)),
+                Pairing::Halves => (index % pairs, index < pairs),
+            };
+            self.frequency(pair) / if is_first { -TAU } else { TAU }
+        };
+        let turns: Vec<_> = (0..self.size).map(turns).collect();
+        let is_finite = turns.iter().all(|turns| turns.is_finite()) && self.magnitude.is_finite();
+        require!(is_finite, "the base, factors, scale and magnitude give no finite rotation");
+        Ok(Angles { turns, magnitude: self.magnitude })
+    }
+}
+
+/// # Positions
+impl<'g> Node<'g> {
+    /// Rotates heads of shape (tokens, heads, size) by their `u32` positions, of shape (tokens).
+    #[track_caller]
+    pub fn rope(self, positions: Node<'g>, rope: &Rope) -> Self {
+        self.graph.record("rope", &[self, positions], |builder| {
+            let (tokens, _, size) = builder.heads(self.id)?;
+            require!(builder[positions.id].shape == [tokens], "each token needs one position");
+            let r = rope.size;
+            if r > size.min(MAX_HEAD_SIZE) || !r.is_multiple_of(2) {
+                return Err(mistake(format!("cannot rotate {r} values of each head, in pairs")));
+            }
+            if r == 0 {
+                return Ok(self.id);
+            }
+            let inputs = [builder.dense_from(self.id, 1)?, builder.angles(positions.id, rope)?];
+            builder.push_like(Op::Rotate(rope.pairing), &inputs)
+        })
+    }
+}
+
+impl Builder {
+    /// The table for a rope, which all its users share.
+    fn angles(&mut self, positions: Id, rope: &Rope) -> Result<Id> {
+        let known = self.angles.iter().find(|known| known.0 == positions && known.1 == *rope);
+        if let Some(&(_, _, table)) = known {
+            return Ok(table);
+        }
+        let shape = vec![self[positions].shape[0], (2 * rope.size).into()];
+        let list = self.indices(positions)?;
+        let table = self.push(Op::Angles(rope.angles()?), &[list], shape, Kind::F32)?;
+        self.angles.push((positions, rope.clone(), table));
+        Ok(table)
+    }
+}

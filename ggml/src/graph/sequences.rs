@@ -1,0 +1,250 @@
+//! Operations that see where one sequence ends and the next begins.
+
+use siskin_kernels::MAX_HEAD_SIZE;
+
+use super::builder::{Builder, mistake, require};
+use super::program::{Id, Op};
+use super::{Graph, Node};
+use crate::element::Kind;
+use crate::memory::product;
+use crate::state::CacheShape;
+use crate::{Result, Size, Tensor};
+
+/// The options of [`Graph::cache`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct CacheOptions {
+    window: Option<usize>,
+}
+
+impl CacheOptions {
+    /// A cache that keeps every token.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Lets each token see only the last `tokens` positions, its own included. Older ones are
+    /// forgotten, and their memory is used again.
+    pub fn window(self, tokens: usize) -> Self {
+        Self { window: Some(tokens) }
+    }
+}
+
+/// The options of [`Node::attention`] and [`Node::attend`].
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Attention {
+    scale: Option<f32>,
+}
+
+impl Attention {
+    /// The usual scaled dot-product attention.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What multiplies each score before the softmax. The default is `1 / sqrt(head size)`.
+    pub fn scale(self, scale: f32) -> Self {
+        Self { scale: Some(scale) }
+    }
+}
+
+/// The keys and values of each sequence so far, which any number of layers may read.
+#[derive(Clone, Copy, Debug)]
+pub struct Cache<'g> {
+    store: Node<'g>,
+}
+
+impl Graph {
+    /// Each token's `u32` position in its own sequence, counted from 0.
+    ///
+    /// `tokens` is the graph's token axis, on which the sequences of a [`Pass`](crate::Pass) lie end
+    /// to end. A graph has one, and everything that keeps state has it as its first axis.
+    #[track_caller]
+    pub fn positions(&self, tokens: impl Into<Size>) -> Node<'_> {
+        let tokens = tokens.into();
+        self.record("positions", &[], |builder| {
+            builder.probe(&[tokens])?;
+            builder.claim_token_axis(tokens)?;
+            if let Some(known) = builder.positions {
+                return Ok(known);
+            }
+            let id = builder.push(Op::Positions, &[], vec![tokens], Kind::U32)?;
+            Ok(*builder.positions.insert(id))
+        })
+    }
+
+    /// Appends keys and values, both of shape (tokens, heads, size), to those in each sequence's
+    /// [`State`](crate::State). They are kept as 16-bit floats.
+    #[track_caller]
+    pub fn cache(&self, keys: Node<'_>, values: Node<'_>, options: &CacheOptions) -> Cache<'_> {
+        let store = self.record("cache", &[keys, values], |builder| {
+            let (tokens, heads, size) = builder.key_heads(keys.id, values.id)?;
+            require!(options.window != Some(0), "a window holds at least one token");
+            builder.claim_token_axis(tokens)?;
+            let inputs = [builder.float_rows(keys.id)?, builder.float_rows(values.id)?];
+            let cache = builder.program.caches.len();
+            builder.program.caches.push(CacheShape { heads, size, window: options.window });
+            builder.push_like(Op::Store { cache }, &inputs)
+        });
+        Cache { store }
+    }
+}
+
+/// # Attention and recurrence
+impl<'g> Node<'g> {
+    /// Causal attention: each token's queries, of shape (tokens, heads, size), see the cache up to
+    /// and including that token. With `g` times as many heads as the cache, head `i` reads the
+    /// cache's head `i / g`. [`State`](crate::State) has an example.
+    #[track_caller]
+    pub fn attention(self, cache: Cache<'g>, options: &Attention) -> Self {
+        self.graph.record("attention", &[self, cache.store], |builder| {
+            builder.attention(self.id, cache.store.id, None, options)
+        })
+    }
+
+    /// [Attention](Self::attention) for only some tokens of the pass. `rows` holds the `u32` place
+    /// on the token axis of each row of these queries.
+    #[track_caller]
+    pub fn attention_at(self, rows: Node<'g>, cache: Cache<'g>, options: &Attention) -> Self {
+        self.graph.record("attention_at", &[self, rows, cache.store], |builder| {
+            builder.attention(self.id, cache.store.id, Some(rows.id), options)
+        })
+    }
+
+    /// Attention with no cache and no mask, as in an encoder. Queries are (tokens, heads, size), and
+    /// keys and values (any number, heads or a divisor of that, size).
+    ///
+    /// Where all three lie on the token axis, each sequence of a pass sees only itself. In a graph
+    /// with no other token axis, the first self-attention gives it one.
+    #[track_caller]
+    pub fn attend(self, keys: Node<'g>, values: Node<'g>, options: &Attention) -> Self {
+        self.graph.record("attend", &[self, keys, values], |builder| {
+            builder.key_heads(keys.id, values.id)?;
+            let scale = builder.query_scale(self.id, keys.id, options)?;
+            let inputs = builder.all_float_rows([self, keys, values])?;
+            builder.push_like(Op::Attend { scale }, &inputs)
+        })
+    }
+
+    /// Convolves each channel of (tokens, channels) with its row of `weights`, (channels, taps).
+    /// The last tap meets the token itself and the others those before it, or zeros.
+    #[track_caller]
+    pub fn causal_conv(self, weights: &Tensor) -> Self {
+        let constant = self.graph.constant(weights);
+        self.graph.record("causal_conv", &[self, constant], |builder| {
+            let rows = builder.float_rows(self.id)?;
+            let (tokens, channels, taps) = match (builder[rows].shape.as_slice(), weights.shape()) {
+                (&[tokens, own], &[channels, taps @ (1..)]) if own == channels.into() => {
+                    (tokens, channels, taps)
+                }
+                _ => {
+                    return Err(mistake(
+                        "the shapes must be (tokens, channels) and (channels, taps)",
+                    ));
+                }
+            };
+            let recurrence = builder.recurrence(tokens, product([taps - 1, channels])?)?;
+            let by_tap = builder.constant(&builder.transposed(weights)?)?;
+            builder.push_like(Op::Convolve { recurrence }, &[rows, by_tap])
+        })
+    }
+
+    /// The gated delta rule, with these queries. Each value head keeps a matrix `S`, zero at first:
+    ///
+    /// ```text
+    /// S  = decay * S
+    /// S += strength * (v - S k) kᵀ
+    /// o  = S q
+    /// ```
+    ///
+    /// Queries and keys are (tokens, A, n). Values and the result are (tokens, B, m), where B is a
+    /// multiple of A, and value head `j` reads head `j % A`. The other two are (tokens, B).
+    #[track_caller]
+    pub fn delta_rule(self, keys: Self, values: Self, decay: Self, strength: Self) -> Self {
+        let operands = [self, keys, values, decay, strength];
+        self.graph.record("delta_rule", &operands, |builder| {
+            let (tokens, key_heads, key_size) = builder.heads(self.id)?;
+            let (value_tokens, heads, value_size) = builder.heads(values.id)?;
+            require!(
+                builder[keys.id].shape == builder[self.id].shape,
+                "queries and keys differ in shape"
+            );
+            require!(value_tokens == tokens, "the numbers of tokens differ");
+            require!(heads.is_multiple_of(key_heads), "{key_heads} heads do not divide {heads}");
+            let is_per_head = |node: Self| builder[node.id].shape == [tokens, heads.into()];
+            require!(
+                is_per_head(decay) && is_per_head(strength),
+                "the last two must be (tokens, value heads)"
+            );
+            let recurrence = builder.recurrence(tokens, product([heads, key_size, value_size])?)?;
+            let inputs = builder.all_float_rows(operands)?;
+            let shape = builder[values.id].shape.clone();
+            builder.push(Op::DeltaRule { recurrence }, &inputs, shape, Kind::F32)
+        })
+    }
+}
+
+impl Builder {
+    /// The sizes of floats of shape (tokens, heads, size).
+    pub(super) fn heads(&self, id: Id) -> Result<(Size, usize, usize)> {
+        self.expect(id, Kind::F32)?;
+        match *self[id].shape {
+            [tokens, Size::Fixed(heads @ 1..), Size::Fixed(size @ 1..)] => {
+                Ok((tokens, heads, size))
+            }
+            _ => Err(mistake("heads must be (tokens, heads, size), the last two fixed and not 0")),
+        }
+    }
+
+    fn key_heads(&self, keys: Id, values: Id) -> Result<(Size, usize, usize)> {
+        let (tokens, heads, size) = self.heads(keys)?;
+        require!(self[values].shape == self[keys].shape, "keys and values differ in shape");
+        require!(size <= MAX_HEAD_SIZE, "a head holds at most {MAX_HEAD_SIZE} values");
+        Ok((tokens, heads, size))
+    }
+
+    /// Checks that queries fit their keys, and settles the scale.
+    fn query_scale(&self, queries: Id, keys: Id, options: &Attention) -> Result<f32> {
+        let ((_, heads, size), (_, key_heads, key_size)) =
+            (self.heads(queries)?, self.heads(keys)?);
+        require!(size == key_size, "queries and keys differ in size");
+        require!(heads.is_multiple_of(key_heads), "{key_heads} heads do not divide {heads}");
+        let scale = options.scale.unwrap_or((size as f32).sqrt().recip());
+        require!(scale.is_finite(), "the scale is {scale}");
+        Ok(scale)
+    }
+
+    fn attention(
+        &mut self,
+        queries: Id,
+        store: Id,
+        rows: Option<Id>,
+        options: &Attention,
+    ) -> Result<Id> {
+        let Op::Store { cache } = self[store].op else { unreachable!("a cache holds a store") };
+        let scale = self.query_scale(queries, store, options)?;
+        let tokens = rows.map_or(&self[store].shape[..1], |rows| &self[rows].shape);
+        require!(self[queries].shape[..1] == *tokens, "the numbers of tokens differ");
+        let mut inputs = vec![self.float_rows(queries)?, store];
+        inputs.extend(rows.map(|rows| self.indices(rows)).transpose()?);
+        self.push_like(Op::Attention { cache, scale }, &inputs)
+    }
+
+    fn all_float_rows<const N: usize>(&mut self, nodes: [Node<'_>; N]) -> Result<Vec<Id>> {
+        nodes.iter().map(|node| self.float_rows(node.id)).collect()
+    }
+
+    /// Declares `floats` of recurrent state.
+    fn recurrence(&mut self, tokens: Size, floats: usize) -> Result<usize> {
+        self.claim_token_axis(tokens)?;
+        self.program.recurrences.push(floats);
+        Ok(self.program.recurrences.len() - 1)
+    }
+
+    fn claim_token_axis(&mut self, tokens: Size) -> Result<()> {
+        let known = *self.program.token_axis.get_or_insert(tokens);
+        require!(known == tokens, "sequences already lie on the axis {}", self.describe(&[known]));
+        Ok(())
+    }
+}

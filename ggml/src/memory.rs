@@ -1,0 +1,151 @@
+//! Zeroed, aligned memory, for weights, arenas and caches.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use bytemuck::{Pod, Zeroable};
+use memmap2::MmapMut;
+
+use crate::{Error, ErrorKind, Result};
+
+/// The alignment of all memory: a cache line, and the widest vector.
+pub(crate) const LINE: usize = 64;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
+/// From this size on memory is mapped, so that pages cost nothing until they are touched.
+const LEAST_MAPPED: usize = 128 << 10;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; LINE]);
+
+/// A run of bytes that never moves, and whose parts several threads may write at once.
+pub(crate) struct Memory {
+    start: NonNull<u8>,
+    len: usize,
+    _heap: Vec<Line>,
+    _mapping: Option<MmapMut>,
+}
+
+// SAFETY: it owns the plain bytes that `start` points to.
+unsafe impl Send for Memory {}
+// SAFETY: a shared reference can write only through unsafe code, which rules out races.
+unsafe impl Sync for Memory {}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self::on_heap(Vec::new(), 0)
+    }
+}
+
+impl Memory {
+    pub fn new(len: usize) -> Result<Self> {
+        if len >= LEAST_MAPPED {
+            return Self::mapped(len).ok_or_else(|| cannot_allocate(len));
+        }
+        let lines = bytemuck::try_zeroed_vec(len.div_ceil(LINE));
+        Ok(Self::on_heap(lines.map_err(|()| cannot_allocate(len))?, len))
+    }
+
+    fn on_heap(mut lines: Vec<Line>, len: usize) -> Self {
+        let start = NonNull::from(lines.as_mut_slice()).cast();
+        Self { start, len, _heap: lines, _mapping: None }
+    }
+
+    fn mapped(len: usize) -> Option<Self> {
+        // Only an aligned stretch can become a huge page. The slack is never touched.
+        let slack = if len >= HUGE_PAGE { HUGE_PAGE } else { 0 };
+        let mut mapping = MmapMut::map_anon(len.checked_add(slack)?).ok()?;
+        let skipped = mapping.as_ptr().align_offset(slack.max(LINE));
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        if slack > 0 {
+            // A kernel without huge pages refuses, and the memory works all the same.
+            let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len);
+        }
+        let start = NonNull::from(&mut mapping[skipped..]).cast();
+        Some(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) })
+    }
+
+    /// Makes room for `len` bytes. Growing loses the contents.
+    #[inline]
+    pub fn reserve(&mut self, len: usize) -> Result<()> {
+        if len > self.len {
+            *self = Self::default();
+            *self = Self::new(len)?;
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start.as_ptr()
+    }
+
+    /// Some of the bytes.
+    #[inline]
+    pub fn part(&self, range: Range<usize>) -> &[u8] {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range is in bounds, and callers of `part_mut` keep clear of readers.
+        unsafe { std::slice::from_raw_parts(self.start().add(range.start), range.len()) }
+    }
+
+    /// Some of the bytes, to write.
+    ///
+    /// # Safety
+    /// Nothing else may use those bytes while the result lives.
+    #[inline]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn part_mut(&self, range: Range<usize>) -> &mut [u8] {
+        assert!(range.start <= range.end && range.end <= self.len);
+        // SAFETY: the range is in bounds, and the caller has it to itself.
+        unsafe { std::slice::from_raw_parts_mut(self.start().add(range.start), range.len()) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: `&mut self` keeps everything else away.
+        unsafe { self.part_mut(0..self.len) }
+    }
+
+    /// Like [`part`](Self::part), counting in floats.
+    #[inline]
+    pub fn floats(&self, range: Range<usize>) -> &[f32] {
+        bytemuck::cast_slice(self.part(range.start * 4..range.end * 4))
+    }
+
+    /// Like [`part_mut`](Self::part_mut), counting in floats.
+    ///
+    /// # Safety
+    /// Nothing else may use those floats while the result lives.
+    #[inline]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn floats_mut(&self, range: Range<usize>) -> &mut [f32] {
+        // SAFETY: the caller's promise is the same.
+        bytemuck::cast_slice_mut(unsafe { self.part_mut(range.start * 4..range.end * 4) })
+    }
+}
+
+/// The product of some sizes, if that many bytes could exist.
+#[inline]
+pub(crate) fn product(sizes: impl IntoIterator<Item = usize>) -> Result<usize> {
+    fits(sizes.into_iter().try_fold(1, usize::checked_mul))
+}
+
+/// The outcome of checked arithmetic on a size, if that many bytes could exist.
+#[inline]
+pub(crate) fn fits(size: Option<usize>) -> Result<usize> {
+    size.filter(|&size| isize::try_from(size).is_ok())
+        .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "the size overflows"))
+}
+
+/// Like `vec![0; len]`, but a size that cannot be had is an error.
+pub(crate) fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| cannot_allocate(len.saturating_mul(size_of::<T>())))
+}
+
+fn cannot_allocate(bytes: usize) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {bytes} bytes"))
+}

@@ -1,0 +1,121 @@
+//! Giving each computed value a place in one block of memory, for as long as it is needed.
+
+use super::lower::Accesses;
+use crate::Result;
+use crate::graph::program::{Id, Program, Value};
+use crate::layout::Layout;
+use crate::memory::{LINE, Memory, fits};
+
+/// The home of one value, and of those that overwrite it in place.
+struct Buffer {
+    /// The first of them. All have as many elements.
+    value: Id,
+    first_step: usize,
+    last_step: usize,
+    /// The most that any run has needed.
+    bytes: usize,
+    offset: usize,
+}
+
+pub(super) struct Arena {
+    /// In the order of their first steps.
+    buffers: Vec<Buffer>,
+    /// By value.
+    homes: Vec<Option<usize>>,
+    bytes: usize,
+    memory: Memory,
+}
+
+impl Arena {
+    pub fn new(program: &Program, steps: &[Accesses]) -> Self {
+        let values = &program.values;
+        let mut last_steps = vec![0; values.len()];
+        for (step, accesses) in steps.iter().enumerate() {
+            accesses.reads.iter().for_each(|&id| last_steps[values[id].root] = step);
+        }
+        program.outputs.iter().for_each(|&(_, id)| last_steps[values[id].root] = usize::MAX);
+
+        let (mut buffers, mut homes) = (Vec::<Buffer>::new(), vec![None; values.len()]);
+        for (step, Accesses { reads, writes }) in steps.iter().enumerate() {
+            let is_spent = |id: Id| {
+                let (view, root) = (&values[id], values[id].root);
+                let is_whole =
+                    view.probe.is_dense_from(0) && view.probe.len() == values[root].probe.len();
+                let is_read_once =
+                    reads.iter().filter(|&&read| values[read].root == root).count() == 1;
+                is_whole && is_read_once && last_steps[root] == step
+            };
+            for write in writes {
+                let mut spent = write.may_replace.iter().filter(|&&id| is_spent(id));
+                let home = spent.find_map(|&id| homes[values[id].root]).unwrap_or_else(|| {
+                    let value = write.value;
+                    buffers.push(Buffer {
+                        value,
+                        first_step: step,
+                        last_step: step,
+                        bytes: 0,
+                        offset: 0,
+                    });
+                    buffers.len() - 1
+                });
+                buffers[home].last_step = last_steps[write.value].max(step);
+                homes[write.value] = Some(home);
+            }
+        }
+        Self { buffers, homes, bytes: 0, memory: Memory::default() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Where a computed value starts.
+    pub fn locate(&self, root: Id) -> Option<(&Memory, usize)> {
+        self.homes[root].map(|home| (&self.memory, self.buffers[home].offset))
+    }
+
+    /// Makes room for a run with these sizes.
+    pub fn reserve(&mut self, values: &[Value], dims: &[usize]) -> Result<()> {
+        let outcome = self.lay_out(values, dims).and_then(|()| self.memory.reserve(self.bytes));
+        if outcome.is_err() {
+            // Sizes that could not be had must not stand in the way of a smaller run.
+            self.buffers.iter_mut().for_each(|buffer| buffer.bytes = 0);
+            self.bytes = 0;
+        }
+        outcome
+    }
+
+    /// Moves the buffers if any has to grow.
+    pub fn lay_out(&mut self, values: &[Value], dims: &[usize]) -> Result<()> {
+        let mut has_grown = false;
+        for buffer in &mut self.buffers {
+            let value = &values[buffer.value];
+            let layout =
+                Layout::dense(&value.shape, dims).map_err(|error| error.about(value.origin))?;
+            let bytes = (layout.len() * 4).next_multiple_of(LINE);
+            has_grown |= bytes > buffer.bytes;
+            buffer.bytes = buffer.bytes.max(bytes);
+        }
+        if has_grown { self.place() } else { Ok(()) }
+    }
+
+    /// Puts each buffer in the lowest gap between those that are in use at its first step.
+    fn place(&mut self) -> Result<()> {
+        // Their starts, ends and last steps, in order of address.
+        let mut in_use: Vec<(usize, usize, usize)> = Vec::new();
+        self.bytes = 0;
+        for buffer in &mut self.buffers {
+            in_use.retain(|&(_, _, last_step)| last_step >= buffer.first_step);
+            let (mut offset, mut index) = (0, 0);
+            while index < in_use.len() && in_use[index].0 - offset < buffer.bytes {
+                offset = in_use[index].1;
+                index += 1;
+            }
+            let end = fits(offset.checked_add(buffer.bytes))?;
+            in_use.insert(index, (offset, end, buffer.last_step));
+            buffer.offset = offset;
+            self.bytes = self.bytes.max(end);
+        }
+        Ok(())
+    }
+}

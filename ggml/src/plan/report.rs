@@ -1,0 +1,152 @@
+//! What a plan can tell about itself.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::Plan;
+use super::fuse::{Fused, Group};
+use crate::graph::program::{Id, Op, Origin, Program};
+use crate::shape::describe;
+
+/// The time that one step of a [`Plan`] has taken.
+#[derive(Clone, Debug)]
+pub struct StepTime {
+    name: String,
+    runs: u64,
+    time: Duration,
+}
+
+impl StepTime {
+    /// The operations that the step runs, such as `linear Q4_0 576x1536, add`. Like steps of
+    /// different layers have the same name. The wording may change.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of times that it ran.
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// The time that those runs took together.
+    pub fn time(&self) -> Duration {
+        self.time
+    }
+}
+
+/// What a step was made from, and how long it has taken.
+pub(super) struct Record {
+    group: Group,
+    runs: u64,
+    time: Duration,
+}
+
+impl Record {
+    pub fn new(group: Group) -> Self {
+        Self { group, runs: 0, time: Duration::ZERO }
+    }
+
+    pub fn add(&mut self, time: Duration) {
+        self.runs += 1;
+        self.time += time;
+    }
+
+    pub fn origin(&self, program: &Program) -> Origin {
+        program.values[self.group.parts[0].members[0]].origin
+    }
+
+    fn name(&self, program: &Program) -> String {
+        let parts: Vec<_> =
+            self.group.parts.iter().map(|fused| chain_name(program, fused)).collect();
+        let prologue = self.group.prologue.iter().map(|norm| chain_name(program, norm) + " > ");
+        prologue.chain([parts.join(" | ")]).collect()
+    }
+
+    /// The values that it takes from other steps, from inputs and from constants.
+    fn reads(&self, program: &Program) -> Vec<Id> {
+        let chains = self.group.parts.iter().flat_map(Fused::factors).chain(&self.group.prologue);
+        let members: Vec<Id> = chains.flat_map(|fused| fused.members.iter().copied()).collect();
+        let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
+        let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
+        reads.sort_unstable();
+        reads.dedup();
+        reads
+    }
+}
+
+fn chain_name(program: &Program, fused: &Fused) -> String {
+    let name = |&id: &Id| {
+        let value = &program.values[id];
+        match &value.op {
+            Op::Linear(weights) => {
+                format!(
+                    "{} {} {}x{}",
+                    value.origin.name,
+                    weights.format.name(),
+                    weights.rows,
+                    weights.columns
+                )
+            }
+            Op::Copy => "copy".to_owned(),
+            Op::Angles(_) => "rope angles".to_owned(),
+            _ => value.origin.name.to_owned(),
+        }
+    };
+    let mut names: Vec<_> = fused.members.iter().map(name).collect();
+    if let Some(partner) = &fused.partner {
+        names[0] += &format!(" with ({})", chain_name(program, partner));
+    }
+    names.join(", ")
+}
+
+impl Plan {
+    /// Starts or stops timing each step, and clears the times so far.
+    pub fn set_profiling(&mut self, is_on: bool) {
+        self.is_profiling = is_on;
+        self.records.iter_mut().for_each(|record| (record.runs, record.time) = Default::default());
+    }
+
+    /// The steps in the order in which they run, each with its time since profiling was started.
+    pub fn profile(&self) -> Vec<StepTime> {
+        let time = |record: &Record| StepTime {
+            name: record.name(&self.program),
+            runs: record.runs,
+            time: record.time,
+        };
+        self.records.iter().map(time).collect()
+    }
+
+    /// The steps and what flows between them, in Graphviz's DOT language.
+    pub fn to_graphviz(&self) -> String {
+        let program = &self.program;
+        let mut lines = vec!["digraph plan {".to_owned()];
+        let mut node = |id: &str, shape: &str, label: &str| {
+            lines.push(format!("  {id} [shape={shape}, label={}];", quoted(label)));
+        };
+        let (mut makers, mut flows) = (HashMap::new(), Vec::new());
+        for (name, id) in &program.inputs {
+            node(makers.entry(*id).or_insert(format!("input{id}")), "ellipse", name);
+        }
+        for (index, record) in self.records.iter().enumerate() {
+            let step = format!("step{index}");
+            node(&step, "box", &record.name(program));
+            flows.extend(record.reads(program).into_iter().map(|id| (id, step.clone())));
+            makers.extend(record.group.parts.iter().map(|fused| (fused.result(), step.clone())));
+        }
+        for (index, (name, id)) in program.outputs.iter().enumerate() {
+            flows.push((*id, format!("output{index}")));
+            node(&format!("output{index}"), "ellipse", name);
+        }
+        for (id, reader) in flows {
+            if let Some(maker) = makers.get(&program.values[id].root) {
+                let shape = describe(&program.values[id].shape, &program.dims);
+                lines.push(format!("  {maker} -> {reader} [label={}];", quoted(&shape)));
+            }
+        }
+        lines.join("\n") + "\n}\n"
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}

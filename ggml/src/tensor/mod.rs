@@ -1,0 +1,133 @@
+//! Constant tensors: the weights of a network.
+
+mod load;
+mod packed;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::memory::{Memory, product, zeros};
+use crate::{Result, TensorInfo, TensorType};
+
+pub(crate) use packed::Packed;
+
+/// An immutable array of weights, as floats or quantised, in the form that kernels read fastest.
+///
+/// A [`Context`](crate::Context) makes it. It is cheap to clone, and outlives the file that it came
+/// from. A quantised tensor feeds only products and row look-ups.
+///
+/// ```
+/// use siskin_ggml::{Context, TensorType};
+///
+/// let context = Context::new()?;
+/// let exact = context.tensor([16, 64], &[0.5f32; 16 * 64])?;
+/// let small = context.quantize(&exact, TensorType::Q4_0)?;
+/// assert!(small.memory_bytes() * 6 < exact.memory_bytes());
+/// assert_eq!(small.to_f32()?, exact.to_f32()?);
+/// # Ok::<(), siskin_ggml::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Tensor(Arc<Shared>);
+
+struct Shared {
+    shape: Vec<usize>,
+    tensor_type: TensorType,
+    storage: Storage,
+}
+
+pub(crate) enum Storage {
+    /// As f32, in order. For vectors and thin matrices, which seldom feed a product.
+    Plain(Arc<Memory>),
+    Packed(Packed),
+    /// Left in its file, to be read a row at a time.
+    Table(TensorInfo),
+}
+
+impl Tensor {
+    fn new(shape: &[usize], tensor_type: TensorType, storage: Storage) -> Self {
+        Self(Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage }))
+    }
+
+    /// The sizes of its axes, outermost first.
+    pub fn shape(&self) -> &[usize] {
+        &self.0.shape
+    }
+
+    /// The type that its values had when it was made.
+    pub fn tensor_type(&self) -> TensorType {
+        self.0.tensor_type
+    }
+
+    /// The memory that its values take.
+    pub fn memory_bytes(&self) -> usize {
+        match self.storage() {
+            Storage::Plain(memory) => memory.len(),
+            Storage::Packed(packed) => packed.bytes(),
+            Storage::Table(_) => 0,
+        }
+    }
+
+    /// Copies its values out, dequantised, with the last axis contiguous.
+    pub fn to_f32(&self) -> Result<Vec<f32>> {
+        let mut values = zeros(self.len()?)?;
+        self.copy_to(&mut values)?;
+        Ok(values)
+    }
+
+    pub(crate) fn storage(&self) -> &Storage {
+        &self.0.storage
+    }
+
+    /// Whether any operation may read it, not only products and look-ups.
+    pub(crate) fn is_ordinary(&self) -> bool {
+        match self.storage() {
+            Storage::Plain(_) => true,
+            Storage::Packed(_) => self.tensor_type().is_float(),
+            Storage::Table(_) => false,
+        }
+    }
+
+    /// Its values as f32, in order: a copy, unless that is how it holds them.
+    pub(crate) fn plain(&self) -> Result<Arc<Memory>> {
+        if let Storage::Plain(memory) = self.storage() {
+            return Ok(Arc::clone(memory));
+        }
+        let mut memory = Memory::new(product([self.len()?, 4])?)?;
+        self.copy_to(bytemuck::cast_slice_mut(memory.bytes_mut()))?;
+        Ok(Arc::new(memory))
+    }
+
+    /// The values of a matrix, column after column.
+    pub(crate) fn transposed_values(&self) -> Result<Vec<f32>> {
+        let (rows, columns) = (self.shape()[0], self.shape()[1]);
+        let values = self.to_f32()?;
+        let mut transposed = zeros(values.len())?;
+        for (index, value) in values.into_iter().enumerate() {
+            transposed[index % columns * rows + index / columns] = value;
+        }
+        Ok(transposed)
+    }
+
+    fn len(&self) -> Result<usize> {
+        product(self.shape().iter().copied())
+    }
+
+    fn copy_to(&self, values: &mut [f32]) -> Result<()> {
+        match self.storage() {
+            Storage::Plain(memory) => values.copy_from_slice(memory.floats(0..values.len())),
+            Storage::Packed(packed) => {
+                for (row, values) in values.chunks_exact_mut(packed.columns).enumerate() {
+                    packed.unpack_row(row, values);
+                }
+            }
+            Storage::Table(info) => values.copy_from_slice(&info.to_f32()?),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Tensor({} {:?})", self.tensor_type(), self.shape())
+    }
+}

@@ -1,0 +1,15 @@
+//! Sharing work among threads.
+
+mod scratch;
+mod team;
+mod turns;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use team::{Grain, Team};
+pub(crate) use turns::Turns;
+
+/// Locks a mutex whose contents a panic cannot leave half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
