@@ -1,6 +1,11 @@
 //! An open GGUF file.
 
-use std::{collections::HashMap, fmt, fs::File, path::Path};
+use std::{
+    collections::HashMap,
+    fmt,
+    fs::File,
+    path::{Path, PathBuf},
+};
 
 use super::{
     FromValue, TensorInfo, Value, damaged,
@@ -25,6 +30,7 @@ use crate::{Error, ErrorKind, Result};
 /// ```
 pub struct Gguf {
     name: String,
+    paths: Vec<PathBuf>,
     version: u32,
     size: u64,
     metadata: Vec<(String, Value)>,
@@ -56,16 +62,22 @@ impl Gguf {
     fn join(name: String, mut shards: Vec<Header>) -> Result<Self> {
         let (version, metadata) = (shards[0].version, std::mem::take(&mut shards[0].metadata));
         let size = shards.iter().map(|shard| shard.source.len).sum();
+        let paths = shards.iter().filter_map(|shard| shard.source.path.clone()).collect();
         let tensors: Vec<_> = shards.into_iter().flat_map(|shard| shard.tensors).collect();
         let twice = |repeated| damaged(format!("{repeated} appears twice")).about(&name);
         let key_index = index(metadata.iter().map(|(key, _)| key.as_str())).map_err(twice)?;
         let tensor_index = index(tensors.iter().map(TensorInfo::name)).map_err(twice)?;
-        Ok(Self { name, version, size, metadata, tensors, key_index, tensor_index })
+        Ok(Self { name, paths, version, size, metadata, tensors, key_index, tensor_index })
     }
 
     /// What messages call this file: its path, if it was opened by one.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The path of each shard, or of the one file. There is none after `from_file`.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
     }
 
     /// The version of the format.

@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File},
     io,
-    path::Path,
+    path::{Path, PathBuf},
     time::SystemTime,
 };
 
@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind, Result};
 pub(super) struct Source {
     /// What messages call it.
     pub name: String,
+    pub path: Option<PathBuf>,
     pub len: u64,
     file: File,
     start: u64,
@@ -41,7 +42,7 @@ impl Source {
             }
             let file = File::open(path)?;
             let len = file.metadata()?.len();
-            Self::new(name.clone(), file, 0, len)
+            Ok(Self { path: Some(path.into()), ..Self::new(name.clone(), file, 0, len)? })
         };
         open().map_err(|error| error.about(&name))
     }
@@ -53,7 +54,7 @@ impl Source {
             let message = format!("{len} bytes at offset {start} do not fit in a file of {size}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Ok(Self { name, len, file, start, modified: status.modified().ok() })
+        Ok(Self { name, path: None, len, file, start, modified: status.modified().ok() })
     }
 
     /// Fills `buffer` from `offset`, which the caller has checked against `len`.

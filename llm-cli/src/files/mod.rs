@@ -1,1 +1,145 @@
-//! The commands that fetch, make and manage model files.
+//! The commands that make and keep model files, and the meaning of `-m`.
+
+mod progress;
+
+use std::{
+    io::{Write, stdout},
+    num::NonZero,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use indicatif::HumanBytes;
+use siskin_ggml::{Cancel, Gguf};
+use siskin_llm::files::{self, Cache, FileOptions, FileType};
+
+use self::progress::with_progress;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Download a model from Hugging Face, convert it if need be, and print its path
+    Pull {
+        /// The repository, and perhaps a type such as Q4_K_M or the name of a GGUF file in it
+        #[arg(value_name = "hf:OWNER/REPO[:TYPE]")]
+        name: String,
+    },
+    /// List the models that have been downloaded or converted
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete models from the cache
+    Rm {
+        /// Names as `list` shows them; without its :TYPE, a name deletes every type
+        #[arg(required = true, value_name = "NAME")]
+        names: Vec<String>,
+    },
+    /// Convert a folder of safetensors to GGUF
+    Convert {
+        /// The folder with config.json, the tokenizer and the weights
+        folder: PathBuf,
+        /// The GGUF file to write
+        output: PathBuf,
+        #[arg(long = "type", alias = "outtype", value_name = "TYPE", help = types())]
+        #[arg(default_value_t = FileType::F16)]
+        file_type: FileType,
+        #[command(flatten)]
+        work: Work,
+    },
+    /// Write a GGUF file again with smaller weights
+    Quantize {
+        /// The GGUF file to read, best in F16, BF16 or F32
+        input: PathBuf,
+        /// The GGUF file to write
+        output: PathBuf,
+        #[arg(value_name = "TYPE", help = types())]
+        file_type: FileType,
+        #[command(flatten)]
+        work: Work,
+    },
+}
+
+#[derive(Args)]
+pub struct Work {
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+}
+
+fn types() -> String {
+    format!("One of {}", FileType::all().map(FileType::name).collect::<Vec<_>>().join(", "))
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Pull { name } => Ok(writeln!(stdout(), "{}", pull(&name)?.display())?),
+            Self::List { json } => list(json),
+            Self::Rm { names } => {
+                let cache = Cache::from_env()?;
+                Ok(names.iter().try_for_each(|name| cache.remove(name))?)
+            }
+            Self::Convert { folder, output, file_type, work } => {
+                work.run(|options| files::convert(folder, output, file_type, options))
+            }
+            Self::Quantize { input, output, file_type, work } => {
+                let input = Gguf::open(input)?;
+                work.run(|options| files::quantize(&input, output, file_type, options))
+            }
+        }
+    }
+}
+
+impl Work {
+    /// Ctrl-C cancels the work, so that its unfinished output is deleted.
+    fn run(self, work: impl FnOnce(&FileOptions) -> siskin_llm::Result<()>) -> Result<()> {
+        let cancel = Cancel::new();
+        let mut options = FileOptions::new().cancel(&cancel);
+        if let Some(threads) = self.threads {
+            options = options.threads(threads.get());
+        }
+        ctrlc::set_handler(move || cancel.cancel())?;
+        Ok(with_progress(options, work)?)
+    }
+}
+
+/// The GGUF file that `-m` means, which is downloaded or converted if it is not yet in the cache.
+pub fn resolve(model: &Path) -> Result<PathBuf> {
+    match model.to_str().filter(|name| name.starts_with("hf:")) {
+        Some(name) => pull(name),
+        None if model.is_dir() => Ok(with_progress(FileOptions::new(), |options| {
+            Cache::from_env()?.resolve_folder(model, FileType::Q8_0, options)
+        })?),
+        None => Ok(model.into()),
+    }
+}
+
+#[cfg(feature = "hub")]
+fn pull(name: &str) -> Result<PathBuf> {
+    let hub = siskin_llm::hub::Hub::from_env()?;
+    Ok(with_progress(FileOptions::new(), |options| hub.pull(name, options))?)
+}
+
+#[cfg(not(feature = "hub"))]
+fn pull(name: &str) -> Result<PathBuf> {
+    anyhow::bail!("{name}: this build has no `hub` feature; download the model and give its path")
+}
+
+fn list(json: bool) -> Result<()> {
+    let models = Cache::from_env()?.list()?;
+    if json {
+        let rows = models.iter().map(|model| {
+            let path = model.path().to_string_lossy();
+            serde_json::json!({"name": model.name(), "bytes": model.size(), "path": path})
+        });
+        return Ok(writeln!(stdout(), "{:#}", serde_json::Value::from_iter(rows))?);
+    }
+    let width = models.iter().map(|model| model.name().chars().count()).max().unwrap_or(0);
+    for model in &models {
+        let (name, size) = (model.name(), HumanBytes(model.size()).to_string());
+        writeln!(stdout(), "{name:width$}  {size:>11}  {}", model.path().display())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Reads the text files of a folder, with errors that name the file and the key.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use crate::{
+    Error, Result,
+    files::{AtPath, invalid},
+};
+
+/// Several times the largest `tokenizer.json` that is published.
+pub(super) const MAX_FILE_BYTES: u64 = 128 << 20;
+
+pub(super) const LFS_POINTER: &[u8] = b"version https://git-lfs";
+
+pub(super) fn lfs_pointer() -> Error {
+    invalid("this is a Git LFS pointer, not the file itself; run `git lfs pull`")
+}
+
+/// The bytes of a file, or none if it is absent.
+pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
+    if !path.is_file() {
+        return Ok(None);
+    }
+    if fs::metadata(path).at(path)?.len() > MAX_FILE_BYTES {
+        return Err(invalid(format!("the file exceeds {} MiB", MAX_FILE_BYTES >> 20))).at(path);
+    }
+    match fs::read(path).at(path)? {
+        bytes if bytes.starts_with(LFS_POINTER) => Err(lfs_pointer()).at(path),
+        bytes => Ok(Some(bytes)),
+    }
+}
+
+pub(super) fn read_text(path: &Path) -> Result<Option<String>> {
+    let Some(bytes) = read_bytes(path)? else { return Ok(None) };
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(Some(text.replace("\r\n", "\n"))),
+        (_, encoding, true) => {
+            Err(invalid(format!("the text is not {}", encoding.name()))).at(path)
+        }
+    }
+}
+
+pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parsed = read_text(path)?.map(|text| serde_json::from_str(&text)).transpose();
+    parsed
+        .map_err(|error| invalid(format!("this is not the JSON that it should be: {error}")))
+        .at(path)
+}
+
+/// A JSON object in which `null` counts as absent. An absent file is an empty one.
+#[derive(Clone)]
+pub(super) struct Json {
+    path: PathBuf,
+    object: Map<String, Value>,
+}
+
+impl Json {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), object: read(path)?.unwrap_or_default() })
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.object.get(key).is_some_and(|value| !value.is_null())
+    }
+
+    pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Result<Option<T>> {
+        let value = self.object.get(key).unwrap_or(&Value::Null);
+        Deserialize::deserialize(value)
+            .map_err(|error| self.blame(invalid(format!("{key}: {error}"))))
+    }
+
+    pub fn child(&self, key: &str) -> Result<Option<Self>> {
+        Ok(self.get(key)?.map(|object| Self { path: self.path.clone(), object }))
+    }
+
+    /// Gives keys that are absent the values in `defaults`.
+    pub fn or_defaults(mut self, defaults: Value) -> Self {
+        for (key, value) in defaults.as_object().into_iter().flatten() {
+            if !self.has(key) {
+                self.object.insert(key.clone(), value.clone());
+            }
+        }
+        self
+    }
+
+    /// A number above zero, which must be present if there is no default.
+    pub fn positive<'a, T>(&'a self, key: &str, default: Option<T>) -> Result<T>
+    where
+        T: Deserialize<'a> + Default + PartialOrd,
+    {
+        match self.get(key)?.or(default) {
+            Some(value) if value > T::default() => Ok(value),
+            Some(_) => Err(self.blame(invalid(format!("{key} must be above 0")))),
+            None => Err(self.blame(invalid(format!("{key} is missing")))),
+        }
+    }
+
+    pub fn blame(&self, error: Error) -> Error {
+        error.about(self.path.display())
+    }
+}

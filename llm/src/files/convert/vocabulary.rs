@@ -1,0 +1,228 @@
+//! Gathers a folder's tokens, special tokens and chat templates into GGUF's `tokenizer.` keys.
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::Deserialize;
+use serde_json::Value;
+use siskin_ggml::GgufWriter;
+
+use super::{
+    json::{self, Json},
+    sentencepiece,
+    tokenizer_json::TokenizerJson,
+};
+use crate::{
+    Result,
+    files::{AtPath, invalid},
+};
+
+pub(super) enum Model {
+    ByteLevel { pattern: &'static str, merges: Vec<String> },
+    SentencePiece { space_prefix: bool },
+}
+
+/// A token's type. SentencePiece and GGUF use the same numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Normal = 1,
+    Unknown = 2,
+    Control = 3,
+    UserDefined = 4,
+    Unused = 5,
+    Byte = 6,
+}
+
+impl Kind {
+    pub fn from_id(id: u64) -> Option<Self> {
+        use Kind::*;
+        [Normal, Unknown, Control, UserDefined, Unused, Byte]
+            .into_iter()
+            .find(|&kind| kind as u64 == id)
+    }
+}
+
+pub(super) struct Token {
+    pub text: String,
+    pub kind: Kind,
+    pub score: f32,
+}
+
+/// By id, which may have gaps.
+pub(super) type Tokens = BTreeMap<u32, Token>;
+
+#[derive(Deserialize)]
+pub(super) struct AddedToken {
+    #[serde(default)]
+    id: u32,
+    content: String,
+    #[serde(default)]
+    special: bool,
+}
+
+pub(super) struct Vocabulary {
+    model: Model,
+    tokens: Tokens,
+    adds_bos: bool,
+    /// GGUF's name for a role, such as `eos`, and the token that has it.
+    roles: Vec<(&'static str, u32)>,
+    templates: BTreeMap<String, String>,
+}
+
+impl Vocabulary {
+    pub fn read(folder: &Path, config: &Json, generation: &Json) -> Result<Self> {
+        let options = Json::read(&folder.join("tokenizer_config.json"))?;
+        let path = folder.join("tokenizer.json");
+        let mut json = json::read::<TokenizerJson>(&path)?;
+        let adds_bos = options.get("add_bos_token")?;
+        let adds_bos = adds_bos.unwrap_or(json.as_ref().is_none_or(TokenizerJson::adds_bos));
+        let mut added = older_added_tokens(folder, &options)?;
+        added.extend(json.iter_mut().flat_map(|json| json.added_tokens.drain(..)));
+
+        // Only `tokenizer.model` has SentencePiece's own scores.
+        let original = match &json {
+            Some(json) if json.is_byte_level() => None,
+            _ => sentencepiece::read(&folder.join("tokenizer.model"))?,
+        };
+        let (model, tokens) = match (original, json) {
+            (Some(original), _) => original,
+            (None, Some(json)) => json.into_vocabulary().at(&path)?,
+            (None, None) => {
+                let cause = "the folder has neither tokenizer.json nor tokenizer.model";
+                return Err(invalid(format!("{cause}; copy one from the model's source")))
+                    .at(folder);
+            }
+        };
+
+        let templates = templates(folder, &options)?;
+        let mut vocabulary = Self { model, tokens, adds_bos, roles: Vec::new(), templates };
+        added.into_iter().for_each(|token| vocabulary.add(token));
+        let spellings = Json::read(&folder.join("special_tokens_map.json"))?;
+        vocabulary.find_roles(&[&options, &spellings], &[generation, config])?;
+        Ok(vocabulary)
+    }
+
+    fn add(&mut self, AddedToken { id, content: text, special }: AddedToken) {
+        // Some models leave control tokens unmarked, and a user's text could then make them.
+        let brackets = [("<|", "|>"), ("<｜", "｜>"), ("<unused", ">")];
+        let looks_special = brackets.iter().any(|(a, z)| text.starts_with(a) && text.ends_with(z));
+        let (kind, score) = match self.tokens.get(&id) {
+            Some(old) if matches!(old.kind, Kind::Unknown | Kind::Byte) => return,
+            old => (old.map(|old| old.kind), old.map_or(0.0, |old| old.score)),
+        };
+        let is_control = special || looks_special || kind == Some(Kind::Control);
+        let kind = if is_control { Kind::Control } else { Kind::UserDefined };
+        self.tokens.insert(id, Token { text, kind, score });
+    }
+
+    /// The tokenizer's files spell the special tokens, and the model's give their ids.
+    fn find_roles(&mut self, spellings: &[&Json], configs: &[&Json]) -> Result<()> {
+        for (theirs, ours) in
+            [("bos", "bos"), ("eos", "eos"), ("unk", "unknown"), ("pad", "padding")]
+        {
+            let mut ids = Vec::new();
+            for file in spellings {
+                let entry = file.get::<Value>(&format!("{theirs}_token"))?.unwrap_or_default();
+                let spelling = entry.as_str().or(entry["content"].as_str());
+                let found = self.tokens.iter().find(|(_, token)| Some(&*token.text) == spelling);
+                ids.extend(found.map(|(&id, _)| id));
+            }
+            for file in configs {
+                let entry = file.get::<Value>(&format!("{theirs}_token_id"))?.unwrap_or_default();
+                let listed = entry.as_array().map_or(std::slice::from_ref(&entry), Vec::as_slice);
+                ids.extend(listed.iter().filter_map(|id| u32::deserialize(id).ok()));
+            }
+            ids.retain(|id| self.tokens.contains_key(id));
+            // A model may have several end tokens, and GGUF has room for three.
+            let roles = if ours == "eos" { &["eos", "eot", "eom"][..] } else { &[ours] };
+            for role in roles {
+                let Some(&first) = ids.first() else { break };
+                self.roles.push((role, first));
+                ids.retain(|&id| id != first);
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets the keys for a model whose embedding has `count` rows.
+    pub fn describe(mut self, count: usize, metadata: &mut GgufWriter) -> Result<()> {
+        const MAX_TOKENS: usize = 1 << 22;
+        // An added token that has no row, such as an image's placeholder, is only left out.
+        let mut homeless = self.tokens.range(count.min(MAX_TOKENS) as u32..);
+        if count > MAX_TOKENS || homeless.any(|(_, token)| token.kind == Kind::Normal) {
+            let known = self.tokens.len();
+            return Err(invalid(format!(
+                "the tokenizer has {known} tokens and the weights {count}, so they are not one model's"
+            )));
+        }
+        let unused = |id| Token { text: format!("[PAD{id}]"), kind: Kind::Unused, score: -1e4 };
+        let mut tokens: Vec<_> = (0..count as u32)
+            .map(|id| self.tokens.remove(&id).unwrap_or_else(|| unused(id)))
+            .collect();
+
+        match self.model {
+            Model::ByteLevel { pattern, merges } => {
+                metadata.set("tokenizer.ggml.model", "gpt2").set("tokenizer.ggml.pre", pattern);
+                metadata.set("tokenizer.ggml.merges", merges);
+            }
+            Model::SentencePiece { space_prefix } => {
+                // These are sought in the text before its spaces are replaced.
+                for token in tokens.iter_mut().filter(|token| token.kind == Kind::UserDefined) {
+                    token.text = token.text.replace('▁', " ");
+                }
+                let scores: Vec<_> = tokens.iter().map(|token| token.score).collect();
+                metadata.set("tokenizer.ggml.model", "llama").set("tokenizer.ggml.pre", "default");
+                metadata.set("tokenizer.ggml.scores", scores);
+                metadata.set("tokenizer.ggml.add_space_prefix", space_prefix);
+            }
+        }
+        let (texts, kinds): (Vec<_>, Vec<_>) =
+            tokens.into_iter().map(|token| (token.text, token.kind as i32)).unzip();
+        metadata.set("tokenizer.ggml.tokens", texts).set("tokenizer.ggml.token_type", kinds);
+        metadata.set("tokenizer.ggml.add_bos_token", self.adds_bos);
+        for (role, id) in self.roles.into_iter().filter(|&(_, id)| (id as usize) < count) {
+            metadata.set(&format!("tokenizer.ggml.{role}_token_id"), id);
+        }
+
+        if let Some(template) = self.templates.remove("default") {
+            metadata.set("tokenizer.chat_template", template);
+        }
+        if !self.templates.is_empty() {
+            metadata
+                .set("tokenizer.chat_templates", Vec::from_iter(self.templates.keys().cloned()));
+        }
+        for (name, template) in self.templates {
+            metadata.set(&format!("tokenizer.chat_template.{name}"), template);
+        }
+        Ok(())
+    }
+}
+
+/// The added tokens that folders list outside `tokenizer.json`, from the oldest place to the newest.
+fn older_added_tokens(folder: &Path, options: &Json) -> Result<Vec<AddedToken>> {
+    let oldest = json::read::<BTreeMap<String, u32>>(&folder.join("added_tokens.json"))?;
+    let oldest = oldest.into_iter().flatten();
+    let newer = options.get::<BTreeMap<u32, AddedToken>>("added_tokens_decoder")?;
+    Ok((oldest.map(|(content, id)| AddedToken { id, content, special: false }))
+        .chain(newer.into_iter().flatten().map(|(id, token)| AddedToken { id, ..token }))
+        .collect())
+}
+
+/// The chat templates by name, from the newest of the places where transformers has kept them.
+fn templates(folder: &Path, options: &Json) -> Result<BTreeMap<String, String>> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+        template: String,
+    }
+    if let Some(template) = json::read_text(&folder.join("chat_template.jinja"))? {
+        return Ok([("default".into(), template)].into());
+    }
+    let processor = Json::read(&folder.join("chat_template.json"))?;
+    let file = if options.has("chat_template") { options } else { &processor };
+    if let Ok(Some(template)) = file.get("chat_template") {
+        return Ok([("default".into(), template)].into());
+    }
+    let key = |name: String| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let named = file.get::<Vec<Named>>("chat_template")?.into_iter().flatten();
+    Ok(named.map(|Named { name, template }| (key(name), template)).collect())
+}

@@ -1,0 +1,106 @@
+//! How a caller watches and stops long work on files.
+
+use std::{fmt, sync::Arc};
+
+use siskin_ggml::Cancel;
+
+use crate::{Error, ErrorKind, Result};
+
+type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
+
+/// Options for converting, quantising and downloading.
+#[derive(Clone, Default)]
+pub struct FileOptions {
+    pub(super) threads: Option<usize>,
+    cancel: Cancel,
+    observer: Option<Arc<Observer>>,
+}
+
+impl FileOptions {
+    /// Uses every core, reports nothing and runs to the end.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The number of threads that quantise. It does not change the result.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Stops the work with [`ErrorKind::Cancelled`] when raised. No output is left, but what was
+    /// downloaded is kept for the next try.
+    pub fn cancel(mut self, cancel: &Cancel) -> Self {
+        self.cancel = cancel.clone();
+        self
+    }
+
+    /// Calls `observer` on the calling thread as the work advances.
+    pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// Reports progress, and fails if the caller has cancelled.
+    pub(crate) fn report(&self, stage: Stage, name: &str, done: u64, total: u64) -> Result<()> {
+        if let Some(observer) = &self.observer {
+            observer(&Progress { stage, name, done, total });
+        }
+        if self.cancel.is_cancelled() {
+            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for FileOptions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("FileOptions")
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What is being done to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Another process is preparing the same model. There is no total.
+    Waiting,
+    /// The file is being fetched and checked.
+    Downloading,
+    /// The file is being written, from tensors that are converted or quantised.
+    Writing,
+}
+
+/// How far the work on one file has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress<'a> {
+    stage: Stage,
+    name: &'a str,
+    done: u64,
+    total: u64,
+}
+
+impl Progress<'_> {
+    /// What is being done.
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    /// The name of the file.
+    pub fn name(&self) -> &str {
+        self.name
+    }
+
+    /// The bytes finished. This falls if a download has to start again.
+    pub fn done(&self) -> u64 {
+        self.done
+    }
+
+    /// The bytes in all.
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+}
