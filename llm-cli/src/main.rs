@@ -31,6 +31,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Files(files::Command),
     /// Show the tokens of a text
     Tokenize(tokenize::Args),
     /// Print the prompt that a chat template makes of a conversation
@@ -46,6 +48,7 @@ impl Cli {
             options::check_kernels(name)?;
         }
         match self.command {
+            Command::Files(command) => command.run(),
             Command::Tokenize(args) => tokenize::run(&args),
             Command::Template(args) => template::run(&args),
             Command::Doctor(args) => doctor::run(&args, kernels),

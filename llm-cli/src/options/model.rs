@@ -17,7 +17,7 @@ pub struct ModelFile {
 impl ModelFile {
     /// The GGUF file, which is first downloaded or converted if need be.
     pub fn path(&self) -> Result<PathBuf> {
-        Ok(self.model.clone())
+        crate::files::resolve(&self.model)
     }
 
     /// Opens the file and its tokenizer, and reads no weights.
