@@ -1,16 +1,45 @@
 //! Runs quantised GGUF language models on the CPU.
+//!
+//! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation, and a
+//! [`Batch`] runs several sessions in the same passes.
+//!
+//! ```no_run
+//! use siskin_llm::{Chat, GenerateOptions, Message, Model};
+//!
+//! let model = Model::open("model.gguf")?;
+//! let mut chat = Chat::new();
+//! chat.push(Message::user("Why is the sky blue?"));
+//!
+//! let options = GenerateOptions::new().max_tokens(200);
+//! for piece in model.session().generate(&model.chat_prompt(&chat)?, &options) {
+//!     print!("{}", piece?);
+//! }
+//! # Ok::<(), siskin_llm::Error>(())
+//! ```
 
 #![forbid(unsafe_code)]
 
 mod chat;
 mod error;
 pub mod files;
+mod generation;
 #[cfg(feature = "hub")]
 pub mod hub;
+mod model;
+mod network;
+mod perplexity;
 mod sampling;
+mod session;
 mod tokenizer;
 
 pub use chat::*;
 pub use error::{Error, ErrorKind, Result};
+pub use generation::{Batch, Finish, GenerateOptions, Generation, Job, Piece, Usage};
+pub use model::{Model, ModelBuilder, ModelInfo};
+pub use network::architectures;
+pub use perplexity::{Perplexity, PerplexityOptions};
 pub use sampling::*;
+pub use session::{Logits, Session};
+pub use siskin_ggml::cpu::CpuMask;
+pub use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 pub use tokenizer::*;

@@ -1,0 +1,96 @@
+//! Several answers, written in the same passes.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::step::{Runner, step};
+use super::task::Task;
+use super::{GenerateOptions, Piece};
+use crate::{Error, ErrorKind, Model, Prompt, Result, Session};
+
+/// Names one answer of a [`Batch`]. A batch never gives the same one twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Job(u64);
+
+/// Writes several answers at once. A pass reads the weights once for all of them, so this is much
+/// faster than generating on several threads.
+///
+/// Jobs may join and leave between any two steps. Each has its own random numbers, its own cancel
+/// flag and its own errors.
+///
+/// ```no_run
+/// # use siskin_llm::{Batch, GenerateOptions, Model, Prompt};
+/// # let model = Model::open("model.gguf")?;
+/// let (mut batch, options) = (Batch::new(&model), GenerateOptions::new().max_tokens(20));
+/// for start in ["Once", "Twice"] {
+///     batch.add(model.session(), &Prompt::text(start), &options);
+/// }
+/// while batch.is_running() {
+///     for (job, piece) in batch.step() {
+///         println!("{job:?}: {}", piece?);
+///     }
+/// }
+/// # Ok::<(), siskin_llm::Error>(())
+/// ```
+pub struct Batch {
+    model: Model,
+    jobs: BTreeMap<Job, (Session, Option<Task>)>,
+    /// The errors of jobs that could not start, until the next step reports them.
+    refusals: BTreeMap<Job, Error>,
+    added: u64,
+}
+
+impl Batch {
+    /// An empty batch, for sessions of this model.
+    pub fn new(model: &Model) -> Self {
+        Self { model: model.clone(), jobs: BTreeMap::new(), refusals: BTreeMap::new(), added: 0 }
+    }
+
+    /// Adds a job that continues a prompt, as [`Session::generate`] does. If it cannot start, the
+    /// next step gives its error.
+    pub fn add(&mut self, mut session: Session, prompt: &Prompt, options: &GenerateOptions) -> Job {
+        let job = Job(self.added);
+        self.added += 1;
+        let task = match session.model().is(&self.model) {
+            true => Task::start(&mut session, prompt, options),
+            false => Err(Error::new(ErrorKind::InvalidInput, "the session is another model's")),
+        };
+        let task = task.map_err(|error| self.refusals.insert(job, error)).ok();
+        self.jobs.insert(job, (session, task));
+        job
+    }
+
+    /// Whether some job has yet to give its last piece or its error.
+    pub fn is_running(&self) -> bool {
+        let mut tasks = self.jobs.values().filter_map(|(_, task)| task.as_ref());
+        !self.refusals.is_empty() || tasks.any(Task::is_running)
+    }
+
+    /// Runs one pass, and returns the new pieces in the order in which their jobs were added.
+    ///
+    /// Each job that is generating gets a token. The rest of the model's batch size goes to
+    /// prompts, shortest first. A job that is still reading its prompt gives no piece.
+    pub fn step(&mut self) -> Vec<(Job, Result<Piece>)> {
+        let runners = self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
+            task.as_mut().filter(|task| task.is_running()).map(|task| Runner { key, session, task })
+        });
+        let mut results = step(&self.model, runners);
+        let refusals = std::mem::take(&mut self.refusals);
+        results.extend(refusals.into_iter().map(|(job, error)| (job, Err(error))));
+        results.sort_by_key(|&(job, _)| job);
+        results
+    }
+
+    /// Takes a job out, finished or not, and gives back its session. A job keeps its session, and
+    /// so its memory, until it is removed.
+    pub fn remove(&mut self, job: Job) -> Option<Session> {
+        self.refusals.remove(&job);
+        self.jobs.remove(&job).map(|(session, _)| session)
+    }
+}
+
+impl fmt::Debug for Batch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Batch").field("jobs", &self.jobs.keys()).finish_non_exhaustive()
+    }
+}

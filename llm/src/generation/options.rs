@@ -1,0 +1,61 @@
+//! What to generate, and when to stop.
+
+use siskin_ggml::Cancel;
+
+use crate::Sampling;
+
+/// Settings for one answer.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct GenerateOptions {
+    pub(super) max_tokens: Option<usize>,
+    pub(super) stops: Vec<String>,
+    pub(super) sampling: Sampling,
+    pub(super) ignore_eos: bool,
+    pub(super) control_tokens: bool,
+    pub(super) split_reasoning: bool,
+    pub(super) cancel: Option<Cancel>,
+}
+
+impl GenerateOptions {
+    /// The model's own sampling, until it ends its answer or the context is full.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops after this many tokens. With 0, the prompt is only read, ready for a later call.
+    pub fn max_tokens(self, tokens: usize) -> Self {
+        Self { max_tokens: Some(tokens), ..self }
+    }
+
+    /// Adds a string that ends the answer, and is left out of it. An empty one is ignored.
+    pub fn stop(mut self, text: impl Into<String>) -> Self {
+        self.stops.extend(Some(text.into()).filter(|text| !text.is_empty()));
+        self
+    }
+
+    /// How tokens are chosen. What it leaves unset comes from the model's file.
+    pub fn sampling(self, sampling: Sampling) -> Self {
+        Self { sampling, ..self }
+    }
+
+    /// Never chooses a token that would end the answer.
+    pub fn ignore_eos(self, ignore: bool) -> Self {
+        Self { ignore_eos: ignore, ..self }
+    }
+
+    /// Spells out control tokens, which otherwise give no text. End tokens never do.
+    pub fn control_tokens(self, spell: bool) -> Self {
+        Self { control_tokens: spell, ..self }
+    }
+
+    /// Moves the model's thinking out of the text, into [`Piece::reasoning`](crate::Piece::reasoning).
+    pub fn split_reasoning(self, split: bool) -> Self {
+        Self { split_reasoning: split, ..self }
+    }
+
+    /// A flag that any thread may raise to end the answer, even in the middle of a long prompt.
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self }
+    }
+}

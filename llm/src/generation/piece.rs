@@ -1,0 +1,101 @@
+//! What a generation gives back.
+
+use std::fmt;
+use std::time::Duration;
+
+/// The next part of an answer. It displays as its text.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub(super) text: String,
+    pub(super) reasoning: String,
+    pub(super) token: Option<u32>,
+    pub(super) finish: Option<Finish>,
+    pub(super) usage: Usage,
+}
+
+impl Piece {
+    /// The new text. It is empty while a character or a possible stop string is incomplete.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The new thinking, with [`split_reasoning`](crate::GenerateOptions::split_reasoning).
+    pub fn reasoning(&self) -> &str {
+        &self.reasoning
+    }
+
+    /// The tokens chosen since the last piece. Their text may come in a later one.
+    pub fn tokens(&self) -> &[u32] {
+        self.token.as_slice()
+    }
+
+    /// Why the answer ended, if this is its last piece.
+    pub fn finish(&self) -> Option<Finish> {
+        self.finish
+    }
+
+    /// The tokens and the time spent up to and including this piece.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+}
+
+impl fmt::Display for Piece {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+/// Why an answer ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Finish {
+    /// The model chose to end it.
+    EndToken,
+    /// The text reached a stop string.
+    StopString,
+    /// It reached its limit of tokens.
+    TokenLimit,
+    /// The session has no room for another token.
+    ContextFull,
+    /// Its cancel flag was raised.
+    Cancelled,
+}
+
+/// The tokens and the time that an answer took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub(super) prompt_tokens: usize,
+    pub(super) cached_tokens: usize,
+    pub(super) generated_tokens: usize,
+    pub(super) prompt_time: Duration,
+    pub(super) generation_time: Duration,
+}
+
+impl Usage {
+    /// The length of the whole prompt.
+    pub fn prompt_tokens(&self) -> usize {
+        self.prompt_tokens
+    }
+
+    /// How many of the prompt's tokens did not have to be read again.
+    pub fn cached_tokens(&self) -> usize {
+        self.cached_tokens
+    }
+
+    /// The number of tokens chosen, an end token included.
+    pub fn generated_tokens(&self) -> usize {
+        self.generated_tokens
+    }
+
+    /// The time from the start until the first token was chosen.
+    pub fn prompt_time(&self) -> Duration {
+        self.prompt_time
+    }
+
+    /// The time from the first token to the latest, which is that of one token fewer than were
+    /// generated.
+    pub fn generation_time(&self) -> Duration {
+        self.generation_time
+    }
+}

@@ -1,0 +1,180 @@
+//! A loaded model.
+
+mod builder;
+mod info;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use siskin_ggml::{Context, State, StepTime};
+
+pub use builder::ModelBuilder;
+pub use info::ModelInfo;
+
+use crate::network::Network;
+use crate::{Chat, ChatTemplate, Error, ErrorKind, Prompt, Result, Sampling, Session, Tokenizer};
+
+/// A language model: its weights, its tokenizer and its chat template.
+///
+/// A clone is a cheap handle to the same model. Its sessions may run on any threads, and take
+/// turns a pass at a time. To serve several at once, a [`Batch`](crate::Batch) is much faster.
+#[derive(Clone)]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    info: ModelInfo,
+    context: Context,
+    context_size: usize,
+    batch_size: usize,
+    tokenizer: Tokenizer,
+    chat_template: Option<ChatTemplate>,
+    sampling: Sampling,
+    network: Mutex<Network>,
+    turnstile: Mutex<()>,
+}
+
+impl Model {
+    /// Loads a GGUF file, or any shard of a split one, with the default settings.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().open(path)
+    }
+
+    /// Settings to load a model with.
+    pub fn builder() -> ModelBuilder {
+        ModelBuilder::default()
+    }
+
+    /// Starts an empty session. Its memory grows with the tokens that it reads.
+    pub fn session(&self) -> Session {
+        Session::new(self.clone())
+    }
+
+    /// A conversation as the model's chat template lays it out, ready for the next answer.
+    pub fn chat_prompt(&self, chat: &Chat) -> Result<Prompt> {
+        let Some(template) = self.chat_template() else {
+            let message = "the model has no chat template; supply one, or continue plain text";
+            return Err(Error::new(ErrorKind::Template, message).about(&self.0.name));
+        };
+        template.prompt(chat, self.tokenizer())
+    }
+
+    /// How much of the context a prompt takes up.
+    pub fn count_tokens(&self, prompt: &Prompt) -> Result<usize> {
+        Ok(prompt.encode(self.tokenizer())?.tokens.len())
+    }
+
+    /// Turns text into this model's tokens, and back.
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.0.tokenizer
+    }
+
+    /// The chat template, if the model has one.
+    pub fn chat_template(&self) -> Option<&ChatTemplate> {
+        self.0.chat_template.as_ref()
+    }
+
+    /// The sampling that the file recommends. It fills in whatever a generation leaves unset.
+    pub fn sampling(&self) -> Sampling {
+        self.0.sampling.clone()
+    }
+
+    /// The model's family and sizes.
+    pub fn info(&self) -> &ModelInfo {
+        &self.0.info
+    }
+
+    /// The most tokens that a session may hold.
+    pub fn context_size(&self) -> usize {
+        self.0.context_size
+    }
+
+    /// The most tokens that one pass reads.
+    pub fn batch_size(&self) -> usize {
+        self.0.batch_size
+    }
+
+    /// The length of a row of logits.
+    pub fn vocabulary_size(&self) -> usize {
+        self.0.info.vocabulary_size()
+    }
+
+    /// The number of threads that share a pass.
+    pub fn threads(&self) -> usize {
+        self.0.context.threads()
+    }
+
+    /// The name of the tier of kernels in use.
+    pub fn kernels(&self) -> &str {
+        self.0.context.kernels()
+    }
+
+    /// Starts or stops timing each operation of every pass. Either clears the totals.
+    pub fn set_profiling(&self, on: bool) {
+        self.network().set_profiling(on);
+    }
+
+    /// The time that each operation has taken since [`Model::set_profiling`], in a pass's order.
+    pub fn profile(&self) -> Vec<StepTime> {
+        self.network().profile()
+    }
+
+    /// Waits for a turn at the network.
+    pub(crate) fn network(&self) -> MutexGuard<'_, Network> {
+        // A thread that generates unlocks and locks again within microseconds, and a bare mutex
+        // would let it win every time. It cannot get past a waiter who stands in the turnstile.
+        let _next = self.0.turnstile.lock().unwrap_or_else(PoisonError::into_inner);
+        self.0.network.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn new_state(&self) -> State {
+        self.network().new_state()
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Refuses an input that the context cannot hold.
+    pub(crate) fn check_length(&self, tokens: usize) -> Result<()> {
+        let limit = self.context_size();
+        if tokens > limit {
+            let message = format!(
+                "the prompt has {tokens} tokens, but the context holds {limit}; \
+                 shorten it, or raise the context size"
+            );
+            return Err(Error::new(ErrorKind::PromptTooLong, message));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_tokens(&self, tokens: &[u32]) -> Result<()> {
+        let size = self.vocabulary_size();
+        tokens.iter().find(|&&token| token as usize >= size).map_or(Ok(()), |token| {
+            let message = format!("token {token} is outside the vocabulary of {size}");
+            Err(Error::new(ErrorKind::InvalidInput, message))
+        })
+    }
+
+    pub(crate) fn check_logits(&self, logits: &[f32]) -> Result<()> {
+        // Without an early exit, the loop is vectorised.
+        if logits.iter().fold(true, |finite, logit| finite & logit.is_finite()) {
+            return Ok(());
+        }
+        let message = "the model's logits are NaN or infinite, so its weights are damaged; \
+                       download or convert it again";
+        Err(Error::new(ErrorKind::InvalidFile, message).about(&self.0.name))
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Model")
+            .field("name", &self.0.name)
+            .field("architecture", &self.info().architecture())
+            .field("context_size", &self.context_size())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,233 @@
+//! Grouped-query attention, with the variations that families make on it.
+
+use siskin_ggml::{self as ggml, Cache, CacheOptions, Node};
+
+use super::decoder::{Memory, Mixer, Sequence};
+use super::parts::{Linear, Norm, normed, product, split};
+use super::rotation::{Pairs, Rotation};
+use super::source::Source;
+use crate::Result;
+
+pub(super) const KV_HEADS: &str = "attention.head_count_kv";
+pub(super) const HEADS: &str = "attention.head_count";
+pub(super) const WINDOW: &str = "attention.sliding_window";
+
+/// How a layer attends. A family changes what differs, then reads each layer's weights.
+#[derive(Clone)]
+pub(super) struct AttentionSpec {
+    pub head_size: usize,
+    pub rotation: Option<Rotation>,
+    /// Replaces 1 / √head_size.
+    pub scale: Option<f32>,
+    pub window: Option<usize>,
+    /// The norms of queries and keys must be in the file. They apply whenever they are.
+    pub needs_head_norms: bool,
+    /// Each head of `attn_q` is followed by a gate for that head's result.
+    pub gated: bool,
+    pub temperature: Option<Temperature>,
+    /// Values are normalised with no gain, and the keys serve as values if there is no `attn_v`.
+    pub unit_values: bool,
+    /// The earlier layer whose keys and values this one reads, having none of its own.
+    pub cache_of: Option<usize>,
+}
+
+/// Queries grow by `strength * ln(1 + n)` after `n` whole periods of tokens.
+#[derive(Clone, Copy)]
+pub(super) struct Temperature {
+    pub strength: f32,
+    pub period: usize,
+}
+
+pub(super) struct Attention {
+    spec: AttentionSpec,
+    layer: usize,
+    heads: usize,
+    kv_heads: usize,
+    projections: Projections,
+    query_norm: Option<Norm>,
+    key_norm: Option<Norm>,
+    value_epsilon: Option<f32>,
+    output: Linear,
+}
+
+enum Projections {
+    Separate { query: Linear, key: Linear, value: Option<Linear> },
+    Fused(Linear),
+    QueryOnly { query: Linear, cache_of: usize },
+}
+
+impl Mixer for Attention {
+    fn mix<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> Node<'g> {
+        let (query, cache) = self.project(h, sequence);
+        let (rows, size) = (query.size(0), self.spec.head_size);
+        let (query, gate) = if self.spec.gated {
+            let [query, gate] = split(query.reshape((rows, self.heads, 2 * size)), [size; 2]);
+            (query, Some(gate))
+        } else {
+            (query.reshape((rows, self.heads, size)), None)
+        };
+
+        let mut query = normed(query, &self.query_norm);
+        if let Some(temperature) = self.spec.temperature {
+            query *= temperature.gains(sequence);
+        }
+        let query = self.rotated(query, sequence.needed(sequence.positions));
+        let scale = self.spec.scale.unwrap_or((size as f32).sqrt().recip());
+        let options = ggml::Attention::new().scale(scale);
+        let seen = match sequence.wanted {
+            Some(wanted) => query.attention_at(wanted, cache, &options),
+            None => query.attention(cache, &options),
+        };
+        let seen = gate.map_or(seen, |gate| seen * gate.sigmoid());
+        self.output.apply(seen.reshape((rows, self.heads * size)))
+    }
+
+    fn memory(&self) -> Memory {
+        let AttentionSpec { head_size, window, cache_of, .. } = self.spec;
+        let values = 2 * self.kv_heads * head_size;
+        cache_of.map_or(Memory::Cache { values, window }, |_| Memory::Borrowed)
+    }
+}
+
+impl Attention {
+    /// The queries of the needed rows, and the cache that they look into.
+    fn project<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> (Node<'g>, Cache<'g>) {
+        match &self.projections {
+            Projections::Separate { query, key, value } => {
+                let (query, key) = (query.apply(sequence.needed(h)), key.apply(h));
+                let value = value.as_ref().map_or(key, |value| value.apply(h));
+                (query, self.remember(key, value, sequence))
+            }
+            Projections::Fused(all) => {
+                let sizes = self.spec.projected_sizes(self.heads, self.kv_heads);
+                let [query, key, value] = split(all.apply(h), sizes);
+                (sequence.needed(query), self.remember(key, value, sequence))
+            }
+            Projections::QueryOnly { query, cache_of } => {
+                (query.apply(sequence.needed(h)), sequence.caches[cache_of])
+            }
+        }
+    }
+
+    fn remember<'g>(
+        &self,
+        key: Node<'g>,
+        value: Node<'g>,
+        sequence: &mut Sequence<'g>,
+    ) -> Cache<'g> {
+        let shape = (sequence.tokens, self.kv_heads, self.spec.head_size);
+        let key = self.rotated(normed(key.reshape(shape), &self.key_norm), sequence.positions);
+        let value = value.reshape(shape);
+        let value = self.value_epsilon.map_or(value, |epsilon| value.rms_norm(epsilon));
+        let options = CacheOptions::new();
+        let options = self.spec.window.into_iter().fold(options, CacheOptions::window);
+        let cache = sequence.graph.cache(key, value, &options);
+        sequence.caches.insert(self.layer, cache);
+        cache
+    }
+
+    fn rotated<'g>(&self, heads: Node<'g>, positions: Node<'g>) -> Node<'g> {
+        let rotation = self.spec.rotation.as_ref();
+        rotation.map_or(heads, |rotation| heads.rope(positions, &rotation.rope()))
+    }
+}
+
+impl Temperature {
+    fn gains<'g>(self, sequence: &mut Sequence<'g>) -> Node<'g> {
+        let gains = *sequence.query_gains.get_or_insert_with(|| {
+            // The half keeps a rounding error from moving a period's first token to the one before.
+            let periods = ((sequence.positions.to_f32() + 0.5) / self.period as f32).floor();
+            ((periods + 1.0).log() * self.strength + 1.0).reshape((sequence.tokens, 1, 1))
+        });
+        sequence.needed(gains)
+    }
+}
+
+impl AttentionSpec {
+    /// Plain attention with rotary positions.
+    pub fn new(model: Source, pairs: Pairs) -> Result<Self> {
+        let plain = Self::unrotated(model)?;
+        Ok(Self { rotation: Some(Rotation::read(model, pairs, plain.head_size)?), ..plain })
+    }
+
+    /// The same, with a norm on each head of the queries and keys.
+    pub fn normed(model: Source, pairs: Pairs) -> Result<Self> {
+        Ok(Self { needs_head_norms: true, ..Self::new(model, pairs)? })
+    }
+
+    pub fn unrotated(model: Source) -> Result<Self> {
+        let heads = model.layer(0).count(HEADS)?;
+        let head_size = model.count_opt("attention.key_length")?.unwrap_or(model.width / heads);
+        if head_size == 0 {
+            return Err(model.impossible(HEADS, heads));
+        }
+        if model.count_opt("attention.value_length")?.is_some_and(|size| size != head_size) {
+            return Err(model.unsupported("a model whose keys and values differ in length"));
+        }
+        Ok(Self {
+            head_size,
+            rotation: None,
+            scale: None,
+            window: None,
+            needs_head_norms: false,
+            gated: false,
+            temperature: None,
+            unit_values: false,
+            cache_of: None,
+        })
+    }
+
+    pub fn read(&self, layer: Source) -> Result<Attention> {
+        let heads = layer.count(HEADS)?;
+        let kv_heads = layer.count_opt(KV_HEADS)?.unwrap_or(heads);
+        if !heads.is_multiple_of(kv_heads) {
+            return Err(layer.impossible(KV_HEADS, kv_heads));
+        }
+        let head_norm = |name: &str| {
+            let applies = self.needs_head_norms || layer.has(&format!("{name}.weight"));
+            applies.then(|| Norm::read_sized(layer, name, self.head_size)).transpose()
+        };
+        Ok(Attention {
+            spec: self.clone(),
+            layer: layer.index(),
+            heads,
+            kv_heads,
+            projections: self.read_projections(layer, self.projected_sizes(heads, kv_heads))?,
+            query_norm: head_norm("attn_q_norm")?,
+            key_norm: if self.cache_of.is_none() { head_norm("attn_k_norm")? } else { None },
+            value_epsilon: self.unit_values.then(|| layer.epsilon()).transpose()?,
+            output: Linear::read(
+                layer,
+                "attn_output",
+                layer.width,
+                product(heads, self.head_size),
+            )?,
+        })
+    }
+
+    /// The widths of a token's queries, keys and values.
+    fn projected_sizes(&self, heads: usize, kv_heads: usize) -> [usize; 3] {
+        let query_heads = if self.gated { 2 * heads } else { heads };
+        [query_heads, kv_heads, kv_heads].map(|heads| product(heads, self.head_size))
+    }
+
+    fn read_projections(&self, layer: Source, sizes: [usize; 3]) -> Result<Projections> {
+        let linear = |name, outputs| Linear::read(layer, name, outputs, layer.width);
+        let [queries, keys, values] = sizes;
+        if let Some(cache_of) = self.cache_of {
+            layer.skip("attn_k");
+            layer.skip("attn_v");
+            return Ok(Projections::QueryOnly { query: linear("attn_q", queries)?, cache_of });
+        }
+        if layer.has("attn_qkv.weight") {
+            let all = sizes.into_iter().fold(0, usize::saturating_add);
+            return Ok(Projections::Fused(linear("attn_qkv", all)?));
+        }
+        let has_values = !self.unit_values || layer.has("attn_v.weight");
+        Ok(Projections::Separate {
+            query: linear("attn_q", queries)?,
+            key: linear("attn_k", keys)?,
+            value: has_values.then(|| linear("attn_v", values)).transpose()?,
+        })
+    }
+}

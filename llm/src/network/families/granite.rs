@@ -1,0 +1,18 @@
+//! Granite: Llama with four multipliers.
+
+use super::prelude::*;
+
+pub(super) fn describe(model: Source) -> Result<Decoder> {
+    let mut attention = match model.get("rope.scaling.finetuned")? {
+        Some(false) => AttentionSpec::unrotated(model)?,
+        _ => AttentionSpec::new(model, Pairs::Adjacent)?,
+    };
+    attention.scale = model.factor("attention.scale")?;
+    let read_layer = |layer| Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?);
+    Ok(Decoder {
+        embedding_scale: model.factor("embedding_scale")?,
+        residual_scale: model.factor("residual_scale")?,
+        logit_scale: model.factor("logit_scale")?.map(f32::recip),
+        ..Decoder::read(model, read_layer)?
+    })
+}

@@ -1,0 +1,48 @@
+//! LFM2: in most layers, a short gated convolution stands in for attention.
+
+use siskin_ggml::Node;
+
+use super::prelude::*;
+
+pub(super) fn describe(model: Source) -> Result<Decoder> {
+    let model = model.with_alias("output_norm", "token_embd_norm");
+    let mut attention = AttentionSpec::normed(model, Pairs::Halves)?;
+    attention.window = model.switch(WINDOW)?;
+    Decoder::read(model, |layer| match layer.get(KV_HEADS)? {
+        Some(0usize) => Layer::read(layer, Convolution::read(layer)?, FeedForward::read(layer)?),
+        _ => Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?),
+    })
+}
+
+struct Convolution {
+    width: usize,
+    taps: usize,
+    input: Linear,
+    kernel: Weight,
+    output: Linear,
+}
+
+impl Convolution {
+    fn read(layer: Source) -> Result<Self> {
+        let (width, taps) = (layer.width, layer.count("shortconv.l_cache")?);
+        Ok(Self {
+            width,
+            taps,
+            input: Linear::read(layer, "shortconv.in_proj", product(3, width), width)?,
+            kernel: layer.floats("shortconv.conv.weight", &[width, taps])?,
+            output: Linear::read(layer, "shortconv.out_proj", width, width)?,
+        })
+    }
+}
+
+impl Mixer for Convolution {
+    fn mix<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> Node<'g> {
+        let [gate_in, gate_out, signal] = split(self.input.apply(h), [self.width; 3]);
+        let mixed = gate_out * (gate_in * signal).causal_conv(self.kernel.tensor());
+        self.output.apply(sequence.needed(mixed))
+    }
+
+    fn memory(&self) -> Memory {
+        Memory::Recurrent { values: self.width * (self.taps - 1) }
+    }
+}

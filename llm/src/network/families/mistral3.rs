@@ -1,0 +1,24 @@
+//! Ministral 3: YaRN with settings of its own, and queries that grow with their position.
+
+use super::prelude::*;
+use crate::network::attention::Temperature;
+use crate::network::rotation::{Stretch, original_context, yarn_gain};
+
+pub(super) fn describe(model: Source) -> Result<Decoder> {
+    let mut attention = AttentionSpec::new(model, Pairs::Adjacent)?;
+    if let Some(rotation) = &mut attention.rotation
+        && let Stretch::Yarn { factor, fast, slow, .. } = &mut rotation.stretch
+    {
+        *fast = model.factor("rope.scaling.yarn_beta_fast")?.unwrap_or(*fast);
+        *slow = model.factor("rope.scaling.yarn_beta_slow")?.unwrap_or(*slow);
+        if let Some(strength) = model.factor("rope.scaling.yarn_log_multiplier")? {
+            rotation.magnitude /= yarn_gain(*factor, strength);
+        }
+    }
+    if let Some(strength) = model.factor("attention.temperature_scale")? {
+        attention.temperature = Some(Temperature { strength, period: original_context(model)? });
+    }
+    Decoder::read(model, |layer| {
+        Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?)
+    })
+}

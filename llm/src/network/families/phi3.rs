@@ -1,0 +1,10 @@
+//! Phi-3 and Phi-4: fused matrices. As in llama.cpp, the file's sliding window is ignored.
+
+use super::prelude::*;
+
+pub(super) fn describe(model: Source) -> Result<Decoder> {
+    let attention = AttentionSpec::new(model, Pairs::Halves)?;
+    Decoder::read(model, |layer| {
+        Layer::read(layer, attention.read(layer)?, FeedForward::read_fused(layer)?)
+    })
+}

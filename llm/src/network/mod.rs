@@ -1,0 +1,139 @@
+//! The neural network: what a file describes, and the plan that runs it.
+//!
+//! A family reads a file into a [`Decoder`] whose weights are named and checked but not yet
+//! loaded. That is a [`Blueprint`]. Building it loads them and plans the forward pass.
+
+mod attention;
+mod decoder;
+mod families;
+mod feed_forward;
+mod layer_inputs;
+mod parts;
+mod rotation;
+mod source;
+mod weights;
+
+use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StepTime};
+
+pub(crate) use decoder::Memory;
+pub use families::architectures;
+
+use crate::Result;
+use decoder::{Decoder, IDS, WANTED};
+use source::Source;
+use weights::Weights;
+
+const LOGITS: &str = "logits";
+
+/// A file's network, checked in every key and shape, with no weight read yet.
+pub(crate) struct Blueprint<'a> {
+    pub architecture: &'static str,
+    pub width: usize,
+    pub trained_context: usize,
+    pub context_size: usize,
+    decoder: Decoder,
+    weights: Weights<'a>,
+}
+
+impl<'a> Blueprint<'a> {
+    /// The context size defaults to the trained one.
+    pub fn read(file: &'a Gguf, context_size: Option<usize>) -> Result<Self> {
+        let (architecture, describe) = families::of(file)?;
+        let weights = Weights::new(file);
+        let model = Source::new(&weights, architecture, context_size)?;
+        let decoder = describe(model)?;
+        weights.refuse_leftovers(architecture)?;
+
+        let Source { width, trained_context, mut context_size, .. } = model;
+        if context_size > trained_context {
+            log::warn!("{} was trained on contexts of {trained_context} tokens", file.name());
+            if decoder.position_embedding.is_some() {
+                context_size = trained_context;
+            }
+        }
+        Ok(Self { architecture, width, trained_context, context_size, decoder, weights })
+    }
+
+    pub fn vocabulary_size(&self) -> usize {
+        self.decoder.embedding.info().shape()[0]
+    }
+
+    /// What each layer remembers of a sequence.
+    pub fn memory(&self) -> Vec<Memory> {
+        self.decoder.layers.iter().map(|layer| layer.mixer.memory()).collect()
+    }
+
+    pub fn parameters(&self) -> u64 {
+        self.weights.parameters()
+    }
+
+    pub fn weight_bytes(&self) -> u64 {
+        self.weights.resident_bytes()
+    }
+
+    pub fn build(self, context: &Context) -> Result<Network> {
+        self.weights.load(context)?;
+        let graph = Graph::new(context);
+        graph.output(LOGITS, self.decoder.forward(&graph));
+        Ok(Network { plan: graph.plan()?, ids: Vec::new(), wanted: Vec::new() })
+    }
+}
+
+/// One sequence's share of a pass.
+pub(crate) struct Segment<'a> {
+    pub state: &'a mut State,
+    pub tokens: &'a [u32],
+    /// How many of the last tokens need logits.
+    pub wanted: usize,
+}
+
+/// A network that is ready to run.
+pub(crate) struct Network {
+    plan: Plan,
+    ids: Vec<u32>,
+    wanted: Vec<u32>,
+}
+
+impl Network {
+    pub fn new_state(&self) -> State {
+        State::new(&self.plan)
+    }
+
+    /// Runs one pass, and lends the wanted rows of logits, in order.
+    pub fn run<'a>(
+        &mut self,
+        segments: impl IntoIterator<Item = Segment<'a>>,
+        cancel: Option<&Cancel>,
+    ) -> Result<&[f32]> {
+        let segments: Vec<_> = segments.into_iter().collect();
+        self.ids.clear();
+        self.wanted.clear();
+        for segment in &segments {
+            self.ids.extend(segment.tokens);
+            let end = self.ids.len();
+            self.wanted.extend((end - segment.wanted..end).map(|row| row as u32));
+        }
+        self.plan.set(IDS, &self.ids)?;
+        self.plan.set(WANTED, &self.wanted)?;
+
+        let mut pass = self.plan.pass();
+        for segment in segments {
+            pass = pass.sequence(segment.state, segment.tokens.len());
+        }
+        // One token is over before a cancel could save much, and a pass that may stop has to keep
+        // a second copy of recurrent state.
+        if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {
+            pass = pass.cancel(cancel);
+        }
+        pass.run()?;
+        Ok(self.plan.get(LOGITS)?)
+    }
+
+    pub fn set_profiling(&mut self, on: bool) {
+        self.plan.set_profiling(on);
+    }
+
+    pub fn profile(&self) -> Vec<StepTime> {
+        self.plan.profile()
+    }
+}

@@ -1,0 +1,90 @@
+//! The small parts that every family is made of.
+
+use siskin_ggml::Node;
+
+use super::source::Source;
+use super::weights::Weight;
+use crate::Result;
+
+/// A matrix and its bias, if it has one.
+pub(super) struct Linear {
+    weight: Weight,
+    bias: Option<Weight>,
+}
+
+impl Linear {
+    pub fn read(source: Source, name: &str, outputs: usize, inputs: usize) -> Result<Self> {
+        let weight = source.matrix(&format!("{name}.weight"), &[outputs, inputs])?;
+        Ok(Self { weight, bias: bias(source, name, outputs)? })
+    }
+
+    pub fn unbiased(weight: Weight) -> Self {
+        Self { weight, bias: None }
+    }
+
+    pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
+        biased(x.linear(self.weight.tensor()), &self.bias)
+    }
+}
+
+/// A norm over the last axis, with its gain.
+pub(super) struct Norm {
+    centred: bool,
+    epsilon: f32,
+    gain: Weight,
+    bias: Option<Weight>,
+}
+
+impl Norm {
+    /// A norm as wide as the model.
+    pub fn read(source: Source, name: &str) -> Result<Self> {
+        Self::read_sized(source, name, source.width)
+    }
+
+    pub fn read_sized(source: Source, name: &str, size: usize) -> Result<Self> {
+        Ok(Self {
+            centred: source.centred,
+            epsilon: source.epsilon()?,
+            gain: source.floats(&format!("{name}.weight"), &[size])?,
+            bias: bias(source, name, size)?,
+        })
+    }
+
+    pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
+        let unit = if self.centred { x.layer_norm(self.epsilon) } else { x.rms_norm(self.epsilon) };
+        biased(unit * self.gain.tensor(), &self.bias)
+    }
+}
+
+/// `x` through a norm, if there is one.
+pub(super) fn normed<'g>(x: Node<'g>, norm: &Option<Norm>) -> Node<'g> {
+    norm.as_ref().map_or(x, |norm| norm.apply(x))
+}
+
+/// `x` times a factor, if there is one.
+pub(super) fn scaled(x: Node<'_>, factor: Option<f32>) -> Node<'_> {
+    factor.map_or(x, |factor| x * factor)
+}
+
+/// Consecutive pieces of the last axis.
+pub(super) fn split<const N: usize>(x: Node<'_>, sizes: [usize; N]) -> [Node<'_>; N] {
+    let mut start = 0;
+    sizes.map(|size| {
+        start += size;
+        x.slice(-1, start - size..start)
+    })
+}
+
+/// A product of a file's sizes. One that overflows matches no tensor's shape, and is refused there.
+pub(super) fn product(left: usize, right: usize) -> usize {
+    left.saturating_mul(right)
+}
+
+fn bias(source: Source, name: &str, size: usize) -> Result<Option<Weight>> {
+    let name = format!("{name}.bias");
+    (source.centred || source.has(&name)).then(|| source.floats(&name, &[size])).transpose()
+}
+
+fn biased<'g>(x: Node<'g>, bias: &Option<Weight>) -> Node<'g> {
+    bias.as_ref().map_or(x, |bias| x + bias.tensor())
+}

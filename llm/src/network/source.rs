@@ -1,0 +1,218 @@
+//! Reads a model's keys and tensors by their short names, and checks each.
+
+use siskin_ggml::{FromValue, Value};
+
+use super::weights::{Storage, Weight, Weights};
+use crate::{Error, Result};
+
+/// No real model has a dimension this large.
+const MAX_COUNT: usize = 1 << 30;
+
+/// A view of a model file, or of one layer of it. Keys are named without the architecture, and
+/// tensors without `blk.N.`.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    weights: &'a Weights<'a>,
+    architecture: &'a str,
+    layer: Option<usize>,
+    /// A tensor's usual name, and its name in this family.
+    alias: Option<(&'a str, &'a str)>,
+    /// Norms subtract the mean, and they and the layers' matrices must have biases.
+    pub centred: bool,
+    pub layers: usize,
+    pub width: usize,
+    pub trained_context: usize,
+    pub context_size: usize,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(
+        weights: &'a Weights<'a>,
+        architecture: &'a str,
+        context_size: Option<usize>,
+    ) -> Result<Self> {
+        let keys = Self {
+            weights,
+            architecture,
+            layer: None,
+            alias: None,
+            centred: false,
+            layers: 0,
+            width: 0,
+            trained_context: 0,
+            context_size: 0,
+        };
+        if keys.get("attention.causal")? == Some(false) {
+            return Err(keys.unsupported("an embedding model, whose attention looks ahead"));
+        }
+        let trained_context = keys.count("context_length")?;
+        Ok(Self {
+            layers: keys.count("block_count")?,
+            width: keys.count("embedding_length")?,
+            trained_context,
+            context_size: context_size.unwrap_or(trained_context),
+            ..keys
+        })
+    }
+
+    pub fn layer(self, index: usize) -> Self {
+        Self { layer: Some(index), ..self }
+    }
+
+    /// The number of the layer in view, from 0.
+    pub fn index(self) -> usize {
+        self.layer.unwrap_or(0)
+    }
+
+    /// Whether this layer is the last of a run of `period`.
+    pub fn ends_period(self, period: usize) -> bool {
+        (self.index() + 1).is_multiple_of(period)
+    }
+
+    pub fn with_alias(self, usual: &'a str, actual: &'a str) -> Self {
+        Self { alias: Some((usual, actual)), ..self }
+    }
+
+    pub fn with_centred_norms(self) -> Self {
+        Self { centred: true, ..self }
+    }
+
+    pub fn with_layers(self, layers: usize) -> Self {
+        Self { layers, ..self }
+    }
+
+    pub fn damaged(self, cause: impl Into<String>) -> Error {
+        self.weights.damaged(cause.into())
+    }
+
+    pub fn unsupported(self, what: impl Into<String>) -> Error {
+        self.weights.unsupported(what.into())
+    }
+}
+
+/// Keys.
+impl<'a> Source<'a> {
+    pub fn key(self, key: &str) -> String {
+        format!("{}.{key}", self.architecture)
+    }
+
+    /// A value that may be absent. In a layer, a list gives that layer's item.
+    pub fn get<T>(self, key: &str) -> Result<Option<T>>
+    where
+        T: FromValue<'a>,
+        Vec<T>: FromValue<'a>,
+    {
+        let (file, name) = (self.weights.file, self.key(key));
+        let Some(layer) = self.layer.filter(|_| self.is_list(key)) else {
+            return Ok(file.get_opt(&name)?);
+        };
+        let item = file.get::<Vec<T>>(&name)?.into_iter().nth(layer);
+        item.map(Some).ok_or_else(|| self.damaged(format!("{name} has no value for layer {layer}")))
+    }
+
+    pub fn is_list(self, key: &str) -> bool {
+        let value = self.weights.file.get_opt::<&Value>(&self.key(key));
+        value.is_ok_and(|value| value.and_then(Value::array_len).is_some())
+    }
+
+    /// A size that must be present, and neither 0 nor absurd.
+    pub fn count(self, key: &str) -> Result<usize> {
+        self.count_opt(key)?.ok_or_else(|| self.missing(key))
+    }
+
+    pub fn count_opt(self, key: &str) -> Result<Option<usize>> {
+        match self.get(key)? {
+            Some(count) if count == 0 || count > MAX_COUNT => Err(self.impossible(key, count)),
+            count => Ok(count),
+        }
+    }
+
+    /// The size of a feature that is off when its key is absent or 0.
+    pub fn switch(self, key: &str) -> Result<Option<usize>> {
+        if self.get(key)? == Some(0usize) { Ok(None) } else { self.count_opt(key) }
+    }
+
+    /// A positive number, unless its key is absent or 0.
+    pub fn factor(self, key: &str) -> Result<Option<f32>> {
+        Ok(self.magnitude(key)?.filter(|&factor| factor != 0.0))
+    }
+
+    /// What a norm adds under its square root.
+    pub fn epsilon(self) -> Result<f32> {
+        let key = match self.centred {
+            true => "attention.layer_norm_epsilon",
+            false => "attention.layer_norm_rms_epsilon",
+        };
+        self.magnitude(key)?.ok_or_else(|| self.missing(key))
+    }
+
+    fn magnitude(self, key: &str) -> Result<Option<f32>> {
+        match self.get::<f32>(key)? {
+            Some(number) if !(0.0..=f32::MAX).contains(&number) => {
+                Err(self.impossible(key, number))
+            }
+            number => Ok(number),
+        }
+    }
+
+    pub fn missing(self, key: &str) -> Error {
+        self.damaged(format!("the key {} is missing", self.key(key)))
+    }
+
+    pub fn impossible(self, key: &str, value: impl std::fmt::Display) -> Error {
+        self.damaged(format!("{} is {value}, which is impossible for this model", self.key(key)))
+    }
+}
+
+/// Tensors, named with their `.weight` or `.bias`. Shapes are (outputs, inputs).
+impl Source<'_> {
+    fn name(self, name: &str) -> String {
+        let name = match self.alias {
+            Some((usual, actual)) if name.starts_with(usual) => name.replacen(usual, actual, 1),
+            _ => name.into(),
+        };
+        self.layer.map_or_else(|| name.clone(), |layer| format!("blk.{layer}.{name}"))
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        self.weights.file.tensor_opt(&self.name(name)).is_some()
+    }
+
+    /// The length of a tensor's outermost axis.
+    pub fn rows(self, name: &str) -> Result<usize> {
+        let name = self.name(name);
+        let rows = self.weights.file.tensor(&name)?.shape().first().filter(|&&rows| rows > 0);
+        rows.copied().ok_or_else(|| self.damaged(format!("{name} is empty")))
+    }
+
+    pub fn matrix(self, name: &str, shape: &[usize]) -> Result<Weight> {
+        self.weights.claim(&self.name(name), shape, Storage::Packed)
+    }
+
+    /// A matrix whose rows are only looked up.
+    pub fn table(self, name: &str, shape: &[usize]) -> Result<Weight> {
+        self.weights.claim(&self.name(name), shape, Storage::Table)
+    }
+
+    /// A tensor that is used value by value, and so cannot be quantised.
+    pub fn floats(self, name: &str, shape: &[usize]) -> Result<Weight> {
+        let weight = self.matrix(name, shape)?;
+        match weight.info().tensor_type()? {
+            stored if stored.is_float() => Ok(weight),
+            stored => {
+                Err(self.unsupported(format!("a model with {} in {stored}", self.name(name))))
+            }
+        }
+    }
+
+    /// A vector's values, if the file has it. They are read at once.
+    pub fn values(self, name: &str, len: usize) -> Result<Option<Vec<f32>>> {
+        let read = || Ok(self.weights.check(&self.name(name), &[len])?.to_f32()?);
+        self.has(name).then(read).transpose()
+    }
+
+    /// Leaves out the tensors whose names start with `prefix`.
+    pub fn skip(self, prefix: &str) {
+        self.weights.skip(self.name(prefix));
+    }
+}

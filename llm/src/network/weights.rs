@@ -1,0 +1,132 @@
+//! The tensors that a network takes from its file: claimed one by one, then loaded together.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use siskin_ggml::{Context, Gguf, Graph, Node, Tensor, TensorInfo};
+
+use crate::{Error, ErrorKind, Result};
+
+/// How a tensor is kept once it is loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Storage {
+    /// In memory, ready for any operation.
+    Packed,
+    /// In the file, since only a few of its rows are ever looked up.
+    Table,
+}
+
+/// A tensor of the file. Clones share one copy of its values.
+#[derive(Clone)]
+pub(super) struct Weight(Rc<Slot>);
+
+struct Slot {
+    info: TensorInfo,
+    storage: Storage,
+    loaded: OnceCell<Tensor>,
+}
+
+impl Weight {
+    pub fn info(&self) -> &TensorInfo {
+        &self.0.info
+    }
+
+    pub fn tensor(&self) -> &Tensor {
+        self.0.loaded.get().expect("weights are loaded before the graph is built")
+    }
+
+    /// The rows with these numbers.
+    pub fn look_up<'g>(&self, graph: &'g Graph, rows: Node<'g>) -> Node<'g> {
+        graph.constant(self.tensor()).rows(rows)
+    }
+}
+
+/// The record of which tensors of a file are spoken for.
+pub(super) struct Weights<'a> {
+    pub file: &'a Gguf,
+    claimed: RefCell<Vec<Weight>>,
+    skipped_prefixes: RefCell<Vec<String>>,
+}
+
+impl<'a> Weights<'a> {
+    pub fn new(file: &'a Gguf) -> Self {
+        Self { file, claimed: RefCell::default(), skipped_prefixes: RefCell::default() }
+    }
+
+    /// A tensor that must be present, of a known type and of this shape.
+    pub fn check(&self, name: &str, shape: &[usize]) -> Result<&'a TensorInfo> {
+        let info = self.file.tensor(name)?;
+        info.tensor_type()?;
+        if info.shape() != shape {
+            let found = info.shape();
+            return Err(self.damaged(format!("{name} has the shape {found:?}, not {shape:?}")));
+        }
+        Ok(info)
+    }
+
+    pub fn claim(&self, name: &str, shape: &[usize], storage: Storage) -> Result<Weight> {
+        let info = self.check(name, shape)?.clone();
+        let weight = Weight(Rc::new(Slot { info, storage, loaded: OnceCell::new() }));
+        self.claimed.borrow_mut().push(weight.clone());
+        Ok(weight)
+    }
+
+    /// Notes that the tensors whose names start like this are left out on purpose.
+    pub fn skip(&self, prefix: String) {
+        self.skipped_prefixes.borrow_mut().push(prefix);
+    }
+
+    /// A layer's tensor that nothing claimed is a part of the model that would silently be left
+    /// out. Tensors outside the layers may be a vision tower, which text does not need.
+    pub fn refuse_leftovers(&self, architecture: &str) -> Result<()> {
+        let (claimed, skipped) = (self.claimed.borrow(), self.skipped_prefixes.borrow());
+        let claimed: HashSet<_> = claimed.iter().map(|weight| weight.info().name()).collect();
+        let mut leftovers = self.file.tensors().iter().map(TensorInfo::name).filter(|name| {
+            name.starts_with("blk.")
+                && !claimed.contains(name)
+                && !skipped.iter().any(|prefix| name.starts_with(prefix))
+        });
+        leftovers.next().map_or(Ok(()), |name| {
+            Err(self.unsupported(format!("a {architecture} model with the tensor {name}")))
+        })
+    }
+
+    pub fn parameters(&self) -> u64 {
+        self.claimed.borrow().iter().map(|weight| weight.info().value_count()).sum()
+    }
+
+    /// The size in the file of the tensors that loading brings into memory.
+    pub fn resident_bytes(&self) -> u64 {
+        self.stored_as(Storage::Packed).iter().filter_map(|weight| weight.info().byte_len()).sum()
+    }
+
+    pub fn load(&self, context: &Context) -> Result<()> {
+        let packed = self.stored_as(Storage::Packed);
+        let names: Vec<_> = packed.iter().map(|weight| weight.info().name()).collect();
+        for (weight, tensor) in packed.iter().zip(context.load_all(self.file, &names)?) {
+            weight.0.loaded.get_or_init(|| tensor);
+        }
+        for weight in self.stored_as(Storage::Table) {
+            let tensor = context.load_table(self.file, weight.info().name())?;
+            weight.0.loaded.get_or_init(|| tensor);
+        }
+        Ok(())
+    }
+
+    fn stored_as(&self, storage: Storage) -> Vec<Weight> {
+        self.claimed.borrow().iter().filter(|weight| weight.0.storage == storage).cloned().collect()
+    }
+
+    /// The file contradicts itself.
+    pub fn damaged(&self, cause: String) -> Error {
+        let message = format!("{cause}; download or convert the model again");
+        Error::new(ErrorKind::InvalidFile, message).about(self.file.name())
+    }
+
+    /// The file is sound, but is something that cannot run here.
+    pub fn unsupported(&self, what: String) -> Error {
+        let message = format!("this version of Siskin cannot run {what}");
+        Error::new(ErrorKind::Unsupported, message).about(self.file.name())
+    }
+}

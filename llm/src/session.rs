@@ -1,0 +1,186 @@
+//! One sequence of tokens, and what the model remembers of it.
+
+use std::{fmt, mem};
+
+use siskin_ggml::{Cancel, State};
+
+use crate::network::Segment;
+use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
+
+/// One conversation with a [`Model`]: its tokens, and what the model remembers of them.
+///
+/// A session stays usable after an error or a cancel.
+pub struct Session {
+    model: Model,
+    /// The state has read a prefix of these. The next pass starts with the rest.
+    tokens: Vec<u32>,
+    state: State,
+    logits: Vec<f32>,
+}
+
+impl Session {
+    pub(crate) fn new(model: Model) -> Self {
+        Self { state: model.new_state(), model, tokens: Vec::new(), logits: Vec::new() }
+    }
+
+    /// The model that this session runs on.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The tokens so far, prompts and answers alike.
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens
+    }
+
+    /// Continues a prompt, a piece at a time.
+    ///
+    /// The prompt is the whole input, and replaces the session's tokens. Those at its start that
+    /// the session already holds are not read again.
+    pub fn generate(&mut self, prompt: &Prompt, options: &GenerateOptions) -> Generation<'_> {
+        Generation::new(self, prompt, options)
+    }
+
+    /// How many tokens at the start of a prompt the session holds.
+    pub fn common_prefix(&self, prompt: &Prompt) -> Result<usize> {
+        Ok(self.shared_with(&prompt.encode(self.model.tokenizer())?.tokens))
+    }
+
+    /// Appends any number of tokens, and returns the logits after the last `keep` of them. After an
+    /// error, the session holds the tokens that it held before.
+    pub fn eval(&mut self, tokens: &[u32], keep: usize) -> Result<Logits<'_>> {
+        if keep > tokens.len() {
+            let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        let width = self.model.vocabulary_size();
+        let mut logits = mem::take(&mut self.logits);
+        logits.clear();
+        logits.try_reserve_exact(keep.saturating_mul(width)).map_err(|_| {
+            let message = format!("not enough memory for {keep} rows of {width} logits");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })?;
+        self.append(tokens, keep, None, |rows| logits.extend_from_slice(rows))?;
+        self.logits = logits;
+        Ok(Logits { values: &self.logits, width })
+    }
+
+    /// Keeps only the first `len` tokens.
+    ///
+    /// This works on every model. One with recurrent or sliding layers may have to go further back,
+    /// to its [checkpoint](Self::checkpoint) or to the start, and the next pass then reads the
+    /// tokens in between again.
+    pub fn rewind(&mut self, len: usize) {
+        self.tokens.truncate(len);
+        if self.state.len() > len {
+            self.state.rewind(len);
+        }
+    }
+
+    /// Makes it cheap to rewind to the tokens read so far, or to anywhere after them. It replaces
+    /// the last checkpoint. [`Session::generate`] takes its own, near the end of each prompt.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        Ok(self.state.checkpoint()?)
+    }
+
+    /// Reads tokens in passes, and shows `receive` the last `keep` rows of logits as they come.
+    pub(crate) fn append(
+        &mut self,
+        tokens: &[u32],
+        keep: usize,
+        cancel: Option<&Cancel>,
+        receive: impl FnMut(&[f32]),
+    ) -> Result<()> {
+        let before = self.tokens.len();
+        self.model.check_length(before + tokens.len())?;
+        self.model.check_tokens(tokens)?;
+        self.tokens.extend(tokens);
+        self.catch_up(keep, cancel, receive).inspect_err(|_| self.rewind(before))
+    }
+
+    fn catch_up(
+        &mut self,
+        keep: usize,
+        cancel: Option<&Cancel>,
+        mut receive: impl FnMut(&[f32]),
+    ) -> Result<()> {
+        let model = self.model.clone();
+        while self.unread() > 0 {
+            if cancel.is_some_and(Cancel::is_cancelled) {
+                return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
+            }
+            let mut network = model.network();
+            let logits = network.run([self.segment(model.batch_size(), keep)], cancel)?;
+            model.check_logits(logits)?;
+            receive(logits);
+        }
+        Ok(())
+    }
+
+    /// Replaces the tokens, and leaves at least the last one unread, for its logits.
+    pub(crate) fn restart_with(&mut self, tokens: Vec<u32>) {
+        self.rewind(self.shared_with(&tokens).min(tokens.len().saturating_sub(1)));
+        self.tokens = tokens;
+    }
+
+    pub(crate) fn push(&mut self, token: u32) {
+        self.tokens.push(token);
+    }
+
+    /// The number of tokens that the model has read.
+    pub(crate) fn read(&self) -> usize {
+        self.state.len()
+    }
+
+    pub(crate) fn unread(&self) -> usize {
+        self.tokens.len() - self.read()
+    }
+
+    /// Up to `limit` unread tokens. Those among the session's last `keep` want logits.
+    pub(crate) fn segment(&mut self, limit: usize, keep: usize) -> Segment<'_> {
+        let (start, count) = (self.read(), self.unread().min(limit));
+        let wanted = keep.saturating_sub(self.unread() - count).min(count);
+        Segment { tokens: &self.tokens[start..start + count], state: &mut self.state, wanted }
+    }
+
+    fn shared_with(&self, tokens: &[u32]) -> usize {
+        self.tokens.iter().zip(tokens).take_while(|(held, new)| held == new).count()
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Session")
+            .field("tokens", &self.tokens.len())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The model's score for every possible next token, in one row for each position. All are finite.
+#[derive(Clone, Copy, Debug)]
+pub struct Logits<'a> {
+    values: &'a [f32],
+    width: usize,
+}
+
+impl<'a> Logits<'a> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    /// One row, with a score for each token of the vocabulary.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such row.
+    pub fn row(&self, index: usize) -> &'a [f32] {
+        &self.values[index * self.width..][..self.width]
+    }
+
+    /// All rows, end to end.
+    pub fn as_slice(&self) -> &'a [f32] {
+        self.values
+    }
+}

@@ -1,0 +1,84 @@
+//! Opening a model, and what it says of itself.
+
+use std::io::Write;
+
+use siskin_llm::*;
+use siskin_tests::{VOCABULARY_SIZE, byte_tokens};
+
+use crate::support::*;
+
+#[test]
+fn owned_types_cross_threads() {
+    fn check<T: Send + Sync + 'static>() {}
+    check::<(Model, ModelBuilder, ModelInfo, Session, Batch, Job, Error)>();
+    check::<(GenerateOptions, Piece, Finish, Usage, Perplexity, PerplexityOptions)>();
+    check::<(Tokenizer, EncodeOptions, Chat, Message, ChatTemplate, Prompt, Sampling, Cancel)>();
+    check::<(Generation<'static>, Logits<'static>)>();
+}
+
+#[test]
+fn a_model_may_lie_inside_another_file() {
+    let (bytes, offset) = (tiny("gemma4").to_bytes(), 1004);
+    let mut package = tempfile::tempfile().unwrap();
+    package.write_all(&[vec![7; offset], bytes.clone(), vec![7; 99]].concat()).unwrap();
+    let inside = builder().open_file(package, offset as u64, bytes.len() as u64).unwrap();
+    let tokens = byte_tokens("asset");
+    assert_eq!(last_logits(&inside, &tokens), last_logits(&load("gemma4"), &tokens));
+}
+
+#[test]
+fn the_context_size_defaults_to_the_trained_one_and_learned_positions_cap_it() {
+    let open = |recipe, size| builder().context_size(size).open(tiny(recipe).save()).unwrap();
+    assert_eq!(load("llama").context_size(), 512);
+    assert_eq!(open("llama", usize::MAX).context_size(), usize::MAX);
+    assert_eq!(open("gpt2", 4096).context_size(), 512);
+}
+
+#[test]
+fn the_context_size_chooses_between_longropes_factors() {
+    let tokens = byte_tokens("some words");
+    let short = builder().context_size(16).open(tiny("phi3").save()).unwrap();
+    assert_eq!(last_logits(&short, &tokens), last_logits(&load("phi3-short"), &tokens));
+    assert_ne!(last_logits(&short, &tokens), last_logits(&load("phi3"), &tokens));
+}
+
+#[test]
+fn a_chat_template_may_be_supplied() {
+    let (file, mut chat) = (tiny("llama").without("tokenizer.chat_template").save(), Chat::new());
+    chat.push(Message::user("Hi"));
+    let error = builder().open(&file).unwrap().chat_prompt(&chat).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Template);
+
+    let model = builder().chat_template("[{{ messages[0].content }}]").open(&file).unwrap();
+    let (mut session, prompt) = (model.session(), model.chat_prompt(&chat).unwrap());
+    answer(&mut session, &prompt, &greedy(0));
+    assert_eq!(session.tokens(), byte_tokens("[Hi]"));
+    assert_eq!(model.count_tokens(&prompt).unwrap(), 5);
+}
+
+#[test]
+fn info_needs_no_weights() {
+    let read = |recipe| ModelInfo::read(&Gguf::open(tiny(recipe).save()).unwrap()).unwrap();
+    let llama = read("llama");
+    assert_eq!(llama.architecture(), "llama");
+    assert_eq!((llama.layers(), llama.width(), llama.trained_context()), (2, 64, 512));
+
+    let embedding = VOCABULARY_SIZE as u64 * 64;
+    let rest = 2 * (64 * (64 + 32 + 32 + 64) + 3 * 64 * 96 + 2 * 64) + 64;
+    assert_eq!(llama.parameters(), 2 * embedding + rest);
+    assert_eq!(llama.weight_bytes(), 4 * (embedding + rest), "the embedding stays in the file");
+    assert_eq!(read("granite").parameters(), embedding + rest, "tied embeddings count once");
+
+    // Two layers, with a key and a value for two heads of 16, in 16 bits.
+    assert_eq!(llama.state_bytes(100), 100 * 2 * 2 * 2 * 16 * 2);
+    let sliding = read("lfm2-sliding");
+    assert_eq!(sliding.state_bytes(10_000), sliding.state_bytes(1_000_000));
+}
+
+#[test]
+fn a_profile_counts_the_passes_since_it_began() {
+    let model = load("llama");
+    model.set_profiling(true);
+    answer(&mut model.session(), &Prompt::text("Hi"), &greedy(3));
+    assert_eq!(model.profile().iter().map(StepTime::runs).max(), Some(3));
+}

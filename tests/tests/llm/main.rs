@@ -1,0 +1,9 @@
+//! `siskin-llm`, through its public API, on tiny models.
+
+mod batches;
+mod families;
+mod generation;
+mod loading;
+mod refusals;
+mod sessions;
+mod support;

@@ -1,0 +1,74 @@
+use siskin_llm::{
+    Finish, GenerateOptions, Model, ModelBuilder, Piece, Prompt, Sampling, Session, Usage,
+};
+use siskin_tests::TinyModel;
+use siskin_tests::answers::SEED;
+
+/// A recipe for each way of remembering: a full cache, windows, shared caches, convolutions and the
+/// delta rule.
+pub const KINDS_OF_MEMORY: [&str; 5] =
+    ["llama", "gemma3-capped", "gemma4", "lfm2-sliding", "qwen35"];
+
+/// How far another order of sums, or a cache of 16-bit floats, may move a logit. Logits spread by
+/// about 4, and a wrong option moves them by tenths or more.
+pub const ROUNDING: f32 = 0.04;
+
+pub fn tiny(recipe: &str) -> TinyModel {
+    TinyModel::new(recipe, SEED)
+}
+
+/// One thread, since tests already run side by side.
+pub fn builder() -> ModelBuilder {
+    Model::builder().threads(1)
+}
+
+pub fn load(recipe: &str) -> Model {
+    builder().open(tiny(recipe).save()).unwrap()
+}
+
+/// Text that does not repeat itself.
+pub fn letters(count: usize, seed: u64) -> String {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| random.lowercase()).collect()
+}
+
+pub fn all_logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
+    model.session().eval(tokens, tokens.len()).unwrap().as_slice().to_vec()
+}
+
+pub fn last_logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
+    model.session().eval(tokens, 1).unwrap().as_slice().to_vec()
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f32], expected: &[f32], case: &str) {
+    assert_eq!(found.len(), expected.len(), "{case}");
+    let gap = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+    assert!(gap <= ROUNDING, "{case}: logits differ by {gap}");
+}
+
+pub fn greedy(tokens: usize) -> GenerateOptions {
+    GenerateOptions::new().max_tokens(tokens).sampling(Sampling::new().temperature(0.0))
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub text: String,
+    pub finish: Finish,
+    pub usage: Usage,
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn of(pieces: &[Piece]) -> Self {
+        let (last, earlier) = pieces.split_last().unwrap();
+        assert!(earlier.iter().all(|piece| piece.finish().is_none()));
+        let text = pieces.iter().map(Piece::text).collect();
+        Self { text, finish: last.finish().unwrap(), usage: last.usage() }
+    }
+}
+
+#[track_caller]
+pub fn answer(session: &mut Session, prompt: &Prompt, options: &GenerateOptions) -> Answer {
+    Answer::of(&session.generate(prompt, options).collect::<Result<Vec<_>, _>>().unwrap())
+}
