@@ -10,7 +10,7 @@ use encoding_rs::UTF_8;
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
-/// Reads UTF-8, or UTF-16 with a byte-order mark. CRLF becomes LF, and one final newline is dropped.
+/// Reads UTF-8, or UTF-16 with a byte-order mark. Line ends become LF, and the last is dropped.
 pub fn read(path: &Path) -> Result<String> {
     let read = || -> Result<String> {
         if path != STDIN {
@@ -47,7 +47,7 @@ fn decode(bytes: &[u8]) -> Result<String> {
             "has NUL bytes, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"
         );
     }
-    let mut text = text.replace("\r\n", "\n");
+    let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     text.truncate(text.strip_suffix('\n').unwrap_or(&text).len());
     Ok(text)
 }

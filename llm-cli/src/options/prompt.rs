@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::WrongUsage;
 use crate::input;
@@ -22,8 +22,8 @@ pub struct PromptOptions {
 impl PromptOptions {
     pub fn read(&self) -> Result<String> {
         match (&self.file, &self.prompt) {
-            (Some(file), Some(prompt)) => Ok(format!("{}\n\n{prompt}", input::read(file)?)),
-            (Some(file), None) => input::read(file),
+            (Some(file), Some(prompt)) => Ok(format!("{}\n\n{prompt}", read_file(file)?)),
+            (Some(file), None) => read_file(file),
             (None, Some(prompt)) => Ok(prompt.clone()),
             (None, None) => {
                 let is_piped = !io::stdin().is_terminal();
@@ -33,4 +33,11 @@ impl PromptOptions {
             }
         }
     }
+}
+
+/// An empty file is more likely a failed export than a prompt.
+fn read_file(path: &Path) -> Result<String> {
+    let text = input::read(path)?;
+    ensure!(!text.is_empty(), "{}: is empty", input::name(path));
+    Ok(text)
 }

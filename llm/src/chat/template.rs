@@ -23,6 +23,9 @@ pub struct ChatTemplate {
 impl ChatTemplate {
     /// Compiles a template's source.
     pub fn new(source: &str) -> Result<Self> {
+        if source.trim().is_empty() {
+            return Err(Error::new(ErrorKind::Template, "the chat template is empty"));
+        }
         let usual = Jinja::new(source);
         usual.compile()?;
         Ok(Self { usual: Arc::new(usual), with_tools: None })

@@ -36,6 +36,7 @@ fn faults_are_named() {
     for (source, cause) in [
         (nested, "refused the conversation: No foxes!"),
         ("\n{% for m in messages %}", "line 2: syntax error"),
+        ("\n", "empty"),
         ("{{ messages|wombat }}", "wombat"),
         ("{% include 'secret' %}", "not found"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
@@ -97,5 +98,5 @@ fn conversations_are_read_from_json() {
         let error = Chat::from_json(json).unwrap_err().to_string();
         assert!(error.contains(cause), "{json}: {error}");
     }
-    assert_eq!(render("", &Chat::new()).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(render("x", &Chat::new()).unwrap_err().kind(), ErrorKind::InvalidInput);
 }
