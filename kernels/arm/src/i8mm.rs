@@ -9,7 +9,7 @@ use std::arch::asm;
 use siskin_kernels::generic::Generic;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
-use siskin_kernels::{Features, Tier, intrinsics, unroll};
+use siskin_kernels::{Features, Products, Tier, intrinsics, unroll};
 
 use crate::dotprod::Dotprod;
 use crate::neon::{self, Neon};
@@ -21,6 +21,12 @@ struct I8mm(());
 pub(crate) fn load() -> Option<Tier> {
     let tier = Tier { products: &Generic(I8mm(())), ..neon::load()? };
     Features::detect().contains(crate::I8MM.needs).then_some(tier)
+}
+
+/// # Safety
+/// The CPU has what this tier needs.
+pub(crate) unsafe fn products() -> &'static dyn Products {
+    &Generic(I8mm(()))
 }
 
 impl Dot for I8mm {

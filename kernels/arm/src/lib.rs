@@ -8,6 +8,8 @@ mod dotprod;
 mod i8mm;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(target_arch = "aarch64")]
+pub mod sme;
 
 use siskin_kernels::{Candidate, Features};
 
@@ -29,5 +31,17 @@ const I8MM: Candidate = Candidate {
     load: cfg_select! { target_arch = "aarch64" => i8mm::load, _ => || None },
 };
 
+const SME: Candidate = Candidate {
+    name: "sme",
+    needs: I8MM.needs.with(Features::SME),
+    load: cfg_select! { target_arch = "aarch64" => sme::load_sme, _ => || None },
+};
+
+const SME2: Candidate = Candidate {
+    name: "sme2",
+    needs: SME.needs.with(Features::SME2),
+    load: cfg_select! { target_arch = "aarch64" => sme::load_sme2, _ => || None },
+};
+
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[NEON, DOTPROD, I8MM];
+pub const TIERS: &[Candidate] = &[NEON, DOTPROD, I8MM, SME, SME2];

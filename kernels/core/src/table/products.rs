@@ -2,7 +2,7 @@
 
 use crate::format::RUN_LEN;
 use crate::packed::Codes;
-use crate::{Format, Panels, Rows};
+use crate::{Format, Panels, Rows, Sharing};
 
 /// A tier's matrix products.
 ///
@@ -12,6 +12,11 @@ use crate::{Format, Panels, Rows};
 pub trait Products: Sync {
     /// The form in which a batch of `tokens` rows must meet weights of this format.
     fn input_form(&self, format: Format, tokens: usize) -> InputForm;
+
+    /// How threads should divide such a product, if it runs on a unit that cores share.
+    fn sharing(&self, _format: Format, _tokens: usize) -> Option<Sharing> {
+        None
+    }
 
     /// Writes `rows` into `prepared`, which has [`InputForm::bytes`] bytes and is aligned to 4.
     /// Calls that start on a tile boundary add up to the same bytes as one call.
@@ -42,7 +47,7 @@ pub struct InputForm {
 /// How the values of a prepared token are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
-    /// As f32, a row for each token.
+    /// As f32, a row for each token. A tier of outer products transposes each tile.
     Floats,
     /// As signed bytes with scales: a [`QuantisedRun`] for each 32 columns of each tile.
     Bytes {

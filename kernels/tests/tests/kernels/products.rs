@@ -1,5 +1,8 @@
 //! Matrix products.
 
+#[cfg(all(target_arch = "aarch64", target_os = "linux"))]
+mod sme;
+
 use fastrand::Rng;
 use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers};
 use siskin_kernels::{Format, Inputs, PANEL_ROWS, Panels, Products, Rows, SCRATCH_BYTES};

@@ -1,0 +1,55 @@
+//! The two kernels, which are the only code that runs in streaming mode.
+//!
+//! Each is one skeleton with its tier's way of moving data. Both use the ordinary calling
+//! convention, and first save ZA for a caller that has left live data there.
+
+use std::arch::naked_asm;
+
+/// The number of tokens in a tile of inputs, and of rows in a strip: two vectors of 512 bits, the
+/// streaming length of every chip so far. It is fixed, as threads may differ in their lengths and
+/// yet share inputs. The skeleton has the same number.
+pub const SIDE: usize = 32;
+
+/// Some columns of up to [`SIDE`] rows of weights, and the tokens that they meet. No count is 0.
+#[repr(C)]
+pub struct Strip {
+    /// `[column][SIDE]`, from the strip's first column.
+    pub weights: *const f32,
+    /// The number of rows.
+    pub rows: usize,
+    /// Tiles of `[column][token]`, from column 0. Each but the last has [`SIDE`] tokens.
+    pub inputs: *const f32,
+    /// The number of tokens in all the tiles.
+    pub tokens: usize,
+    /// Where the strip starts. Unless it is 0, `out` holds the sums of the columns before.
+    pub first_column: usize,
+    /// The number of columns.
+    pub columns: usize,
+    /// The bytes from one tile of inputs to the next.
+    pub tile_bytes: usize,
+    /// The first token's sums, one for each row.
+    pub out: *mut f32,
+    /// The bytes from one token's sums to the next's.
+    pub out_stride_bytes: usize,
+}
+
+/// Multiplies a strip, adding the columns in order.
+pub type Kernel = unsafe extern "C" fn(&Strip);
+
+/// The [`Kernel`] that needs no SME2.
+///
+/// # Safety
+/// The CPU has SME, and everything that the strip names is there.
+#[unsafe(naked)]
+pub unsafe extern "C" fn multiply_sme(strip: &Strip) {
+    naked_asm!(include_str!("sme.s"), include_str!("skeleton.s"), options(raw))
+}
+
+/// The [`Kernel`] for SME2.
+///
+/// # Safety
+/// The CPU has SME2, and everything that the strip names is there.
+#[unsafe(naked)]
+pub unsafe extern "C" fn multiply_sme2(strip: &Strip) {
+    naked_asm!(include_str!("sme2.s"), include_str!("skeleton.s"), options(raw))
+}
