@@ -1,8 +1,53 @@
 //! Siskin's ARMv7 kernels. **Internal:** this crate has no stable interface; use `siskin-ggml`.
+//!
+//! Stable Rust has no 32-bit NEON intrinsics, so the loops are assembly, in `src/asm`. The Rust
+//! around them checks sizes, cuts the work up, and sees to ragged ends.
 
 #![allow(unsafe_code)]
 
-use siskin_kernels::Candidate;
+use siskin_kernels::{Candidate, Features, Tier};
 
-/// This crate's tiers, slowest first. Empty when built for another architecture.
-pub const TIERS: &[Candidate] = &[];
+cfg_select! {
+    all(target_arch = "arm", any(target_os = "linux", target_os = "android")) => {
+        mod asm;
+        mod attention;
+        mod floats;
+        mod products;
+        mod sweep;
+        mod vectors;
+
+        /// The token for a tier, which only `load` makes. The tiers differ only in how they
+        /// convert f16, and give the same bits.
+        #[derive(Clone, Copy)]
+        struct Armv7 {
+            has_vfpv4: bool,
+        }
+
+        fn load(needs: Features) -> Option<Tier> {
+            let tables: &'static Armv7 = if needs.contains(Features::VFPV4) {
+                &Armv7 { has_vfpv4: true }
+            } else {
+                &Armv7 { has_vfpv4: false }
+            };
+            let tier = Tier { products: tables, vectors: tables, attention: tables };
+            Features::detect().contains(needs).then_some(tier)
+        }
+    }
+    _ => {
+        fn load(_needs: Features) -> Option<Tier> {
+            None
+        }
+    }
+}
+
+const NEON: Candidate =
+    Candidate { name: "armv7-neon", needs: Features::ARMV7_NEON, load: || load(NEON.needs) };
+
+const VFPV4: Candidate = Candidate {
+    name: "armv7-vfpv4",
+    needs: NEON.needs.with(Features::VFPV4),
+    load: || load(VFPV4.needs),
+};
+
+/// This crate's tiers, slowest first. None loads on another architecture.
+pub const TIERS: &[Candidate] = &[NEON, VFPV4];
