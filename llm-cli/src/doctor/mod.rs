@@ -1,7 +1,23 @@
 //! `doctor`: what this CPU has, and whether each tier of kernels works on it.
 
-use anyhow::Result;
-use siskin_ggml::cpu::{self, CpuMask};
+mod child;
+mod peak;
+mod report;
+mod self_test;
+mod system;
+
+use std::{
+    io::{self, Write},
+    num::NonZeroUsize,
+};
+
+use anyhow::{Result, bail};
+use siskin_ggml::{
+    Context,
+    cpu::{self, CpuMask},
+};
+
+use self::report::{Core, Report};
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
@@ -10,21 +26,61 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
-    /// Also measure memory bandwidth and arithmetic rates
+    /// Also measure each tier's memory bandwidth and arithmetic rates
     #[arg(long)]
     peak: bool,
 
     /// Threads to use [default: the fast cores]
     #[arg(short, long, value_name = "N")]
-    threads: Option<usize>,
+    threads: Option<NonZeroUsize>,
 
     /// Cores to run on, as a hexadecimal mask: 0xf0 is cores 4 to 7
     #[arg(short = 'C', long, value_name = "MASK")]
     cpu_mask: Option<CpuMask>,
+
+    /// Be the process that examines this tier
+    #[arg(long, hide = true, value_name = "TIER")]
+    examine: Option<String>,
 }
 
-/// Prints the report. `kernels` is the tier that the user pinned.
-pub fn run(_args: &Args, _kernels: Option<&str>) -> Result<()> {
-    println!("features: {}\ntiers: {}", cpu::features().join(" "), cpu::tiers().join(" "));
-    Ok(())
+impl Args {
+    fn context(&self, tier: &str) -> siskin_ggml::Result<Context> {
+        let mut builder = Context::builder().kernels(tier);
+        if let Some(threads) = self.threads {
+            builder = builder.threads(threads.get());
+        }
+        if let Some(mask) = &self.cpu_mask {
+            builder = builder.cpu_mask(mask.clone());
+        }
+        builder.build()
+    }
+}
+
+/// Prints the report, and fails if a tier does. `pinned` is the tier that the user named.
+pub fn run(args: &Args, pinned: Option<&str>) -> Result<()> {
+    if let Some(tier) = &args.examine {
+        return child::serve(args, tier);
+    }
+
+    // This process keeps to the portable tier, so that it outlives any other.
+    let threads = args.context("portable")?.threads();
+    let names = cpu::tiers();
+    let report = Report {
+        version: env!("CARGO_PKG_VERSION"),
+        system: system::describe(),
+        features: cpu::features(),
+        cores: cpu::cores().iter().map(Core::from).collect(),
+        threads,
+        kernels: pinned.or(names.last().copied()).unwrap_or("portable").into(),
+        reason: pinned.map_or_else(cpu::explain_choice, |_| "--kernels names it".into()),
+        tiers: names.iter().map(|name| child::examine(args, name)).collect(),
+    };
+    let text =
+        if args.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
+    io::stdout().write_all(text.as_bytes())?;
+
+    match report.advice() {
+        Some(advice) => bail!("{advice}"),
+        None => Ok(()),
+    }
 }
