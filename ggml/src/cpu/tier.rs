@@ -129,11 +129,28 @@ mod tests {
 
     #[test]
     fn a_refusal_lists_the_tiers_that_there_are() {
+        let error = select(Features::NEON, Some("i8mm")).err().unwrap();
+        assert_eq!(
+            error.to_string(),
+            "this CPU cannot run the i8mm kernels; choose from: portable, neon"
+        );
+
         let error = select(Features::NONE, Some("fastest")).err().unwrap();
         assert_eq!(error.kind(), ErrorKind::InvalidInput);
         assert_eq!(
             error.to_string(),
             "there are no kernels named \"fastest\"; choose from: portable"
+        );
+    }
+
+    #[test]
+    fn the_explanation_names_what_the_next_tier_lacks() {
+        let odd = Features::NEON.with(Features::I8MM).with(Features::SME2);
+        assert_eq!(explain(odd), "the next tier, dotprod, needs dotprod, which this CPU lacks");
+        assert_eq!(explain(Features::AVX2), "this CPU lacks the features of every other tier");
+        assert_eq!(
+            explain(SME.with(Features::SME2)),
+            "it is the fastest tier for this architecture"
         );
     }
 

@@ -20,7 +20,7 @@ use crate::{
     build,
     cpus::{Arch, CPUS, Cpu},
     setup,
-    shell::{Checked, command, conclude, in_parallel, root, work_folder},
+    shell::{Checked, command, conclude, in_parallel, root, target_folder, work_folder},
 };
 
 const BUDGETS: &str = "xtask/budgets.txt";
@@ -87,8 +87,9 @@ pub fn run(args: &Args) -> Result<()> {
     cpus.dedup_by_key(|cpu| cpu.tier());
     let jobs = jobs(&cpus)?;
     let (counter, models) = (Counter::new()?, work_folder("count")?);
-    command(["cargo", "run", "--quiet", "-p", "xtask", "--example", "counted_model", "--"])
-        .arg(&models)
+    // With the whole workspace's features, it shares its dependencies with the tests.
+    command(["cargo", "build", "--workspace", "--example", "counted_model"]).run()?;
+    command([&target_folder().join("debug/examples/counted_model"), &models])
         .args(WEIGHTS)
         .run()?;
 
