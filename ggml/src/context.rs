@@ -40,7 +40,8 @@ pub struct ContextBuilder {
 
 impl ContextBuilder {
     /// The number of threads, the caller's included. The default is one for each fast core that
-    /// the process may use. It never changes a result.
+    /// the process may use. It never changes a result, except on the SME tiers, where it
+    /// decides which quantised weights meet rounded rows in a batch of 32 or more.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }

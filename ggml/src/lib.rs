@@ -30,6 +30,7 @@
 //! | see where the time and the memory go | [`Plan::profile`], [`Plan::to_graphviz`] |
 //!
 //! A result repeats, bit for bit, for the same version, tier of kernels and sequence of passes.
+//! On the SME tiers, the number of threads must be the same too.
 
 mod cancel;
 mod context;

@@ -14,7 +14,7 @@ use super::product::drop_padding;
 use super::product::schedule::{PANEL_GROUP, batch_len};
 use super::{Block, Matrix, Output, Port, Run, Scene, Step, pieces};
 use crate::memory::{LINE, fits, product};
-use crate::threads::Grain;
+use crate::threads::{Grain, Part};
 use crate::{Result, Size};
 
 /// The number of columns that a thread packs at once.
@@ -92,32 +92,35 @@ impl Matmul {
         // If there is one matrix on the right, those on the left are one tall matrix.
         let is_stacked = self.batches.iter().all(|[_, right]| right.resolve(scene.dims) == 1);
         let rows = if is_stacked { out.rows } else { self.rows.resolve(scene.dims) };
-        let (form, depth) = (scene.tier.products.input_form(Format::F32, rows), left.columns);
-        let matrix_bytes = fits(form.bytes(rows, depth))?.next_multiple_of(LINE);
-        let prepared = PreparedLeft { form, rows, depth, matrix_bytes };
-        prepared.fill(run, left)?;
+        let (depth, width) = (left.columns, WIDTH.min(out.columns.next_multiple_of(PANEL_ROWS)));
+        let across = out.columns.div_ceil(width);
+        let bands = out.rows / rows * across;
+        let [kept, rest] = run.team.division().cut(scene.tier.products, Format::F32, rows, bands);
+        let kept = Side::new(kept, left, rows, None)?;
+        let rest = Side::new(rest, left, rows, Some(&kept))?;
+        run.workspace.memory.reserve(rest.bytes.end)?;
+        kept.prepare(run, left)?;
+        rest.prepare(run, left)?;
 
-        let batch = batch_len(rows, form.tile_tokens).min(rows);
-        let width = WIDTH.min(out.columns.next_multiple_of(PANEL_ROWS));
-        let (down, across) = (rows.div_ceil(batch), out.columns.div_ceil(width));
+        let batch = kept.batch.max(rest.batch);
         let grain =
             Grain::for_cost(product([depth, width])?.saturating_mul(1 + batch / SUMS_PER_MOVE));
         let lens = [depth * width, batch * width, batch * width];
         let memory = &run.workspace.memory;
-        run.team.share(
-            out.rows / rows * across * down,
+        run.team.share_divided(
+            (kept.tasks.end, rest.tasks.end),
             grain,
             lens,
             |tasks, [panels, tile, spare], scratch| {
                 for task in tasks.clone() {
-                    let (matrix, column, row) =
-                        (task / down / across, task / down % across * width, task % down * batch);
-                    let (own, columns) =
-                        (row..rows.min(row + batch), column..out.columns.min(column + width));
+                    let side = if task < kept.tasks.end { &kept } else { &rest };
+                    let (band, own) = side.locate(task);
+                    let (matrix, column) = (band / across, band % across * width);
+                    let columns = column..out.columns.min(column + width);
                     let [first, second] = self.operands(scene, matrix);
                     let padded = columns.len().next_multiple_of(PANEL_ROWS);
                     let panels = &mut panels[..padded * depth];
-                    if task == tasks.start || row == 0 {
+                    if task == tasks.start || own.start == 0 {
                         self.pack(scene, second, columns.clone(), panels);
                     }
 
@@ -127,9 +130,9 @@ impl Matmul {
                         bytes: bytemuck::cast_slice(panels),
                     };
                     let inputs = Inputs {
-                        form,
+                        form: side.form,
                         tokens: own.len(),
-                        bytes: memory.part(prepared.bytes(first, &own)),
+                        bytes: memory.part(side.bytes_of(first, &own)),
                     };
                     let tile = &mut tile[..own.len() * padded];
                     scene.tier.products.multiply(weights, inputs, tile, scratch);
@@ -173,24 +176,48 @@ impl Matmul {
     }
 }
 
-/// How the matrices of the left side lie in the workspace.
-struct PreparedLeft {
+/// The tasks that multiply in one form, and how the left matrices lie in the workspace in that form.
+///
+/// A *band* is the columns of one matrix that are packed at once. A task is a band by a batch.
+struct Side {
     form: InputForm,
     rows: usize,
     depth: usize,
+    batch: usize,
+    first_band: usize,
+    tasks: Range<usize>,
+    bytes: Range<usize>,
     matrix_bytes: usize,
 }
 
-impl PreparedLeft {
-    fn bytes(&self, matrix: usize, rows: &Range<usize>) -> Range<usize> {
+impl Side {
+    /// For a part of the bands. Its tasks and its bytes follow those of the side before.
+    fn new(bands: Part, left: &Matrix, rows: usize, before: Option<&Self>) -> Result<Self> {
+        let (Part { form, range: bands }, depth) = (bands, left.columns);
+        let (task, byte) = before.map_or((0, 0), |before| (before.tasks.end, before.bytes.end));
+        let batch = batch_len(rows, form.tile_tokens).min(rows);
+        let tasks = task..task + bands.len() * rows.div_ceil(batch);
+        let matrix_bytes = fits(form.bytes(rows, depth))?.next_multiple_of(LINE);
+        let matrices = if bands.is_empty() { 0 } else { left.rows / rows };
+        let bytes = byte..fits(product([matrices, matrix_bytes])?.checked_add(byte))?;
+        Ok(Self { form, rows, depth, batch, first_band: bands.start, tasks, bytes, matrix_bytes })
+    }
+
+    /// A task's band, and its rows.
+    fn locate(&self, task: usize) -> (usize, Range<usize>) {
+        let (index, down) = (task - self.tasks.start, self.rows.div_ceil(self.batch));
+        let row = index % down * self.batch;
+        (self.first_band + index / down, row..self.rows.min(row + self.batch))
+    }
+
+    fn bytes_of(&self, matrix: usize, rows: &Range<usize>) -> Range<usize> {
         let before = |row| self.form.bytes(row, self.depth).expect("the whole matrix has a size");
-        let start = matrix * self.matrix_bytes;
+        let start = self.bytes.start + matrix * self.matrix_bytes;
         start + before(rows.start)..start + before(rows.end)
     }
 
-    fn fill(&self, run: &mut Run<'_>, left: &Matrix) -> Result<()> {
-        let (products, matrices) = (run.scene.tier.products, left.rows / self.rows);
-        run.workspace.memory.reserve(product([matrices, self.matrix_bytes])?)?;
+    fn prepare(&self, run: &mut Run<'_>, left: &Matrix) -> Result<()> {
+        let (products, matrices) = (run.scene.tier.products, self.bytes.len() / self.matrix_bytes);
         let memory = &run.workspace.memory;
         let strip = self.form.tile_tokens.min(self.rows);
         let (down, len) = (self.rows.div_ceil(strip), strip * self.depth);
@@ -205,8 +232,9 @@ impl PreparedLeft {
                     Rows::new(tile, own.len(), self.depth, self.depth)
                 });
                 // SAFETY: each strip has different rows.
-                products
-                    .prepare(self.form, rows, unsafe { memory.part_mut(self.bytes(matrix, &own)) });
+                products.prepare(self.form, rows, unsafe {
+                    memory.part_mut(self.bytes_of(matrix, &own))
+                });
             }
         })
     }

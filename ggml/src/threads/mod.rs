@@ -1,11 +1,13 @@
 //! Sharing work among threads.
 
+mod division;
 mod scratch;
 mod team;
 mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use division::{Division, Part};
 pub(crate) use team::{Grain, Team};
 pub(crate) use turns::Turns;
 

@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::lock;
 use super::scratch::Scratch;
+use super::{Division, lock};
 use crate::cpu::Placement;
 use crate::{Error, ErrorKind, Result};
 
@@ -55,6 +55,18 @@ impl Grain {
     #[inline]
     pub fn at_most(self, most: usize) -> Self {
         Self { most: most.max(self.least), ..self }
+    }
+
+    /// Whether a loop is long enough for two threads.
+    #[inline]
+    pub(super) fn splits(self, count: usize) -> bool {
+        count / 2 >= self.least
+    }
+
+    /// What one of some threads claims of the units that are left.
+    #[inline]
+    pub(super) fn portion(self, left: usize, threads: usize) -> usize {
+        (left / (2 * threads)).min(self.most).max(self.least).min(left)
     }
 }
 
@@ -94,6 +106,7 @@ pub(crate) struct Team {
     scratch: Scratch,
     /// The size of every thread's scratch.
     scratch_bytes: usize,
+    division: Division,
 }
 
 impl Team {
@@ -107,7 +120,12 @@ impl Team {
             awake: AtomicUsize::new(0),
             scratch: (0..count).map(|_| Apart::default()).collect(),
         });
-        Ok(Self { board, helpers, scratch: Scratch::default(), scratch_bytes: 0 })
+        let division = Division::new(count + 1, placement.matrix_units());
+        Ok(Self { board, helpers, scratch: Scratch::default(), scratch_bytes: 0, division })
+    }
+
+    pub fn division(&self) -> Division {
+        self.division
     }
 
     /// Calls `task` on ranges that cover `0..count` once, and returns when all are done. A task
@@ -168,7 +186,7 @@ impl Team {
     }
 
     fn run(&mut self, count: usize, grain: Grain, task: &Task<'_>) {
-        let Some(helpers) = self.helpers.as_ref().filter(|_| count / 2 >= grain.least) else {
+        let Some(helpers) = self.helpers.as_ref().filter(|_| grain.splits(count)) else {
             return task(0..count, &mut self.scratch);
         };
         let board = &self.board;
@@ -211,12 +229,12 @@ impl Board {
     /// Claims and runs ranges until none is left.
     fn work(&self, scratch: &mut Scratch) {
         let offer = &self.offer.0;
-        let shares = 2 * (self.scratch.len() + 1);
+        let threads = self.scratch.len() + 1;
         let mut done = 0;
         let mut left = offer.unclaimed.load(Acquire);
         while left > 0 {
             let (least, most) = (offer.least.load(Relaxed), offer.most.load(Relaxed));
-            let take = (left / shares).min(most).max(least).min(left);
+            let take = Grain { least, most }.portion(left, threads);
             match offer.unclaimed.compare_exchange_weak(left, left - take, Acquire, Acquire) {
                 Ok(_) => done += take,
                 Err(now) => {

@@ -76,7 +76,7 @@ impl Step for Product {
             check_indices(chosen, stacks.map(|factor| factor.weights.matrices).min().unwrap_or(0))?;
         }
         let (schedule, memory) = (&mut run.workspace.product, &mut run.workspace.memory);
-        schedule.make(self, scene.tier.products, rows, chosen)?;
+        schedule.make(self, scene.tier.products, run.team.division(), rows, chosen)?;
         memory.reserve(schedule.prepared_bytes())?;
         let work = Work { product: self, scene, schedule, memory };
 
@@ -99,13 +99,15 @@ impl Step for Product {
         // Where arithmetic is the limit, long runs gain nothing, and experts' jobs differ in cost.
         let grain = if batch > ROWS_PER_READ { grain.at_most(units) } else { grain };
         let len = batch * units * unit * PANEL_ROWS;
-        run.team.share(schedule.units(), grain, [len; 3], |claimed, mut tiles, scratch| {
+        let counts = (schedule.kept, schedule.units());
+        run.team.share_divided(counts, grain, [len; 3], |claimed, mut tiles, scratch| {
             let first = schedule.jobs.partition_point(|job| job.units.end <= claimed.start);
             for job in schedule.jobs[first..].iter().take_while(|job| job.units.start < claimed.end)
             {
                 let own = overlap(&claimed, &job.units);
-                for own in pieces(own.start - job.units.start..own.end - job.units.start, units) {
-                    work.multiply(job, own.start * unit..own.end * unit, &mut tiles, scratch);
+                let panel = |at: usize| (at - job.units.start + job.skipped) * unit;
+                for own in pieces(own, units) {
+                    work.multiply(job, panel(own.start)..panel(own.end), &mut tiles, scratch);
                 }
             }
         })

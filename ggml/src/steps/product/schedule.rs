@@ -2,6 +2,7 @@
 //!
 //! Rows go in *batches* that stay in cache and meet the same matrix. A batch is prepared once in
 //! each form that the weights want, a *strip* at a time. A *job* is one batch by one branch.
+//! Where threads share a matrix unit, a job is cut in two, and all the first parts come first.
 
 use std::ops::Range;
 
@@ -11,6 +12,8 @@ use super::Product;
 use crate::Result;
 use crate::memory::{LINE, fits};
 use crate::steps::pieces;
+use crate::tensor::Packed;
+use crate::threads::{Division, Part};
 
 /// The size of a batch, roughly.
 pub(in crate::steps) const BATCH_ROWS: usize = 128;
@@ -40,6 +43,24 @@ pub(super) struct Job {
     pub prepared: [usize; 2],
     /// Its share of the units that threads claim.
     pub units: Range<usize>,
+    /// The number of units of its weights that come before these, in another job.
+    pub skipped: usize,
+}
+
+/// One of the two parts that a [`Division`] cuts each job into.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    product: &'a Product,
+    products: &'a dyn Products,
+    division: Division,
+    index: usize,
+}
+
+impl Side<'_> {
+    fn part(&self, weights: &Packed, rows: usize, unit: usize) -> Part {
+        let units = weights.panel_count().div_ceil(unit);
+        self.division.cut(self.products, weights.format, rows, units)[self.index].clone()
+    }
 }
 
 #[derive(Default)]
@@ -49,6 +70,8 @@ pub(crate) struct Schedule {
     pub(super) prepared: Vec<Prepared>,
     pub(super) strips: Vec<Strip>,
     pub(super) jobs: Vec<Job>,
+    /// The number of units, from the first, that are kept for threads on SME.
+    pub(super) kept: usize,
     /// The number of panels in a unit.
     pub(super) unit: usize,
     pub(super) longest_strip: usize,
@@ -61,6 +84,7 @@ impl Schedule {
         &mut self,
         product: &Product,
         products: &dyn Products,
+        division: Division,
         rows: usize,
         chosen: Option<&[u32]>,
     ) -> Result<()> {
@@ -69,21 +93,15 @@ impl Schedule {
         self.jobs.clear();
         self.order.clear();
         (self.longest_strip, self.longest_batch) = (0, 0);
-        let Some(chosen) = chosen else {
-            self.unit = if rows <= FEW_ROWS { 1 } else { PANEL_GROUP };
-            return self.add_rows(product, products, 0..rows, 0);
-        };
-        self.unit = PANEL_GROUP;
-        self.order.extend(0..rows);
-        self.order.sort_unstable_by_key(|&row| (chosen[row], row));
-        let mut start = 0;
-        while start < rows {
-            let expert = chosen[self.order[start]];
-            let end = self.order.partition_point(|&row| chosen[row] <= expert);
-            self.add_rows(product, products, start..end, expert as usize)?;
-            start = end;
+        self.unit = if rows <= FEW_ROWS && chosen.is_none() { 1 } else { PANEL_GROUP };
+        if let Some(chosen) = chosen {
+            self.order.extend(0..rows);
+            self.order.sort_unstable_by_key(|&row| (chosen[row], row));
         }
-        Ok(())
+        let side = |index| Side { product, products, division, index };
+        self.add_side(side(0), rows, chosen)?;
+        self.kept = self.units();
+        self.add_side(side(1), rows, chosen)
     }
 
     pub(super) fn prepared_bytes(&self) -> usize {
@@ -94,49 +112,54 @@ impl Schedule {
         self.jobs.last().map_or(0, |last| last.units.end)
     }
 
-    fn add_rows(
-        &mut self,
-        product: &Product,
-        products: &dyn Products,
-        rows: Range<usize>,
-        expert: usize,
-    ) -> Result<()> {
-        if rows.len() <= BATCH_ROWS {
-            return self.add_batch(product, products, rows, expert);
+    fn add_side(&mut self, side: Side<'_>, rows: usize, chosen: Option<&[u32]>) -> Result<()> {
+        let Some(chosen) = chosen else {
+            return self.add_rows(side, 0..rows, 0);
+        };
+        let mut start = 0;
+        while start < rows {
+            let expert = chosen[self.order[start]];
+            let end = self.order.partition_point(|&row| chosen[row] <= expert);
+            self.add_rows(side, start..end, expert as usize)?;
+            start = end;
         }
-        let tile =
-            products.input_form(product.branches[0].main.weights.format, rows.len()).tile_tokens;
-        let len = batch_len(rows.len(), tile);
-        pieces(rows, len).try_for_each(|rows| self.add_batch(product, products, rows, expert))
+        Ok(())
     }
 
-    fn add_batch(
-        &mut self,
-        product: &Product,
-        products: &dyn Products,
-        rows: Range<usize>,
-        expert: usize,
-    ) -> Result<()> {
+    fn add_rows(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+        if rows.len() <= BATCH_ROWS {
+            return self.add_batch(side, rows, expert);
+        }
+        let format = side.product.branches[0].main.weights.format;
+        let len = batch_len(rows.len(), side.products.input_form(format, rows.len()).tile_tokens);
+        pieces(rows, len).try_for_each(|rows| self.add_batch(side, rows, expert))
+    }
+
+    fn add_batch(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
         let first = self.prepared.len();
-        for (index, branch) in product.branches.iter().enumerate() {
+        for (index, branch) in side.product.branches.iter().enumerate() {
+            let own = side.part(&branch.main.weights, rows.len(), self.unit).range;
+            if own.is_empty() {
+                continue;
+            }
             let mut prepared = [0; 2];
             for (prepared, factor) in prepared.iter_mut().zip(branch.factors()) {
-                let form = products.input_form(factor.weights.format, rows.len());
+                let form = side.part(&factor.weights, rows.len(), self.unit).form;
                 *prepared = match self.prepared[first..].iter().position(|known| known.form == form)
                 {
                     Some(known) => first + known,
                     None => self.add_form(form, rows.clone(), factor.weights.columns)?,
                 };
             }
-            let units =
-                self.units()..self.units() + branch.main.weights.panel_count().div_ceil(self.unit);
-            self.jobs.push(Job { branch: index, expert, prepared, units });
+            let units = self.units()..self.units() + own.len();
+            self.jobs.push(Job { branch: index, expert, prepared, units, skipped: own.start });
         }
 
         // A strip starts on a tile boundary of every form.
         let prepared = first..self.prepared.len();
         let tiles = self.prepared[first..].iter().map(|known| known.form.tile_tokens);
-        let len = tiles.reduce(common_multiple).unwrap_or(1).min(rows.len());
+        let Some(len) = tiles.reduce(common_multiple) else { return Ok(()) };
+        let len = len.min(rows.len());
         self.longest_strip = self.longest_strip.max(len);
         self.longest_batch = self.longest_batch.max(rows.len());
         self.strips

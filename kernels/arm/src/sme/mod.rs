@@ -59,7 +59,8 @@ impl Products for OuterProducts {
     /// more of its thread's time goes on widening. Floats gain more, having no 8-bit rival.
     fn sharing(&self, format: Format, tokens: usize) -> Option<Sharing> {
         let share = (tokens / SIDE).min(3) * if format.is_float() { 3 } else { 1 };
-        (tokens >= FEWEST_TOKENS).then(|| Sharing { others: self.on_core(), share })
+        (tokens >= FEWEST_TOKENS)
+            .then(|| Sharing { others: self.on_core().input_form(format, tokens), share })
     }
 
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {

@@ -31,12 +31,12 @@ pub struct Tier {
 
 /// How to divide a product that runs on a matrix unit, of which a chip has fewer than cores.
 ///
-/// One thread for each unit multiplies there, and the rest use `others`. The two round differently,
-/// so a run repeats only if a fixed rule says which weights go to which.
+/// One thread for each unit multiplies there, and the rest stay on their cores. The two round
+/// differently, so a run repeats only if a fixed rule says which weights go to which.
 #[derive(Clone, Copy)]
 pub struct Sharing {
-    /// The products for threads that have no unit. They want inputs in a form of their own.
-    pub others: &'static dyn Products,
+    /// The form for threads that have no unit: inputs in this form are multiplied on the core.
+    pub others: InputForm,
     /// The number of those threads whose work a unit's thread takes on. At least 1.
     pub share: usize,
 }

@@ -154,13 +154,15 @@ fn cutting_the_work_changes_no_bit() {
 
 #[test]
 fn a_product_is_shared_just_when_it_leaves_the_core() {
+    let all = tiers();
     for (name, tier) in sme_tiers() {
-        let others = tier.products.sharing(Format::Q4_0, 512).expect("a prompt is shared").others;
+        let (_, i8mm) = all.iter().find(|(name, _)| *name == "i8mm").unwrap();
         for &format in Format::ALL {
             for tokens in 1..200 {
-                let on_unit =
-                    tier.products.input_form(format, tokens) != others.input_form(format, tokens);
-                let shared = tier.products.sharing(format, tokens).is_some_and(|it| it.share > 0);
+                let on_core = i8mm.products.input_form(format, tokens);
+                let on_unit = tier.products.input_form(format, tokens) != on_core;
+                let sharing = tier.products.sharing(format, tokens);
+                let shared = sharing.is_some_and(|it| it.share > 0 && it.others == on_core);
                 assert_eq!((on_unit, shared), (tokens >= 32, tokens >= 32), "{name}: {format:?}");
             }
         }
