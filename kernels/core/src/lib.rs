@@ -4,6 +4,9 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(target_endian = "big")]
+compile_error!("Siskin reads GGUF's little-endian words as they are");
+
 mod features;
 pub mod format;
 pub mod generic;

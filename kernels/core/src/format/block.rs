@@ -8,8 +8,8 @@ use crate::packed::{Codes, Packing, Scales};
 /// The number of weights in a [`Run`].
 pub const RUN_LEN: usize = 32;
 
-/// The codes of 32 consecutive weights, a byte each. Every block is a whole number of runs.
-pub type Run = [u8; RUN_LEN];
+/// The codes of 32 consecutive weights, a byte each. Readers move them four at a time.
+pub type Run = [u32; RUN_LEN / 4];
 
 /// What a block reader gives. It fills only the parts that its layout has.
 ///
@@ -47,7 +47,7 @@ impl Block {
         let scale = if layout.codes == Codes::Table { scale * table.unit } else { scale };
         let min = half_to_f32(self.min);
 
-        let codes = self.runs.as_flattened().chunks_exact(layout.group_len());
+        let codes = bytemuck::bytes_of(&self.runs).chunks_exact(layout.group_len());
         let groups = weights.chunks_exact_mut(layout.group_len()).zip(codes);
         for (group, (weights, codes)) in groups.enumerate() {
             let (scale, min) = match layout.scales {
@@ -69,45 +69,45 @@ impl Block {
     }
 }
 
-/// The little-endian u16 at an offset.
+/// The u16 at an offset.
 #[inline(always)]
 pub(super) fn u16_at(bytes: &[u8], at: usize) -> u16 {
-    u16::from_le_bytes([bytes[at], bytes[at + 1]])
+    bytemuck::pod_read_unaligned(&bytes[at..at + 2])
 }
 
-/// The little-endian u32 at an offset.
+/// The u32 at an offset.
 #[inline(always)]
 pub(super) fn u32_at(bytes: &[u8], at: usize) -> u32 {
-    u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]])
+    bytemuck::pod_read_unaligned(&bytes[at..at + 4])
 }
 
-/// Moves each bit of a byte into a byte of its own, the lowest first.
+/// Moves each of the lowest four bits into a byte of its own.
 #[inline(always)]
-pub(super) fn spread_bits(bits: u8) -> u64 {
-    let nibble = |bits: u8| u64::from((u32::from(bits) * 0x0020_4081) & 0x0101_0101);
-    nibble(bits & 15) | nibble(bits >> 4) << 32
+pub(super) fn spread_bits(bits: u8) -> u32 {
+    (u32::from(bits & 15) * 0x0020_4081) & 0x0101_0101
+}
+
+/// A run from what `four` gives for each step.
+#[inline(always)]
+pub(super) fn run_of(four: impl Fn(usize) -> u32) -> Run {
+    [four(0), four(1), four(2), four(3), four(4), four(5), four(6), four(7)]
 }
 
 /// A run from 16 bytes, whose low nibbles come first.
 #[inline(always)]
 pub(super) fn nibbles(bytes: &[u8]) -> Run {
-    let mut run = [0; RUN_LEN];
-    for (index, byte) in bytes[..16].iter().enumerate() {
-        run[index] = byte & 15;
-        run[index + 16] = byte >> 4;
-    }
-    run
+    run_of(|step| (u32_at(bytes, step % 4 * 4) >> (step / 4 * 4)) & 0x0F0F_0F0F)
 }
 
 /// A run from one field of each of 32 bytes.
 #[inline(always)]
 pub(super) fn fields(bytes: &[u8], shift: usize, bits: usize) -> Run {
-    let bytes = &bytes[..RUN_LEN];
-    std::array::from_fn(|index| (bytes[index] >> shift) & ((1 << bits) - 1))
+    let (bytes, mask) = (&bytes[..RUN_LEN], ((1 << bits) - 1) * 0x0101_0101);
+    run_of(|step| (u32_at(bytes, step * 4) >> shift) & mask)
 }
 
 /// Puts the `high` bits of each code above its `low` ones.
 #[inline(always)]
 pub(super) fn stack(low: Run, high: Run, low_bits: usize) -> Run {
-    std::array::from_fn(|index| low[index] | high[index] << low_bits)
+    run_of(|step| low[step] | high[step] << low_bits)
 }

@@ -48,7 +48,8 @@ fn even_signs(bits: u32) -> u8 {
 fn fill_codes(block: &mut Block, eight: impl Fn(usize) -> (u64, u8)) {
     for (index, codes) in block.runs.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate() {
         let (ranks, signs) = eight(index);
-        *codes = (ranks | spread_bits(signs) << 3).to_le_bytes();
+        let signs = [spread_bits(signs), spread_bits(signs >> 4)];
+        *codes = [ranks as u32 | signs[0] << 3, (ranks >> 32) as u32 | signs[1] << 3];
     }
 }
 

@@ -65,7 +65,7 @@ macro_rules! formats {
                 match self {
                     $($(Self::$name => {
                         const { assert!(layouts::$layout::LAYOUT.columns() == $len) };
-                        visitor.visit::<layouts::$layout>(|bytes, block| $read(&bytes[..$bytes], block))
+                        visitor.visit::<layouts::$layout>(#[inline(always)] |bytes, block| $read(&bytes[..$bytes], block))
                     })?)*
                     _ => panic!("{self:?} is not quantised"),
                 }

@@ -1,6 +1,8 @@
 //! Readers for the formats that have one scale in a block.
 
-use super::block::{Block, Run, Table, fields, nibbles, spread_bits, stack, u16_at};
+use super::block::{
+    Block, Run, Table, fields, nibbles, run_of, spread_bits, stack, u16_at, u32_at,
+};
 
 pub(super) const IQ4_TABLE: Table = Table {
     values: [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113],
@@ -11,10 +13,10 @@ pub(super) const IQ4_TABLE: Table = Table {
 pub(super) const MXFP4_TABLE: Table =
     Table { values: [0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12], unit: 1.0 };
 
-/// A run from one bit of four bytes each.
+/// A run from the 32 bits of four bytes.
 #[inline(always)]
 fn bits(bytes: &[u8]) -> Run {
-    bytemuck::cast([0, 1, 2, 3].map(|index| spread_bits(bytes[index]).to_le_bytes()))
+    run_of(|step| spread_bits(bytes[step / 2] >> (step % 2 * 4)))
 }
 
 #[inline(always)]
@@ -44,7 +46,7 @@ pub(super) fn q5_1(bytes: &[u8], block: &mut Block) {
 #[inline(always)]
 pub(super) fn q8_0(bytes: &[u8], block: &mut Block) {
     block.scale = u16_at(bytes, 0);
-    block.runs[0].copy_from_slice(&bytes[2..]);
+    block.runs[0] = run_of(|step| u32_at(bytes, 2 + 4 * step));
 }
 
 #[inline(always)]
@@ -60,16 +62,15 @@ pub(super) fn mxfp4(bytes: &[u8], block: &mut Block) {
 pub(super) fn q1_0(bytes: &[u8], block: &mut Block) {
     block.scale = u16_at(bytes, 0);
     for (run, bytes) in block.runs.iter_mut().zip(bytes[2..].chunks_exact(4)) {
-        *run = bits(bytes).map(|bit| bit << 1);
+        *run = stack([0; 8], bits(bytes), 1);
     }
 }
 
 #[inline(always)]
 pub(super) fn q2_0(bytes: &[u8], block: &mut Block) {
     block.scale = u16_at(bytes, 0);
-    let quads = block.runs.as_flattened_mut().as_chunks_mut().0;
-    for (quad, byte) in quads.iter_mut().zip(&bytes[2..]) {
-        *quad = [0, 2, 4, 6].map(|shift| (byte >> shift) & 3);
+    for (four, &byte) in block.runs.as_flattened_mut().iter_mut().zip(&bytes[2..]) {
+        *four = u32::from_le_bytes([byte, byte >> 2, byte >> 4, byte >> 6]) & 0x0303_0303;
     }
 }
 
@@ -85,7 +86,7 @@ pub(super) fn tq2_0(bytes: &[u8], block: &mut Block) {
 #[inline(always)]
 pub(super) fn tq1_0(bytes: &[u8], block: &mut Block) {
     block.scale = u16_at(bytes, 52);
-    let mut codes = block.runs.as_flattened_mut();
+    let mut codes = bytemuck::bytes_of_mut(&mut block.runs);
     for (fractions, digits) in [(&bytes[..32], 5), (&bytes[32..48], 5), (&bytes[48..52], 4)] {
         for digit in 0..digits {
             let (these, rest) = codes.split_at_mut(fractions.len());

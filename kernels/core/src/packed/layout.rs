@@ -89,31 +89,44 @@ impl Plane {
 
 impl Layout {
     /// The number of columns that a block covers.
+    #[inline(always)]
     pub const fn columns(self) -> usize {
         self.runs * RUN_LEN
     }
 
+    /// The line of a run that holds a step of one plane, and the bit at which it starts.
+    #[inline(always)]
+    pub const fn locate(self, plane: usize, step: usize) -> (usize, usize) {
+        let (line, shift) = self.planes[plane].locate(step);
+        (line + plane * self.planes[0].bits, shift)
+    }
+
     /// The stored width of a code, which is also the number of lines in a run.
+    #[inline(always)]
     pub const fn bits(self) -> usize {
         self.planes[0].bits + if self.planes.len() > 1 { self.planes[1].bits } else { 0 }
     }
 
     /// Whether decoded codes can be negative. The others are below 64.
+    #[inline(always)]
     pub const fn is_signed(self) -> bool {
         matches!(self.codes, Codes::Signed | Codes::Table)
     }
 
     /// Whether there are mins.
+    #[inline(always)]
     pub const fn has_mins(self) -> bool {
         matches!(self.codes, Codes::WithMin)
     }
 
     /// Whether there are group scales.
+    #[inline(always)]
     pub const fn is_grouped(self) -> bool {
         matches!(self.scales, Scales::Grouped { .. })
     }
 
     /// The largest magnitude of a decoded code.
+    #[inline(always)]
     pub const fn largest_code(self) -> usize {
         let top = self.planes[self.planes.len() - 1];
         let below = (1 << (self.bits() - top.bits)) - 1;
@@ -121,12 +134,14 @@ impl Layout {
     }
 
     /// The same, once its offset is taken away.
+    #[inline(always)]
     pub const fn magnitude(self) -> usize {
         let offset = if let Codes::Offset(offset) = self.codes { offset as usize } else { 0 };
         if 2 * offset > self.largest_code() { offset } else { self.largest_code() - offset }
     }
 
     /// The number of weights whose products a kernel sums before it scales them.
+    #[inline(always)]
     pub const fn group_len(self) -> usize {
         match self.scales {
             Scales::Grouped { len } => len,
@@ -135,36 +150,43 @@ impl Layout {
     }
 
     /// The number of group scales that a row has in a block.
+    #[inline(always)]
     pub const fn groups(self) -> usize {
         if self.is_grouped() { self.columns() / self.group_len() } else { 0 }
     }
 
     /// Where the mins start.
+    #[inline(always)]
     pub const fn mins_at(self) -> usize {
         2 * PANEL_ROWS
     }
 
     /// Where the group scales start.
+    #[inline(always)]
     pub const fn group_scales_at(self) -> usize {
         self.mins_at() + if self.has_mins() { 2 * PANEL_ROWS } else { 0 }
     }
 
     /// Where the group mins start.
+    #[inline(always)]
     pub const fn group_mins_at(self) -> usize {
         self.group_scales_at() + self.groups() * PANEL_ROWS
     }
 
     /// Where the codes start.
+    #[inline(always)]
     pub const fn codes_at(self) -> usize {
         self.group_mins_at() + if self.has_mins() { self.groups() * PANEL_ROWS } else { 0 }
     }
 
     /// The size of one run's codes.
+    #[inline(always)]
     pub const fn run_bytes(self) -> usize {
         self.bits() * LINE_BYTES
     }
 
     /// The size of a packed block.
+    #[inline(always)]
     pub const fn bytes(self) -> usize {
         self.codes_at() + self.runs * self.run_bytes()
     }

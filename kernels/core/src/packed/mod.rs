@@ -8,6 +8,7 @@ pub mod layout;
 pub use layout::{Codes, LINE_BYTES, Layout, Packing, Plane, STEPS, Scales, layouts};
 
 use crate::format::{Block, Format, Visitor};
+use crate::{inline, unroll};
 
 /// The number of rows in a panel.
 pub const PANEL_ROWS: usize = 16;
@@ -151,19 +152,15 @@ fn pack_block<P: Packing>(block: &Block, row: usize, packed: &mut [u8]) {
             packed[layout.group_mins_at() + slot] = block.group_mins[group] as u8;
         }
     }
-    for run in 0..layout.runs {
-        let steps: [u32; STEPS] = bytemuck::cast(block.runs[run]);
-        let mut slot = layout.codes_at() + run * layout.run_bytes() + 4 * row;
-        for plane in layout.planes {
-            let mut lines = [0; STEPS];
-            for (step, codes) in steps.iter().enumerate() {
-                let (line, shift) = plane.locate(step);
-                lines[line] |= ((codes >> plane.at) & plane.mask()) << shift;
-            }
-            for line in &lines[..plane.bits] {
-                packed[slot..][..4].copy_from_slice(&line.to_ne_bytes());
-                slot += LINE_BYTES;
-            }
+    for (run, steps) in block.runs[..layout.runs].iter().enumerate() {
+        let mut lines = [0u32; STEPS];
+        each_field::<P>(inline!(|step: usize, plane: Plane, line: usize, shift: usize| {
+            lines[line] |= ((steps[step] >> plane.at) & plane.mask()) << shift;
+        }));
+        let packed =
+            &mut packed[layout.codes_at() + run * layout.run_bytes()..][..layout.run_bytes()];
+        for (line, four) in packed.chunks_exact_mut(LINE_BYTES).zip(lines) {
+            line[4 * row..][..4].copy_from_slice(&four.to_ne_bytes());
         }
     }
 }
@@ -183,18 +180,26 @@ fn unpack_block<P: Packing>(packed: &[u8], row: usize, block: &mut Block) {
             block.group_mins[group] = packed[layout.group_mins_at() + slot] as i8;
         }
     }
-    for run in 0..layout.runs {
-        let mut steps = [0u32; STEPS];
-        let mut slot = layout.codes_at() + run * layout.run_bytes() + 4 * row;
-        for plane in layout.planes {
-            for (step, codes) in steps.iter_mut().enumerate() {
-                let (line, shift) = plane.locate(step);
-                let line: u32 =
-                    bytemuck::pod_read_unaligned(&packed[slot + line * LINE_BYTES..][..4]);
-                *codes |= ((line >> shift) & plane.mask()) << plane.at;
-            }
-            slot += plane.bits * LINE_BYTES;
-        }
-        block.runs[run] = bytemuck::cast(steps);
+    for (run, steps) in block.runs[..layout.runs].iter_mut().enumerate() {
+        let packed = &packed[layout.codes_at() + run * layout.run_bytes()..][..layout.run_bytes()];
+        *steps = [0; STEPS];
+        each_field::<P>(inline!(|step: usize, plane: Plane, line: usize, shift: usize| {
+            let four: u32 =
+                bytemuck::pod_read_unaligned(&packed[line * LINE_BYTES + 4 * row..][..4]);
+            steps[step] |= ((four >> shift) & plane.mask()) << plane.at;
+        }));
     }
+}
+
+/// Calls `visit(step, plane, line, shift)` with the place of each plane of each step in a run.
+#[inline(always)]
+fn each_field<P: Packing>(mut visit: impl FnMut(usize, Plane, usize, usize)) {
+    unroll!(for index in [0, 1] {
+        if let Some(&plane) = P::LAYOUT.planes.get(index) {
+            unroll!(for step in [0, 1, 2, 3, 4, 5, 6, 7] {
+                let (line, shift) = P::LAYOUT.locate(index, step);
+                visit(step, plane, line, shift);
+            });
+        }
+    });
 }

@@ -91,6 +91,13 @@ pub trait Simd: Copy + Sync + 'static {
     /// The sum of each half.
     fn sum_halves(self, bytes: &[i8; 32]) -> [i32; 2];
 
+    /// Gives `x` back, worked out here and now. LLVM would otherwise move the work of a tile about,
+    /// and spill what that leaves waiting.
+    #[inline(always)]
+    fn pin(self, x: Self::Floats) -> Self::Floats {
+        x
+    }
+
     /// `sums[t][v] += weights(c, v) * inputs(t)[c]`, for each of `C` columns in order.
     #[inline(always)]
     fn add_columns<'a, const C: usize, const V: usize, const T: usize>(
@@ -105,8 +112,8 @@ pub trait Simd: Copy + Sync + 'static {
             for slow in 0..outer {
                 for fast in 0..inner {
                     let (t, v) = if T < V { (fast, slow) } else { (slow, fast) };
-                    sums[t][v] =
-                        self.mul_add(weights(column, v), self.splat(inputs(t)[column]), sums[t][v]);
+                    let input = self.splat(inputs(t)[column]);
+                    sums[t][v] = self.pin(self.mul_add(weights(column, v), input, sums[t][v]));
                 }
             }
         }
@@ -150,6 +157,12 @@ macro_rules! unroll {
 /// A closure that is sure to be inlined, as one that holds intrinsics must be.
 #[macro_export]
 macro_rules! inline {
+    (|| $body:expr) => {
+        $crate::simd::once(
+            #[inline(always)]
+            || $body,
+        )
+    };
     ($closure:expr) => {
         // Stable Rust takes an attribute on a closure only where it is an argument.
         ::std::convert::identity(
@@ -157,4 +170,11 @@ macro_rules! inline {
             $closure,
         )
     };
+}
+
+/// Makes a closure `FnOnce` from the start. Any other kind is called through a shim that does not
+/// share its `inline` attribute.
+#[inline(always)]
+pub fn once<T, F: FnOnce() -> T>(work: F) -> F {
+    work
 }

@@ -6,7 +6,6 @@
 //! offset and so ends in range. Signed bytes would saturate, so they hand their sign to the
 //! inputs, and widen at every step.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 
 use siskin_kernels::packed::Packing;
@@ -159,7 +158,7 @@ impl Avx2 {
         for (sums, inputs) in sums.iter_mut().zip(group.inputs) {
             let inputs = self.splat_int(bytemuck::cast::<[i8; 4], _>(inputs.as_chunks().0[step]));
             for (sum, codes) in sums.iter_mut().zip(codes) {
-                *sum = self.pin(add(*sum, codes, inputs));
+                *sum = self.bits(self.pin(self.with_bits(add(*sum, codes, inputs))));
             }
         }
     }
@@ -189,15 +188,5 @@ impl Avx2 {
             let order = _mm_setr_epi8(0, 1, 0, 1, 4, 5, 4, 5, 8, 9, 8, 9, 12, 13, 12, 13);
             _mm256_shuffle_epi8(x, _mm256_broadcastsi128_si256(order))
         }
-        fn pin(sum: __m256i) -> __m256i { in_register(sum) }
     }
-}
-
-/// Hides a sum from LLVM, which would otherwise regroup the additions and spill the terms.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn in_register(mut sum: __m256i) -> __m256i {
-    // SAFETY: the assembly is only a comment.
-    unsafe { asm!("/* {0} */", inout(ymm_reg) sum, options(nomem, nostack, preserves_flags)) };
-    sum
 }

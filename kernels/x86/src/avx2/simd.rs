@@ -1,5 +1,6 @@
 //! Vectors of eight lanes, in sixteen registers.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
@@ -48,6 +49,7 @@ impl Simd for Avx2 {
     }
 
     intrinsics! {
+        fn pin(x: __m256) -> __m256 { in_register(x) }
         fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T1>(at.cast()) }
 
         unsafe fn load(at: *const f32) -> __m256 { _mm256_loadu_ps(at) }
@@ -141,4 +143,12 @@ impl Simd for Avx2 {
             [i32::from(first[0] + first[1]), i32::from(second[0] + second[1])]
         }
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn in_register(mut x: __m256) -> __m256 {
+    // SAFETY: the assembly is only a comment.
+    unsafe { asm!("/* {0} */", inout(ymm_reg) x, options(nomem, nostack, preserves_flags)) };
+    x
 }

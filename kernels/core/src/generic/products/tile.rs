@@ -27,17 +27,17 @@ pub(super) unsafe fn decode<S: Simd, P: Packing>(
     step: usize,
     table: &Table,
 ) -> S::Ints {
-    let plane = inline!(|index: usize, first_line: usize| {
+    let plane = inline!(|index: usize| {
         let plane = P::LAYOUT.planes[index];
-        let (line, shift) = plane.locate(step);
+        let (line, shift) = P::LAYOUT.locate(index, step);
         // SAFETY: the run has this line, and the caller vouches for the place within it.
-        let bytes = unsafe { simd.load_ints(run.add((first_line + line) * LINE_BYTES).cast()) };
+        let bytes = unsafe { simd.load_ints(run.add(line * LINE_BYTES).cast()) };
         if plane.bits == 8 { bytes } else { simd.field(bytes, plane.bits, shift, plane.at) }
     });
     match P::LAYOUT.planes {
-        [low, _] => simd.xor(plane(0, 0), plane(1, low.bits)),
-        _ if matches!(P::LAYOUT.codes, Codes::Table) => simd.look_up(&table.values, plane(0, 0)),
-        _ => plane(0, 0),
+        [_, _] => simd.xor(plane(0), plane(1)),
+        _ if matches!(P::LAYOUT.codes, Codes::Table) => simd.look_up(&table.values, plane(0)),
+        _ => plane(0),
     }
 }
 
