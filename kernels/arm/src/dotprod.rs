@@ -5,7 +5,7 @@ use std::arch::asm;
 
 use siskin_kernels::generic::Generic;
 use siskin_kernels::packed::Packing;
-use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::simd::{Dot, Group, TileJob};
 use siskin_kernels::{Features, Tier, unroll};
 
 use crate::neon::{self, Neon};
@@ -54,7 +54,7 @@ impl Dot for Dotprod {
             1 => job.run::<4, 4, 1>(),
             2 => job.run::<4, 4, 2>(),
             3 => job.run::<2, 2, 3>(),
-            _ => job.run::<4, 4, 4>(),
+            _ => job.run::<2, 2, 4>(),
         }
     }
 
@@ -63,21 +63,15 @@ impl Dot for Dotprod {
         self,
         group: Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
     ) -> [[int32x4_t; V]; T] {
-        let mut sums = [[Neon.splat_int(0); V]; T];
-        if let Some(starts) = group.starts {
-            for (sums, &start) in sums.iter_mut().zip(starts) {
-                *sums = [Neon.splat_int(start as i32); V];
-            }
-        }
+        let mut sums = Neon.start(group.starts);
         unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
-            let step = group.first_step + index;
+            let step = group.step::<P>(index);
             for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
                 let codes = (group.codes)(step, vector);
                 for (sums, inputs) in sums.iter_mut().zip(group.inputs) {
+                    let inputs = Neon.sixteen(&inputs.as_chunks().0[step / 4]);
                     // SAFETY: the token proves this feature.
-                    sums[vector] = unsafe {
-                        sdot(sums[vector], codes, &inputs.as_chunks().0[step / 4], step % 4)
-                    };
+                    sums[vector] = unsafe { sdot(sums[vector], codes, inputs, step % 4) };
                 }
             }
         });
@@ -88,14 +82,14 @@ impl Dot for Dotprod {
 /// `vdotq_laneq_s32`, which is not yet stable.
 #[inline]
 #[target_feature(enable = "dotprod")]
-fn sdot(mut sums: int32x4_t, codes: int32x4_t, inputs: &[i8; 16], lane: usize) -> int32x4_t {
+fn sdot(mut sums: int32x4_t, codes: int32x4_t, inputs: int32x4_t, lane: usize) -> int32x4_t {
     macro_rules! by_lane {
         ($lane:literal) => {
-            // SAFETY: the array is one vector long, and the instruction touches only its registers.
+            // SAFETY: the instruction touches only its registers.
             unsafe {
                 asm!(
                     concat!("sdot {0:v}.4s, {1:v}.16b, {2:v}.4b[", $lane, "]"),
-                    inout(vreg) sums, in(vreg) codes, in(vreg) vld1q_s8(inputs.as_ptr()),
+                    inout(vreg) sums, in(vreg) codes, in(vreg) inputs,
                     options(pure, nomem, nostack, preserves_flags),
                 )
             }

@@ -33,6 +33,7 @@ impl Dot for I8mm {
     type Simd = Neon;
     const TILE_TOKENS: usize = 4;
     const EXPAND_FROM: usize = 12;
+    const PAIRS_TOKENS: bool = true;
 
     #[inline(always)]
     fn simd(self) -> Neon {
@@ -76,17 +77,14 @@ impl Dot for I8mm {
                 *sums = [[self.twice_each(starts); V]; 2];
             }
         }
-        unroll!(for index in [0, 2, 4, 6] {
+        unroll!(for index in [0, 4, 2, 6] {
             let step = group.first_step + index;
             for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
                 let codes = [(group.codes)(step, vector), (group.codes)(step + 1, vector)];
                 let codes = if group.arranged { codes } else { self.arrange(codes) };
-                for (sums, [first, second]) in
-                    sums.as_chunks_mut::<2>().0.iter_mut().zip(group.inputs.as_chunks().0)
-                {
-                    let inputs = self
-                        .zip_eights(self.sixteen(first, step), self.sixteen(second, step))
-                        [step / 2 % 2];
+                let pairs = group.inputs.as_flattened().as_chunks::<16>().0.chunks_exact(4);
+                for (sums, pair) in sums.as_chunks_mut::<2>().0.iter_mut().zip(pairs) {
+                    let inputs = Neon.sixteen(&pair[step / 2]);
                     for (sums, codes) in sums.iter_mut().zip(codes) {
                         // SAFETY: the token proves this feature.
                         sums[vector] = unsafe { smmla(sums[vector], inputs, codes) };
@@ -106,17 +104,20 @@ impl Dot for I8mm {
 impl I8mm {
     intrinsics! {
         fn dotprod() -> Dotprod { Dotprod::assume() }
-        fn sixteen(inputs: &[i8; 32], step: usize) -> int32x4_t {
-            vreinterpretq_s32_s8(vld1q_s8(inputs.as_chunks::<16>().0[step / 4].as_ptr()))
-        }
         fn twice_each(pair: &[u32; 2]) -> int32x4_t {
             let pair = vreinterpretq_s32_u32(vcombine_u32(vld1_u32(pair.as_ptr()), vdup_n_u32(0)));
             vzip1q_s32(pair, pair)
         }
         fn zip_fours(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] { [vzip1q_s32(a, b), vzip2q_s32(a, b)] }
         fn zip_eights(a: int32x4_t, b: int32x4_t) -> [int32x4_t; 2] {
-            let (a, b) = (vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b));
-            [vreinterpretq_s32_s64(vzip1q_s64(a, b)), vreinterpretq_s32_s64(vzip2q_s64(a, b))]
+            // LLVM makes the intrinsic a copy and an insertion.
+            let first;
+            asm!(
+                "zip1 {0:v}.2d, {1:v}.2d, {2:v}.2d",
+                lateout(vreg) first, in(vreg) a, in(vreg) b,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+            [first, vreinterpretq_s32_s64(vzip2q_s64(vreinterpretq_s64_s32(a), vreinterpretq_s64_s32(b)))]
         }
     }
 }

@@ -48,7 +48,7 @@ impl Dot for Neon {
         let mut words = [[self.zero_words(); V]; T];
         let mut pairs = [[[self.splat_int(0); 2]; V]; T];
         unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
-            let step = group.first_step + index;
+            let step = group.step::<P>(index);
             for vector in 0..if index < steps { V } else { 0 } {
                 let codes = (group.codes)(step, vector);
                 for token in 0..T {
@@ -83,7 +83,9 @@ impl Neon {
     intrinsics! {
         fn zero_words() -> Words { [vdupq_n_s16(0); 2] }
         fn repeat_four(inputs: &[i8; 32], step: usize) -> int8x16_t {
-            vreinterpretq_s8_s32(vdupq_n_s32(bytemuck::cast::<[i8; 4], _>(inputs.as_chunks().0[step])))
+            let sixteen = Self.opaque(Self.with_bits(Self.sixteen(&inputs.as_chunks().0[step / 4])));
+            // Seeing that the halves are equal, LLVM would trade `smlal2` for two instructions.
+            vreinterpretq_s8_f32(Self.opaque(Self.repeat_lane(sixteen, step % 4)))
         }
         fn add_products(sums: Words, codes: int32x4_t, inputs: int8x16_t) -> Words {
             let codes = vreinterpretq_s8_s32(codes);
@@ -92,7 +94,10 @@ impl Neon {
         fn add_pairs(pairs: Pairs, words: Words) -> Pairs {
             [vpadalq_s16(pairs[0], words[0]), vpadalq_s16(pairs[1], words[1])]
         }
-        fn join_pairs(pairs: Pairs) -> int32x4_t { vpaddq_s32(pairs[0], pairs[1]) }
+        // In the open, LLVM mixes this with the next addition and loses the pairwise instruction.
+        fn join_pairs(pairs: Pairs) -> int32x4_t {
+            Self.bits(Self.opaque(Self.with_bits(vpaddq_s32(pairs[0], pairs[1]))))
+        }
         fn join_small_words(words: Words) -> int32x4_t { vpaddlq_s16(vpaddq_s16(words[0], words[1])) }
     }
 }

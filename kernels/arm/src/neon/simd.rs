@@ -5,7 +5,7 @@ use std::arch::asm;
 use std::mem::transmute;
 
 use siskin_kernels::intrinsics;
-use siskin_kernels::simd::{Simd, TileJob};
+use siskin_kernels::simd::{Field, Simd, TileJob};
 
 use super::Neon;
 
@@ -56,6 +56,21 @@ impl Simd for Neon {
                 }
             }
         });
+    }
+
+    /// Widens eight bytes at a time.
+    #[inline(always)]
+    unsafe fn load_i8_vectors<const V: usize>(self, at: *const i8) -> [int32x4_t; V] {
+        const { assert!(V.is_multiple_of(2)) };
+        let mut vectors = [self.splat_int(0); V];
+        for (index, pair) in vectors.as_chunks_mut().0.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for `V` vectors.
+            *pair = unsafe {
+                let words = vmovl_s8(vld1_s8(at.add(8 * index)));
+                [vmovl_s16(vget_low_s16(words)), vmovl_high_s16(words)]
+            };
+        }
+        vectors
     }
 
     intrinsics! {
@@ -117,11 +132,28 @@ impl Simd for Neon {
         }
 
         // Shifting bytes, not lanes, spares the mask for a field at the top.
-        fn field(bytes: int32x4_t, bits: usize, from: usize, to: usize) -> int32x4_t {
-            let bytes = vreinterpretq_u8_s32(bytes);
-            let moved = if from == to { bytes } else { vshlq_u8(bytes, vdupq_n_s8(to as i8 - from as i8)) };
-            let mask = vdupq_n_u8((((1u32 << bits) - 1) << to) as u8);
-            vreinterpretq_s32_u8(if from + bits == 8 && to == 0 { moved } else { vandq_u8(moved, mask) })
+        fn field(field: Field<int32x4_t>, to: usize) -> int32x4_t {
+            let moved = Self.move_field(field, to);
+            let clean = field.from + field.bits == 8 && to == 0;
+            vreinterpretq_s32_u8(if clean { moved } else { vandq_u8(moved, Self.mask(field.bits, to)) })
+        }
+        // Inserting the low field overwrites whatever lies below the high one.
+        fn stack_fields(low: Field<int32x4_t>, high: Field<int32x4_t>) -> int32x4_t {
+            let mut codes = Self.move_field(high, low.bits);
+            if high.from + high.bits < 8 {
+                codes = vandq_u8(codes, Self.mask(high.bits, low.bits));
+            }
+            match (low.bits, low.from) {
+                (4, 4) => codes = vsriq_n_u8::<4>(codes, vreinterpretq_u8_s32(low.bytes)),
+                (2, 6) => codes = vsriq_n_u8::<6>(codes, vreinterpretq_u8_s32(low.bytes)),
+                // LLVM takes the intrinsic for this apart.
+                _ => asm!(
+                    "bit {0:v}.16b, {1:v}.16b, {2:v}.16b",
+                    inout(vreg) codes, in(vreg) Self.move_field(low, 0), in(vreg) Self.mask(low.bits, 0),
+                    options(pure, nomem, nostack, preserves_flags),
+                ),
+            }
+            vreinterpretq_s32_u8(codes)
         }
         fn look_up(table: &[i8; 16], bytes: int32x4_t) -> int32x4_t {
             vreinterpretq_s32_s8(vqtbl1q_s8(vld1q_s8(table.as_ptr()), vreinterpretq_u8_s32(bytes)))
@@ -138,8 +170,40 @@ impl Simd for Neon {
 }
 
 impl Neon {
+    /// The sums that a group starts from.
+    #[inline(always)]
+    pub(crate) fn start<const V: usize, const T: usize>(
+        self,
+        starts: Option<&[u32; T]>,
+    ) -> [[int32x4_t; V]; T] {
+        let mut sums = [[self.splat_int(0); V]; T];
+        let Some(starts) = starts else { return sums };
+        for (token, sums) in sums.iter_mut().enumerate() {
+            *sums = match starts.first_chunk::<4>() {
+                Some(four) => {
+                    let four = self.opaque(self.with_bits(self.sixteen(bytemuck::cast_ref(four))));
+                    [self.bits(self.repeat_lane(four, token)); V]
+                }
+                None => [self.splat_int(starts[token] as i32); V],
+            };
+        }
+        sums
+    }
+
     intrinsics! {
-        fn repeat_lane(x: float32x4_t, lane: usize) -> float32x4_t {
+        // Keeps LLVM from turning a load and its lanes into a load and an address for each lane.
+        pub fn opaque(x: float32x4_t) -> float32x4_t {
+            let mut x = x;
+            asm!("/* {0:v} */", inout(vreg) x, options(pure, nomem, nostack, preserves_flags));
+            x
+        }
+        pub fn sixteen(bytes: &[i8; 16]) -> int32x4_t { vreinterpretq_s32_s8(vld1q_s8(bytes.as_ptr())) }
+        fn mask(bits: usize, at: usize) -> uint8x16_t { vdupq_n_u8((((1u32 << bits) - 1) << at) as u8) }
+        fn move_field(field: Field<int32x4_t>, to: usize) -> uint8x16_t {
+            let bytes = vreinterpretq_u8_s32(field.bytes);
+            if field.from == to { bytes } else { vshlq_u8(bytes, vdupq_n_s8(to as i8 - field.from as i8)) }
+        }
+        pub fn repeat_lane(x: float32x4_t, lane: usize) -> float32x4_t {
             match lane {
                 0 => vdupq_laneq_f32::<0>(x),
                 1 => vdupq_laneq_f32::<1>(x),

@@ -1,6 +1,7 @@
 //! The one thing that quantised products ask of an instruction set: sums of products of bytes.
 
 use super::Simd;
+use crate::format::RUN_LEN;
 use crate::packed::Packing;
 
 /// Work that is compiled for each shape of tile.
@@ -26,6 +27,19 @@ pub struct Group<'a, C, const T: usize> {
     pub starts: Option<&'a [u32; T]>,
 }
 
+impl<C, const T: usize> Group<'_, C, T> {
+    /// The step to take `index`th. Steps `s` and `s + 4` share a line, so a whole run takes them
+    /// together, and frees the line's register.
+    #[inline(always)]
+    pub fn step<P: Packing>(&self, index: usize) -> usize {
+        if P::LAYOUT.group_len() == RUN_LEN {
+            index / 2 + index % 2 * 4
+        } else {
+            self.first_step + index
+        }
+    }
+}
+
 type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
 
 /// A token for one way of multiplying bytes.
@@ -37,6 +51,8 @@ pub trait Dot: Copy + Sync + 'static {
     /// The fewest tokens for which decoding weights once, into the cache, beats decoding them in
     /// registers for every tile.
     const EXPAND_FROM: usize;
+    /// Whether the inputs of an even tile interleave each two tokens, eight values at a time.
+    const PAIRS_TOKENS: bool = false;
 
     /// The token for its vectors.
     fn simd(self) -> Self::Simd;

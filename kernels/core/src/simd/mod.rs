@@ -13,6 +13,17 @@ pub use vector::Vector;
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;
 
+/// The same bits of each byte of a vector.
+#[derive(Clone, Copy)]
+pub struct Field<Ints> {
+    /// The bytes.
+    pub bytes: Ints,
+    /// How many bits.
+    pub bits: usize,
+    /// The place of the lowest.
+    pub from: usize,
+}
+
 /// Vectors of 32-bit lanes. Unsafe methods need a pointer to `LANES` values, with no more than
 /// one value's alignment.
 #[allow(missing_docs, clippy::missing_safety_doc)]
@@ -119,9 +130,26 @@ pub trait Simd: Copy + Sync + 'static {
         }
     }
 
-    /// Moves `bits` bits of each byte from bit `from` to bit `to`, and clears the rest.
+    /// `V` vectors of consecutive bytes.
     #[inline(always)]
-    fn field(self, bytes: Self::Ints, bits: usize, from: usize, to: usize) -> Self::Ints {
+    unsafe fn load_i8_vectors<const V: usize>(self, at: *const i8) -> [Self::Ints; V] {
+        let mut vectors = [self.splat_int(0); V];
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for `V` vectors.
+            *vector = unsafe { self.load_i8(at.add(index * Self::LANES)) };
+        }
+        vectors
+    }
+
+    /// Stacks a field of each `high` byte on a field of each `low` one, and clears the rest.
+    #[inline(always)]
+    fn stack_fields(self, low: Field<Self::Ints>, high: Field<Self::Ints>) -> Self::Ints {
+        self.xor(self.field(low, 0), self.field(high, low.bits))
+    }
+
+    /// Moves a field of each byte to bit `to`, and clears the rest.
+    #[inline(always)]
+    fn field(self, Field { bytes, bits, from }: Field<Self::Ints>, to: usize) -> Self::Ints {
         let moved = if from > to {
             self.shift_right(bytes, from - to)
         } else {
@@ -136,7 +164,7 @@ pub trait Simd: Copy + Sync + 'static {
 macro_rules! intrinsics {
     ($($($word:ident)+ ($($name:ident: $type:ty),*) $(-> $result:ty)? $body:block)*) => {$(
         #[inline(always)]
-        #[allow(unused_unsafe)]
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
         $($word)+(self, $($name: $type),*) $(-> $result)? {
             // SAFETY: the token proves that the CPU has these instructions, and the callers of
             // unsafe methods vouch for their pointers.

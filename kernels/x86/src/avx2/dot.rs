@@ -101,7 +101,7 @@ impl Avx2 {
         }
         unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
             if index < steps {
-                self.step(
+                self.add_step::<P, V, T>(
                     &group,
                     index,
                     &mut sums,
@@ -135,7 +135,7 @@ impl Avx2 {
         });
         unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
             if index < P::LAYOUT.group_len() / 4 {
-                self.step(&group, index, &mut sums, add);
+                self.add_step::<P, V, T>(&group, index, &mut sums, add);
             }
         });
         sums
@@ -143,14 +143,14 @@ impl Avx2 {
 
     /// `sum = add(sum, codes, inputs)` across the tile, for one step of a group.
     #[inline(always)]
-    fn step<const V: usize, const T: usize>(
+    fn add_step<P: Packing, const V: usize, const T: usize>(
         self,
         group: &Group<'_, impl Fn(usize, usize) -> __m256i, T>,
         index: usize,
         sums: &mut [[__m256i; V]; T],
         add: impl Fn(__m256i, __m256i, __m256i) -> __m256i,
     ) {
-        let step = group.first_step + index;
+        let step = group.step::<P>(index);
         let mut codes = [self.splat_int(0); V];
         for (vector, codes) in codes.iter_mut().enumerate() {
             *codes = (group.codes)(step, vector);

@@ -64,7 +64,14 @@ fn quantise_row<D: Dot, const RUNS: usize>(
                 }
             };
             let values: [u32; VALUE_WORDS] = bytemuck::cast(values);
-            words[token * VALUE_WORDS..][..VALUE_WORDS].copy_from_slice(&values);
+            if D::PAIRS_TOKENS && tokens % 2 == 0 {
+                let pair = &mut words[token / 2 * 2 * VALUE_WORDS..][..2 * VALUE_WORDS];
+                for (both, eight) in pair.chunks_exact_mut(4).zip(values.chunks_exact(2)) {
+                    both[token % 2 * 2..][..2].copy_from_slice(eight);
+                }
+            } else {
+                words[token * VALUE_WORDS..][..VALUE_WORDS].copy_from_slice(&values);
+            }
             let numbers =
                 [scale.to_bits(), if group_len == RUN_LEN { whole } else { first }, second];
             for (index, number) in numbers.into_iter().enumerate() {

@@ -7,7 +7,7 @@
 
 use std::marker::PhantomData;
 
-use super::tile::{Tile, decode};
+use super::tile::{Tile, decode, worth_expanding};
 use super::{Lookahead, count_panels};
 use crate::format::{Block, RUN_LEN, Table, Visitor};
 use crate::packed::{Packing, STEPS};
@@ -55,7 +55,7 @@ impl<D: Dot> Product<'_, D> {
         let (blocks, runs) = (weights.columns / layout.columns(), weights.columns / RUN_LEN);
         let (panel_bytes, out_stride) = (blocks * layout.bytes(), panels * PANEL_ROWS);
         let many = tokens >= D::EXPAND_FROM;
-        let expands = many && const { P::LAYOUT.bits() < 8 };
+        let expands = many && worth_expanding::<D, P>();
         let strips = if many { weights.columns.div_ceil(STRIP_COLUMNS) } else { 1 };
         let strip_blocks = blocks.div_ceil(strips);
 

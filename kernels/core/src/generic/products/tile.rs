@@ -4,10 +4,11 @@
 //! scales holds: for a run, or for a whole block when its groups have integer scales.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::format::{RUN_LEN, Table};
 use crate::packed::{Codes, LINE_BYTES, Packing, STEPS, Scales};
-use crate::simd::{Dot, Group, Simd, TileJob};
+use crate::simd::{Dot, Field, Group, Simd, TileJob};
 use crate::{PANEL_ROWS, QuantisedRun, inline, unroll};
 
 type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
@@ -27,18 +28,23 @@ pub(super) unsafe fn decode<S: Simd, P: Packing>(
     step: usize,
     table: &Table,
 ) -> S::Ints {
-    let plane = inline!(|index: usize| {
-        let plane = P::LAYOUT.planes[index];
-        let (line, shift) = P::LAYOUT.locate(index, step);
+    let field = inline!(|plane: usize| {
+        let (line, from) = P::LAYOUT.locate(plane, step);
         // SAFETY: the run has this line, and the caller vouches for the place within it.
         let bytes = unsafe { simd.load_ints(run.add(line * LINE_BYTES).cast()) };
-        if plane.bits == 8 { bytes } else { simd.field(bytes, plane.bits, shift, plane.at) }
+        Field { bytes, bits: P::LAYOUT.planes[plane].bits, from }
     });
-    match P::LAYOUT.planes {
-        [_, _] => simd.xor(plane(0), plane(1)),
-        _ if matches!(P::LAYOUT.codes, Codes::Table) => simd.look_up(&table.values, plane(0)),
-        _ => plane(0),
+    match (P::LAYOUT.codes, P::LAYOUT.planes) {
+        (Codes::Signed, _) => field(0).bytes,
+        (Codes::Table, _) => simd.look_up(&table.values, simd.field(field(0), 0)),
+        (_, [plane]) => simd.field(field(0), plane.at),
+        _ => simd.stack_fields(field(0), field(1)),
     }
+}
+
+/// Whether a tier has anything to gain by expanding a layout.
+pub(super) const fn worth_expanding<D: Dot, P: Packing>() -> bool {
+    P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS
 }
 
 /// A strip of a panel, and the tokens that it meets.
@@ -61,7 +67,7 @@ pub(super) struct Tile<'a, D, P> {
 impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
     #[inline(always)]
     fn run<const V: usize, const NARROW: usize, const T: usize>(self) {
-        if const { T == D::TILE_TOKENS && P::LAYOUT.bits() < 8 } && self.expanded.is_some() {
+        if const { T == D::TILE_TOKENS && worth_expanding::<D, P>() } && self.expanded.is_some() {
             self.dot.with_features(inline!(|| self.multiply::<V, T, true>()));
         } else {
             self.dot.with_features(inline!(|| self.multiply::<V, T, false>()));
@@ -191,22 +197,30 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                             scales,
                             &mut whole,
                         );
+                        // Both halves read the same lines. Loading them again beats spilling them.
+                        compiler_fence(Ordering::SeqCst);
                     }
                 });
             }
             self.add_scaled(sums, whole, &*self.inputs);
 
             if layout.has_mins() {
-                let block_mins = self.halves(layout.mins_at());
+                let mut totals = [[simd.splat(0.0); V]; T];
                 for group in 0..layout.groups() {
-                    let (group_mins, mut mins) =
-                        (self.bytes(layout.group_mins_at(), group), block_mins);
-                    for (min, group_min) in mins.iter_mut().zip(group_mins) {
-                        *min = simd.mul(*min, simd.convert(group_min));
+                    let mut mins = [simd.splat(0.0); V];
+                    for (min, whole) in
+                        mins.iter_mut().zip(self.bytes(layout.group_mins_at(), group))
+                    {
+                        *min = simd.convert(whole);
                     }
                     let inputs = &*self.inputs.add(group / groups_in_run);
-                    add_mins(simd, sums, mins, &inputs.terms[group % groups_in_run]);
+                    add_mins(simd, &mut totals, mins, &inputs.terms[group % groups_in_run]);
                 }
+                let mins = self.halves(layout.mins_at());
+                each(
+                    sums,
+                    inline!(|t: usize, v: usize, sum| simd.mul_add(totals[t][v], mins[v], sum)),
+                );
             }
         }
     }
@@ -292,14 +306,9 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
     /// The tile's share of one group's sixteen bytes, in the array at an offset in the block.
     #[inline(always)]
     unsafe fn bytes(&self, offset: usize, group: usize) -> [Ints<D>; V] {
-        let simd = self.dot.simd();
-        let mut vectors = [simd.splat_int(0); V];
-        for (index, vector) in vectors.iter_mut().enumerate() {
-            let at = offset + group * PANEL_ROWS + self.row + index * D::Simd::LANES;
-            // SAFETY: the caller vouches for the group, and the tile lies within the 16 rows.
-            *vector = unsafe { simd.load_i8(self.weights.add(at).cast()) };
-        }
-        vectors
+        let at = offset + group * PANEL_ROWS + self.row;
+        // SAFETY: the caller vouches for the group, and the tile lies within the 16 rows.
+        unsafe { self.dot.simd().load_i8_vectors(self.weights.add(at).cast()) }
     }
 }
 

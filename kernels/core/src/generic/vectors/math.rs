@@ -51,6 +51,7 @@ impl<S: Simd> Vector<S> {
     }
 
     /// `2ˣ` for `x ≤ 0`, and exactly 0 from -127 down.
+    #[expect(clippy::approx_constant, reason = "the fit is near ln 2, but is not it")]
     #[inline(always)]
     pub(crate) fn exp2_negative(self) -> Self {
         let x = self.at_least(-EXPONENT_BIAS);
