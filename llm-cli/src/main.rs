@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use self::commands::{template, tokenize};
+use self::commands::{bench, inspect, logits, perplexity, run, template, tokenize};
 
 /// Siskin runs quantised GGUF language models on the CPU.
 #[derive(Parser)]
@@ -31,12 +31,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Answer one prompt
+    Run(Box<run::Args>),
     #[command(flatten)]
     Files(files::Command),
+    /// Show a file's metadata and tensors, the memory it needs, and whether it can run
+    Inspect(inspect::Args),
     /// Show the tokens of a text
     Tokenize(tokenize::Args),
     /// Print the prompt that a chat template makes of a conversation
     Template(template::Args),
+    /// Write the logits after each of some tokens to a NumPy file
+    Logits(logits::Args),
+    /// Measure how well a model predicts a text
+    Perplexity(perplexity::Args),
+    /// Measure how fast a model reads and generates
+    Bench(bench::Args),
     /// Show what this CPU has, and test every tier of kernels on it
     Doctor(doctor::Args),
 }
@@ -48,9 +58,14 @@ impl Cli {
             options::check_kernels(name)?;
         }
         match self.command {
+            Command::Run(args) => run::run(&args, kernels),
             Command::Files(command) => command.run(),
+            Command::Inspect(args) => inspect::run(&args),
             Command::Tokenize(args) => tokenize::run(&args),
             Command::Template(args) => template::run(&args),
+            Command::Logits(args) => logits::run(&args, kernels),
+            Command::Perplexity(args) => perplexity::run(&args, kernels),
+            Command::Bench(args) => bench::run(&args, kernels),
             Command::Doctor(args) => doctor::run(&args, kernels),
         }
     }

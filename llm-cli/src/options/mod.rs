@@ -2,12 +2,14 @@
 
 mod model;
 mod prompt;
+mod sampling;
 mod template;
 
 use std::fmt;
 
-pub use self::model::{ModelFile, check_kernels};
+pub use self::model::{ModelFile, ModelOptions, check_kernels};
 pub use self::prompt::PromptOptions;
+pub use self::sampling::SamplingOptions;
 pub use self::template::TemplateOptions;
 
 /// The form of a command's result.

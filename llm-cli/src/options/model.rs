@@ -1,11 +1,15 @@
 //! Which model to open, and how to run it.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use siskin_ggml::Gguf;
-use siskin_ggml::cpu;
-use siskin_llm::Tokenizer;
+use siskin_ggml::cpu::{self, CpuMask};
+use siskin_llm::{Model, ModelBuilder, Tokenizer};
+
+use super::set;
+use crate::files;
 
 #[derive(clap::Args)]
 pub struct ModelFile {
@@ -17,7 +21,7 @@ pub struct ModelFile {
 impl ModelFile {
     /// The GGUF file, which is first downloaded or converted if need be.
     pub fn path(&self) -> Result<PathBuf> {
-        crate::files::resolve(&self.model)
+        files::resolve(&self.model)
     }
 
     /// Opens the file and its tokenizer, and reads no weights.
@@ -25,6 +29,45 @@ impl ModelFile {
         let file = Gguf::open(self.path()?)?;
         let tokenizer = Tokenizer::from_gguf(&file)?;
         Ok((file, tokenizer))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    #[command(flatten)]
+    pub file: ModelFile,
+
+    /// The most tokens that a conversation may hold [default: the trained length]
+    #[arg(short, long, value_name = "N")]
+    ctx_size: Option<usize>,
+
+    /// The most tokens evaluated at once
+    #[arg(short, long, value_name = "N")]
+    batch_size: Option<NonZeroUsize>,
+
+    /// Threads to use [default: the fast cores]
+    #[arg(short, long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+
+    /// Cores to run on, as a hexadecimal mask: 0xf0 is cores 4 to 7
+    #[arg(short = 'C', long, value_name = "MASK")]
+    cpu_mask: Option<CpuMask>,
+}
+
+impl ModelOptions {
+    /// To llama.cpp, and so to us, `-c 0` asks for the default.
+    pub fn context_size(&self) -> Option<usize> {
+        self.ctx_size.filter(|&size| size > 0)
+    }
+
+    pub fn builder(&self, kernels: Option<&str>) -> ModelBuilder {
+        let mut builder = Model::builder();
+        builder = set(builder, ModelBuilder::kernels, kernels);
+        builder = set(builder, ModelBuilder::context_size, self.context_size());
+        builder = set(builder, ModelBuilder::batch_size, self.batch_size.map(usize::from));
+        builder = set(builder, ModelBuilder::threads, self.threads.map(usize::from));
+        set(builder, ModelBuilder::cpu_mask, self.cpu_mask.clone())
     }
 }
 

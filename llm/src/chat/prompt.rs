@@ -52,10 +52,10 @@ impl Prompt {
         Self(Source::Markup(markup))
     }
 
-    /// What a template wrote after the last message, or the whole of a raw prompt.
-    pub(super) fn ending(&self) -> &str {
+    /// The text of a templated or raw prompt. No other kind can open a thought.
+    pub(super) fn markup_text(&self) -> &str {
         match &self.0 {
-            Source::Markup(markup) => &markup.text[markup.generation_start.unwrap_or(0)..],
+            Source::Markup(markup) => &markup.text,
             Source::Text(_) | Source::Tokens(_) => "",
         }
     }

@@ -54,7 +54,7 @@ pub(crate) struct Reply {
 
 impl Reply {
     pub fn new(prompt: &Prompt, split_reasoning: bool, control_tokens: bool) -> Self {
-        let stage = match Markers::left_open(prompt.ending()) {
+        let stage = match Markers::left_open(prompt.markup_text()) {
             _ if !split_reasoning => Stage::Answering,
             Some(markers) => Stage::Thinking(markers),
             None => Stage::Opening,

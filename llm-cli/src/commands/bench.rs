@@ -1,0 +1,219 @@
+//! `bench`: prompt and generation speed on random tokens, as llama-bench measures them.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use siskin_llm::{Model, Session};
+
+use crate::options::{Format, ModelOptions, WrongUsage};
+use crate::terminal;
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("ctx_size", |arg| arg.help("The context size [default: what the longest test needs]")),
+    after_help = "Example:\n  llm-cli bench -m model.gguf -p 512 -n 128 -d 0,4096"
+)]
+pub struct Args {
+    /// Prompt lengths to time; 0 skips the test
+    #[arg(short = 'p', long, value_name = "N,...", value_delimiter = ',', default_value = "512")]
+    n_prompt: Vec<usize>,
+
+    /// Numbers of generated tokens to time; 0 skips the test
+    #[arg(short = 'n', long, value_name = "N,...", value_delimiter = ',', default_value = "128")]
+    n_gen: Vec<usize>,
+
+    /// Tokens already in the context when a test starts
+    #[arg(short = 'd', long, value_name = "N,...", value_delimiter = ',', default_value = "0")]
+    n_depth: Vec<usize>,
+
+    /// How many times to run each test
+    #[arg(short, long, value_name = "N", default_value = "5")]
+    repetitions: NonZeroUsize,
+
+    /// Skip the untimed run that comes first
+    #[arg(long)]
+    no_warmup: bool,
+
+    /// Also show where the time goes, by operation
+    #[arg(long)]
+    profile: bool,
+
+    /// How to print the results
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+/// One of the first two counts is 0. The names here and in `Row` are llama-bench's.
+#[derive(Clone, Copy, Serialize)]
+struct Test {
+    n_prompt: usize,
+    n_gen: usize,
+    n_depth: usize,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    test: Test,
+    n_threads: usize,
+    n_ubatch: usize,
+    kernels: &'a str,
+    avg_ts: f64,
+    stddev_ts: f64,
+    samples_ts: Vec<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    profile: Vec<Operation>,
+}
+
+/// The steps of one name, in an average repetition.
+#[derive(Serialize)]
+struct Operation {
+    name: String,
+    runs: u64,
+    ms: f64,
+}
+
+pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+    let tests = args.tests();
+    let longest = tests.iter().map(|test| test.n_depth.saturating_add(test.tokens())).max();
+    let longest = longest.ok_or(WrongUsage("-p 0 and -n 0 leave nothing to time"))?;
+    let size = args.model.context_size().unwrap_or(longest);
+    ensure!(
+        longest <= size,
+        "a test needs {longest} tokens, but the context holds {size} (see -c)"
+    );
+    let builder = args.model.builder(kernels).context_size(size);
+    let model = builder.open(args.model.file.path()?)?;
+
+    let mut out = io::stdout();
+    let rows = tests.into_iter().map(|test| args.measure(&model, test));
+    if args.output == Format::Json {
+        let rows: Vec<Row> = rows.collect::<Result<_>>()?;
+        return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?);
+    }
+    writeln!(out, "{:<16} {:<12} {:>7} {:>12}", "test", "kernels", "threads", "tokens/s")?;
+    for row in rows {
+        row?.print(&mut out)?;
+    }
+    Ok(())
+}
+
+impl Args {
+    fn tests(&self) -> Vec<Test> {
+        let prompts = self.n_prompt.iter().map(|&tokens| (tokens, 0));
+        let counts = prompts.chain(self.n_gen.iter().map(|&tokens| (0, tokens)));
+        let at_depth = |&n_depth| {
+            counts.clone().map(move |(n_prompt, n_gen)| Test { n_prompt, n_gen, n_depth })
+        };
+        self.n_depth.iter().flat_map(at_depth).filter(|test| test.tokens() > 0).collect()
+    }
+
+    fn measure<'a>(&self, model: &'a Model, test: Test) -> Result<Row<'a>> {
+        let repetitions = self.repetitions.get();
+        let bar = terminal::progress(repetitions).with_message(test.name());
+        bar.tick();
+        let mut feeder = Feeder { session: model.session(), random: fastrand::Rng::with_seed(0) };
+        feeder.feed(test.n_depth, 0)?;
+        feeder.session.checkpoint()?;
+        if !self.no_warmup {
+            feeder.run(Test { n_gen: test.n_gen.min(1), ..test })?;
+        }
+        model.set_profiling(self.profile);
+
+        let mut samples = Vec::new();
+        for _ in 0..repetitions {
+            feeder.session.rewind(test.n_depth);
+            let started = Instant::now();
+            feeder.run(test)?;
+            samples.push(test.tokens() as f64 / started.elapsed().as_secs_f64());
+            bar.inc(1);
+        }
+        let mean = samples.iter().sum::<f64>() / repetitions as f64;
+        let squares: f64 = samples.iter().map(|sample| (sample - mean).powi(2)).sum();
+        Ok(Row {
+            test,
+            n_threads: model.threads(),
+            n_ubatch: model.batch_size(),
+            kernels: model.kernels(),
+            avg_ts: mean,
+            stddev_ts: (squares / (repetitions - 1).max(1) as f64).sqrt(),
+            samples_ts: samples,
+            profile: operations(model, repetitions),
+        })
+    }
+}
+
+impl Test {
+    fn tokens(self) -> usize {
+        self.n_prompt + self.n_gen
+    }
+
+    fn name(self) -> String {
+        let kind = if self.n_prompt > 0 { "pp" } else { "tg" };
+        let depth = if self.n_depth > 0 { format!(" @ d{}", self.n_depth) } else { String::new() };
+        format!("{kind}{}{depth}", self.tokens())
+    }
+}
+
+/// Gives a session random tokens.
+struct Feeder {
+    session: Session,
+    random: fastrand::Rng,
+}
+
+impl Feeder {
+    fn run(&mut self, test: Test) -> Result<()> {
+        self.feed(test.n_prompt, 1)?;
+        (0..test.n_gen).try_for_each(|_| self.feed(1, 1))
+    }
+
+    /// Evaluates `count` tokens, and logits for the last `keep` of them.
+    fn feed(&mut self, count: usize, keep: usize) -> Result<()> {
+        let vocabulary = self.session.model().vocabulary_size() as u32;
+        let mut tokens = Vec::new();
+        tokens.try_reserve(count)?;
+        tokens.resize_with(count, || self.random.u32(..vocabulary));
+        if count > 0 {
+            self.session.eval(&tokens, keep)?;
+        }
+        Ok(())
+    }
+}
+
+/// The dearest first.
+fn operations(model: &Model, repetitions: usize) -> Vec<Operation> {
+    let mut totals = BTreeMap::<String, (u64, f64)>::new();
+    for step in model.profile().iter().filter(|step| step.runs() > 0) {
+        let (runs, seconds) = totals.entry(step.name().into()).or_default();
+        *runs += step.runs();
+        *seconds += step.time().as_secs_f64();
+    }
+    let average = |(name, (runs, seconds)): (String, (u64, f64))| Operation {
+        name,
+        runs: runs / repetitions as u64,
+        ms: seconds * 1e3 / repetitions as f64,
+    };
+    let mut operations: Vec<Operation> = totals.into_iter().map(average).collect();
+    operations.sort_by(|a, b| b.ms.total_cmp(&a.ms));
+    operations
+}
+
+impl Row<'_> {
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        let Self { kernels, n_threads, avg_ts, stddev_ts, .. } = self;
+        let name = self.test.name();
+        writeln!(out, "{name:<16} {kernels:<12} {n_threads:>7} {avg_ts:>12.2} ± {stddev_ts:.2}")?;
+        let total: f64 = self.profile.iter().map(|operation| operation.ms).sum();
+        for Operation { name, runs, ms } in &self.profile {
+            writeln!(out, "  {:5.1}% {ms:10.3} ms {runs:7} x  {name}", 100.0 * ms / total)?;
+        }
+        Ok(())
+    }
+}

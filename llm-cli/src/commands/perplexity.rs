@@ -1,0 +1,69 @@
+//! `perplexity`: how well a model predicts a text, as llama-perplexity measures it.
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use siskin_llm::PerplexityOptions;
+
+use crate::options::{Format, ModelOptions, set};
+use crate::{input, terminal};
+
+const WINDOW: usize = 512;
+
+#[derive(clap::Args)]
+#[command(
+    mut_arg("ctx_size", |arg| arg.help("The tokens in a chunk, of which the second half is scored [default: 512]")),
+    after_help = "Example:\n  llm-cli perplexity -m model.gguf -f wiki.test.raw"
+)]
+pub struct Args {
+    /// The text, or - for standard input
+    #[arg(short, long)]
+    file: PathBuf,
+
+    /// The most chunks to score [default: all]
+    #[arg(long, value_name = "N")]
+    chunks: Option<NonZeroUsize>,
+
+    /// How to print the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+    let text = input::read(&args.file)?;
+    let window = args.model.context_size().unwrap_or(WINDOW);
+    let model = args.model.builder(kernels).context_size(window).open(args.model.file.path()?)?;
+    let options = PerplexityOptions::new().window(window);
+    let options = set(options, PerplexityOptions::max_chunks, args.chunks.map(usize::from));
+
+    let bar = terminal::progress(0);
+    let result = model.perplexity(&text, &options, |so_far| {
+        bar.set_length(so_far.total_chunks() as u64);
+        bar.set_position(so_far.chunks() as u64);
+        bar.set_message(format!("{:.4}", so_far.value()));
+    });
+    drop(bar);
+    let result = result.with_context(|| format!("cannot score {}", input::name(&args.file)))?;
+
+    let (value, error) = (result.value(), result.standard_error());
+    let report = match args.output {
+        Format::Text => format!("PPL = {value:.4} +/- {error:.5}"),
+        Format::Json => {
+            let report = json!({
+                "perplexity": value,
+                "standard_error": error,
+                "chunks": result.chunks(),
+                "tokens": result.tokens(),
+                "ctx_size": window,
+            });
+            format!("{report:#}")
+        }
+    };
+    Ok(writeln!(io::stdout(), "{report}")?)
+}

@@ -1,0 +1,98 @@
+//! Text as people save it, and slips of the hand.
+
+use siskin_tests::byte_tokens;
+
+use crate::program::Setup;
+
+const TOKENIZE: &str = "tokenize -m tiny.gguf --ids";
+const TEXT: &str = "Once upon\na café";
+
+fn ids(text: &str) -> String {
+    format!("{:?}\n", byte_tokens(text))
+}
+
+/// One text as several editors would save it.
+fn savings(text: &str) -> [Vec<u8>; 6] {
+    let windows = format!("\u{feff}{text}\n").replace('\n', "\r\n");
+    [
+        text.into(),
+        format!("{text}\n").into(),
+        text.replace('\n', "\r").into(),
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        windows.into(),
+    ]
+}
+
+#[test]
+fn a_prompt_file_reads_the_same_however_it_was_saved() {
+    let setup = Setup::new();
+    for content in savings(TEXT) {
+        setup.write("prompt.txt", content);
+        assert_eq!(setup.call(TOKENIZE, &["-f", "prompt.txt"]).stdout(), ids(TEXT));
+    }
+}
+
+#[test]
+fn so_do_messages_and_templates() {
+    let setup = Setup::new();
+    let messages = savings("[\n{\"role\": \"user\", \"content\": \"café\"}\n]");
+    let templates = savings("{% for m in messages %}\né\n{{ m.content }}\n{% endfor %}");
+    for (messages, template) in messages.iter().zip(templates).skip(4) {
+        setup.write("m.json", messages);
+        setup.write("t.jinja", template);
+        let line = "template -m tiny.gguf --messages m.json --chat-template-file t.jinja";
+        assert_eq!(setup.call(line, &[]).stdout(), "é\ncafé\n");
+    }
+}
+
+#[test]
+fn text_comes_from_an_argument_a_pipe_or_both() {
+    let setup = Setup::new();
+    let exact = "--not\\n a flag\r\n";
+    assert_eq!(setup.call(TOKENIZE, &["-p", exact]).stdout(), ids(exact));
+    assert_eq!(setup.pipe("a\r\n\r\n", TOKENIZE).stdout(), ids("a\n"));
+    assert_eq!(setup.pipe("a\n", &format!("{TOKENIZE} -f - -p b")).stdout(), ids("a\n\nb"));
+    setup.call(TOKENIZE, &[]).fails(2, &["no prompt"]);
+}
+
+#[test]
+fn a_file_that_is_not_text_is_refused() {
+    let setup = Setup::new();
+    setup.call(TOKENIZE, &["-f", "absent.txt"]).fails(1, &["absent.txt"]);
+    for (content, cause) in [
+        (&TEXT.as_bytes()[..16], "UTF-8 at byte 15"),
+        (b"\xff\xfea\0b", "UTF-16LE"),
+        (b"a\0b\0", "byte-order mark"),
+        (b"", "empty"),
+    ] {
+        setup.write("prompt.txt", content);
+        setup.call(TOKENIZE, &["-f", "prompt.txt"]).fails(1, &["prompt.txt", cause]);
+    }
+}
+
+#[test]
+fn wrong_flags_are_named() {
+    let setup = Setup::new();
+    for (flags, code, cause) in [
+        ("--temp 0,7", 2, "--temp"),
+        ("-t 0", 2, "--threads"),
+        ("-n -2", 2, "--predict"),
+        ("--stop=", 2, "--stop"),
+        ("--raw --system-prompt x", 2, "--system-prompt"),
+        ("--raw --reasoning off", 2, "--reasoning"),
+        ("--top-p -0.5", 1, "top-p"),
+        ("--chat-template-kwargs [1]", 1, "--chat-template-kwargs"),
+        ("--kernels wombat", 1, "portable"),
+    ] {
+        setup.call(&format!("run -m tiny.gguf -p x {flags}"), &[]).fails(code, &[cause]);
+    }
+}
+
+#[test]
+fn a_model_that_cannot_run_is_named() {
+    Setup::new().call("run -m absent.gguf -p x", &[]).fails(1, &["absent.gguf"]);
+    let unknown = Setup::with(|model| model.set("general.architecture", "wombat"));
+    unknown.call("run -m tiny.gguf -p x", &[]).fails(1, &["tiny.gguf", "wombat"]);
+    assert_eq!(unknown.call(TOKENIZE, &["-p", "x"]).stdout(), ids("x"));
+}
