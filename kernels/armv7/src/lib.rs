@@ -5,40 +5,20 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "arm")]
+mod asm;
+#[cfg(target_arch = "arm")]
+mod attention;
+#[cfg(target_arch = "arm")]
+mod floats;
+#[cfg(target_arch = "arm")]
+mod products;
+#[cfg(target_arch = "arm")]
+mod sweep;
+#[cfg(target_arch = "arm")]
+mod vectors;
+
 use siskin_kernels::{Candidate, Features, Tier};
-
-cfg_select! {
-    all(target_arch = "arm", any(target_os = "linux", target_os = "android")) => {
-        mod asm;
-        mod attention;
-        mod floats;
-        mod products;
-        mod sweep;
-        mod vectors;
-
-        /// The token for a tier, which only `load` makes. The tiers differ only in how they
-        /// convert f16, and give the same bits.
-        #[derive(Clone, Copy)]
-        struct Armv7 {
-            has_vfpv4: bool,
-        }
-
-        fn load(needs: Features) -> Option<Tier> {
-            let tables: &'static Armv7 = if needs.contains(Features::VFPV4) {
-                &Armv7 { has_vfpv4: true }
-            } else {
-                &Armv7 { has_vfpv4: false }
-            };
-            let tier = Tier { products: tables, vectors: tables, attention: tables };
-            Features::detect().contains(needs).then_some(tier)
-        }
-    }
-    _ => {
-        fn load(_needs: Features) -> Option<Tier> {
-            None
-        }
-    }
-}
 
 const NEON: Candidate =
     Candidate { name: "armv7-neon", needs: Features::ARMV7_NEON, load: || load(NEON.needs) };
@@ -51,3 +31,26 @@ const VFPV4: Candidate = Candidate {
 
 /// This crate's tiers, slowest first. None loads on another architecture.
 pub const TIERS: &[Candidate] = &[NEON, VFPV4];
+
+/// The token for a tier, which only [`load`] makes. The tiers differ only in how they convert f16.
+#[cfg(target_arch = "arm")]
+#[derive(Clone, Copy)]
+struct Armv7 {
+    has_vfpv4: bool,
+}
+
+#[cfg(target_arch = "arm")]
+fn load(needs: Features) -> Option<Tier> {
+    let tables: &'static Armv7 = if needs.contains(Features::VFPV4) {
+        &Armv7 { has_vfpv4: true }
+    } else {
+        &Armv7 { has_vfpv4: false }
+    };
+    let tier = Tier { products: tables, vectors: tables, attention: tables };
+    Features::detect().contains(needs).then_some(tier)
+}
+
+#[cfg(not(target_arch = "arm"))]
+fn load(_needs: Features) -> Option<Tier> {
+    None
+}

@@ -21,6 +21,13 @@ const STRIP_COLUMNS: usize = 512;
 /// The size of a prepared run, which `quantise.s` fills in its own way.
 const INPUT_RUN_BYTES: usize = size_of::<QuantisedRun<1>>();
 
+#[repr(C)]
+struct QuantiseOptions {
+    factor: i32,
+    whole_runs: u32,
+    totals: u32,
+}
+
 impl Products for Armv7 {
     fn input_form(&self, format: Format, _tokens: usize) -> InputForm {
         let tile_tokens = if format.is_float() { Self::TOKENS } else { 1 };
@@ -37,12 +44,11 @@ impl Products for Armv7 {
             _ => (kernel!("quantise_blocks"), 8 * RUN_LEN),
         };
         assert!(rows.columns().is_multiple_of(scale_len));
-        // A start serves one span of `layouts.s`, and a total serves one group.
-        let (term_len, factor) = match terms {
-            Terms::Starts(offset) => (group_len.min(256 / offset as usize), -i32::from(offset)),
-            Terms::Totals | Terms::None => (group_len, 1),
+        let options = QuantiseOptions {
+            factor: if let Terms::Starts(offset) = terms { -i32::from(offset) } else { 1 },
+            whole_runs: u32::from(group_len == RUN_LEN),
+            totals: u32::from(terms == Terms::Totals),
         };
-        let options = [(term_len / 8).ilog2() as i32, factor];
         let token_bytes = rows.columns() / RUN_LEN * INPUT_RUN_BYTES;
         for token in 0..rows.count() {
             let runs = prepared[token * token_bytes..].as_mut_ptr();

@@ -150,11 +150,13 @@ map softplus
 end_map softplus
 
 @ x/2 (1 + tanh u) is x sigmoid(2u), which loses nothing when tanh u nears -1.
+@ Taking -2x out of -2u keeps the terms small where rounding matters most.
 map gelu_tanh
     do          vmul.f32, a, x, x
-    with        vmul.f32, a, a, -0.07135482     @ 0.044715 times the next
-    with        vadd.f32, a, a, -1.5957692      @ -2 sqrt(2 / pi)
+    with        vmul.f32, a, a, -0.071354814    @ -2 sqrt(2 / pi) 0.044715
+    with        vadd.f32, a, a, 0.4042309       @ 2 - 2 sqrt(2 / pi)
     do          vmul.f32, a, a, x
+    with        vmla.f32, a, x, -2.0
     falling_sigmoid b
     gate_by     b
 end_map gelu_tanh

@@ -57,17 +57,16 @@
     .endif
     .set RUN_BYTES, (LOW_BITS + HIGH_BITS) * LINE
 
-    @ A span is the steps whose products a 16-bit lane can sum: 256 / magnitude products, since
-    @ inputs lie within 127 of zero. Whole bytes leave room for just two products, and so without
-    @ group scales they are kept as PAIRS of lanes for a row, which one instruction adds and widens.
-    .set WIDE, \magnitude > 64
-    .set PAIRS, WIDE && !GROUPED
+    @ A row has two 16-bit sums, and each gains two products in a step. Inputs lie within 127 of
+    @ zero, so a sum has room for 256 / magnitude products. A span is that many steps of a group.
     .set SPAN, GROUP_STEPS
-    .rept 3
-        .if SPAN > 1 && 4 * SPAN * \magnitude > 256
-            .set SPAN, SPAN / 2
-        .endif
-    .endr
+    .if 2 * SPAN * \magnitude > 256
+        .set SPAN, 128 / \magnitude
+    .endif
+    .set ROW_FITS_16_BITS, 4 * SPAN * \magnitude <= 256
+
+    @ Applying group scales after every step is cheaper with the two sums in different vectors.
+    .set BY_COLUMNS, GROUPED && SPAN == 1
 
     \emit \name
 .endm
@@ -79,8 +78,8 @@
 @   r6     the high plane's             q3     the table
 @   r10    the table, and its unit      q4-q7  a step's codes
 @
-@ A step comes out as four columns of 16 rows. With PAIRS, q4 and q5 are the first and the second
-@ two columns of rows 0 to 7, and q6 and q7 those of rows 8 to 15.
+@ A step comes out in pairs of columns: q4 and q5 are the first and the second pair of rows 0 to 7,
+@ and q6 and q7 those of rows 8 to 15. BY_COLUMNS, each vector is one column of all 16 rows.
 
 .macro load_decoder_constants
     .if HIGH_BITS == 0 && LOW_BITS < 8
@@ -102,34 +101,34 @@
     .endr
 .endm
 
-@ Decodes a step. It calls `meanwhile` once q0-q1 are free, where a load best hides the waiting.
+@ Decodes a step. It calls `meanwhile` once q0 is free, where a load best hides the waiting.
 .macro decode_packed step, meanwhile
     .set LOW_FROM, \step / LOW_BITS * LOW_BITS
     .if \step % LOW_BITS == 0
         mov         r5, r4
     .endif
-    .if PAIRS
-        vld2.16     {d8, d9, d10, d11}, [r5]!
-        vld2.16     {d12, d13, d14, d15}, [r5]!
-    .else
+    .if BY_COLUMNS
         vld4.8      {d8, d10, d12, d14}, [r5]!
         vld4.8      {d9, d11, d13, d15}, [r5]!
+    .else
+        vld2.16     {q4, q5}, [r5]!
+        vld2.16     {q6, q7}, [r5]!
     .endif
 
     .if HIGH_BITS
         join_high_plane \step, \meanwhile
     .else
         \meanwhile
-        move_bits   LOW_FROM, LOW_AT, q4, q5, q6, q7
+        move_bits   LOW_FROM, LOW_AT, q4, q6, q5, q7
         .if LOW_FROM + LOW_BITS < 8 || LOW_AT
-            .irp codes, q4, q5, q6, q7
+            .irp codes, q4, q6, q5, q7
                 vand        \codes, \codes, q2
             .endr
         .endif
     .endif
 
     .if CODES == TABLE
-        .irp codes, d8, d9, d10, d11, d12, d13, d14, d15
+        .irp codes, d8, d9, d12, d13, d10, d11, d14, d15
             vtbl.8      \codes, {d6, d7}, \codes
         .endr
     .endif
@@ -142,8 +141,8 @@
     .if \step % HIGH_BITS == 0
         add         r6, r4, #LOW_BITS * LINE
     .endif
-    vld4.8      {d0, d2, d4, d6}, [r6]!
-    vld4.8      {d1, d3, d5, d7}, [r6]!
+    vld2.16     {q0, q1}, [r6]!
+    vld2.16     {q2, q3}, [r6]!
     move_bits   LOW_FROM, 8-LOW_BITS, q4, q5, q6, q7
     move_bits   HIGH_FROM, 8-HIGH_BITS, q0, q1, q2, q3
     vsri.8      q0, q4, #HIGH_BITS
@@ -151,8 +150,8 @@
     vsri.8      q2, q6, #HIGH_BITS
     vsri.8      q3, q7, #HIGH_BITS
     vshr.u8     q4, q0, #SPARE_BITS
-    vshr.u8     q5, q1, #SPARE_BITS
     \meanwhile
+    vshr.u8     q5, q1, #SPARE_BITS
     vshr.u8     q6, q2, #SPARE_BITS
     vshr.u8     q7, q3, #SPARE_BITS
 .endm

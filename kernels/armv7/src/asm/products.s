@@ -1,17 +1,19 @@
 @ The quantised product of one panel and one token, for every layout, packed or expanded.
 @
-@ A lane is a row. Products of bytes are summed in 16 bits for a span, then in 32 bits for as long
-@ as one float scale holds: a run, or a whole block if its groups have integer scales. Both forms
-@ of the weights go through this one skeleton, so both give the same bits.
+@ Products of bytes are summed in 16 bits for a span, then in 32 bits, a lane for each row, for as
+@ long as one float scale holds: a run, or a whole block if its groups have integer scales. Both
+@ forms of the weights go through this one skeleton, so both give the same bits.
 @
-@   r0   16 sums, which are added to    q0-q1    a step's inputs, each in every lane
-@   r1   the block                      q2-q7    the decoder's, with the codes in q4-q7
-@   r2   the next inputs                q8-q9    the group's scales, as i16
-@   r3   the blocks that are left       q10-q11  16-bit sums (q8-q11 with PAIRS)
+@   r0   16 sums, which are added to    q0       a step's inputs, repeated for every row
+@   r1   the block                      q1, q3   the group's scales as i16, between two steps
+@   r2   the next inputs                q2-q7    the decoder's, with the codes in q4-q7
+@   r3   the blocks that are left       q8-q11   16-bit sums of even and odd columns
 @   r4-r6, r10  the decoder's           q12-q15  32-bit sums
-@   r7   the next term
-@   r8   the next group's scales        r11      where prefetching has got to
+@   r7   the next terms
+@   r8   the group's scales             r11      where prefetching has got to
 @   r9   the runs that are left         r12      spare
+@
+@ Multiplications take turns on four sums, so that none waits for the one before.
 
 @ A prepared run: 32 bytes, their f32 scale, and four i16 terms. See quantise.s.
 .equ INPUT_SCALE, 32
@@ -19,114 +21,123 @@
 .equ INPUT_BYTES, 44
 
 .macro load_inputs
-    .if PAIRS
-        vld2.16     {d0[], d1[]}, [r2]!
-    .else
+    .if BY_COLUMNS
         vld4.8      {d0[], d1[], d2[], d3[]}, [r2]!
-    .endif
-.endm
-
-@ Multiplies a step into the 16-bit sums. `first` is vmull to start them, or vmlal.
-.macro multiply_step first
-    .if PAIRS
-        vmull.s8    q8, d8, d0
-        vmull.s8    q9, d9, d0
-        vmull.s8    q10, d12, d0
-        vmull.s8    q11, d13, d0
-        vmlal.s8    q8, d10, d1
-        vmlal.s8    q9, d11, d1
-        vmlal.s8    q10, d14, d1
-        vmlal.s8    q11, d15, d1
     .else
-        \first\().s8 q10, d8, d0
-        \first\().s8 q11, d9, d0
-        vmlal.s8    q10, d10, d1
-        vmlal.s8    q11, d11, d1
-        .if WIDE                            @ the first sums are full, and q4-q5 are free
-            vmull.s8    q4, d12, d2
-            vmull.s8    q5, d13, d2
-            vmlal.s8    q4, d14, d3
-            vmlal.s8    q5, d15, d3
-        .else
-            vmlal.s8    q10, d12, d2
-            vmlal.s8    q11, d13, d2
-            vmlal.s8    q10, d14, d3
-            vmlal.s8    q11, d15, d3
-        .endif
+        vld2.16     {d0[], d1[]}, [r2]!
     .endif
 .endm
 
-.macro add_times_group_scales a, b, c, d
-    vmlal.s16   q12, \a, d16
-    vmlal.s16   q13, \b, d17
-    vmlal.s16   q14, \c, d18
-    vmlal.s16   q15, \d, d19
+@ `first` is vmull to start the 16-bit sums, or vmlal to add to them.
+.macro multiply_pairs first
+    \first\().s8 q8, d8, d0
+    \first\().s8 q9, d9, d0
+    \first\().s8 q10, d12, d0
+    \first\().s8 q11, d13, d0
+    vmlal.s8    q8, d10, d1
+    vmlal.s8    q9, d11, d1
+    vmlal.s8    q10, d14, d1
+    vmlal.s8    q11, d15, d1
 .endm
 
-.macro widen_pairs op
+@ The 32-bit sums += four vectors of 16-bit sums, times the group's scales.
+.macro add_times_scales a, b, c, d, scales_a=d2, scales_b=d3, scales_c=d6, scales_d=d7
+    vmlal.s16   q12, \a, \scales_a
+    vmlal.s16   q13, \b, \scales_b
+    vmlal.s16   q14, \c, \scales_c
+    vmlal.s16   q15, \d, \scales_d
+.endm
+
+.macro add_pairs op
     \op\().s16  q12, q8
     \op\().s16  q13, q9
     \op\().s16  q14, q10
     \op\().s16  q15, q11
 .endm
 
+.macro add_pairs_times_scales step
+    .if EXPANDED
+        vld1.16     {q1}, [r8:128]!
+        vld1.16     {q3}, [r8:128]!
+    .else
+        vld1.8      {q3}, [r8]!
+    .endif
+    .if \step % GROUP_STEPS                 @ the next span has the same scales
+        sub         r8, r8, #16 << EXPANDED
+    .endif
+    .if ROW_FITS_16_BITS
+        vpadd.i16   d16, d16, d17
+        vpadd.i16   d17, d18, d19
+        vpadd.i16   d20, d20, d21
+        vpadd.i16   d21, d22, d23
+    .else
+        vuzp.16     q8, q9
+        vuzp.16     q10, q11
+    .endif
+    .if !EXPANDED
+        vmovl.s8    q1, d6
+        vmovl.s8    q3, d7
+    .endif
+    add_times_scales d16, d17, d20, d21
+    .if !ROW_FITS_16_BITS
+        add_times_scales d18, d19, d22, d23
+    .endif
+.endm
+
 @ Moves the 16-bit sums of the span that ends before this step into the 32-bit ones.
 .macro end_span step
-    .if GROUPED && WIDE                     @ `product_step` has done so
-    .elseif GROUPED
-        add_times_group_scales d20, d21, d22, d23
-    .elseif PAIRS && \step == SPAN
-        widen_pairs vpaddl
-    .elseif PAIRS
-        widen_pairs vpadal
+    .if GROUPED
+        add_pairs_times_scales \step
     .elseif \step == SPAN
-        vmovl.s16   q12, d20
-        vmovl.s16   q13, d21
-        vmovl.s16   q14, d22
-        vmovl.s16   q15, d23
+        add_pairs   vpaddl
     .else
-        vaddw.s16   q12, q12, d20
-        vaddw.s16   q13, q13, d21
-        vaddw.s16   q14, q14, d22
-        vaddw.s16   q15, q15, d23
+        add_pairs   vpadal
     .endif
 .endm
 
 @ A span ends only after the next step is decoded, by when its last products have arrived.
-.macro product_step step, decode
-    .set STARTS_SPAN, \step % SPAN == 0
-    .set STARTS_GROUP, GROUPED && \step % GROUP_STEPS == 0
-    \decode     \step, load_inputs
-    .if STARTS_SPAN && \step
+.macro step_in_pairs step
+    .if \step % SPAN
+        multiply_pairs vmlal
+        .exitm
+    .endif
+    .if \step
         end_span    \step
     .endif
-
-    @ Starting from -offset times the span's inputs cancels the codes' offset. The sums may wrap
-    @ on the way, but end within range.
-    .if STARTS_SPAN && CODES == OFFSET
-        vld1.16     {d20[], d21[]}, [r7]
-        vld1.16     {d22[], d23[]}, [r7]!
+    .if CODES == OFFSET
+        @ Starting from -offset times the inputs cancels the codes' offset. The sums may wrap on
+        @ the way, but end within range. A span is a whole group in all these layouts.
+        vld1.32     {d16[], d17[]}, [r7]
+        vld1.32     {d18[], d19[]}, [r7]
+        vld1.32     {d20[], d21[]}, [r7]
+        vld1.32     {d22[], d23[]}, [r7]!
+        multiply_pairs vmlal
+    .else
+        multiply_pairs vmull
     .endif
-    .if STARTS_GROUP && EXPANDED
+.endm
+
+@ Here q0-q1 are the inputs, q8-q9 the group's scales, and q10, q11, q4 and q6 the 16-bit sums.
+.macro step_by_columns step
+    .if \step % GROUP_STEPS == 0 && EXPANDED
         vld1.16     {q8, q9}, [r8:128]!
-    .elseif STARTS_GROUP
+    .elseif \step % GROUP_STEPS == 0
         vld1.8      {q9}, [r8]!
     .endif
-
-    .if STARTS_SPAN && CODES != OFFSET
-        multiply_step vmull
-    .else
-        multiply_step vmlal
-    .endif
-
-    .if STARTS_GROUP && !EXPANDED
+    vmull.s8    q10, d8, d0
+    vmull.s8    q11, d9, d0
+    vmull.s8    q4, d12, d2
+    vmull.s8    q6, d13, d2
+    .if \step % GROUP_STEPS == 0 && !EXPANDED
         vmovl.s8    q8, d18
         vmovl.s8    q9, d19
     .endif
-    .if GROUPED && WIDE
-        add_times_group_scales d20, d21, d22, d23
-        add_times_group_scales d8, d9, d10, d11
-    .endif
+    vmlal.s8    q10, d10, d1
+    vmlal.s8    q11, d11, d1
+    vmlal.s8    q4, d14, d3
+    vmlal.s8    q6, d15, d3
+    add_times_scales d20, d21, d22, d23, d16, d17, d18, d19
+    add_times_scales d8, d9, d12, d13, d16, d17, d18, d19
 .endm
 
 @ Loads the block's scales (0) or mins (1) into q4-q7. `meanwhile` may read q8-q11.
@@ -255,16 +266,21 @@ kernel \name
         add         r7, r2, #INPUT_TERMS
     .endif
     .irp step, 0, 1, 2, 3, 4, 5, 6, 7
-        product_step \step, \decode
+        \decode     \step, load_inputs
+        .if BY_COLUMNS
+            step_by_columns \step
+        .else
+            step_in_pairs \step
+        .endif
     .endr
     add         r2, r2, #INPUT_BYTES - 32
     .if !EXPANDED
         add         r4, r4, #RUN_BYTES
     .endif
-    .if GROUPED
-        end_span    STEPS
-    .else
+    .if !GROUPED
         add_scaled  end_span STEPS
+    .elseif !BY_COLUMNS
+        end_span    STEPS
     .endif
     .if RUNS > 1
         subs        r9, r9, #1

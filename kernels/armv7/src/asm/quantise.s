@@ -1,16 +1,16 @@
 @ Quantising the inputs of a product.
 @
 @ Each run of 32 floats becomes 32 bytes, their scale, and four i16 terms. The terms are the sums
-@ of each 8 bytes, merged in pairs up to twice, and multiplied by a factor. Merged sums come first.
+@ of the even and of the odd bytes of each group, times a factor; or else each group's total.
 @
 @   r0  the prepared runs               q0      the largest magnitude, then the scale in d0
 @   r1  the floats                      d2      1 / scale
 @   r3  the scales that are left        d3      the terms' factor
-@   r4  how often to merge              d4, d5  1 / 127, and the largest float
-@   r5  the runs that are left          q3      1.5 * 2^23, which rounds what it is added to
-@   r6  the floats, for the maximum     q8-q15  a run
+@   r5  the runs that are left          d4, d5  1 / 127, and the largest float
+@   r6  the floats, for the maximum     q3      1.5 * 2^23, which rounds what it is added to
+@   r7, r8  the two choices             q8-q15  a run
 @
-@ Options: how often to merge, and the factor.
+@ Options: the factor, whether a group is a whole run or half, and whether terms are totals.
 
 .macro splat vector, bits
     movw        r12, #\bits & 0xFFFF
@@ -50,8 +50,8 @@
 
 .macro quantise_kernel name, runs
 kernel \name
-    ldm         r10, {r4, r5}
-    vdup.16     d3, r5
+    ldm         r10, {r4, r7, r8}
+    vdup.16     d3, r4
     splat       d4, 0x3C010204
     splat       d5, 0x7F7FFFFF
     splat       q3, 0x4B400000
@@ -78,21 +78,22 @@ kernel \name
     vmovn.i16   d26, q10
     vmovn.i16   d27, q11
 
-    vadd.i16    d16, d16, d17
-    vadd.i16    d18, d18, d19
-    vadd.i16    d20, d20, d21
-    vadd.i16    d22, d22, d23
+    vadd.i16    q8, q8, q9
+    vadd.i16    q10, q10, q11
     vst1.8      {q12, q13}, [r0]!
-    vpadd.i16   d16, d16, d18
-    vpadd.i16   d20, d20, d22
+    vadd.i16    d16, d16, d17
+    vadd.i16    d20, d20, d21
     vst1.32     {d0[0]}, [r0]!
-    vpadd.i16   d16, d16, d20
-    .irp merges, 1, 2
-        cmp         r4, #\merges
-        blo         4f
-        vpadd.i16   d16, d16, d16
-    .endr
-4:  vmul.i16    d16, d16, d3
+    vtrn.32     d16, d20
+    vadd.i16    d16, d16, d20
+    cmp         r7, #0
+    beq         4f
+    vrev64.32   d20, d16
+    vadd.i16    d16, d16, d20
+4:  cmp         r8, #0
+    beq         5f
+    vpadd.i16   d16, d16, d16
+5:  vmul.i16    d16, d16, d3
     subs        r5, r5, #1
     vst1.16     {d16}, [r0]!
     bne         3b
