@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use siskin_kernels::{MAX_HEAD_SIZE, Pairing};
 
 use super::Node;
-use super::builder::{Builder, mistake, require};
+use super::builder::{Builder, require};
 use super::program::{Id, Op};
 use crate::Result;
 use crate::element::Kind;
@@ -123,9 +123,8 @@ impl<'g> Node<'g> {
             let (tokens, _, size) = builder.heads(self.id)?;
             require!(builder[positions.id].shape == [tokens], "each token needs one position");
             let r = rope.size;
-            if r > size.min(MAX_HEAD_SIZE) || !r.is_multiple_of(2) {
-                return Err(mistake(format!("cannot rotate {r} values of each head, in pairs")));
-            }
+            let fits = r <= size.min(MAX_HEAD_SIZE) && r.is_multiple_of(2);
+            require!(fits, "cannot rotate {r} values of each head, in pairs");
             if r == 0 {
                 return Ok(self.id);
             }

@@ -4,7 +4,7 @@ use crate::element::Kind;
 use crate::graph::program::{Id, Program, Value};
 use crate::memory::{Memory, product};
 use crate::shape::describe;
-use crate::{Error, ErrorKind, Result, Size};
+use crate::{Error, Result, Size};
 
 #[derive(Default)]
 struct Input {
@@ -51,7 +51,7 @@ impl Inputs {
         let unit = product(value.shape.iter().filter_map(|size| size.fixed()))?;
         if !(len == unit || dims_of(value).next().is_some() && len.is_multiple_of(unit)) {
             let shape = describe(&value.shape, &program.dims);
-            return Err(invalid(format!(
+            return Err(Error::invalid_input(format!(
                 "input `{name}` has the shape {shape}, which {len} values do not fit"
             )));
         }
@@ -82,7 +82,7 @@ impl Inputs {
             match input.len {
                 Some(len) => set.push((name, &program.values[*id], len)),
                 None if input.is_needed => {
-                    return Err(invalid(format!("input `{name}` has not been set")));
+                    return Err(Error::invalid_input(format!("input `{name}` has not been set")));
                 }
                 None => {}
             }
@@ -95,7 +95,7 @@ impl Inputs {
 
         if let Some(dim) = (0..dims.len()).find(|&dim| self.is_needed[dim] && dims[dim].is_none()) {
             let name = &program.dims[dim];
-            return Err(invalid(format!(
+            return Err(Error::invalid_input(format!(
                 "the inputs do not decide the size of `{name}`: use set_dim"
             )));
         }
@@ -107,7 +107,7 @@ impl Inputs {
                     dims_of(value).map(|dim| format!("{} = {}", program.dims[dim], sizes[dim]));
                 let (shape, known) =
                     (describe(&value.shape, &program.dims), known.collect::<Vec<_>>().join(", "));
-                return Err(invalid(format!(
+                return Err(Error::invalid_input(format!(
                     "input `{name}` has {len} values, but its shape is {shape} with {known}"
                 )));
             }
@@ -151,13 +151,9 @@ pub(super) fn check_kind(name: &str, value: &Value, kind: Kind) -> Result<()> {
     if value.kind == kind {
         return Ok(());
     }
-    Err(invalid(format!("`{name}` holds {}, not {}", value.kind.name(), kind.name())))
+    Err(Error::invalid_input(format!("`{name}` holds {}, not {}", value.kind.name(), kind.name())))
 }
 
 fn unknown(what: &str, name: &str, known: &[String]) -> Error {
-    invalid(format!("there is no {what} named `{name}`, only {known:?}"))
-}
-
-pub(super) fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
+    Error::invalid_input(format!("there is no {what} named `{name}`, only {known:?}"))
 }

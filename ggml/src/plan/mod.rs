@@ -12,13 +12,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use self::bind::Bindings;
-use self::inputs::{Inputs, check_kind, find, invalid};
+use self::inputs::{Inputs, check_kind, find};
 use self::lower::Lowering;
 use self::report::Record;
 use crate::graph::program::{Op, Program, Value};
 use crate::state::Schema;
 use crate::steps::{Step, Workspace};
-use crate::{Context, Element, Result, Size};
+use crate::{Context, Element, Error, Result, Size};
 
 pub use pass::Pass;
 pub use report::StepTime;
@@ -118,7 +118,9 @@ impl Plan {
     fn output(&self, name: &str) -> Result<(usize, &Value)> {
         let index = find(&self.program.outputs, "output", name)?;
         if !self.has_outputs {
-            return Err(invalid(format!("output `{name}` has no values until a run succeeds")));
+            return Err(Error::invalid_input(format!(
+                "output `{name}` has no values until a run succeeds"
+            )));
         }
         Ok((index, &self.program.values[self.program.outputs[index].1]))
     }

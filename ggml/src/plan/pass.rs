@@ -3,7 +3,6 @@
 use std::time::Instant;
 
 use super::Plan;
-use super::inputs::invalid;
 use crate::memory::fits;
 use crate::steps::{Run, Scene, Sequence};
 use crate::{Cancel, Error, ErrorKind, Result, State};
@@ -74,12 +73,14 @@ impl<'a> Pass<'a> {
         match (self.plan.program.token_axis.map(|axis| axis.resolve(&dims)), given) {
             (Some(tokens), None) => self = self.temporary(tokens),
             (Some(tokens), Some(given)) if given != tokens => {
-                return Err(invalid(format!(
+                return Err(Error::invalid_input(format!(
                     "the sequences have {given} tokens, but the inputs have {tokens}"
                 )));
             }
             (None, Some(_)) => {
-                return Err(invalid("the graph has no token axis for sequences to lie on"));
+                return Err(Error::invalid_input(
+                    "the graph has no token axis for sequences to lie on",
+                ));
             }
             _ => {}
         }

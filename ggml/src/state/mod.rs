@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use self::pages::Pages;
 use crate::memory::Memory;
-use crate::{Error, ErrorKind, Plan, Result};
+use crate::{Error, Plan, Result};
 
 pub(crate) use schema::{CachePlace, CacheShape, Schema};
 
@@ -125,7 +125,7 @@ impl State {
 
     /// Checks that it can take more tokens from a plan with this schema, and makes room for them.
     pub(crate) fn reserve(&mut self, schema: &Arc<Schema>, tokens: usize) -> Result<()> {
-        let invalid = |message| Err(Error::new(ErrorKind::InvalidInput, message));
+        let invalid = |message| Err(Error::invalid_input(message));
         if !Arc::ptr_eq(&self.schema, schema) && !self.schema.is_like(schema) {
             return invalid(
                 "the state was made for another context, or other caches or recurrences",

@@ -24,7 +24,7 @@ use siskin_kernels::Tier;
 use self::chain::Chain;
 use crate::memory::Memory;
 use crate::threads::Team;
-use crate::{Error, ErrorKind, Result, State};
+use crate::{Error, Result, State};
 
 pub(crate) use matrix::{Block, Matrix};
 
@@ -107,11 +107,7 @@ fn overlap(first: &Range<usize>, second: &Range<usize>) -> Range<usize> {
 
 fn check_indices(indices: &[u32], count: usize) -> Result<()> {
     match indices.iter().find(|&&index| index as usize >= count) {
-        Some(index) => Err(invalid(format!("the index {index} is not below {count}"))),
+        Some(index) => Err(Error::invalid_input(format!("the index {index} is not below {count}"))),
         None => Ok(()),
     }
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
 }

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use siskin_kernels::{Binary, InOut, Operand};
 
 use super::fill::Tiling;
-use super::{Output, Port, Run, Step, invalid, pieces};
-use crate::Result;
+use super::{Output, Port, Run, Step, pieces};
 use crate::graph::program::Reduction;
+use crate::{Error, Result};
 
 /// Rows are added up in groups of this many, so that rounding errors grow slowly.
 const GROUP_ROWS: usize = 256;
@@ -82,7 +82,7 @@ impl Step for TopK {
         let (vectors, source) = (run.scene.tier.vectors, run.scene.matrix(self.source));
         let (len, count) = (source.columns, run.scene.matrix(self.output.port).columns);
         if count > len || u32::try_from(len).is_err() {
-            return Err(invalid(format!("cannot choose {count} of {len} values")));
+            return Err(Error::invalid_input(format!("cannot choose {count} of {len} values")));
         }
         let tiling = Tiling::WHOLE_ROWS.cost(len).spare(if count > 1 { len } else { 0 });
         run.fill(&self.output, tiling, |block, tile, spare| {

@@ -11,7 +11,7 @@ use siskin_kernels::{Format, PANEL_ROWS};
 use super::{Packed, Storage, Tensor};
 use crate::memory::{HUGE_PAGE, LINE, Memory, fits, product};
 use crate::threads::{Grain, Team};
-use crate::{Context, Error, ErrorKind, Float, Gguf, Result, TensorInfo, TensorType};
+use crate::{Context, Error, Float, Gguf, Result, TensorInfo, TensorType};
 
 /// How much a thread reads at once: it should still be in cache when it is packed.
 const PIECE_BYTES: usize = 128 << 10;
@@ -55,7 +55,9 @@ impl Context {
         let wanted = product(shape.iter().copied())?;
         if values.len() != wanted {
             let given = values.len();
-            return Err(invalid(format!("shape {shape:?} takes {wanted} values, not {given}")));
+            return Err(Error::invalid_input(format!(
+                "shape {shape:?} takes {wanted} values, not {given}"
+            )));
         }
         self.tensor_from_bytes(shape, T::TYPE, bytemuck::cast_slice(values))
     }
@@ -72,7 +74,7 @@ impl Context {
         if given != wanted {
             let message =
                 format!("{tensor_type} of shape {shape:?} takes {wanted} bytes, not {given}");
-            return Err(invalid(message));
+            return Err(Error::invalid_input(message));
         }
         self.make(order)
     }
@@ -126,7 +128,7 @@ impl Order<'_> {
         let block = format.block_len();
         if !row.is_multiple_of(block) {
             let name = format.name();
-            return Err(invalid(format!(
+            return Err(Error::invalid_input(format!(
                 "a row of {name} is a multiple of {block} values, not {row}"
             )));
         }
@@ -276,8 +278,4 @@ impl<'a> Piece<'a> {
         }
         Ok(())
     }
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
 }

@@ -1,9 +1,9 @@
 //! The threads of a context.
 //!
 //! The caller leads: it runs a pass as ordinary serial code, and posts each large loop on a board
-//! from which it and the helpers claim ranges. A loop ends when its ranges are done, not when every
-//! thread has shown up, so a helper that is asleep or has lost its core holds nobody back, and a
-//! small loop costs nothing. A helper that finds no work for a while returns to rayon to sleep.
+//! from which it and the workers claim ranges. A loop ends when its ranges are done, not when every
+//! thread has shown up, so a worker that is asleep or has lost its core holds nobody back, and a
+//! small loop costs nothing. A worker that finds no work for a while returns to rayon to sleep.
 
 #![allow(unsafe_code)]
 
@@ -96,13 +96,13 @@ struct Board {
     offer: Apart<Offer>,
     unfinished: Apart<AtomicUsize>,
     awake: AtomicUsize,
-    /// One for each helper.
+    /// One for each worker.
     scratch: Box<[Apart<Mutex<Scratch>>]>,
 }
 
 pub(crate) struct Team {
     board: Arc<Board>,
-    helpers: Option<ThreadPool>,
+    workers: Option<ThreadPool>,
     scratch: Scratch,
     /// The size of every thread's scratch.
     scratch_bytes: usize,
@@ -112,8 +112,8 @@ pub(crate) struct Team {
 impl Team {
     pub fn new(placement: &Placement) -> Result<Self> {
         let count = placement.threads() - 1;
-        let helpers = (count > 0).then(|| start_helpers(count, placement.clone())).transpose()?;
-        let count = helpers.as_ref().map_or(0, ThreadPool::current_num_threads);
+        let workers = (count > 0).then(|| start_workers(count, placement.clone())).transpose()?;
+        let count = workers.as_ref().map_or(0, ThreadPool::current_num_threads);
         let board = Arc::new(Board {
             offer: Apart::default(),
             unfinished: Apart::default(),
@@ -121,7 +121,7 @@ impl Team {
             scratch: (0..count).map(|_| Apart::default()).collect(),
         });
         let division = Division::new(count + 1, placement.matrix_units());
-        Ok(Self { board, helpers, scratch: Scratch::default(), scratch_bytes: 0, division })
+        Ok(Self { board, workers, scratch: Scratch::default(), scratch_bytes: 0, division })
     }
 
     pub fn division(&self) -> Division {
@@ -186,14 +186,14 @@ impl Team {
     }
 
     fn run(&mut self, count: usize, grain: Grain, task: &Task<'_>) {
-        let Some(helpers) = self.helpers.as_ref().filter(|_| grain.splits(count)) else {
+        let Some(workers) = self.workers.as_ref().filter(|_| grain.splits(count)) else {
             return task(0..count, &mut self.scratch);
         };
         let board = &self.board;
         for _ in board.awake.load(Relaxed)..board.scratch.len().min(count - 1) {
             board.awake.fetch_add(1, Relaxed);
             let board = Arc::clone(board);
-            helpers.spawn(move || board.help());
+            workers.spawn(move || board.help());
         }
 
         let job = Job { count, task, panic: Mutex::new(None) };
@@ -219,7 +219,7 @@ impl Team {
 
 impl Board {
     fn help(&self) {
-        let index = rayon::current_thread_index().expect("helpers run in the team's pool");
+        let index = rayon::current_thread_index().expect("workers run in the team's pool");
         while wait_briefly(|| self.offer.0.unclaimed.load(Relaxed) > 0) {
             self.work(&mut lock(&self.scratch[index].0));
         }
@@ -258,7 +258,7 @@ impl Board {
     }
 }
 
-fn start_helpers(count: usize, placement: Placement) -> Result<ThreadPool> {
+fn start_workers(count: usize, placement: Placement) -> Result<ThreadPool> {
     let pool = ThreadPoolBuilder::new()
         .num_threads(count)
         .thread_name(|index| format!("siskin-{}", index + 1))
@@ -310,17 +310,17 @@ mod tests {
     }
 
     #[test]
-    fn a_helper_that_panics_passes_it_to_the_leader_and_works_on() {
+    fn a_worker_that_panics_passes_it_to_the_leader_and_works_on() {
         let mut team = team(2);
         for _ in 0..2 {
             let both = std::sync::Barrier::new(2);
             let outcome = catch_unwind(AssertUnwindSafe(|| {
                 team.share(2, Grain::at_least(1), [], |_, [], _| {
                     both.wait();
-                    assert!(rayon::current_thread_index().is_none(), "a helper's fault");
+                    assert!(rayon::current_thread_index().is_none(), "a worker's fault");
                 })
             }));
-            assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a helper's fault"));
+            assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a worker's fault"));
             while team.board.awake.load(Relaxed) > 0 {
                 std::thread::sleep(NAP);
             }

@@ -9,7 +9,7 @@ use siskin_kernels::{Head, PAGE_TOKENS};
 
 use self::attend::{Attender, Tasks};
 use self::store::{PageRun, Storer};
-use super::{Port, Run, Step, check_indices};
+use super::{Port, Run, Scene, Sequence, Step, check_indices};
 use crate::Result;
 use crate::memory::{Memory, product};
 use crate::state::CachePlace;
@@ -150,14 +150,14 @@ impl Step for Unmasked {
     }
 }
 
-fn list_sequences(sequences: &[super::Sequence<'_>], segments: &mut Vec<Segment>) {
+fn list_sequences(sequences: &[Sequence<'_>], segments: &mut Vec<Segment>) {
     segments.clear();
     for (sequence, own) in sequences.iter().enumerate() {
         segments.push(Segment { sequence, tokens: own.rows.clone(), position: own.state.len() });
     }
 }
 
-fn list_chosen(scene: &super::Scene<'_>, rows: &[u32], segments: &mut Vec<Segment>) -> Result<()> {
+fn list_chosen(scene: &Scene<'_>, rows: &[u32], segments: &mut Vec<Segment>) -> Result<()> {
     check_indices(rows, scene.sequences.last().map_or(0, |last| last.rows.end))?;
     segments.clear();
     for (token, &row) in rows.iter().enumerate() {
