@@ -1,0 +1,37 @@
+//! Graphs against a plain f64 interpreter, on every tier that the CPU has.
+
+mod concurrency;
+mod elementwise;
+mod mistakes;
+mod planner;
+mod products;
+mod random;
+mod reference;
+mod sequences;
+mod states;
+mod tensors;
+
+use siskin_ggml::{Context, cpu};
+
+fn context(tier: &str, threads: usize) -> Context {
+    Context::builder().kernels(tier).threads(threads).build().unwrap()
+}
+
+/// A context for each tier, with more threads than a small loop can use.
+fn every_tier() -> Vec<Context> {
+    cpu::tiers().into_iter().map(|tier| context(tier, 3)).collect()
+}
+
+fn fastest() -> Context {
+    Context::builder().threads(3).build().unwrap()
+}
+
+/// Seeded values between -1 and 1.
+fn noise(seed: u64, len: usize) -> Vec<f32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| rng.f32() * 2.0 - 1.0).collect()
+}
+
+fn bits(values: &[f32]) -> Vec<u32> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
