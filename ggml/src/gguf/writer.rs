@@ -1,7 +1,7 @@
 //! Writes GGUF: the header first, then the tensors' bytes as they come.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io::{self, BufWriter, Read, Write},
 };
 
@@ -28,7 +28,9 @@ const VERSION: u32 = 3;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct GgufWriter {
-    metadata: Vec<(String, Value)>,
+    /// Each value with its turn, since keys are written in the order that they were first set.
+    metadata: HashMap<String, (usize, Value)>,
+    turns: usize,
     tensors: Vec<Declared>,
     tensor_names: HashSet<String>,
 }
@@ -53,16 +55,15 @@ impl GgufWriter {
 
     /// Adds a key, or replaces its value.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
-        match self.metadata.iter_mut().find(|(name, _)| name == key) {
-            Some((_, old)) => *old = value.into(),
-            None => self.metadata.push((key.into(), value.into())),
-        }
+        let turn = self.metadata.get(key).map_or(self.turns, |(turn, _)| *turn);
+        self.metadata.insert(key.into(), (turn, value.into()));
+        self.turns += 1;
         self
     }
 
     /// Removes a key, if it is there.
     pub fn remove(&mut self, key: &str) -> &mut Self {
-        self.metadata.retain(|(name, _)| name != key);
+        self.metadata.remove(key);
         self
     }
 
@@ -87,7 +88,7 @@ impl GgufWriter {
 
     /// Writes the header to `out`, which needs no buffer of its own.
     pub fn start<'a>(&'a self, out: &'a mut dyn Write) -> Result<TensorWriter<'a>> {
-        let stated = self.metadata.iter().find(|(key, _)| key == ALIGNMENT_KEY);
+        let stated = self.metadata.get(ALIGNMENT_KEY);
         let alignment = alignment(stated.map(|(_, value)| value)).map_err(misuse)?;
         let out = BufWriter::new(out);
         let mut writer = TensorWriter { out, position: 0, alignment, pending: &[], written: 0 };
@@ -96,7 +97,9 @@ impl GgufWriter {
         writer.put(&VERSION.to_le_bytes())?;
         writer.put_len(self.tensors.len())?;
         writer.put_len(self.metadata.len())?;
-        for (key, value) in &self.metadata {
+        let mut metadata = Vec::from_iter(&self.metadata);
+        metadata.sort_unstable_by_key(|(_, (turn, _))| turn);
+        for (key, (_, value)) in metadata {
             writer.put_string(key.as_bytes())?;
             writer.put_value(value)?;
         }

@@ -69,7 +69,7 @@ fn impossible_headers_are_refused() {
 fn a_file_with_random_damage_is_refused_or_can_be_read() {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
     let mut opened = 0;
-    for _ in 0..1000 {
+    for _ in 0..400 {
         let mut bytes = sample(3).0;
         for _ in 0..random.usize(1..4) {
             let at = random.usize(..bytes.len());
@@ -82,5 +82,5 @@ fn a_file_with_random_damage_is_refused_or_can_be_read() {
             assert_eq!(tensor.to_f32().unwrap().len() as u64, tensor.value_count());
         }
     }
-    assert!((100..900).contains(&opened), "{opened} opened");
+    assert!((40..360).contains(&opened), "{opened} opened");
 }

@@ -26,7 +26,7 @@ fn writable() -> impl Iterator<Item = T> {
 
 #[test]
 fn loses_no_more_than_llama_cpp() {
-    // What `ggml_quantize_chunk` loses on the same values, rounded up.
+    // What `llama-quantize --pure` loses on the same values, rounded up.
     let recorded = [
         (T::F32, 0.0),
         (T::F16, 0.00021),

@@ -1,4 +1,4 @@
-use siskin_ggml::{GgufWriter, TensorType};
+use siskin_ggml::{ErrorKind, GgufWriter, TensorType};
 
 use crate::{Folder, VALUES, assert_says, sample, written};
 
@@ -28,7 +28,8 @@ fn honours_its_alignment_and_empty_tensors() {
     let mut writer = sample_writer();
     writer.set("general.alignment", 256u32).add_tensor("empty", &[0, 4], TensorType::F32).unwrap();
     let bytes = written(&writer, &[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 7.0]);
-    assert_eq!((bytes.len(), &bytes[512..516]), (768, &7f32.to_le_bytes()[..]));
+    // The header takes two lots of 256, and each tensor that has values takes one.
+    assert_eq!((bytes.len(), &bytes[768..772]), (1024, &7f32.to_le_bytes()[..]));
     let file = Folder::new().open(&bytes).unwrap();
     assert_eq!(file.tensor("vector").unwrap().to_f32().unwrap(), [7.0]);
     assert_eq!(file.tensor("empty").unwrap().value_count(), 0);
@@ -44,6 +45,9 @@ fn mistakes_are_errors() {
     assert_says(writer.start(&mut Vec::new()).unwrap().write(&[0; 30]), &["2 bytes"]);
 
     let mut full_disk = &mut [0; 10][..];
-    let mut stream = writer.start(&mut full_disk).unwrap();
-    assert!(stream.write(&[0; 28]).and_then(|()| stream.finish()).is_err());
+    let outcome = writer.start(&mut full_disk).and_then(|mut stream| {
+        stream.write(&[0; 28])?;
+        stream.finish()
+    });
+    assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Io);
 }

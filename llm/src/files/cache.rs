@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! hf/OWNER/REPO/TYPE/NAME.gguf        a model from the hub, or its shards
-//! hf/OWNER/REPO/default               the TYPE that is meant when none is given
+//! hf/OWNER/REPO/.default              the TYPE that is meant when none is given
 //! folders/NAME-HASH/STAMP/NAME.gguf   a converted folder
 //! folders/NAME-HASH/source            that folder's path
 //! locks/

@@ -25,8 +25,8 @@ impl Client<'_> {
         } else if let Some(copy) =
             self.shared_copy(file).filter(|copy| size(copy) == Some(file.size))
         {
-            // Being whole, the link is never written to. If it cannot be made, the file is fetched.
-            let _ = fs::hard_link(copy, part);
+            // Not a link, through which the original could be written. What fails to come is fetched.
+            let _ = fs::copy(copy, part);
         }
         let mut transfer = Transfer { file, part, options, hasher: hasher(file), done: 0 };
         transfer.hash_existing()?;

@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// The note on a shelf that says which tag a name without one means.
-const DEFAULT_TAG: &str = "default";
+const DEFAULT_TAG: &str = ".default";
 
 /// A hub, and the cache that its models go to.
 #[derive(Clone)]

@@ -83,7 +83,7 @@ impl Vocabulary {
             Some(json) if json.is_byte_level() => None,
             _ => sentencepiece::read(&folder.join("tokenizer.model"))?,
         };
-        let (model, tokens) = match (original, json) {
+        let (mut model, tokens) = match (original, json) {
             (Some(original), _) => original,
             (None, Some(json)) => json.into_vocabulary().at(&path)?,
             (None, None) => {
@@ -92,6 +92,9 @@ impl Vocabulary {
                     .at(folder);
             }
         };
+        if let Model::SentencePiece { space_prefix } = &mut model {
+            *space_prefix = options.get("add_prefix_space")?.unwrap_or(*space_prefix);
+        }
 
         let templates = templates(folder, &options)?;
         let mut vocabulary = Self { model, tokens, adds_bos, roles: Vec::new(), templates };
