@@ -2,6 +2,7 @@
 
 mod concurrency;
 mod elementwise;
+mod matrix_units;
 mod mistakes;
 mod planner;
 mod products;
