@@ -14,7 +14,9 @@ use std::path::{Path, PathBuf};
 
 use siskin_ggml::GgufWriter;
 
-pub(crate) use self::safetensors::{WEIGHTS, WEIGHTS_INDEX, weight_files};
+#[cfg(feature = "hub")]
+pub(crate) use self::safetensors::weight_files;
+pub(crate) use self::safetensors::{WEIGHTS, WEIGHTS_INDEX};
 use self::{json::Json, safetensors::Weights, settings::Settings, vocabulary::Vocabulary};
 use super::{
     AtPath, FileOptions, FileType,
