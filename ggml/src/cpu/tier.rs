@@ -106,16 +106,11 @@ mod tests {
         })
     }
 
-    fn is_built(name: &str) -> bool {
-        candidates().any(|tier| tier.name == name)
-    }
-
     #[test]
     fn every_combination_of_features_gets_the_fastest_tier_that_it_runs() {
         for features in every_combination() {
             let fits = SPECIFIED.iter().filter(|(_, needs)| features.contains(*needs));
-            let expected: Vec<_> =
-                fits.map(|(name, _)| *name).filter(|name| is_built(name)).collect();
+            let expected: Vec<_> = fits.map(|(name, _)| *name).collect();
             assert_eq!(names(features), expected, "{:?}", features.names());
             assert_eq!(Some(&select(features, None).unwrap().name), expected.last());
 

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{Error, ErrorKind, Result};
 
+/// More threads than this, on fewer cores, are a slip that would bring the machine to a halt.
+const MAX_THREADS: usize = 256;
+
 /// Where a context's threads run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Placement {
@@ -28,8 +31,10 @@ impl Placement {
     }
 
     fn on(topology: &Topology, threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
-        if threads == Some(0) {
-            return Err(Error::new(ErrorKind::InvalidInput, "at least one thread is needed"));
+        let most = MAX_THREADS.max(topology.cores.len());
+        if let Some(threads) = threads.filter(|threads| !(1..=most).contains(threads)) {
+            let message = format!("cannot run {threads} threads; choose from 1 to {most}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
         }
         let chosen = match mask {
             Some(mask) => masked(topology, mask)?,

@@ -133,6 +133,7 @@ fn impossible_requests_are_refused() {
     };
     let phone = machine(&[(CAPACITY, PIXEL_4)], "0f");
     assert_eq!(refusal(&phone, Some(0), None), ErrorKind::InvalidInput);
+    assert_eq!(refusal(&phone, Some(100_000), None), ErrorKind::InvalidInput);
     assert_eq!(refusal(&phone, None, Some("f0")), ErrorKind::InvalidInput);
     assert_eq!(
         refusal(&Topology::from_counts(8, None, None), None, Some("1")),
