@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use siskin_llm::{Model, Session};
 
@@ -178,7 +178,7 @@ impl Feeder {
     fn feed(&mut self, count: usize, keep: usize) -> Result<()> {
         let vocabulary = self.session.model().vocabulary_size() as u32;
         let mut tokens = Vec::new();
-        tokens.try_reserve(count)?;
+        tokens.try_reserve(count).with_context(|| format!("cannot hold {count} tokens"))?;
         tokens.resize_with(count, || self.random.u32(..vocabulary));
         if count > 0 {
             self.session.eval(&tokens, keep)?;
