@@ -3,7 +3,7 @@
 use siskin_ggml::TensorType;
 use siskin_llm::ErrorKind::{self, InvalidFile, InvalidInput, Unsupported};
 use siskin_llm::{Error, Gguf, ModelInfo, PerplexityOptions, Prompt};
-use siskin_tests::{TinyModel, VOCABULARY_SIZE, byte_tokens, recipes};
+use siskin_tests::{TinyModel, VOCABULARY_SIZE, byte_tokens};
 
 use crate::support::*;
 
@@ -106,16 +106,16 @@ fn impossible_numbers() {
 /// Some of these are harmless and some are refused, but none may panic, hang or exhaust memory.
 #[test]
 fn any_count_may_be_wrong() {
-    for recipe in recipes().filter(|recipe| !recipe.contains('-')) {
-        let (model, file) = (tiny(recipe), tiny(recipe).save());
-        let clean = Gguf::open(&file).unwrap();
+    for recipe in ["qwen3moe", "mistral3", "lfm2-sliding", "qwen35", "gemma4", "gpt2"] {
+        let model = tiny(recipe);
+        let clean = Gguf::open(model.save()).unwrap();
         let counts = clean.metadata().filter(|(_, value)| value.get::<u32>().is_some());
-        for (key, _) in counts.filter(|(key, _)| key.starts_with(recipe)) {
+        for (key, _) in counts.filter(|(key, _)| !key.starts_with("tokenizer")) {
             for value in [0u32, 1 << 30] {
-                let result = builder().open(model.clone().set(key, value).save());
-                match result.and_then(|model| model.session().eval(&[1, 5], 1).map(|_| ())) {
-                    Ok(()) => {}
-                    Err(error) => assert_says(&error, error.kind(), "tiny.gguf"),
+                let loaded = builder().open(model.clone().set(key, value).save());
+                let outcome = loaded.and_then(|model| model.session().eval(&[1, 5], 1).map(drop));
+                if let Err(error) = outcome {
+                    assert!(error.to_string().contains("tiny.gguf"), "{key} = {value}: {error}");
                 }
             }
         }
