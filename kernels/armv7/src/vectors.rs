@@ -140,8 +140,8 @@ impl Vectors for Armv7 {
             unsafe { kernel!("delta_rule").call(columns, operands, keys, &raw mut options) };
             *answer = options.lanes;
         }
-        for column in width - width % DELTA_COLUMNS..width {
-            out[column] = delta_column(state, step, column);
+        for (column, answer) in out.iter_mut().enumerate().skip(width - width % DELTA_COLUMNS) {
+            *answer = delta_column(state, step, column);
         }
     }
 }
@@ -176,7 +176,7 @@ impl Armv7 {
     }
 }
 
-/// The kernels pass on the rare angles that are too large for them, which no sine can be taken for.
+/// The kernels leave the rare angles beyond 10,000 as they are. No sine is that large.
 fn mend_large_angles(results: &mut [f32], exact: fn(f32) -> f32) {
     for angle in results.iter_mut().filter(|result| result.abs() > 1.0) {
         *angle = exact(*angle);
