@@ -6,9 +6,9 @@ use std::arch::asm;
 use siskin_kernels::generic::Generic;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, TileJob};
-use siskin_kernels::{Features, Tier, unroll};
+use siskin_kernels::{Features, Tier, inline};
 
-use crate::neon::{self, Neon};
+use crate::neon::{self, Neon, array, pipeline};
 
 /// The proof that the CPU has the dot product.
 #[derive(Clone, Copy)]
@@ -63,18 +63,23 @@ impl Dot for Dotprod {
         self,
         group: Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
     ) -> [[int32x4_t; V]; T] {
-        let mut sums = Neon.start(group.starts);
-        unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
+        let half = inline!(|half: usize| array::<_, T>(inline!(
+            |t: usize| Neon.sixteen(&group.inputs[t].as_chunks().0[half])
+        )));
+        let inputs = [half(0), half(1)];
+        let load =
+            inline!(|index| array::<_, V>(inline!(|v| (group.codes)(group.step::<P>(index), v))));
+        let mut sums = Neon.start::<V, T>(group.starts);
+        let multiply = inline!(|index, codes: [int32x4_t; V]| {
             let step = group.step::<P>(index);
-            for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
-                let codes = (group.codes)(step, vector);
-                for (sums, inputs) in sums.iter_mut().zip(group.inputs) {
-                    let inputs = Neon.sixteen(&inputs.as_chunks().0[step / 4]);
+            for (vector, codes) in codes.into_iter().enumerate() {
+                for (sums, inputs) in sums.iter_mut().zip(inputs[step / 4]) {
                     // SAFETY: the token proves this feature.
                     sums[vector] = unsafe { sdot(sums[vector], codes, inputs, step % 4) };
                 }
             }
         });
+        pipeline(P::LAYOUT.group_len() / 4, load, multiply);
         sums
     }
 }
@@ -90,7 +95,7 @@ fn sdot(mut sums: int32x4_t, codes: int32x4_t, inputs: int32x4_t, lane: usize) -
                 asm!(
                     concat!("sdot {0:v}.4s, {1:v}.16b, {2:v}.4b[", $lane, "]"),
                     inout(vreg) sums, in(vreg) codes, in(vreg) inputs,
-                    options(pure, nomem, nostack, preserves_flags),
+                    options(nomem, nostack, preserves_flags),
                 )
             }
         };

@@ -9,10 +9,10 @@ use std::arch::asm;
 use siskin_kernels::generic::Generic;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
-use siskin_kernels::{Features, Products, Tier, intrinsics, unroll};
+use siskin_kernels::{Features, Products, Tier, inline, intrinsics};
 
 use crate::dotprod::Dotprod;
-use crate::neon::{self, Neon};
+use crate::neon::{self, Neon, array, pipeline};
 
 /// The proof that the CPU has 8-bit matrix multiplication and the dot product.
 #[derive(Clone, Copy)]
@@ -53,7 +53,8 @@ impl Dot for I8mm {
 
     #[inline(always)]
     fn tile(self, tokens: usize, job: impl TileJob) {
-        self.dotprod().tile(tokens, job);
+        // A whole panel of zipped codes would not fit the registers.
+        if tokens == 2 { job.run::<2, 2, 2>() } else { self.dotprod().tile(tokens, job) }
     }
 
     /// The first two rows' eight columns, and the last two's.
@@ -77,21 +78,27 @@ impl Dot for I8mm {
                 *sums = [[self.twice_each(starts); V]; 2];
             }
         }
-        unroll!(for index in [0, 4, 2, 6] {
-            let step = group.first_step + index;
-            for vector in 0..if index < P::LAYOUT.group_len() / 4 { V } else { 0 } {
-                let codes = [(group.codes)(step, vector), (group.codes)(step + 1, vector)];
+        let inputs = group.inputs.as_flattened().as_chunks::<16>().0;
+        let load = inline!(|index: usize| {
+            let step = if P::LAYOUT.group_len() == 32 {
+                [0, 4, 2, 6][index]
+            } else {
+                group.first_step + 2 * index
+            };
+            let codes =
+                array::<_, V>(inline!(|v| [(group.codes)(step, v), (group.codes)(step + 1, v)]));
+            (codes, array::<_, T>(inline!(|t: usize| Neon.sixteen(&inputs[t / 2 * 4 + step / 2]))))
+        });
+        let multiply = inline!(|_, (codes, inputs): ([[int32x4_t; 2]; V], [int32x4_t; T])| {
+            for (vector, codes) in codes.into_iter().enumerate() {
                 let codes = if group.arranged { codes } else { self.arrange(codes) };
-                let pairs = group.inputs.as_flattened().as_chunks::<16>().0.chunks_exact(4);
-                for (sums, pair) in sums.as_chunks_mut::<2>().0.iter_mut().zip(pairs) {
-                    let inputs = Neon.sixteen(&pair[step / 2]);
-                    for (sums, codes) in sums.iter_mut().zip(codes) {
-                        // SAFETY: the token proves this feature.
-                        sums[vector] = unsafe { smmla(sums[vector], inputs, codes) };
-                    }
+                for (t, sums) in sums.iter_mut().enumerate() {
+                    // SAFETY: the token proves this feature.
+                    sums[vector] = unsafe { smmla(sums[vector], inputs[t], codes[t % 2]) };
                 }
             }
         });
+        pipeline(P::LAYOUT.group_len() / 8, load, multiply);
         for [first, second] in sums.as_chunks_mut().0 {
             for (first, second) in first.iter_mut().zip(second) {
                 [*first, *second] = self.zip_eights(*first, *second);
@@ -131,7 +138,7 @@ fn smmla(mut sums: int32x4_t, inputs: int32x4_t, codes: int32x4_t) -> int32x4_t 
         asm!(
             "smmla {0:v}.4s, {1:v}.16b, {2:v}.16b",
             inout(vreg) sums, in(vreg) inputs, in(vreg) codes,
-            options(pure, nomem, nostack, preserves_flags),
+            options(nomem, nostack, preserves_flags),
         );
     }
     sums

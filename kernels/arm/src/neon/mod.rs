@@ -1,7 +1,10 @@
 //! The `neon` tier: what every AArch64 CPU has. The later tiers replace only its products.
 
 mod dot;
+mod pipeline;
 mod simd;
+
+pub(crate) use pipeline::{array, pipeline};
 
 use siskin_kernels::generic::Generic;
 use siskin_kernels::{Features, Tier};

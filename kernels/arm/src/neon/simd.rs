@@ -7,7 +7,7 @@ use std::mem::transmute;
 use siskin_kernels::intrinsics;
 use siskin_kernels::simd::{Field, Simd, TileJob};
 
-use super::Neon;
+use super::{Neon, array};
 
 impl Simd for Neon {
     const LANES: usize = 4;
@@ -87,7 +87,7 @@ impl Simd for Neon {
         unsafe fn store(at: *mut f32, x: float32x4_t) { vst1q_f32(at, x) }
         unsafe fn store_f16(at: *mut u16, x: float32x4_t) { vst1_u16(at, transmute::<float16x4_t, uint16x4_t>(vcvt_f16_f32(x))) }
         unsafe fn transpose(from: *const f32, from_stride: usize, to: *mut f32, to_stride: usize) {
-            let [a, b, c, d] = [0, 1, 2, 3].map(|row| vld1q_f32(from.add(row * from_stride)));
+            let [a, b, c, d] = array(|row| vld1q_f32(from.add(row * from_stride)));
             let (ac, bd) = (vzipq_f32(a, c), vzipq_f32(b, d));
             let (low, high) = (vzipq_f32(ac.0, bd.0), vzipq_f32(ac.1, bd.1));
             for (column, lanes) in [low.0, low.1, high.0, high.1].into_iter().enumerate() {
@@ -164,7 +164,7 @@ impl Simd for Neon {
             transmute::<[int8x16_t; 2], [i8; 32]>([vuzp1q_s8(eight(0), eight(8)), vuzp1q_s8(eight(16), eight(24))])
         }
         fn sum_halves(bytes: &[i8; 32]) -> [i32; 2] {
-            [0, 16].map(|at| i32::from(vaddlvq_s8(vld1q_s8(bytes.as_ptr().add(at)))))
+            array(|half| i32::from(vaddlvq_s8(vld1q_s8(bytes.as_ptr().add(16 * half)))))
         }
     }
 }

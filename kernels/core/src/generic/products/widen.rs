@@ -61,7 +61,7 @@ impl<S: Widen, const ROWS: usize> Strip<'_, S, ROWS> {
     #[inline(always)]
     fn floats<X>(self, load: impl Fn(*const X) -> S::Floats) {
         let Self { simd, panel, out, first_row } = self;
-        simd.enter(inline!(|| {
+        simd.enter(inline!(move || {
             for (from, to) in panel.bytes.chunks_exact(PANEL_ROWS * size_of::<X>()).zip(out) {
                 let vector = |row: usize| from.as_ptr().cast::<X>().wrapping_add(row);
                 for row in (0..PANEL_ROWS).step_by(S::LANES) {
@@ -75,8 +75,8 @@ impl<S: Widen, const ROWS: usize> Strip<'_, S, ROWS> {
     #[inline(never)]
     fn quantised<P: Packing>(self) {
         let Self { simd, panel, out, first_row } = self;
-        let (layout, table) = (P::LAYOUT, panel.format.table());
-        simd.enter(inline!(|| {
+        simd.enter(inline!(move || {
+            let (layout, table) = (P::LAYOUT, panel.format.table());
             let blocks = panel.bytes.chunks_exact(layout.bytes());
             for (block, out) in blocks.zip(out.chunks_exact_mut(layout.columns())) {
                 for (run, out) in out.as_chunks_mut::<RUN_LEN>().0.iter_mut().enumerate() {

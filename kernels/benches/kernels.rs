@@ -1,6 +1,6 @@
 //! One thread of each tier's kernels. Products and attention count multiply-adds as elements.
 //!
-//! `cargo bench -p siskin-kernel-tests -- avx2/product/Q4_0`
+//! `cargo bench -p siskin-kernel-benches -- avx2/product/Q4_0`
 
 #![allow(missing_docs)]
 
