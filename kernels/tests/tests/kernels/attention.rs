@@ -118,7 +118,7 @@ fn masks_are_causal_sliding_or_empty() {
     let causal = (0..96).map(|row| 0..50 + row / 3).collect();
     let sliding = (0..41).map(|row| 100 + row..111 + row).collect();
     let scattered = vec![0..0, 70..70, 0..1, 63..65, 130..131, 64..128, 5..5];
-    for visible in [causal, sliding, scattered, vec![3..3]] {
+    for visible in [causal, sliding, scattered, vec![3..3; 2]] {
         Case::new(20, Precision::Half, visible).check();
     }
 }
@@ -131,7 +131,7 @@ fn the_largest_head_fits_the_scratch_memory() {
 #[test]
 fn values_beyond_f16_saturate_and_tiny_ones_survive() {
     for factor in [1e5, 1e-5] {
-        let mut case = Case::new(16, Precision::Half, vec![0..9]);
+        let mut case = Case::new(16, Precision::Half, vec![0..9; 2]);
         case.values.iter_mut().for_each(|value| *value *= factor);
         case.check();
     }
