@@ -97,7 +97,13 @@ fn race(plan: &mut Plan, mut peer: impl FnMut()) -> [Duration; 2] {
     best
 }
 
-fn report(name: &str, peer: &str, times: [Duration; 2], ours: &[f32], theirs: &[f32]) -> Result<()> {
+fn report(
+    name: &str,
+    peer: &str,
+    times: [Duration; 2],
+    ours: &[f32],
+    theirs: &[f32],
+) -> Result<()> {
     let largest = theirs.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
     if !ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() <= 1e-3 * largest) {
         return Err(format!("{name}: the results differ from {peer}'s").into());

@@ -51,6 +51,8 @@ pub trait Dot: Copy + Sync + 'static {
     /// The fewest tokens for which decoding weights once, into the cache, beats decoding them in
     /// registers for every tile.
     const EXPAND_FROM: usize;
+    /// How many bytes ahead to prefetch weights that stream past once. 0 leaves it to the hardware.
+    const STREAM_AHEAD: usize = 0;
     /// Whether the inputs of an even tile interleave each two tokens, eight values at a time.
     const PAIRS_TOKENS: bool = false;
 

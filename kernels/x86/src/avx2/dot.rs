@@ -18,6 +18,7 @@ impl Dot for Avx2 {
     type Simd = Self;
     const TILE_TOKENS: usize = 4;
     const EXPAND_FROM: usize = 16;
+    const STREAM_AHEAD: usize = 2048;
 
     #[inline(always)]
     fn simd(self) -> Self {

@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 use std::arch::x86_64::*;
-use std::mem::transmute;
+use std::mem::{MaybeUninit, transmute};
 
 use siskin_kernels::intrinsics;
 use siskin_kernels::simd::{Simd, TileJob};
@@ -29,6 +29,8 @@ impl Simd for Avx2 {
     fn enter<T>(self, work: impl FnOnce() -> T) -> T {
         #[target_feature(enable = "avx2,fma,f16c")]
         fn avx2<T>(work: impl FnOnce() -> T) -> T {
+            // LLVM aligns its spills only in a frame that is aligned already.
+            std::hint::black_box(&mut MaybeUninit::<__m256>::uninit());
             work()
         }
         // SAFETY: the token proves these features.
@@ -50,7 +52,7 @@ impl Simd for Avx2 {
 
     intrinsics! {
         fn pin(x: __m256) -> __m256 { in_register(x) }
-        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T1>(at.cast()) }
+        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
 
         unsafe fn load(at: *const f32) -> __m256 { _mm256_loadu_ps(at) }
         unsafe fn load_f16(at: *const u16) -> __m256 { _mm256_cvtph_ps(_mm_loadu_si128(at.cast())) }

@@ -162,6 +162,18 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         self.inputs = self.inputs.wrapping_add(P::LAYOUT.runs);
     }
 
+    /// Asks for one run's share of a block further on.
+    #[inline(always)]
+    fn prefetch(&self, run: usize) {
+        if D::STREAM_AHEAD > 0 && !EXPANDED {
+            let share = const { P::LAYOUT.bytes().div_ceil(P::LAYOUT.runs) };
+            let start = self.weights.wrapping_add(D::STREAM_AHEAD + run * share);
+            for line in 0..share.div_ceil(LINE_BYTES) {
+                self.dot.simd().prefetch(start.wrapping_add(line * LINE_BYTES));
+            }
+        }
+    }
+
     /// `sums += scale * input scale * Σ code * input + min * input total`, run by run.
     #[inline(always)]
     unsafe fn add_plain(&self, sums: &mut [[Floats<D>; V]; T]) {
@@ -169,6 +181,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         for run in 0..layout.runs {
             // SAFETY: the block has this run, its scales, and mins if its layout says so.
             unsafe {
+                self.prefetch(run);
                 let inputs = &*self.inputs.add(run);
                 let whole = self.dot.sums::<P, V, T>(self.group(run, 0));
                 self.add_scaled(sums, whole, inputs);
@@ -188,6 +201,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         unsafe {
             let mut whole = [[simd.splat_int(0); V]; T];
             for run in 0..layout.runs {
+                self.prefetch(run);
                 unroll!(for half in [0, 1] {
                     if half < groups_in_run {
                         let scales =
