@@ -31,7 +31,9 @@ pub struct Suite {
 /// Builds `llm-cli` as it is released, and returns its path.
 pub fn cli(arch: Arch) -> Result<PathBuf> {
     setup::compiler(arch)?;
+    // The feature changes no code. With it, the tests' build of the program serves here too.
     command(["cargo", "build", "--release", "-p", "siskin-cli", "--target", arch.triple()])
+        .arg("--features=siskin-llm/default")
         .run()?;
     Ok(target_folder().join(arch.triple()).join("release/llm-cli"))
 }
