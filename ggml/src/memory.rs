@@ -58,7 +58,7 @@ impl Memory {
         let slack = if len >= HUGE_PAGE { HUGE_PAGE } else { 0 };
         let mut mapping = MmapMut::map_anon(len.checked_add(slack)?).ok()?;
         let skipped = mapping.as_ptr().align_offset(slack.max(LINE));
-        #[cfg(any(target_os = "linux", target_os = "android"))]
+        #[cfg(target_os = "linux")]
         if slack > 0 {
             // A kernel without huge pages refuses, and the memory works all the same.
             let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len);

@@ -43,9 +43,11 @@ impl Simd for Neon {
         let mut lanes = [self.splat(0.0); T];
         for (token, lanes) in lanes.iter_mut().enumerate() {
             let inputs = inputs(token);
-            // SAFETY: a whole vector is loaded only from an array that holds one.
-            *lanes =
-                if C == 4 { unsafe { self.load(inputs.as_ptr()) } } else { self.splat(inputs[0]) };
+            *lanes = match inputs.first_chunk::<4>() {
+                // SAFETY: the array is one vector long.
+                Some(four) => unsafe { self.load(four.as_ptr()) },
+                None => self.splat(inputs[0]),
+            };
         }
         siskin_kernels::unroll!(for column in [0, 1, 2, 3] {
             for vector in 0..if column < C { V } else { 0 } {
