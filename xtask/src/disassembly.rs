@@ -32,7 +32,8 @@ const AARCH64: &[Tier] = &[
 ];
 
 const ARMV7: &[Tier] = &[
-    Tier { name: "portable", word: "siskin", features: "+v7,+vfp3d16,-neon,-d32,-fp16" },
+    // rustc uses all 32 double registers for this target, in the standard library too.
+    Tier { name: "portable", word: "siskin", features: "+v7,+vfp3,-neon,-fp16" },
     Tier { name: "armv7-neon", word: "neon", features: "+v7,+neon,-fp16" },
     Tier { name: "armv7-vfpv4", word: "vfpv4", features: "+v7,+neon,+vfp4" },
 ];
