@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// A flag that stops a [`Pass`](crate::Pass) between two operations. Its clones share the flag, and
-/// any thread may raise it.
+/// A flag that stops a [`Pass`](crate::Pass) between two operations, or a load. Its clones share the
+/// flag, and any thread may raise it.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 

@@ -57,4 +57,4 @@ pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
 pub use plan::{Pass, Plan, StepTime};
 pub use shape::{Dim, IntoShape, Size};
 pub use state::State;
-pub use tensor::Tensor;
+pub use tensor::{LoadOptions, Tensor};

@@ -2,11 +2,14 @@
 
 #![allow(unsafe_code)]
 
+use std::fs::File;
+use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -25,7 +28,7 @@ pub(crate) struct Memory {
     start: NonNull<u8>,
     len: usize,
     _heap: Vec<Line>,
-    _mapping: Option<MmapMut>,
+    _mapping: Option<MmapRaw>,
 }
 
 // SAFETY: it owns the plain bytes that `start` points to.
@@ -64,7 +67,14 @@ impl Memory {
             let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len);
         }
         let start = NonNull::from(&mut mapping[skipped..]).cast();
-        Some(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) })
+        Some(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping.into()) })
+    }
+
+    /// A part of a file, which can only be read. Nothing may write to the file or shorten it.
+    pub fn of_file(file: &File, offset: u64, len: usize) -> io::Result<Arc<Self>> {
+        let mapping = MmapOptions::new().offset(offset).len(len).map_raw_read_only(file)?;
+        let start = NonNull::new(mapping.as_mut_ptr()).expect("a mapping has an address");
+        Ok(Arc::new(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) }))
     }
 
     /// Makes room for `len` bytes. Growing loses the contents.
@@ -96,7 +106,7 @@ impl Memory {
     /// Some of the bytes, to write.
     ///
     /// # Safety
-    /// Nothing else may use those bytes while the result lives.
+    /// Nothing else may use those bytes while the result lives, and they must not be a file's.
     #[inline]
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn part_mut(&self, range: Range<usize>) -> &mut [u8] {

@@ -4,6 +4,7 @@
 
 use std::{
     fs::{self, File},
+    hash::Hash,
     io,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -21,6 +22,8 @@ pub(super) struct Source {
     file: File,
     start: u64,
     modified: Option<SystemTime>,
+    /// When the file last changed in any way. Unlike `modified`, no program can set it back.
+    changed: (i64, i64),
 }
 
 impl Source {
@@ -54,7 +57,13 @@ impl Source {
             let message = format!("{len} bytes at offset {start} do not fit in a file of {size}");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        Ok(Self { name, path: None, len, file, start, modified: status.modified().ok() })
+        let (modified, changed) = (status.modified().ok(), change_time(&status));
+        Ok(Self { name, path: None, len, file, start, modified, changed })
+    }
+
+    /// Differs once the file has been changed or replaced.
+    pub fn stamp(&self) -> impl Hash + use<> {
+        (self.start, self.len, self.modified, self.changed)
     }
 
     /// Fills `buffer` from `offset`, which the caller has checked against `len`.
@@ -69,6 +78,18 @@ impl Source {
             Ok(()) => Ok(()),
         }
     }
+}
+
+#[cfg(unix)]
+fn change_time(status: &fs::Metadata) -> (i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (status.ctime(), status.ctime_nsec())
+}
+
+#[cfg(windows)]
+fn change_time(status: &fs::Metadata) -> (i64, i64) {
+    // The nearest that stable Rust offers: it tells a file from one that has replaced it.
+    (std::os::windows::fs::MetadataExt::creation_time(status) as i64, 0)
 }
 
 #[cfg(unix)]

@@ -1,6 +1,6 @@
 //! A tensor as it lies in a file.
 
-use std::sync::Arc;
+use std::{hash::Hash, sync::Arc};
 
 use super::{TensorType, source::Source, zeroed};
 use crate::{Error, ErrorKind, Result};
@@ -97,6 +97,11 @@ impl TensorInfo {
         let mut blocks = zeroed(self.byte_len.unwrap_or(0)).map_err(|error| self.blame(error))?;
         self.read_at(0, &mut blocks)?;
         stored.dequantize(&blocks).map_err(|error| self.blame(error))
+    }
+
+    /// Differs once the tensor has moved, or its file has been changed or replaced.
+    pub(crate) fn stamp(&self) -> impl Hash + use<> {
+        (self.offset, self.source.stamp())
     }
 
     fn blame(&self, error: Error) -> Error {

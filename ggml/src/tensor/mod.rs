@@ -1,6 +1,10 @@
 //! Constant tensors: the weights of a network.
 
+mod cache;
+mod group;
 mod load;
+mod options;
+mod order;
 mod packed;
 
 use std::fmt;
@@ -9,6 +13,7 @@ use std::sync::Arc;
 use crate::memory::{Memory, product, zeros};
 use crate::{Result, TensorInfo, TensorType};
 
+pub use options::LoadOptions;
 pub(crate) use packed::Packed;
 
 /// An immutable array of weights, as floats or quantised, in the form that kernels read fastest.

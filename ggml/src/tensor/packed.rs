@@ -37,6 +37,15 @@ impl Packed {
         Panels { format: self.format, columns: self.columns, bytes }
     }
 
+    /// Makes panels of consecutive rows of one matrix, given in the file's form.
+    pub(super) fn pack(&self, rows: &[u8], panels: &mut [u8]) {
+        let row_bytes = self.columns / self.format.block_len() * self.format.block_bytes();
+        let rows = rows.chunks(PANEL_ROWS * row_bytes);
+        for (rows, panel) in rows.zip(panels.chunks_mut(self.panel_bytes)) {
+            self.format.pack_panel(self.columns, rows, panel);
+        }
+    }
+
     /// Decodes one row, counted through the whole stack.
     pub fn unpack_row(&self, row: usize, values: &mut [f32]) {
         self.panels(row / self.rows, 0..self.panel_count()).unpack_row(row % self.rows, values);

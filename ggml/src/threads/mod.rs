@@ -12,6 +12,6 @@ pub(crate) use team::{Grain, Team};
 pub(crate) use turns::Turns;
 
 /// Locks a mutex whose contents a panic cannot leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

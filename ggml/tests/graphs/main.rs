@@ -2,6 +2,7 @@
 
 mod concurrency;
 mod elementwise;
+mod loading;
 mod matrix_units;
 mod mistakes;
 mod planner;

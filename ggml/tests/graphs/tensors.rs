@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 use crate::{fastest, noise};
 
 /// A file with a tensor of each shape and type, named by its number, and each one's values.
-fn save(tensors: &[(&[usize], TensorType)]) -> (NamedTempFile, Vec<Vec<f32>>) {
+pub fn save(tensors: &[(&[usize], TensorType)]) -> (NamedTempFile, Vec<Vec<f32>>) {
     let (mut writer, mut file) = (GgufWriter::new(), NamedTempFile::new().unwrap());
     for (index, (shape, tensor_type)) in tensors.iter().enumerate() {
         writer.add_tensor(&index.to_string(), shape, *tensor_type).unwrap();

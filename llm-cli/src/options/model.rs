@@ -53,6 +53,11 @@ pub struct ModelOptions {
     /// Cores to run on, as a hexadecimal mask: 0xf0 is cores 4 to 7
     #[arg(short = 'C', long, value_name = "MASK")]
     cpu_mask: Option<CpuMask>,
+
+    /// Keep the packed weights in this folder and map them: later loads are faster, and the weights
+    /// count as file pages
+    #[arg(long, value_name = "DIR")]
+    packed_cache: Option<PathBuf>,
 }
 
 impl ModelOptions {
@@ -67,6 +72,7 @@ impl ModelOptions {
         builder = set(builder, ModelBuilder::context_size, self.context_size());
         builder = set(builder, ModelBuilder::batch_size, self.batch_size.map(usize::from));
         builder = set(builder, ModelBuilder::threads, self.threads.map(usize::from));
+        builder = set(builder, ModelBuilder::packed_cache, self.packed_cache.clone());
         set(builder, ModelBuilder::cpu_mask, self.cpu_mask.clone())
     }
 }

@@ -44,7 +44,7 @@ impl FileOptions {
     /// Reports progress, and fails if the caller has cancelled.
     pub(crate) fn report(&self, stage: Stage, name: &str, done: u64, total: u64) -> Result<()> {
         if let Some(observer) = &self.observer {
-            observer(&Progress { stage, name, done, total });
+            observer(&Progress::new(stage, name, done, total));
         }
         if self.cancel.is_cancelled() {
             return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
@@ -72,6 +72,8 @@ pub enum Stage {
     Downloading,
     /// The file is being written, from tensors that are converted or quantised.
     Writing,
+    /// A model's weights are being brought into memory.
+    Loading,
 }
 
 /// How far the work on one file has come.
@@ -83,7 +85,11 @@ pub struct Progress<'a> {
     total: u64,
 }
 
-impl Progress<'_> {
+impl<'a> Progress<'a> {
+    pub(crate) fn new(stage: Stage, name: &'a str, done: u64, total: u64) -> Self {
+        Self { stage, name, done, total }
+    }
+
     /// What is being done.
     pub fn stage(&self) -> Stage {
         self.stage

@@ -1,15 +1,16 @@
 //! Settings, and loading a model with them.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::{panic, thread};
+use std::{fmt, panic, thread};
 
 use siskin_ggml::cpu::CpuMask;
-use siskin_ggml::{Context, ContextBuilder, Gguf};
+use siskin_ggml::{Cancel, Context, ContextBuilder, Gguf, LoadOptions};
 
 use super::info::check_vocabulary;
 use super::{Model, ModelInfo, Shared};
+use crate::files::{Progress, Stage};
 use crate::network::Blueprint;
 use crate::{ChatTemplate, Error, ErrorKind, Result, Sampling, Tokenizer};
 
@@ -24,6 +25,17 @@ pub struct ModelBuilder {
     context_size: Option<usize>,
     batch_size: Option<usize>,
     chat_template: Option<String>,
+    loading: LoadOptions,
+    observer: Option<Observer>,
+}
+
+#[derive(Clone)]
+struct Observer(Arc<dyn Fn(&Progress<'_>) + Send + Sync>);
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Observer")
+    }
 }
 
 impl ModelBuilder {
@@ -63,6 +75,27 @@ impl ModelBuilder {
         Self { chat_template: Some(source.into()), ..self }
     }
 
+    /// Keeps the packed weights in a file in `folder`, and maps that file. They then count as file
+    /// pages, which a phone does not hold against an app, and a later load packs nothing.
+    ///
+    /// A file that is stale, damaged, or from another version or tier is made again. If it cannot
+    /// be made or mapped, a warning is logged and the model loads as it would without. The folder
+    /// is made if it is missing, and may be emptied at any time.
+    pub fn packed_cache(self, folder: impl Into<PathBuf>) -> Self {
+        Self { loading: self.loading.packed_cache(folder), ..self }
+    }
+
+    /// Calls `observer` on the calling thread as the weights load. The bytes done rise from 0 to
+    /// the total. It must not run a model that shares this one's [`context`](Self::context).
+    pub fn on_progress(self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Observer(Arc::new(observer))), ..self }
+    }
+
+    /// Stops loading with [`ErrorKind::Cancelled`] when raised. A loaded model ignores it.
+    pub fn cancel(self, cancel: &Cancel) -> Self {
+        Self { loading: self.loading.cancel(cancel), ..self }
+    }
+
     /// Loads a GGUF file, or any shard of a split one.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Model> {
         self.load(&Gguf::open(path)?)
@@ -95,7 +128,7 @@ impl ModelBuilder {
         let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
             let builder =
                 thread::Builder::new().spawn_scoped(scope, || Tokenizer::from_gguf(file))?;
-            let network = blueprint.build(&context)?;
+            let network = blueprint.build(&context, &self.load_options(file))?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
@@ -112,5 +145,14 @@ impl ModelBuilder {
             network: Mutex::new(network),
             turnstile: Mutex::new(()),
         })))
+    }
+
+    fn load_options(&self, file: &Gguf) -> LoadOptions {
+        let Some(Observer(observer)) = self.observer.clone() else { return self.loading.clone() };
+        let path = Path::new(file.name());
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.loading.clone().on_progress(move |done, total| {
+            observer(&Progress::new(Stage::Loading, &name, done, total));
+        })
     }
 }

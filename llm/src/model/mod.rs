@@ -100,6 +100,11 @@ impl Model {
         self.0.info.vocabulary_size()
     }
 
+    /// The threads and kernels, which another model may [share](ModelBuilder::context).
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
     /// The number of threads that share a pass.
     pub fn threads(&self) -> usize {
         self.0.context.threads()

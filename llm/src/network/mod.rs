@@ -13,7 +13,7 @@ mod rotation;
 mod source;
 mod weights;
 
-use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StepTime};
+use siskin_ggml::{Cancel, Context, Gguf, Graph, LoadOptions, Plan, State, StepTime};
 
 pub(crate) use decoder::Memory;
 pub use families::architectures;
@@ -71,8 +71,8 @@ impl<'a> Blueprint<'a> {
         self.weights.resident_bytes()
     }
 
-    pub fn build(self, context: &Context) -> Result<Network> {
-        self.weights.load(context)?;
+    pub fn build(self, context: &Context, options: &LoadOptions) -> Result<Network> {
+        self.weights.load(context, options)?;
         let graph = Graph::new(context);
         graph.output(LOGITS, self.decoder.forward(&graph));
         Ok(Network { plan: graph.plan()?, ids: Vec::new(), wanted: Vec::new() })

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use siskin_ggml::{Context, Gguf, Graph, Node, Tensor, TensorInfo};
+use siskin_ggml::{Context, Gguf, Graph, LoadOptions, Node, Tensor, TensorInfo};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -101,10 +101,10 @@ impl<'a> Weights<'a> {
         self.stored_as(Storage::Packed).iter().filter_map(|weight| weight.info().byte_len()).sum()
     }
 
-    pub fn load(&self, context: &Context) -> Result<()> {
+    pub fn load(&self, context: &Context, options: &LoadOptions) -> Result<()> {
         let packed = self.stored_as(Storage::Packed);
         let names: Vec<_> = packed.iter().map(|weight| weight.info().name()).collect();
-        for (weight, tensor) in packed.iter().zip(context.load_all(self.file, &names)?) {
+        for (weight, tensor) in packed.iter().zip(context.load_with(self.file, &names, options)?) {
             weight.0.loaded.get_or_init(|| tensor);
         }
         for weight in self.stored_as(Storage::Table) {

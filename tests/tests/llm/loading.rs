@@ -27,6 +27,32 @@ fn a_model_may_lie_inside_another_file() {
 }
 
 #[test]
+fn a_packed_cache_changes_no_logit() {
+    let tokens = byte_tokens("cached");
+    for recipe in ["llama", "gemma4", "qwen35"] {
+        let (file, folder) = (tiny(recipe).save(), tempfile::tempdir().unwrap());
+        let expected = last_logits(&builder().open(&file).unwrap(), &tokens);
+        for _ in ["written", "read"] {
+            let model = builder().packed_cache(folder.path().join("new")).open(&file).unwrap();
+            assert_eq!(last_logits(&model, &tokens), expected, "{recipe}");
+            assert_eq!(folder.path().join("new").read_dir().unwrap().count(), 1);
+        }
+    }
+}
+
+#[test]
+fn an_observer_may_cancel_a_load() {
+    let cancel = Cancel::new();
+    let watched = builder().cancel(&cancel).on_progress(move |progress| {
+        assert_eq!(progress.stage(), files::Stage::Loading);
+        if progress.done() > progress.total() / 2 {
+            cancel.cancel();
+        }
+    });
+    assert_eq!(watched.open(tiny("llama").save()).unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
 fn the_context_size_defaults_to_the_trained_one_and_learned_positions_cap_it() {
     let open = |recipe, size| builder().context_size(size).open(tiny(recipe).save()).unwrap();
     assert_eq!(load("llama").context_size(), 512);
