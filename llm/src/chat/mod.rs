@@ -1,6 +1,7 @@
 //! Conversations: their messages, the templates that make prompts of them, and the replies.
 
 mod conversation;
+mod fit;
 mod jinja;
 mod prompt;
 mod python;

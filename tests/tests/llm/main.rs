@@ -2,6 +2,7 @@
 
 mod batches;
 mod families;
+mod fitting;
 mod generation;
 mod loading;
 mod refusals;
