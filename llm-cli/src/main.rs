@@ -13,13 +13,16 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use self::commands::{bench, inspect, logits, perplexity, run, template, tokenize};
+use self::commands::{
+    bench, chat, completions, inspect, logits, perplexity, run, template, tokenize,
+};
 
 /// Siskin runs quantised GGUF language models on the CPU.
 #[derive(Parser)]
 #[command(name = "llm-cli", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  llm-cli chat -m hf:HuggingFaceTB/SmolLM2-135M-Instruct")]
 struct Cli {
     /// Pin a tier of kernels, such as portable, avx2 or neon; `doctor` lists this CPU's
     #[arg(long, global = true, value_name = "NAME", display_order = 100)]
@@ -33,6 +36,8 @@ struct Cli {
 enum Command {
     /// Answer one prompt
     Run(Box<run::Args>),
+    /// Hold a conversation
+    Chat(Box<chat::Args>),
     #[command(flatten)]
     Files(files::Command),
     /// Show a file's metadata and tensors, the memory it needs, and whether it can run
@@ -49,6 +54,8 @@ enum Command {
     Bench(bench::Args),
     /// Show what this CPU has, and test every tier of kernels on it
     Doctor(doctor::Args),
+    /// Print the script with which a shell completes commands and flags
+    Completions(completions::Args),
 }
 
 impl Cli {
@@ -59,6 +66,7 @@ impl Cli {
         }
         match self.command {
             Command::Run(args) => run::run(&args, kernels),
+            Command::Chat(args) => chat::run(&args, kernels),
             Command::Files(command) => command.run(),
             Command::Inspect(args) => inspect::run(&args),
             Command::Tokenize(args) => tokenize::run(&args),
@@ -67,6 +75,7 @@ impl Cli {
             Command::Perplexity(args) => perplexity::run(&args, kernels),
             Command::Bench(args) => bench::run(&args, kernels),
             Command::Doctor(args) => doctor::run(&args, kernels),
+            Command::Completions(args) => completions::run(&args, Self::command()),
         }
     }
 }
@@ -86,4 +95,36 @@ fn main() -> ExitCode {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The words that a shell would give `llm-cli` for a line of help, if the line calls it.
+    fn words(line: &str) -> Option<Vec<&str>> {
+        let mut rest = &line[line.find("llm-cli ")?..];
+        let mut words = Vec::new();
+        while !rest.is_empty() && !rest.starts_with(['>', '|', '#']) {
+            let quote = rest.chars().next().filter(|first| "'\"".contains(*first));
+            let start = &rest[quote.iter().len()..];
+            let (word, after) = start.split_once(quote.unwrap_or(' ')).unwrap_or((start, ""));
+            words.push(word);
+            rest = after.trim_start();
+        }
+        Some(words)
+    }
+
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        for command in Cli::command().get_subcommands() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter_map(words).collect();
+            let name = command.get_name();
+            assert!(examples.iter().any(|words| words[1] == name), "{name} has no example");
+            for words in examples {
+                Cli::try_parse_from(&words).unwrap_or_else(|error| panic!("{words:?}: {error}"));
+            }
+        }
+    }
 }

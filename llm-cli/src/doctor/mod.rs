@@ -21,6 +21,7 @@ use self::report::{Core, Report};
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  llm-cli doctor --peak")]
 pub struct Args {
     /// Print JSON
     #[arg(long)]

@@ -19,24 +19,30 @@ use self::progress::with_progress;
 #[derive(Subcommand)]
 pub enum Command {
     /// Download a model from Hugging Face, convert it if need be, and print its path
+    #[command(after_help = "Example:\n  llm-cli pull hf:HuggingFaceTB/SmolLM2-135M-Instruct:Q4_0")]
     Pull {
         /// The repository, and perhaps a type such as Q4_K_M or the name of a GGUF file in it
         #[arg(value_name = "hf:OWNER/REPO[:TYPE]")]
         name: String,
     },
     /// List the models that have been downloaded or converted
+    #[command(after_help = "Example:\n  llm-cli list --json")]
     List {
         /// Print JSON
         #[arg(long)]
         json: bool,
     },
     /// Delete models from the cache
+    #[command(after_help = "Example:\n  llm-cli rm hf:HuggingFaceTB/SmolLM2-135M-Instruct:Q4_0")]
     Rm {
         /// Names as `list` shows them; without its :TYPE, a name deletes every type
         #[arg(required = true, value_name = "NAME")]
         names: Vec<String>,
     },
     /// Convert a folder of safetensors to GGUF
+    #[command(
+        after_help = "Example:\n  llm-cli convert SmolLM2-135M-Instruct model.gguf --type Q8_0"
+    )]
     Convert {
         /// The folder with config.json, the tokenizer and the weights
         folder: PathBuf,
@@ -49,6 +55,7 @@ pub enum Command {
         work: Work,
     },
     /// Write a GGUF file again with smaller weights
+    #[command(after_help = "Example:\n  llm-cli quantize model-F16.gguf model-Q4_K_M.gguf Q4_K_M")]
     Quantize {
         /// The GGUF file to read, best in F16, BF16 or F32
         input: PathBuf,

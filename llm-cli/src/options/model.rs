@@ -9,7 +9,7 @@ use siskin_ggml::cpu::{self, CpuMask};
 use siskin_llm::{Model, ModelBuilder, Tokenizer};
 
 use super::set;
-use crate::files;
+use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub struct ModelFile {
@@ -67,7 +67,7 @@ impl ModelOptions {
     }
 
     pub fn builder(&self, kernels: Option<&str>) -> ModelBuilder {
-        let mut builder = Model::builder();
+        let mut builder = Model::builder().on_progress(terminal::loading());
         builder = set(builder, ModelBuilder::kernels, kernels);
         builder = set(builder, ModelBuilder::context_size, self.context_size());
         builder = set(builder, ModelBuilder::batch_size, self.batch_size.map(usize::from));

@@ -96,3 +96,27 @@ fn a_model_that_cannot_run_is_named() {
     unknown.call("run -m tiny.gguf -p x", &[]).fails(1, &["tiny.gguf", "wombat"]);
     assert_eq!(unknown.call(TOKENIZE, &["-p", "x"]).stdout(), ids("x"));
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    let setup = Setup::new();
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let ending = setup.call("completions", &[shell]);
+        assert!(["quantize", "packed-cache"].iter().all(|word| ending.stdout().contains(word)));
+    }
+    setup.call("completions", &["tcsh"]).fails(2, &["bash"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_packed_cache_with_no_room_is_only_a_warning() {
+    let (setup, line) = (Setup::new(), "run -m tiny.gguf -t 1 -q --temp 0 -n 4 -p Hi");
+    let run = setup.command(line, &["--packed-cache", "cache"]);
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", "ulimit -f 8 && exec \"$@\"", "sh"]);
+    limited.arg(run.get_program()).args(run.get_args()).current_dir(run.get_current_dir().unwrap());
+    let ending = crate::program::Ending(limited.output().unwrap());
+    assert_eq!(ending.stdout(), setup.call(line, &[]).stdout());
+    assert!(ending.stderr().contains("warning: cache: cannot keep"), "{}", ending.stderr());
+    assert_eq!(setup.path("cache").read_dir().unwrap().count(), 0);
+}

@@ -1,5 +1,6 @@
 //! The binary, end to end, on tiny models.
 
+mod chat;
 mod inputs;
 mod measure;
 mod program;

@@ -1,0 +1,176 @@
+//! The model's turn.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+use siskin_llm::{
+    Cancel, Chat, ChatTemplate, Finish, GenerateOptions, Message, Piece, Prompt, Sampling, Session,
+    Usage,
+};
+
+use crate::options::set;
+use crate::terminal;
+
+/// An answer starts with a quarter of the context free, or this much.
+const ROOM: usize = 1024;
+
+pub struct Speaker {
+    pub session: Session,
+    pub template: ChatTemplate,
+    pub options: GenerateOptions,
+    pub sampling: Sampling,
+    pub max_tokens: Option<usize>,
+    /// The flag of `options`.
+    pub cancel: Cancel,
+    pub is_quiet: bool,
+}
+
+impl Speaker {
+    /// Streams the answer to a conversation, and gives the conversation that results.
+    pub fn answer(&mut self, mut chat: Chat) -> Result<Chat> {
+        self.cancel.reset();
+        let room = (self.session.model().context_size() / 4).min(ROOM);
+        let room = room.min(self.max_tokens.unwrap_or(room)).max(1);
+        let dropped = self.template.fit(&mut chat, self.session.model(), room)?;
+        tell_of_dropped(dropped);
+
+        let mut answer = Answer { is_quiet: self.is_quiet, ..Answer::default() };
+        let outcome = self.write(&mut chat, &mut answer, room);
+        answer.end()?;
+        let (last, dropped) = outcome?;
+        tell_of_dropped(dropped);
+        match last.finish() {
+            Some(Finish::ContextFull) => terminal::warning(format_args!(
+                "stopped because this turn fills the context of {} tokens (see -c)",
+                self.session.model().context_size()
+            )),
+            Some(Finish::Cancelled) if answer.text.is_empty() => {
+                terminal::aside("Stopped. /regen tries again, and a new message replaces yours.\n");
+                return Ok(chat);
+            }
+            Some(Finish::Cancelled) => terminal::aside("Stopped.\n"),
+            _ => {}
+        }
+        if !self.is_quiet {
+            terminal::aside(self.summary(last.usage()));
+        }
+        chat.push(Message::assistant(answer.text));
+        Ok(chat)
+    }
+
+    /// Generates until the answer ends, dropping turns whenever it fills the context. Gives the last
+    /// piece, and the number of messages dropped.
+    fn write(
+        &mut self,
+        chat: &mut Chat,
+        answer: &mut Answer,
+        room: usize,
+    ) -> Result<(Piece, usize)> {
+        let mut dropped = 0;
+        loop {
+            let last = self.generate(chat, answer)?;
+            let more = match last.finish() {
+                Some(Finish::ContextFull) => {
+                    self.template.fit(chat, self.session.model(), answer.tokens.len() + room)?
+                }
+                _ => 0,
+            };
+            if more == 0 {
+                answer.show(&last)?;
+                return Ok((last, dropped));
+            }
+            dropped += more;
+            // What has not been shown is chosen again. An unfinished thought starts over.
+            answer.tokens.truncate(answer.tokens_shown);
+        }
+    }
+
+    /// Starts an answer or goes on with it. The last piece is returned, and not yet shown.
+    fn generate(&mut self, chat: &Chat, answer: &mut Answer) -> Result<Piece> {
+        let mut prompt = self.template.prompt(chat, self.session.model().tokenizer())?;
+        let options = self.options.clone().sampling(self.sampling.clone());
+        if !answer.tokens.is_empty() {
+            let only_read = options.clone().max_tokens(0);
+            self.session.generate(&prompt, &only_read).try_for_each(|piece| piece.map(drop))?;
+            prompt = Prompt::tokens([self.session.tokens(), &answer.tokens].concat());
+        }
+        let left = self.max_tokens.map(|most| most - answer.tokens.len());
+        let options = set(options, GenerateOptions::max_tokens, left);
+        let options = options.split_reasoning(answer.tokens.is_empty());
+
+        let mut generation = self.session.generate(&prompt, &options);
+        // One seed repeats a whole conversation, and yet /regen gives another answer.
+        self.sampling = self.sampling.clone().seed(generation.seed().wrapping_add(1));
+        loop {
+            let piece = generation.next().context("the answer has no end")??;
+            answer.tokens.extend(piece.tokens());
+            if piece.finish().is_some() {
+                return Ok(piece);
+            }
+            answer.show(&piece)?;
+        }
+    }
+
+    fn summary(&self, usage: Usage) -> String {
+        let (new, time) = (usage.generated_tokens(), usage.generation_time().as_secs_f64());
+        // The first token comes with the prompt.
+        let rate = (new > 1 && time > 0.0).then(|| format!(" at {:.1}/s", (new - 1) as f64 / time));
+        format!(
+            "tokens read: {} | new tokens: {new}{} | context: {} of {}\n\n",
+            usage.prompt_tokens() - usage.cached_tokens(),
+            rate.unwrap_or_default(),
+            self.session.tokens().len(),
+            self.session.model().context_size(),
+        )
+    }
+}
+
+fn tell_of_dropped(messages: usize) {
+    if messages > 0 {
+        terminal::warning(format_args!(
+            "the context is full, so the oldest {messages} messages were dropped (see -c)"
+        ));
+    }
+}
+
+/// An answer that is being written.
+#[derive(Default)]
+struct Answer {
+    text: String,
+    /// Those of its thoughts too.
+    tokens: Vec<u32>,
+    /// How many tokens `text` accounts for.
+    tokens_shown: usize,
+    is_thinking: bool,
+    is_quiet: bool,
+}
+
+impl Answer {
+    fn show(&mut self, piece: &Piece) -> io::Result<()> {
+        if !self.is_quiet && !piece.reasoning().is_empty() {
+            terminal::aside(printable(piece.reasoning()));
+            self.is_thinking = true;
+        }
+        if piece.text().is_empty() {
+            return Ok(());
+        }
+        if std::mem::take(&mut self.is_thinking) {
+            terminal::aside("\n\n");
+        }
+        self.text += piece.text();
+        self.tokens_shown = self.tokens.len();
+        let mut out = io::stdout().lock();
+        let text = if out.is_terminal() { &printable(piece.text()) } else { piece.text() };
+        out.write_all(text.as_bytes())?;
+        out.flush()
+    }
+
+    fn end(&self) -> io::Result<()> {
+        writeln!(io::stdout())
+    }
+}
+
+/// A model can repeat anything that it has read, and a terminal would obey its control codes.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
+}

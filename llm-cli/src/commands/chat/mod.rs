@@ -1,0 +1,182 @@
+//! `chat`: a conversation in the terminal.
+
+mod answer;
+mod entry;
+mod reader;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use siskin_llm::{Cancel, Chat, GenerateOptions, Message, Prompt};
+
+use self::answer::Speaker;
+use self::entry::Entry;
+use self::reader::Reader;
+use crate::options::{ModelOptions, OrNone, SamplingOptions, TemplateOptions};
+use crate::{input, terminal};
+
+#[derive(clap::Args)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Example:\n  llm-cli chat -m hf:HuggingFaceTB/SmolLM2-135M-Instruct --system-prompt \"Be brief.\""
+)]
+pub struct Args {
+    /// Instructions that come before the conversation, and are never dropped
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    system_prompt: Option<String>,
+
+    /// The most tokens in one answer [default: no limit]
+    #[arg(short = 'n', long, aliases = ["n-predict", "max-tokens"], value_name = "N")]
+    predict: Option<OrNone<usize>>,
+
+    /// Keep what you type in this file, for the arrow keys of later chats [default: keep nothing]
+    #[arg(long, value_name = "FILE", env = "SISKIN_HISTORY")]
+    history: Option<PathBuf>,
+
+    /// Show neither the model's thoughts nor its speed
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    template: TemplateOptions,
+
+    #[command(flatten)]
+    sampling: SamplingOptions,
+}
+
+pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+    // Whatever can be wrong with the arguments is found before a download or a long load.
+    let sampling = args.sampling.sampling()?;
+    let replacement = args.template.replacement()?;
+    let mut opening = Chat::new();
+    if let Some(instructions) = &args.system_prompt {
+        opening.push(Message::system(instructions));
+    }
+    args.template.apply(&mut opening)?;
+    let mut reader = Reader::new(args.history.clone())?;
+
+    let path = args.model.file.path()?;
+    let model = args.model.builder(kernels).open(&path)?;
+    let Some(template) = replacement.or_else(|| model.chat_template().cloned()) else {
+        bail!(
+            "{}: has no chat template; give one with --chat-template-file, or continue a text \
+             with `run`",
+            path.display()
+        );
+    };
+    // A faulty template, or instructions that leave no room, would fail every message.
+    let mut trial = opening.clone();
+    trial.push(Message::user("Hi"));
+    let blamed = args.template.file_name().unwrap_or_else(|| path.display().to_string());
+    template.fit(&mut trial, &model, 1).context(blamed)?;
+
+    let cancel = Cancel::new();
+    if reader.is_interactive() {
+        let cancel = cancel.clone();
+        ctrlc::set_handler(move || cancel.cancel())?;
+        terminal::aside("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n");
+    }
+    let speaker = Speaker {
+        session: model.session(),
+        template,
+        options: GenerateOptions::new().cancel(&cancel),
+        sampling,
+        max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),
+        cancel,
+        is_quiet: args.quiet,
+    };
+    Conversation { speaker, chat: opening.clone(), opening, attached: String::new() }
+        .hold(&mut reader)
+}
+
+struct Conversation {
+    speaker: Speaker,
+    /// What `/clear` goes back to.
+    opening: Chat,
+    /// It ends with the user's message if that has had no answer.
+    chat: Chat,
+    /// The files that go before the next message.
+    attached: String,
+}
+
+impl Conversation {
+    fn hold(&mut self, reader: &mut Reader) -> Result<()> {
+        let mut has_failed = false;
+        while let Some(line) = reader.next()? {
+            let outcome = match Entry::parse(&line) {
+                Ok(Entry::Exit) => break,
+                Ok(entry) => self.act(entry),
+                Err(error) => Err(error),
+            };
+            match outcome {
+                Ok(()) => {}
+                Err(error) if crate::is_closed_pipe(&error) => return Err(error),
+                Err(error) => {
+                    terminal::error(format_args!("{error:#}"));
+                    has_failed = true;
+                }
+            }
+        }
+        // A person has seen the errors, but a script has only the exit code.
+        ensure!(reader.is_interactive() || !has_failed, "some lines of the input failed");
+        Ok(())
+    }
+
+    fn act(&mut self, entry: Entry<'_>) -> Result<()> {
+        match entry {
+            Entry::Blank | Entry::Exit => {}
+            Entry::Help => terminal::aside(entry::help()),
+            Entry::Clear => {
+                (self.chat, self.attached) = (self.opening.clone(), String::new());
+                terminal::aside("The conversation starts afresh.\n");
+            }
+            Entry::Read(path) => self.attach(&path)?,
+            Entry::Regen => {
+                let chat = self.without_last("assistant");
+                ensure!(chat != self.opening, "there is no answer to make again yet");
+                self.chat = self.speaker.answer(chat)?;
+            }
+            Entry::Say(text) => {
+                let mut chat = self.without_last("user");
+                let attached = std::mem::take(&mut self.attached);
+                chat.push(Message::user(format!("{attached}{text}")));
+                let lost = if attached.is_empty() {
+                    "the message was"
+                } else {
+                    "the message and its files were"
+                };
+                self.chat = self.speaker.answer(chat).context(format!("{lost} left out"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn without_last(&self, role: &str) -> Chat {
+        let mut chat = self.chat.clone();
+        if chat.messages().last().is_some_and(|last| last.role() == role) {
+            chat.pop();
+        }
+        chat
+    }
+
+    fn attach(&mut self, path: &Path) -> Result<()> {
+        // Reading a pipe or a device may never end.
+        let name = path.display();
+        ensure!(path.metadata().context(name.to_string())?.is_file(), "{name}: is not a file");
+        let text = input::read(path)?;
+        ensure!(!text.is_empty(), "{name}: is empty");
+
+        let model = self.speaker.session.model();
+        let (tokens, limit) = (model.count_tokens(&Prompt::text(&text))?, model.context_size());
+        ensure!(
+            tokens < limit,
+            "{name}: has {tokens} tokens, but the context holds {limit} (see -c)"
+        );
+        self.attached.extend([&text, "\n\n"]);
+        terminal::aside(format_args!("{name} ({tokens} tokens) will go with your next message.\n"));
+        Ok(())
+    }
+}
