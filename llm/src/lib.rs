@@ -20,9 +20,11 @@
 #![forbid(unsafe_code)]
 
 mod chat;
+mod draft;
 mod error;
 pub mod files;
 mod generation;
+mod grammar;
 #[cfg(feature = "hub")]
 pub mod hub;
 mod model;
@@ -31,10 +33,13 @@ mod perplexity;
 mod sampling;
 mod session;
 mod tokenizer;
+mod tools;
 
 pub use chat::*;
+pub use draft::Draft;
 pub use error::{Error, ErrorKind, Result};
 pub use generation::{Batch, Finish, GenerateOptions, Generation, Job, Piece, Usage};
+pub use grammar::JsonSchema;
 pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
@@ -43,3 +48,4 @@ pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;
 pub use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 pub use tokenizer::*;
+pub use tools::{ToolCallPart, ToolChoice};

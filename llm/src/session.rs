@@ -16,11 +16,14 @@ pub struct Session {
     tokens: Vec<u32>,
     state: State,
     logits: Vec<f32>,
+    /// The same conversation in a draft model, kept from one answer to the next.
+    companion: Option<Box<Self>>,
 }
 
 impl Session {
     pub(crate) fn new(model: Model) -> Self {
-        Self { state: model.new_state(), model, tokens: Vec::new(), logits: Vec::new() }
+        let state = model.new_state();
+        Self { model, tokens: Vec::new(), state, logits: Vec::new(), companion: None }
     }
 
     /// The model that this session runs on.
@@ -125,6 +128,32 @@ impl Session {
 
     pub(crate) fn push(&mut self, token: u32) {
         self.tokens.push(token);
+    }
+
+    /// Takes off the last `guesses` tokens, all read, and lets `choose` push others, of which all
+    /// but the last must be the same again. Those stay read.
+    pub(crate) fn replace_guesses<T>(
+        &mut self,
+        guesses: usize,
+        choose: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.tokens.truncate(self.tokens.len() - guesses);
+        let certain = self.tokens.len();
+        let chosen = choose(self);
+        if guesses > 0 {
+            self.state.rewind(certain.max(self.tokens.len() - 1));
+        }
+        chosen
+    }
+
+    /// Whether the latest tokens can be taken back at no cost.
+    pub(crate) fn is_rewindable(&self) -> bool {
+        self.state.is_rewindable()
+    }
+
+    pub(crate) fn companion(&mut self, model: &Model) -> &mut Self {
+        self.companion.take_if(|session| !session.model.is(model));
+        self.companion.get_or_insert_with(|| Box::new(model.session()))
     }
 
     /// The number of tokens that the model has read.

@@ -1,6 +1,6 @@
 //! `run`: one streamed answer.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -10,7 +10,8 @@ use siskin_llm::{
 };
 
 use crate::options::{
-    Format, ModelOptions, OrNone, PromptOptions, SamplingOptions, TemplateOptions, set,
+    DraftOptions, Format, ModelOptions, OrNone, PromptOptions, SamplingOptions, SchemaOptions,
+    TemplateOptions, set,
 };
 use crate::terminal;
 
@@ -44,6 +45,9 @@ pub struct Args {
     #[arg(long)]
     ignore_eos: bool,
 
+    #[command(flatten)]
+    schema: SchemaOptions,
+
     /// Stream the answer, or print one object when it is whole
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -60,6 +64,9 @@ pub struct Args {
 
     #[command(flatten)]
     sampling: SamplingOptions,
+
+    #[command(flatten)]
+    draft: DraftOptions,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
@@ -68,12 +75,16 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = args.stop.iter().fold(options, GenerateOptions::stop).ignore_eos(args.ignore_eos);
     let replacement = args.template.replacement()?;
+    let schema = args.schema.read()?;
     let text = args.prompt.read()?;
     let chat = args.chat(&text)?;
 
     let path = args.model.file.path()?;
     let started = Instant::now();
     let model = args.model.builder(kernels).open(&path)?;
+    let schema = schema.map(|schema| schema.compile(&model)).transpose()?;
+    options = set(options, GenerateOptions::json_schema, schema.as_ref());
+    options = set(options, GenerateOptions::draft, args.draft.load(&model)?.as_ref());
     let load_time = started.elapsed();
 
     let template = replacement.as_ref().or(model.chat_template()).filter(|_| !args.raw);
@@ -82,10 +93,23 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         .with_context(|| args.template.file_name().unwrap_or_else(|| path.display().to_string()))?;
     let mut session = model.session();
     let mut generation = session.generate(&prompt, &options.split_reasoning(template.is_some()));
+    // A program that reads JSON gets all of it or none.
+    let is_held = schema.is_some() && !io::stdout().is_terminal();
+    let (mut stdout, mut held) = (io::stdout(), Vec::new());
+    let out: &mut dyn Write = if is_held { &mut held } else { &mut stdout };
     let finish = match args.output {
-        Format::Text => stream(&mut generation, args.quiet),
-        Format::Json => print_json(&mut generation, &model, load_time),
+        Format::Text => stream(&mut generation, args.quiet, out),
+        Format::Json => print_json(&mut generation, &model, load_time, out),
     }?;
+    if schema.is_some() && finish != Some(Finish::EndToken) {
+        let flag = if finish == Some(Finish::ContextFull) { "-c" } else { "-n" };
+        bail!(
+            "the JSON is unfinished after {} tokens; raise {flag}, or bound the schema's strings \
+             and arrays with maxLength and maxItems",
+            generation.usage().generated_tokens()
+        );
+    }
+    stdout.write_all(&held)?;
 
     if finish == Some(Finish::ContextFull) {
         let size = model.context_size();
@@ -129,8 +153,7 @@ impl Args {
     }
 }
 
-fn stream(generation: &mut Generation, quiet: bool) -> Result<Option<Finish>> {
-    let mut out = io::stdout().lock();
+fn stream(generation: &mut Generation, quiet: bool, out: &mut dyn Write) -> Result<Option<Finish>> {
     let (mut finish, mut is_thinking, mut has_written) = (None, false, false);
     for piece in generation {
         let piece = piece.inspect_err(|_| {
@@ -159,6 +182,7 @@ fn print_json(
     generation: &mut Generation,
     model: &Model,
     load: Duration,
+    out: &mut dyn Write,
 ) -> Result<Option<Finish>> {
     let (mut text, mut reasoning, mut finish) = (String::new(), String::new(), None);
     for piece in generation.by_ref() {
@@ -187,11 +211,13 @@ fn print_json(
             "prompt_per_second": prompt_rate,
             "predicted_ms": milliseconds(usage.generation_time()),
             "predicted_per_second": generation_rate,
+            "draft_n": usage.drafted_tokens(),
+            "draft_n_accepted": usage.accepted_tokens(),
         },
         "kernels": model.kernels(),
         "threads": model.threads(),
     });
-    writeln!(io::stdout(), "{report:#}")?;
+    writeln!(out, "{report:#}")?;
     Ok(finish)
 }
 

@@ -1,15 +1,19 @@
 //! The groups of flags that several commands share.
 
+mod draft;
 mod model;
 mod prompt;
 mod sampling;
+mod schema;
 mod template;
 
 use std::fmt;
 
+pub use self::draft::DraftOptions;
 pub use self::model::{ModelFile, ModelOptions, check_kernels};
 pub use self::prompt::PromptOptions;
 pub use self::sampling::SamplingOptions;
+pub use self::schema::SchemaOptions;
 pub use self::template::TemplateOptions;
 
 /// The form of a command's result.

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, ToolChoice};
 
 /// One turn of a conversation.
 #[derive(Debug, Clone, PartialEq)]
@@ -80,6 +80,31 @@ impl Message {
         }
         Ok(Self { fields })
     }
+
+    /// Changes what OpenAI's clients send into what templates expect.
+    fn adapt(&mut self, template: &str) {
+        if self.role() == "developer" && !template.contains("developer") {
+            self.fields["role"] = "system".into();
+        }
+        let is_text = match self.fields.get("content") {
+            Some(Value::Array(parts)) => parts.iter().all(|part| part["type"] == "text"),
+            content => content.is_none_or(Value::is_null),
+        };
+        if is_text {
+            self.fields.insert("content".into(), self.text().into());
+        }
+        let calls = self.fields.get_mut("tool_calls").and_then(Value::as_array_mut);
+        let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
+            self.fields.shift_remove("tool_calls");
+            return;
+        };
+        for arguments in calls.iter_mut().filter_map(|it| it.pointer_mut("/function/arguments")) {
+            let json = arguments.as_str().map(|json| if json.is_empty() { "{}" } else { json });
+            if let Some(Ok(parsed @ Value::Object(_))) = json.map(parse) {
+                *arguments = parsed;
+            }
+        }
+    }
 }
 
 /// Messages, the tools on offer, and the settings that a chat template reads.
@@ -87,6 +112,8 @@ impl Message {
 pub struct Chat {
     pub(super) messages: Vec<Message>,
     pub(super) tools: Vec<Value>,
+    pub(super) tool_choice: ToolChoice,
+    pub(super) single_call: bool,
     pub(super) variables: Map<String, Value>,
     pub(super) reasoning: Option<bool>,
 }
@@ -97,14 +124,21 @@ impl Chat {
         Self::default()
     }
 
-    /// Reads a list of messages, or an object with `messages` and, optionally, `tools` and
-    /// `chat_template_kwargs`. Other keys are ignored, so the body of an OpenAI request will do.
+    /// Reads a list of messages, or an object with `messages` and, optionally, `tools`,
+    /// `tool_choice`, `parallel_tool_calls` and `chat_template_kwargs`. Other keys are ignored, so
+    /// the body of an OpenAI request will do.
     pub fn from_json(json: &str) -> Result<Self> {
         let mut chat = Self::new();
         let messages = match parse(json)? {
             Value::Object(mut fields) => {
                 let mut take = |key| fields.remove(key).unwrap_or_default();
                 chat.tools = tool_list(take("tools"))?;
+                chat.tool_choice = ToolChoice::from_value(&take("tool_choice"))?;
+                chat.single_call = match take("parallel_tool_calls") {
+                    Value::Bool(parallel) => !parallel,
+                    Value::Null => false,
+                    _ => return Err(invalid("parallel_tool_calls must be true or false")),
+                };
                 chat.add_variables(take("chat_template_kwargs"))?;
                 take("messages")
             }
@@ -135,10 +169,21 @@ impl Chat {
         &self.messages
     }
 
-    /// Offers tools to the model, as a JSON list in OpenAI's form.
+    /// Offers tools to the model, as a JSON list in OpenAI's form. Its calls then come as
+    /// [`Piece::tool_calls`](crate::Piece::tool_calls), and not as text.
     pub fn set_tools(&mut self, json: &str) -> Result<()> {
         self.tools = tool_list(parse(json)?)?;
         Ok(())
+    }
+
+    /// Says whether the model must call a tool. By default it decides.
+    pub fn set_tool_choice(&mut self, choice: ToolChoice) {
+        self.tool_choice = choice;
+    }
+
+    /// Says whether one answer may hold several calls. By default it may.
+    pub fn set_parallel_tool_calls(&mut self, parallel: bool) {
+        self.single_call = !parallel;
     }
 
     /// Asks a model that can think before it answers to do so, or not to. Unless this is called,
@@ -164,6 +209,18 @@ impl Chat {
         }
         self.variables.extend(variables);
         Ok(())
+    }
+
+    /// Whether the model is to be shown any tools.
+    pub(super) fn offers_tools(&self) -> bool {
+        !self.tools.is_empty() && self.tool_choice != ToolChoice::None
+    }
+
+    /// The conversation in the form that a template with this source expects.
+    pub(super) fn adapted(&self, template: &str) -> Self {
+        let mut chat = self.clone();
+        chat.messages.iter_mut().for_each(|message| message.adapt(template));
+        chat
     }
 
     /// The conversation with each system message joined to the user's message after it, or made a

@@ -12,6 +12,7 @@ mod template;
 mod tests;
 
 pub use self::conversation::{Chat, Message};
+pub(crate) use self::prompt::EncodedPrompt;
 pub use self::prompt::Prompt;
 pub(crate) use self::reply::{Delta, Reply};
 pub use self::template::ChatTemplate;

@@ -1,5 +1,8 @@
 //! The whole input of a generation.
 
+use std::sync::Arc;
+
+use crate::tools::Toolbox;
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
 /// What a model is asked to continue. [`ChatTemplate`](crate::ChatTemplate) makes one of a
@@ -22,6 +25,9 @@ pub(super) struct Markup {
     pub quoted: Vec<usize>,
     /// The byte offset of the part that invites the model's turn.
     pub generation_start: Option<usize>,
+    /// The marker with which the model may begin a thought of its own accord.
+    pub possible_thought: Option<&'static str>,
+    pub toolbox: Option<Arc<Toolbox>>,
 }
 
 #[derive(Debug, Clone)]
@@ -54,9 +60,21 @@ impl Prompt {
 
     /// The text of a templated or raw prompt. No other kind can open a thought.
     pub(super) fn markup_text(&self) -> &str {
+        self.as_markup().map_or("", |markup| &markup.text)
+    }
+
+    pub(crate) fn possible_thought(&self) -> Option<&'static str> {
+        self.as_markup()?.possible_thought
+    }
+
+    pub(crate) fn toolbox(&self) -> Option<&Arc<Toolbox>> {
+        self.as_markup()?.toolbox.as_ref()
+    }
+
+    fn as_markup(&self) -> Option<&Markup> {
         match &self.0 {
-            Source::Markup(markup) => &markup.text,
-            Source::Text(_) | Source::Tokens(_) => "",
+            Source::Markup(markup) => Some(markup),
+            Source::Text(_) | Source::Tokens(_) => None,
         }
     }
 

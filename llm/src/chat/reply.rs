@@ -1,10 +1,11 @@
-//! Reads a model's tokens as they come, and tells its thoughts from its answer.
+//! Reads a model's tokens as they come, and tells its thoughts and its tool calls from its text.
 
 use std::mem;
 
 use super::Prompt;
-use crate::Tokenizer;
 use crate::tokenizer::Decoder;
+use crate::tools::{CallReader, partial_start};
+use crate::{Tokenizer, ToolCallPart};
 
 /// What a family of models writes around its thoughts.
 #[derive(Debug)]
@@ -24,13 +25,22 @@ impl Markers {
     pub fn left_open(prompt: &str) -> Option<&'static Self> {
         MARKERS.iter().find(|markers| prompt.trim_end().ends_with(markers.open))
     }
+
+    /// The thought that a template knows of, unless its prompt has just opened or closed one.
+    pub fn left_to_model(template: &str, prompt: &str) -> Option<&'static Self> {
+        MARKERS.iter().find(|Self { open, close }| {
+            let is_settled = [open, close].iter().any(|&&it| prompt.trim_end().ends_with(it));
+            (template.contains(open) || template.contains(close)) && !is_settled
+        })
+    }
 }
 
-/// What a token adds to a reply. Both parts are whole UTF-8, and may be empty.
+/// What a token adds to a reply. Each part is whole UTF-8, and may be empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Delta {
     pub text: String,
     pub reasoning: String,
+    pub calls: Vec<ToolCallPart>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -50,6 +60,8 @@ pub(crate) struct Reply {
     /// The white space after a marker belongs to the marker.
     follows_marker: bool,
     shows_control: bool,
+    is_constrained: bool,
+    calls: Option<CallReader>,
 }
 
 impl Reply {
@@ -65,7 +77,31 @@ impl Reply {
             held: String::new(),
             follows_marker: matches!(stage, Stage::Thinking(_)),
             shows_control: control_tokens,
+            is_constrained: false,
+            calls: None,
         }
+    }
+
+    /// For an answer whose text is held to a grammar, and so must be nothing else.
+    pub fn constrained(prompt: &Prompt) -> Self {
+        Self { follows_marker: true, is_constrained: true, ..Self::new(prompt, true, false) }
+    }
+
+    pub fn with_calls(self, calls: CallReader) -> Self {
+        Self { calls: Some(calls), ..self }
+    }
+
+    pub fn is_thinking(&self) -> bool {
+        matches!(self.stage, Stage::Thinking(_))
+    }
+
+    pub fn has_called(&self) -> bool {
+        self.calls.as_ref().is_some_and(CallReader::has_called)
+    }
+
+    /// Whether nothing more is wanted of the model.
+    pub fn is_done(&self) -> bool {
+        self.calls.as_ref().is_some_and(CallReader::is_done)
     }
 
     pub fn push(&mut self, tokenizer: &Tokenizer, token: u32) -> Delta {
@@ -76,25 +112,32 @@ impl Reply {
             }
             _ => self.decoder.push(tokenizer, token, &mut self.held),
         }
-        self.release()
+        let delta = self.release();
+        self.split_calls(delta, false)
     }
 
     /// Gives up whatever was held back.
     pub fn finish(&mut self) -> Delta {
         self.decoder.finish(&mut self.held);
         let mut delta = self.release();
-        let is_thought = matches!(self.stage, Stage::Thinking(_));
-        let part = if is_thought { &mut delta.reasoning } else { &mut delta.text };
+        let part = if self.is_thinking() { &mut delta.reasoning } else { &mut delta.text };
         part.push_str(&mem::take(&mut self.held));
+        self.split_calls(delta, true)
+    }
+
+    fn split_calls(&mut self, mut delta: Delta, is_last: bool) -> Delta {
+        if let Some(calls) = &mut self.calls {
+            calls.read(&mut delta, is_last);
+        }
         delta
     }
 
     /// Whether a control token is, or begins, a marker that matters now.
     fn awaits(&self, spelling: &str) -> bool {
         match self.stage {
-            Stage::Opening => MARKERS.iter().any(|markers| markers.open.starts_with(spelling)),
             Stage::Thinking(markers) => markers.close == spelling,
-            Stage::Answering => false,
+            Stage::Opening if MARKERS.iter().any(|it| it.open.starts_with(spelling)) => true,
+            _ => self.calls.as_ref().is_some_and(|calls| calls.awaits(spelling)),
         }
     }
 
@@ -119,13 +162,16 @@ impl Reply {
                 }
                 Stage::Thinking(Markers { close, .. }) => {
                     let Some(start) = self.held.find(close) else {
-                        let begun = (0..close.len()).rfind(|&n| self.held.ends_with(&close[..n]));
-                        let certain = self.held[..self.held.len() - begun.unwrap_or(0)].trim_end();
+                        let certain = self.held[..partial_start(&self.held, close)].trim_end();
                         delta.reasoning.extend(self.held.drain(..certain.len()));
                         return delta;
                     };
                     delta.reasoning.push_str(self.held[..start].trim_end());
                     self.pass_marker(start + close.len(), Stage::Answering);
+                    if self.is_constrained {
+                        // What shares a token with the marker was never shown to the grammar.
+                        (self.held, self.decoder) = (String::new(), Decoder::new());
+                    }
                 }
                 Stage::Answering => return Delta { text: mem::take(&mut self.held), ..delta },
             }

@@ -1,5 +1,6 @@
 //! From a conversation to a prompt.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -10,6 +11,7 @@ use super::prompt::Markup;
 use super::reply::Markers;
 use super::shield::Shield;
 use super::{Chat, Prompt, python};
+use crate::tools::{Format, Toolbox};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
 /// A Jinja template that lays a conversation out as a model was trained to read it.
@@ -54,10 +56,23 @@ impl ChatTemplate {
     /// The prompt that asks for the model's next turn. Only the template makes control tokens:
     /// their spellings in messages, tools and variables stay text. If the template refuses a system
     /// message, that message is folded into the next.
+    ///
+    /// Messages may be as OpenAI's clients send them, with content in parts and arguments as text.
+    /// It is an error to offer tools if the template's way of calling them is unknown.
     pub fn prompt(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<Prompt> {
+        let source = self.jinja_for(chat).source();
+        let chat = &chat.adapted(source);
+        let format = Format::of(source);
+        let toolbox = Toolbox::new(format, &chat.tools, &chat.tool_choice, !chat.single_call)?;
+
         let markup = |chat: &Chat| Rendering::new(self, chat, tokenizer)?.markup();
         let folded = || markup(&chat.with_system_folded()?).ok();
-        markup(chat).or_else(|refusal| folded().ok_or(refusal)).map(Prompt::markup)
+        let markup = markup(chat).or_else(|refusal| folded().ok_or(refusal))?;
+        Ok(Prompt::markup(Markup { toolbox: toolbox.map(Arc::new), ..markup }))
+    }
+
+    fn jinja_for(&self, chat: &Chat) -> &Jinja {
+        self.with_tools.as_ref().filter(|_| chat.offers_tools()).unwrap_or(&self.usual)
     }
 }
 
@@ -76,16 +91,15 @@ impl<'a> Rendering<'a> {
         if chat.messages.is_empty() {
             return Err(Error::new(ErrorKind::InvalidInput, "the conversation has no messages"));
         }
-        let has_tools = !chat.tools.is_empty();
         let mut data = Map::from_iter([
             ("messages".into(), chat.messages.iter().map(|m| m.fields.clone()).collect()),
-            ("tools".into(), has_tools.then(|| chat.tools.clone()).into()),
+            ("tools".into(), chat.offers_tools().then(|| chat.tools.clone()).into()),
             ("documents".into(), Value::Null),
         ]);
         data.extend(chat.variables.clone());
         data.extend(chat.reasoning.map(|wanted| ("enable_thinking".into(), wanted.into())));
         Ok(Self {
-            jinja: template.with_tools.as_ref().filter(|_| has_tools).unwrap_or(&template.usual),
+            jinja: template.jinja_for(chat),
             tokenizer,
             data: data.into(),
             reasoning: chat.reasoning,
@@ -106,22 +120,42 @@ impl<'a> Rendering<'a> {
     }
 
     fn markup(&self) -> Result<Markup> {
-        let exact = self.text(&self.data, true)?;
+        let data = self.with_calls_written(&self.data);
+        let exact = self.text(&data, true)?;
         let shield = Shield::new(self.tokenizer, self.jinja.source(), &exact)?;
         let marked = shield.mark(&self.data);
         let mut markup = if marked == self.data {
             Markup { text: exact, ..Markup::default() }
         } else {
-            shield.resolve(exact, &self.text(&marked, true)?)
+            shield.resolve(exact, &self.text(&self.with_calls_written(&marked), true)?)
         };
 
         // Some templates insist on a generation prompt.
-        markup.generation_start = self.text(&self.data, false).ok().map(|history| {
+        markup.generation_start = self.text(&data, false).ok().map(|history| {
             let shared = markup.text.bytes().zip(history.bytes()).take_while(|(a, b)| a == b);
             markup.text.floor_char_boundary(shared.count())
         });
         self.close_unwanted_thought(&mut markup.text);
+        let thought = Markers::left_to_model(self.jinja.source(), &markup.text);
+        markup.possible_thought =
+            thought.filter(|_| self.reasoning != Some(false)).map(|it| it.open);
         Ok(markup)
+    }
+
+    /// Some templates offer tools, but expect earlier calls as part of their messages' text.
+    fn with_calls_written<'b>(&self, data: &'b Value) -> Cow<'b, Value> {
+        let source = self.jinja.source();
+        let format = if source.contains("tool_calls") { None } else { Format::of(source) };
+        let Some(format) = format else { return Cow::Borrowed(data) };
+        let mut data = data.clone();
+        for message in data["messages"].as_array_mut().into_iter().flatten() {
+            if let (Some(text), Some(calls)) =
+                (message["content"].as_str(), message["tool_calls"].as_array())
+            {
+                message["content"] = format!("{text}{}", format.write(calls)).into();
+            }
+        }
+        Cow::Owned(data)
     }
 
     /// Some templates open a thought whatever they are told.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::step::{Runner, step};
+use super::step::{PromptShare, Runner, step};
 use super::task::Task;
-use super::{GenerateOptions, Piece};
-use crate::{Error, ErrorKind, Model, Prompt, Result, Session};
+use super::{GenerateOptions, Piece, Request};
+use crate::{Error, Model, Prompt, Result, Session};
 
 /// Names one answer of a [`Batch`]. A batch never gives the same one twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,16 +48,27 @@ impl Batch {
 
     /// Adds a job that continues a prompt, as [`Session::generate`] does. If it cannot start, the
     /// next step gives its error.
-    pub fn add(&mut self, mut session: Session, prompt: &Prompt, options: &GenerateOptions) -> Job {
+    pub fn add(&mut self, session: Session, prompt: &Prompt, options: &GenerateOptions) -> Job {
+        self.add_or_refuse(session, Request::new(&self.model, prompt, options))
+    }
+
+    /// As [`add`](Self::add), for a request that another thread may have made.
+    pub(crate) fn add_request(&mut self, session: Session, request: Request) -> Job {
+        self.add_or_refuse(session, Ok(request))
+    }
+
+    fn add_or_refuse(&mut self, mut session: Session, request: Result<Request>) -> Job {
         let job = Job(self.added);
         self.added += 1;
-        let task = match session.model().is(&self.model) {
-            true => Task::start(&mut session, prompt, options),
-            false => Err(Error::new(ErrorKind::InvalidInput, "the session is another model's")),
-        };
+        let task = request.and_then(|request| Task::start(&mut session, request));
         let task = task.map_err(|error| self.refusals.insert(job, error)).ok();
         self.jobs.insert(job, (session, task));
         job
+    }
+
+    /// The seed that repeats a job's answer, unless the job was refused or has been removed.
+    pub fn seed(&self, job: Job) -> Option<u64> {
+        self.jobs.get(&job)?.1.as_ref().map(Task::seed)
     }
 
     /// Whether some job has yet to give its last piece or its error.
@@ -69,12 +80,22 @@ impl Batch {
     /// Runs one pass, and returns the new pieces in the order in which their jobs were added.
     ///
     /// Each job that is generating gets a token. The rest of the model's batch size goes to
-    /// prompts, shortest first. A job that is still reading its prompt gives no piece.
+    /// prompts, shortest first, and then to drafts. A job that is still reading its prompt gives no piece.
     pub fn step(&mut self) -> Vec<(Job, Result<Piece>)> {
+        self.step_within(usize::MAX, false)
+    }
+
+    /// As [`step`](Self::step), with at most `prompt_tokens` for all the prompts together.
+    pub(crate) fn step_within(
+        &mut self,
+        prompt_tokens: usize,
+        oldest_first: bool,
+    ) -> Vec<(Job, Result<Piece>)> {
+        let prompts = PromptShare { tokens: prompt_tokens, in_order: oldest_first };
         let runners = self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
             task.as_mut().filter(|task| task.is_running()).map(|task| Runner { key, session, task })
         });
-        let mut results = step(&self.model, runners);
+        let mut results = step(&self.model, runners, prompts);
         let refusals = std::mem::take(&mut self.refusals);
         results.extend(refusals.into_iter().map(|(job, error)| (job, Err(error))));
         results.sort_by_key(|&(job, _)| job);

@@ -3,6 +3,7 @@
 mod batch;
 mod options;
 mod piece;
+mod request;
 mod step;
 mod stop;
 mod task;
@@ -13,9 +14,10 @@ use std::iter::FusedIterator;
 pub use batch::{Batch, Job};
 pub use options::GenerateOptions;
 pub use piece::{Finish, Piece, Usage};
+pub(crate) use request::Request;
 
 use crate::{Error, Prompt, Result, Session};
-use step::Runner;
+use step::{PromptShare, Runner};
 use task::Task;
 
 /// An answer that is being written, from [`Session::generate`].
@@ -36,7 +38,8 @@ impl<'a> Generation<'a> {
         prompt: &Prompt,
         options: &GenerateOptions,
     ) -> Self {
-        match Task::start(session, prompt, options) {
+        let request = Request::new(session.model(), prompt, options);
+        match request.and_then(|request| Task::start(session, request)) {
             Ok(task) => Self { session, task: Some(task), refusal: None },
             Err(error) => Self { session, task: None, refusal: Some(error) },
         }
@@ -61,7 +64,7 @@ impl Iterator for Generation<'_> {
         let model = self.session.model().clone();
         while task.is_running() {
             let runner = Runner { key: (), session: self.session, task };
-            if let Some(((), piece)) = step::step(&model, [runner]).pop() {
+            if let Some(((), piece)) = step::step(&model, [runner], PromptShare::ALL).pop() {
                 return Some(piece);
             }
         }

@@ -2,7 +2,7 @@
 
 use siskin_ggml::Cancel;
 
-use crate::Sampling;
+use crate::{Draft, JsonSchema, Sampling};
 
 /// Settings for one answer.
 #[derive(Clone, Debug, Default)]
@@ -14,6 +14,9 @@ pub struct GenerateOptions {
     pub(super) ignore_eos: bool,
     pub(super) control_tokens: bool,
     pub(super) split_reasoning: bool,
+    pub(super) schema: Option<JsonSchema>,
+    pub(super) logprobs: Option<usize>,
+    pub(super) draft: Option<Draft>,
     pub(super) cancel: Option<Cancel>,
 }
 
@@ -52,6 +55,25 @@ impl GenerateOptions {
     /// Moves the model's thinking out of the text, into [`Piece::reasoning`](crate::Piece::reasoning).
     pub fn split_reasoning(self, split: bool) -> Self {
         Self { split_reasoning: split, ..self }
+    }
+
+    /// Makes the text JSON that fits a schema. It is whole if the answer finishes with
+    /// [`EndToken`](crate::Finish::EndToken), and otherwise was cut short.
+    ///
+    /// A model may still think first, and its thoughts are always split from the text. Stop strings
+    /// and [`ignore_eos`](Self::ignore_eos) do not apply.
+    pub fn json_schema(self, schema: &JsonSchema) -> Self {
+        Self { schema: Some(schema.clone()), ..self }
+    }
+
+    /// Gives [`Piece::logprobs`](crate::Piece::logprobs), each with this many alternatives.
+    pub fn logprobs(self, alternatives: usize) -> Self {
+        Self { logprobs: Some(alternatives), ..self }
+    }
+
+    /// Guesses tokens ahead, to check several in one pass. A piece may then have several tokens.
+    pub fn draft(self, draft: &Draft) -> Self {
+        Self { draft: Some(draft.clone()), ..self }
     }
 
     /// A flag that any thread may raise to end the answer, even in the middle of a long prompt.

@@ -3,17 +3,26 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::{Logprob, ToolCallPart};
+
 /// The next part of an answer. It displays as its text.
 #[derive(Clone, Debug)]
 pub struct Piece {
     pub(super) text: String,
     pub(super) reasoning: String,
-    pub(super) token: Option<u32>,
+    pub(super) tool_calls: Vec<ToolCallPart>,
+    pub(super) tokens: Vec<u32>,
+    pub(super) logprobs: Vec<Logprob>,
     pub(super) finish: Option<Finish>,
     pub(super) usage: Usage,
 }
 
 impl Piece {
+    pub(super) fn empty(usage: Usage) -> Self {
+        let (text, reasoning, tool_calls, tokens, logprobs) = Default::default();
+        Self { text, reasoning, tool_calls, tokens, logprobs, finish: None, usage }
+    }
+
     /// The new text. It is empty while a character or a possible stop string is incomplete.
     pub fn text(&self) -> &str {
         &self.text
@@ -24,9 +33,19 @@ impl Piece {
         &self.reasoning
     }
 
+    /// The new parts of tool calls, if the prompt's conversation [has tools](crate::Chat::set_tools).
+    pub fn tool_calls(&self) -> &[ToolCallPart] {
+        &self.tool_calls
+    }
+
     /// The tokens chosen since the last piece. Their text may come in a later one.
     pub fn tokens(&self) -> &[u32] {
-        self.token.as_slice()
+        &self.tokens
+    }
+
+    /// One for each of its tokens, with [`logprobs`](crate::GenerateOptions::logprobs).
+    pub fn logprobs(&self) -> &[Logprob] {
+        &self.logprobs
     }
 
     /// Why the answer ended, if this is its last piece.
@@ -50,7 +69,7 @@ impl fmt::Display for Piece {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Finish {
-    /// The model chose to end it.
+    /// The model chose to end it, or its JSON is complete.
     EndToken,
     /// The text reached a stop string.
     StopString,
@@ -60,6 +79,8 @@ pub enum Finish {
     ContextFull,
     /// Its cancel flag was raised.
     Cancelled,
+    /// The model has made tool calls, all of them whole, and waits for their results.
+    ToolCalls,
 }
 
 /// The tokens and the time that an answer took.
@@ -68,6 +89,8 @@ pub struct Usage {
     pub(super) prompt_tokens: usize,
     pub(super) cached_tokens: usize,
     pub(super) generated_tokens: usize,
+    pub(super) drafted_tokens: usize,
+    pub(super) accepted_tokens: usize,
     pub(super) prompt_time: Duration,
     pub(super) generation_time: Duration,
 }
@@ -86,6 +109,16 @@ impl Usage {
     /// The number of tokens chosen, an end token included.
     pub fn generated_tokens(&self) -> usize {
         self.generated_tokens
+    }
+
+    /// The number of tokens that were guessed, with [`draft`](crate::GenerateOptions::draft).
+    pub fn drafted_tokens(&self) -> usize {
+        self.drafted_tokens
+    }
+
+    /// How many of the guesses were right.
+    pub fn accepted_tokens(&self) -> usize {
+        self.accepted_tokens
     }
 
     /// The time from the start until the first token was chosen.

@@ -1,20 +1,25 @@
 //! One answer, from its prompt to its last piece.
 
+use std::mem;
 use std::time::Instant;
 
 use siskin_ggml::Cancel;
 
 use super::stop::StopStrings;
-use super::{Finish, GenerateOptions, Piece, Usage};
-use crate::{Delta, Error, Prompt, Reply, Result, Sampler, Session};
+use super::{Finish, GenerateOptions, Piece, Request, Usage};
+use crate::draft::Drafter;
+use crate::grammar::Constraint;
+use crate::{Delta, Error, ErrorKind, Model, Reply, Result, Sampler, Session};
 
 pub(super) struct Task {
+    options: GenerateOptions,
     sampler: Sampler,
+    constraint: Option<Constraint>,
     reply: Reply,
     stops: StopStrings,
-    max_tokens: Option<usize>,
-    ignore_eos: bool,
-    cancel: Option<Cancel>,
+    drafter: Option<Drafter>,
+    /// The tokens at the end of the session, for the length of a pass, that are only guessed.
+    guesses: Vec<u32>,
     /// The length at which the session's checkpoint is still to be taken.
     checkpoint: Option<usize>,
     usage: Usage,
@@ -26,33 +31,29 @@ pub(super) struct Task {
 
 impl Task {
     /// Puts the prompt in the session. After an error, the session is as it was.
-    pub fn start(
-        session: &mut Session,
-        prompt: &Prompt,
-        options: &GenerateOptions,
-    ) -> Result<Self> {
-        let started = Instant::now();
-        let model = session.model().clone();
-        let sampler = Sampler::new(&options.sampling, &model.sampling())?;
-        let encoded = prompt.encode(model.tokenizer())?;
-        let prompt_tokens = encoded.tokens.len();
-        model.check_length(prompt_tokens)?;
-        session.restart_with(encoded.tokens);
+    pub fn start(session: &mut Session, request: Request) -> Result<Self> {
+        let Request { model, prompt, mut options, sampler, constraint, reply, drafter } = request;
+        if !session.model().is(&model) {
+            return Err(Error::new(ErrorKind::InvalidInput, "the session is another model's"));
+        }
+        let prompt_tokens = prompt.tokens.len();
+        session.restart_with(prompt.tokens);
 
         // The next prompt will part from this one where a template rewrites the start of the
         // answer. If it is the very same, its last token has to be read again.
-        let parting = encoded.checkpoint.unwrap_or(usize::MAX).min(prompt_tokens - 1);
+        let parting = prompt.checkpoint.unwrap_or(usize::MAX).min(prompt_tokens - 1);
         let is_useful = model.info().needs_checkpoints() && parting >= session.read().max(1);
         Ok(Self {
+            stops: StopStrings::new(mem::take(&mut options.stops)),
+            options,
             sampler,
-            reply: Reply::new(prompt, options.split_reasoning, options.control_tokens),
-            stops: StopStrings::new(options.stops.clone()),
-            max_tokens: options.max_tokens,
-            ignore_eos: options.ignore_eos,
-            cancel: options.cancel.clone(),
+            constraint,
+            reply,
+            drafter: drafter.filter(|_| session.is_rewindable()),
+            guesses: Vec::new(),
             checkpoint: is_useful.then_some(parting),
             usage: Usage { prompt_tokens, cached_tokens: session.read(), ..Usage::default() },
-            started,
+            started: Instant::now(),
             waited: 0,
             running: true,
         })
@@ -60,6 +61,11 @@ impl Task {
 
     pub fn is_running(&self) -> bool {
         self.running
+    }
+
+    /// Whether it is past its prompt.
+    pub fn is_generating(&self) -> bool {
+        self.usage.generated_tokens > 0
     }
 
     pub fn usage(&self) -> Usage {
@@ -71,7 +77,7 @@ impl Task {
     }
 
     pub fn cancel(&self) -> Option<&Cancel> {
-        self.cancel.as_ref()
+        self.options.cancel.as_ref()
     }
 
     /// Takes the checkpoint if it is due, and says how many tokens the next pass may read.
@@ -82,28 +88,48 @@ impl Task {
         Ok(self.checkpoint.map_or(session.unread(), |at| at - session.read()))
     }
 
-    /// Chooses the token that follows the session's last, given its logits.
+    /// Adds up to `room` guesses to the session, for a pass that has `rows` without them, and says
+    /// how many. They stay until [`advance`](Self::advance) or [`retract`](Self::retract).
+    pub fn guess(&mut self, session: &mut Session, room: usize, rows: usize) -> Result<usize> {
+        let (left, is_generating) = (self.tokens_left(session), self.is_generating());
+        if let Some(drafter) = self.drafter.as_mut().filter(|_| is_generating) {
+            self.guesses = drafter.guess(session, room.min(left - 1), rows)?;
+            self.guesses.iter().for_each(|&token| session.push(token));
+        }
+        Ok(self.guesses.len())
+    }
+
+    /// The rows of logits that the pass owes it, once it has read all of its session.
+    pub fn rows_wanted(&self) -> usize {
+        1 + self.guesses.len()
+    }
+
+    /// Takes back the guesses of a pass that failed.
+    pub fn retract(&mut self, session: &mut Session) {
+        session.rewind(session.tokens().len() - mem::take(&mut self.guesses).len());
+    }
+
+    /// Chooses a token from the first row of logits, and from the next for each that was guessed.
     pub fn advance(&mut self, session: &mut Session, logits: &[f32]) -> Result<Piece> {
-        if let Some(finish) = self.limit_reached(session) {
+        if let Some(finish) = self.limit_reached(session).filter(|_| self.guesses.is_empty()) {
             return Ok(self.stop(finish));
         }
-        let model = session.model().clone();
-        let tokenizer = model.tokenizer();
-        let banned = if self.ignore_eos { tokenizer.end_tokens() } else { &[] };
-        let chosen = self.sampler.sample(logits, session.tokens(), banned);
-        let token = chosen.or_else(|error| model.check_logits(logits).and(Err(error)))?;
-        session.push(token);
-        self.note_time();
-        self.usage.generated_tokens += 1;
-
-        let mut piece = self.piece(Some(token));
-        if tokenizer.is_end(token) {
-            return Ok(self.finish(piece, Finish::EndToken));
-        }
-        let delta = self.reply.push(tokenizer, token);
-        self.extend(&mut piece, delta);
-        let stopped = self.stops.is_reached().then_some(Finish::StopString);
-        Ok(match stopped.or(self.limit_reached(session)) {
+        let (model, guesses) = (session.model().clone(), mem::take(&mut self.guesses));
+        self.usage.drafted_tokens += guesses.len();
+        let mut piece = Piece::empty(self.usage);
+        let finish = session.replace_guesses(guesses.len(), |session| -> Result<_> {
+            for (index, row) in logits.chunks(model.vocabulary_size()).enumerate() {
+                let finish = self.add_token(&model, session, row, &mut piece)?;
+                let was_guessed = guesses.get(index) == session.tokens().last();
+                self.usage.accepted_tokens += usize::from(was_guessed);
+                if finish.is_some() || !was_guessed {
+                    return Ok(finish);
+                }
+            }
+            Ok(None)
+        })?;
+        piece.usage = self.usage;
+        Ok(match finish {
             Some(finish) => self.finish(piece, finish),
             None => piece,
         })
@@ -111,10 +137,10 @@ impl Task {
 
     /// Ends the answer with no further token.
     pub fn stop(&mut self, finish: Finish) -> Piece {
-        if self.usage.generated_tokens == 0 {
+        if !self.is_generating() {
             self.note_time();
         }
-        self.finish(self.piece(None), finish)
+        self.finish(Piece::empty(self.usage), finish)
     }
 
     pub fn fail(&mut self, error: Error) -> Error {
@@ -122,11 +148,63 @@ impl Task {
         error
     }
 
+    /// Adds the next token to the session and the piece, and says whether it ends the answer.
+    fn add_token(
+        &mut self,
+        model: &Model,
+        session: &mut Session,
+        logits: &[f32],
+        piece: &mut Piece,
+    ) -> Result<Option<Finish>> {
+        let chosen = self.choose(model, session.tokens(), logits);
+        let token = chosen.or_else(|error| model.check_logits(logits).and(Err(error)))?;
+        session.push(token);
+        self.note_time();
+        self.usage.generated_tokens += 1;
+        piece.tokens.push(token);
+        if let Some(alternatives) = self.options.logprobs {
+            piece.logprobs.push(self.sampler.logprob(logits, token, alternatives)?);
+        }
+        if model.tokenizer().is_end(token) {
+            return Ok(Some(Finish::EndToken));
+        }
+
+        if let Some(drafter) = &mut self.drafter {
+            drafter.observe(session.tokens());
+        }
+        if let Some(constraint) = self.constraint.as_mut().filter(|_| !self.reply.is_thinking()) {
+            constraint.push(token)?;
+        }
+        let delta = self.reply.push(model.tokenizer(), token);
+        self.extend(piece, delta);
+        if self.reply.is_done() || self.constraint.as_ref().is_some_and(Constraint::is_complete) {
+            return Ok(Some(Finish::EndToken));
+        }
+        Ok(self.stops.is_reached().then_some(Finish::StopString).or(self.limit_reached(session)))
+    }
+
+    fn choose(&mut self, model: &Model, history: &[u32], logits: &[f32]) -> Result<u32> {
+        let ends = model.tokenizer().end_tokens();
+        let (banned, allowed) = match &mut self.constraint {
+            // A thought is free, but has to lead to an answer.
+            Some(_) if self.reply.is_thinking() => (ends, None),
+            Some(constraint) => (&[][..], Some(constraint.allowed(ends)?)),
+            None if self.options.ignore_eos => (ends, None),
+            None => (&[][..], None),
+        };
+        self.sampler.sample(logits, history, banned, allowed)
+    }
+
     fn limit_reached(&self, session: &Session) -> Option<Finish> {
-        if self.max_tokens == Some(self.usage.generated_tokens) {
+        if self.options.max_tokens == Some(self.usage.generated_tokens) {
             return Some(Finish::TokenLimit);
         }
-        (session.tokens().len() >= session.model().context_size()).then_some(Finish::ContextFull)
+        (self.tokens_left(session) == 0).then_some(Finish::ContextFull)
+    }
+
+    fn tokens_left(&self, session: &Session) -> usize {
+        let allowed = self.options.max_tokens.unwrap_or(usize::MAX) - self.usage.generated_tokens;
+        allowed.min(session.model().context_size().saturating_sub(session.tokens().len()))
     }
 
     fn note_time(&mut self) {
@@ -137,14 +215,10 @@ impl Task {
         }
     }
 
-    fn piece(&self, token: Option<u32>) -> Piece {
-        let (text, reasoning) = (String::new(), String::new());
-        Piece { text, reasoning, token, finish: None, usage: self.usage }
-    }
-
     fn extend(&mut self, piece: &mut Piece, delta: Delta) {
         piece.text += &self.stops.push(&delta.text);
         piece.reasoning += &delta.reasoning;
+        piece.tool_calls.extend(delta.calls);
     }
 
     /// Makes a piece the last, and adds to it whatever text was held back.
@@ -152,7 +226,11 @@ impl Task {
         let rest = self.reply.finish();
         self.extend(&mut piece, rest);
         piece.text += &self.stops.flush();
-        piece.finish = Some(if self.stops.is_reached() { Finish::StopString } else { finish });
+        piece.finish = Some(match finish {
+            _ if self.stops.is_reached() => Finish::StopString,
+            Finish::EndToken if self.reply.has_called() => Finish::ToolCalls,
+            other => other,
+        });
         self.running = false;
         piece
     }

@@ -1,6 +1,6 @@
 //! The tokens that are still in the running, and the filters that thin them out.
 //!
-//! Nothing here sorts. A filter finds the last token that it keeps by selection, in linear time.
+//! No filter sorts. Each finds the last token that it keeps by selection, in linear time.
 //! Candidates stay in order of id, so a draw does not depend on how a selection shuffles them.
 
 use std::cmp::Ordering;
@@ -29,14 +29,23 @@ pub(super) struct Candidates {
 
 impl Candidates {
     /// Starts again with the `most` likeliest tokens. `changes`, in order of id, replace logits.
-    pub fn gather(&mut self, logits: &[f32], changes: &[Candidate], most: usize) -> Result<()> {
-        const BLOCK: usize = 64;
+    /// `allowed` has a bit for each token, if some are ruled out.
+    pub fn gather(
+        &mut self,
+        logits: &[f32],
+        changes: &[Candidate],
+        allowed: Option<&[u32]>,
+        most: usize,
+    ) -> Result<()> {
+        const BLOCK: usize = u32::BITS as usize;
         self.list.clear();
         let mut changes = changes.iter().peekable();
         let mut floor = f32::NEG_INFINITY;
         for (first, block) in (0u32..).step_by(BLOCK).zip(logits.chunks(BLOCK)) {
+            let bits = allowed.map_or(!0, |words| *words.get(first as usize / BLOCK).unwrap_or(&0));
             // Nearly every block ends here, after a few vector comparisons. One with NaN does not.
-            let is_low = block.iter().fold(true, |is_low, &logit| is_low & (logit <= floor));
+            let is_low =
+                bits == 0 || block.iter().fold(true, |is_low, &logit| is_low & (logit <= floor));
             if is_low && changes.peek().is_none_or(|change| change.token >= first + BLOCK as u32) {
                 continue;
             }
@@ -48,7 +57,7 @@ impl Candidates {
                 }
                 let change = changes.next_if(|change| change.token == token);
                 let logit = change.map_or(logit, |change| change.logit);
-                if logit > floor {
+                if logit > floor && bits >> (token - first) & 1 == 1 {
                     self.list.push(Candidate { token, logit });
                 }
             }
@@ -107,6 +116,13 @@ impl Candidates {
 
     pub fn best(&self) -> Candidate {
         self.list.iter().copied().min_by(Candidate::order).expect("every filter keeps a token")
+    }
+
+    /// The tokens, likeliest first.
+    pub fn ranked(&mut self) -> impl Iterator<Item = u32> {
+        self.shuffled.clone_from(&self.list);
+        self.shuffled.sort_unstable_by(Candidate::order);
+        self.shuffled.iter().map(|candidate| candidate.token)
     }
 
     /// Returns the lowest logit that is left.

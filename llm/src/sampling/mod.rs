@@ -1,20 +1,23 @@
 //! Choosing the next token from logits.
 
 mod candidates;
+mod logprob;
 mod random;
 mod sampler;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use siskin_ggml::Gguf;
 
+pub use self::logprob::Logprob;
 pub(crate) use self::sampler::Sampler;
 use crate::{Error, ErrorKind, Result};
 
-/// How tokens are chosen. The steps are llama.cpp's, in its order: penalties, top-k, top-p, min-p,
-/// temperature, and a random draw.
+/// How tokens are chosen. The steps are llama.cpp's, in its order: biases, penalties, top-k, top-p,
+/// min-p, temperature, and a random draw.
 ///
 /// A value that is not set comes from the model's `general.sampling.*` keys, or else is the default
 /// given here. A value out of range is an error when generation starts.
@@ -28,6 +31,7 @@ pub struct Sampling {
     repeat_penalty: Option<f32>,
     presence_penalty: Option<f32>,
     frequency_penalty: Option<f32>,
+    biases: BTreeMap<u32, f32>,
     seed: Option<u64>,
 }
 
@@ -85,6 +89,13 @@ impl Sampling {
         Self { frequency_penalty: Some(penalty), ..self }
     }
 
+    /// Adds `bias` to a token's logit. Negative infinity rules the token out. Call it for each token.
+    #[must_use]
+    pub fn logit_bias(mut self, token: u32, bias: f32) -> Self {
+        self.biases.insert(token, bias);
+        self
+    }
+
     /// Fixes the random numbers, which are the same for a seed in every version. Default random.
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
@@ -98,12 +109,19 @@ impl Sampling {
             let message = format!("{name} must be {wanted}, not {value}");
             Err(Error::new(ErrorKind::InvalidInput, message))
         };
+        for &bias in self.biases.values() {
+            within("a logit bias", Some(bias), f32::NEG_INFINITY..=f32::MAX, "below infinity")?;
+        }
         within("the temperature", self.temperature, 0.0..=f32::MAX, "0 or more")?;
         within("top-p", self.top_p, 0.0..=1.0, "from 0 to 1")?;
         within("min-p", self.min_p, 0.0..=1.0, "from 0 to 1")?;
         within("the repeat penalty", self.repeat_penalty, f32::MIN_POSITIVE..=f32::MAX, "above 0")?;
         within("the presence penalty", self.presence_penalty, f32::MIN..=f32::MAX, "finite")?;
         within("the frequency penalty", self.frequency_penalty, f32::MIN..=f32::MAX, "finite")
+    }
+
+    pub(crate) fn biased_tokens(&self) -> Vec<u32> {
+        self.biases.keys().copied().collect()
     }
 
     /// What a file recommends. Advice that cannot be followed does not keep a model from running.

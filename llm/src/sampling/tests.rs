@@ -65,7 +65,7 @@ fn every_step_follows_its_definition() {
             .presence_penalty(random.choice([-4.0, 0.0, 0.75]).unwrap())
             .frequency_penalty(random.choice([0.0, 0.5]).unwrap());
         let expected = reference(&asked, &logits, &history, banned, Random(seed).fraction());
-        let found = sampler(&asked).sample(&logits, &history, &[banned]).unwrap();
+        let found = sampler(&asked).sample(&logits, &history, &[banned], None).unwrap();
         assert_eq!(found, expected, "{asked:?}");
     }
 }
@@ -74,21 +74,21 @@ fn every_step_follows_its_definition() {
 fn a_seed_gives_the_same_tokens_for_ever() {
     // The eighths in which SplitMix64's published numbers for this seed fall.
     let mut sampler = sampler(&Sampling::new().seed(1234567).top_p(1.0));
-    let tokens = [(); 5].map(|()| sampler.sample(&[0.0; 8], &[], &[]).unwrap());
+    let tokens = [(); 5].map(|()| sampler.sample(&[0.0; 8], &[], &[], None).unwrap());
     assert_eq!(tokens, [2, 1, 4, 1, 7]);
 }
 
 #[test]
 fn greedy_takes_the_first_of_the_best_after_penalties() {
     let logits = [1.0, 3.0, 3.0, f32::NEG_INFINITY, 2.0];
-    assert_eq!(sampler(&greedy()).sample(&logits, &[1], &[]).unwrap(), 1);
-    assert_eq!(sampler(&greedy()).sample(&logits, &[], &[2, 1]).unwrap(), 4);
-    assert_eq!(sampler(&greedy().repeat_penalty(1.1)).sample(&logits, &[1], &[]).unwrap(), 2);
+    assert_eq!(sampler(&greedy()).sample(&logits, &[1], &[], None).unwrap(), 1);
+    assert_eq!(sampler(&greedy()).sample(&logits, &[], &[2, 1], None).unwrap(), 4);
+    assert_eq!(sampler(&greedy().repeat_penalty(1.1)).sample(&logits, &[1], &[], None).unwrap(), 2);
     assert_eq!(
-        sampler(&Sampling::new().temperature(1e-44)).sample(&logits[2..], &[], &[]).unwrap(),
+        sampler(&Sampling::new().temperature(1e-44)).sample(&logits[2..], &[], &[], None).unwrap(),
         0
     );
-    assert!(sampler(&greedy()).sample(&logits, &[], &[0, 1, 2, 4]).is_err());
+    assert!(sampler(&greedy()).sample(&logits, &[], &[0, 1, 2, 4], None).is_err());
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn nan_is_an_error_wherever_it_is() {
     for (place, sampling) in [(0, greedy()), (299, greedy()), (200, Sampling::new())] {
         let mut logits = [0.0; 300];
         logits[place] = f32::NAN;
-        let error = sampler(&sampling).sample(&logits, &[], &[200]).unwrap_err();
+        let error = sampler(&sampling).sample(&logits, &[], &[200], None).unwrap_err();
         assert!(error.to_string().contains("NaN"));
     }
 }
@@ -126,7 +126,10 @@ fn a_file_gives_defaults_that_the_caller_may_override() {
     assert_eq!(defaults, Sampling::new().temperature(0.6).top_k(1).repeat_last_n(usize::MAX));
 
     let first = |asked: Sampling| {
-        Sampler::new(&asked.seed(1234567), &defaults).unwrap().sample(&[0.0; 8], &[], &[]).unwrap()
+        Sampler::new(&asked.seed(1234567), &defaults)
+            .unwrap()
+            .sample(&[0.0; 8], &[], &[], None)
+            .unwrap()
     };
     assert_eq!((first(Sampling::new()), first(Sampling::new().top_k(0))), (0, 2));
     keys.set("general.sampling.top_p", 95f32);

@@ -16,6 +16,7 @@ mod vocabulary;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use siskin_ggml::Gguf;
 use tokenizers::{DecoderWrapper, PostProcessorWrapper, TokenizerImpl};
@@ -26,6 +27,7 @@ use self::merge::Merger;
 use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
 use self::vocabulary::{Kind, Roles, Vocabulary};
+use crate::grammar::Compiler;
 use crate::{Error, ErrorKind, Result};
 
 /// Choices for [`Tokenizer::encode`].
@@ -69,6 +71,7 @@ pub struct Tokenizer {
     adds_space: bool,
     /// Special tokens swallow the white space that follows them.
     strips_space: bool,
+    grammar_compiler: OnceLock<Result<Arc<Compiler>>>,
 }
 
 impl Tokenizer {
@@ -94,7 +97,14 @@ impl Tokenizer {
         let mut pipeline = TokenizerImpl::new(Merger::from_gguf(file, scheme, vocabulary)?);
         pipeline.with_normalizer(Some(scheme)).map_err(pipeline_error)?;
         pipeline.with_pre_tokenizer(Some(scheme));
-        Ok(Self { pipeline, specials, adds_bos, adds_space, strips_space })
+        Ok(Self {
+            pipeline,
+            specials,
+            adds_bos,
+            adds_space,
+            strips_space,
+            grammar_compiler: OnceLock::new(),
+        })
     }
 
     /// The tokens of `text`.
@@ -178,6 +188,17 @@ impl Tokenizer {
     pub(crate) fn control_at(&self, text: &str, start: usize) -> Option<u32> {
         let is_control = |token| self.is_control(token);
         Some(self.specials.longest_at(self.vocabulary(), text, start, is_control)?.token)
+    }
+
+    /// The control or user-defined token that is spelled at byte `start` of `text`, and its end.
+    pub(crate) fn special_at(&self, text: &str, start: usize) -> Option<(u32, usize)> {
+        let special = self.specials.longest_at(self.vocabulary(), text, start, |_| true)?;
+        Some((special.token, special.end))
+    }
+
+    /// It is made on the first call.
+    pub(crate) fn grammar_compiler(&self) -> Result<Arc<Compiler>> {
+        self.grammar_compiler.get_or_init(|| Compiler::new(self).map(Arc::new)).clone()
     }
 
     fn next_special(

@@ -1,0 +1,42 @@
+//! Speculative decoding.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use siskin_llm::{Draft, Model};
+
+use super::set;
+use crate::files;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Drafting (guessing tokens ahead, for speed)")]
+pub struct DraftOptions {
+    /// Do not guess from text that repeats the context
+    #[arg(long, conflicts_with_all = ["model_draft", "draft_max"])]
+    no_draft: bool,
+
+    /// Also guess with this much smaller model of the same family
+    #[arg(long, value_name = "MODEL")]
+    model_draft: Option<PathBuf>,
+
+    /// The most tokens to guess for one pass [default: 15]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..64))]
+    draft_max: Option<u8>,
+}
+
+impl DraftOptions {
+    /// How to draft for `model`, if at all. A draft model runs on the same threads.
+    pub fn load(&self, model: &Model) -> Result<Option<Draft>> {
+        let draft = match &self.model_draft {
+            _ if self.no_draft => return Ok(None),
+            None => Draft::ngrams(),
+            Some(name) => {
+                let path = files::resolve(name)?;
+                let builder = Model::builder().context(model.context().clone());
+                let small = builder.batch_size(model.batch_size()).open(&path)?;
+                Draft::model(model, &small).with_context(|| path.display().to_string())?
+            }
+        };
+        Ok(Some(set(draft, Draft::max_tokens, self.draft_max.map(usize::from))))
+    }
+}

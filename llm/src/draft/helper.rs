@@ -1,0 +1,75 @@
+//! Guesses from a small model.
+
+use std::collections::VecDeque;
+
+use super::{Chance, ROW_COST};
+use crate::{Model, Result, Sampler, Sampling, Session};
+
+/// The chance that an answer starts with, and that it drifts back to while no guesses are made.
+const HOPE: f32 = 0.85;
+
+pub(super) struct Helper {
+    model: Model,
+    /// The time of one of its passes, as a share of the target's.
+    cost: f32,
+    chance: Chance,
+    /// The latest guesses, until they are known to be right or wrong.
+    unchecked: VecDeque<u32>,
+}
+
+impl Helper {
+    pub fn new(target: &Model, small: &Model) -> Self {
+        let cost = small.info().weight_bytes() as f32 / target.info().weight_bytes().max(1) as f32;
+        Self { model: small.clone(), cost, chance: Chance(HOPE), unchecked: VecDeque::new() }
+    }
+
+    pub fn could_pay(target: &Model, small: &Model) -> bool {
+        ROW_COST + Self::new(target, small).cost < HOPE
+    }
+
+    /// Up to `most` tokens. Each costs a pass of the small model as well as its row.
+    pub fn guess(&mut self, session: &mut Session, most: usize, row_cost: f32) -> Result<Vec<u32>> {
+        let cost = row_cost * (1.0 + self.cost / ROW_COST);
+        let room = self.model.context_size().saturating_sub(session.tokens().len());
+        let worthwhile = (1..=most.min(room)).take_while(|&n| self.chance.0.powi(n as i32) > cost);
+        let count = worthwhile.count();
+        if count == 0 {
+            self.chance.0 += (HOPE - self.chance.0) / 128.0;
+            return Ok(Vec::new());
+        }
+
+        // Either model may have rows of padding that the other lacks.
+        let known = session.model().vocabulary_size().min(self.model.vocabulary_size());
+        let tokens = Vec::from_iter(session.tokens().iter().map(|&id| id.min(known as u32 - 1)));
+        let small = session.companion(&self.model);
+        small.restart_with(tokens);
+        let mut sampler = Sampler::new(&Sampling::new().temperature(0.0), &Sampling::new())?;
+        let mut guesses = Vec::new();
+        while guesses.len() < count {
+            // A long prompt is read a pass at a time, so that other answers are not held up.
+            let mut network = self.model.network();
+            let logits = network.run([small.segment(self.model.batch_size(), 1)], None)?;
+            if small.unread() > 0 {
+                break;
+            }
+            self.model.check_logits(logits)?;
+            if guesses.is_empty() && !small.is_rewindable() {
+                small.checkpoint()?;
+            }
+            let token = sampler.sample(&logits[..known], &[], &[], None)?;
+            small.push(token);
+            guesses.push(token);
+        }
+        self.unchecked = guesses.iter().copied().collect();
+        Ok(guesses)
+    }
+
+    pub fn observe(&mut self, token: u32) {
+        if let Some(guess) = self.unchecked.pop_front() {
+            self.chance.record(guess == token);
+            if guess != token {
+                self.unchecked.clear();
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Speculative decoding: guessing the next tokens, so that one pass can check several.
+//!
+//! A guess never chooses a token. Each is sampled from the model's own logits as usual, and a right
+//! guess only means that the logits after it have been computed already.
+//!
+//! A guess is made while its chance of being used is greater than its cost. Both are reckoned from
+//! counts and never from a clock, so that a run repeats.
+
+mod helper;
+mod ngrams;
+
+use self::helper::Helper;
+use self::ngrams::Ngrams;
+use crate::{Error, ErrorKind, Model, Result, Session};
+
+/// What one more row adds to a pass of one row, as a share of it, with something to spare.
+const ROW_COST: f32 = 0.3;
+
+/// A sliding cache can always take back 64 tokens, and no more.
+const MOST_TOKENS: usize = 63;
+
+/// How to guess the next tokens, for [`GenerateOptions::draft`](crate::GenerateOptions::draft).
+///
+/// A pass over several tokens takes little longer than over one, so right guesses make an answer
+/// faster. Its tokens are sampled exactly as without them. Guessing stops while it does not pay,
+/// and is off for models with recurrent layers, which cannot take a wrong guess back.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Draft {
+    model: Option<Model>,
+    max_tokens: usize,
+}
+
+impl Draft {
+    /// Guesses that text which has begun to repeat the context will go on doing so.
+    pub fn ngrams() -> Self {
+        Self { model: None, max_tokens: 15 }
+    }
+
+    /// As [`ngrams`](Self::ngrams), and where nothing repeats, asks a much smaller model with the
+    /// same vocabulary. Load it on the target's [`Context`](crate::Context), to share its threads.
+    pub fn model(target: &Model, small: &Model) -> Result<Self> {
+        let (ours, theirs) = (target.tokenizer(), small.tokenizer());
+        // Models of one family pad their vocabularies to different sizes.
+        let size = ours.vocabulary_size().min(theirs.vocabulary_size()) as u32;
+        if let Some(token) = (0..size).find(|&id| ours.spelling(id) != theirs.spelling(id)) {
+            let [ours, theirs] = [ours, theirs].map(|it| it.spelling(token).unwrap_or_default());
+            let message = format!(
+                "the draft model has another vocabulary (token {token} is {theirs:?}, not \
+                 {ours:?}); choose a small model of the same family"
+            );
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
+        if !target.session().is_rewindable() {
+            log::warn!("the draft model will not be used: the model has recurrent layers");
+        } else if !Helper::could_pay(target, small) {
+            log::warn!("the draft model will not be used: it is too large to save any time");
+        }
+        Ok(Self { model: Some(small.clone()), ..Self::ngrams() })
+    }
+
+    /// The most tokens to guess for one pass, up to 63. The default is 15.
+    pub fn max_tokens(self, tokens: usize) -> Self {
+        Self { max_tokens: tokens.min(MOST_TOKENS), ..self }
+    }
+}
+
+/// The guesses of one answer.
+pub(crate) struct Drafter {
+    max_tokens: usize,
+    ngrams: Ngrams,
+    helper: Option<Helper>,
+}
+
+impl Drafter {
+    pub fn new(draft: &Draft, target: &Model, prompt: &[u32]) -> Self {
+        Self {
+            max_tokens: draft.max_tokens,
+            ngrams: Ngrams::new(prompt),
+            helper: draft.model.as_ref().map(|small| Helper::new(target, small)),
+        }
+    }
+
+    /// Up to `most` tokens that may follow the session's, for a pass that has `rows` without them.
+    pub fn guess(&mut self, session: &mut Session, most: usize, rows: usize) -> Result<Vec<u32>> {
+        // The more rows share the reading of the weights, the nearer a guess comes to costing as
+        // much as a token that is certain.
+        let cost = ROW_COST * rows as f32 / (1.0 + ROW_COST * (rows - 1) as f32);
+        let most = most.min(self.max_tokens);
+        let guesses = self.ngrams.guess(session.tokens(), most, cost);
+        match &mut self.helper {
+            Some(helper) if guesses.is_empty() => helper.guess(session, most, cost),
+            _ => Ok(guesses),
+        }
+    }
+
+    /// Learns from the last of `tokens`, which has just been chosen.
+    pub fn observe(&mut self, tokens: &[u32]) {
+        self.ngrams.observe(tokens);
+        if let (Some(helper), Some(&token)) = (&mut self.helper, tokens.last()) {
+            helper.observe(token);
+        }
+    }
+}
+
+/// How often a kind of guess has been right of late.
+#[derive(Clone, Copy, Debug)]
+struct Chance(f32);
+
+impl Chance {
+    fn record(&mut self, was_right: bool) {
+        self.0 += (f32::from(was_right) - self.0) / 16.0;
+    }
+}

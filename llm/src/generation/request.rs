@@ -1,0 +1,70 @@
+//! An answer that is ready to start, in whichever session.
+
+use std::sync::Arc;
+
+use super::GenerateOptions;
+use crate::chat::EncodedPrompt;
+use crate::draft::Drafter;
+use crate::grammar::Constraint;
+use crate::tools::CallReader;
+use crate::{Model, Prompt, Reply, Result, Sampler};
+
+/// Making one is all the slow work that needs no pass, and finds all that can be wrong with a prompt
+/// and its options. Any thread may do it.
+pub(crate) struct Request {
+    pub(super) model: Model,
+    pub(super) prompt: EncodedPrompt,
+    pub(super) options: GenerateOptions,
+    pub(super) sampler: Sampler,
+    pub(super) constraint: Option<Constraint>,
+    pub(super) reply: Reply,
+    pub(super) drafter: Option<Drafter>,
+}
+
+impl Request {
+    pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
+        let sampler = Sampler::new(&options.sampling, &model.sampling())?;
+        let biased = options.sampling.biased_tokens();
+        model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
+        let encoded = prompt.encode(model.tokenizer())?;
+        model.check_length(encoded.tokens.len())?;
+
+        let constraint = constraint(model, prompt, options)?;
+        let has_schema = options.schema.is_some();
+        let mut reply = match constraint {
+            Some(_) => Reply::constrained(prompt),
+            None => Reply::new(prompt, options.split_reasoning, options.control_tokens),
+        };
+        if let Some(toolbox) = prompt.toolbox() {
+            reply = reply.with_calls(CallReader::new(Arc::clone(toolbox), has_schema));
+        }
+        let mut options = options.clone();
+        if has_schema {
+            options.stops.clear();
+        }
+        let drafter = options.draft.as_ref().map(|it| Drafter::new(it, model, &encoded.tokens));
+        let model = model.clone();
+        Ok(Self { model, prompt: encoded, options, sampler, constraint, reply, drafter })
+    }
+
+    pub fn tokens(&self) -> &[u32] {
+        &self.prompt.tokens
+    }
+}
+
+/// With both a schema and tools, the answer is either JSON or calls, unless a call is required.
+fn constraint(
+    model: &Model,
+    prompt: &Prompt,
+    options: &GenerateOptions,
+) -> Result<Option<Constraint>> {
+    let tokenizer = model.tokenizer();
+    let grammars = match (prompt.toolbox(), options.schema.clone()) {
+        (Some(tools), _) if tools.is_required() => vec![tools.grammar(tokenizer, false)?],
+        (Some(tools), Some(schema)) => vec![tools.grammar(tokenizer, false)?, schema.0],
+        (Some(tools), None) if tools.is_strict() => vec![tools.grammar(tokenizer, true)?],
+        (None, Some(schema)) => vec![schema.0],
+        (_, None) => return Ok(None),
+    };
+    Constraint::new(tokenizer, &grammars, prompt.possible_thought()).map(Some)
+}

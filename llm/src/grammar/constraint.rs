@@ -1,0 +1,88 @@
+//! Which tokens may come next in one answer.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+use llguidance::Matcher;
+use llguidance::toktrie::SimpleVob;
+
+use super::{Grammar, refusal};
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// Holds an answer to any one of several grammars. It is never shown the model's thoughts.
+pub(crate) struct Constraint {
+    /// The grammars that the answer still fits.
+    matchers: Vec<Matcher>,
+    /// The tokens to come of the marker with which the model may still begin a thought.
+    opener: VecDeque<u32>,
+    is_within_opener: bool,
+    allowed: SimpleVob,
+}
+
+impl Constraint {
+    /// `thought` is the marker that the model may write first, if it can think.
+    pub fn new(tokenizer: &Tokenizer, grammars: &[Grammar], thought: Option<&str>) -> Result<Self> {
+        let compiler = tokenizer.grammar_compiler()?;
+        if !grammars.iter().all(|grammar| Arc::ptr_eq(&grammar.compiler, &compiler)) {
+            return Err(Error::new(ErrorKind::InvalidInput, "the JSON schema is another model's"));
+        }
+        // A model that was trained to think has a token for it.
+        let opener = thought.and_then(|marker| {
+            let (first, end) = tokenizer.special_at(marker, 0)?;
+            let rest = compiler.trie().greedy_tokenize(&marker.as_bytes()[end..]);
+            Some([first].into_iter().chain(rest).collect())
+        });
+        Ok(Self {
+            matchers: grammars.iter().map(|grammar| grammar.matcher.deep_clone()).collect(),
+            opener: opener.unwrap_or_default(),
+            is_within_opener: false,
+            allowed: compiler.trie().alloc_token_set(),
+        })
+    }
+
+    /// A bit for each token, set if it may come next.
+    pub fn allowed(&mut self, end_tokens: &[u32]) -> Result<&[u32]> {
+        self.allowed.set_all(false);
+        let mut may_end = false;
+        if !self.is_within_opener {
+            for matcher in &mut self.matchers {
+                self.allowed.or(&matcher.compute_mask().map_err(failure)?);
+                may_end |= matcher.is_accepting().map_err(failure)?;
+            }
+        }
+        end_tokens.iter().for_each(|&token| self.allowed.set(token as usize, may_end));
+        if let Some(&token) = self.opener.front() {
+            self.allowed.allow_token(token);
+        }
+        Ok(self.allowed.as_slice())
+    }
+
+    /// Takes in a token that was allowed, and is no end token.
+    pub fn push(&mut self, token: u32) -> Result<()> {
+        if self.opener.pop_front() == Some(token) {
+            self.is_within_opener = !self.opener.is_empty();
+            return Ok(());
+        }
+        self.opener.clear();
+        for index in (0..self.matchers.len()).rev() {
+            if self.matchers[index].try_consume_tokens(&[token]).map_err(failure)? == 0 {
+                self.matchers.remove(index);
+            }
+        }
+        if self.matchers.is_empty() {
+            let message = format!("the grammar allowed token {token}, and then refused it");
+            return Err(Error::new(ErrorKind::Internal, message));
+        }
+        Ok(())
+    }
+
+    /// Whether the answer is whole, and nothing could be added to it.
+    pub fn is_complete(&self) -> bool {
+        self.matchers.iter().any(Matcher::is_stopped)
+    }
+}
+
+fn failure(error: impl fmt::Display) -> Error {
+    refusal(error).about("the answer cannot be held to its schema")
+}

@@ -1,0 +1,97 @@
+//! Writes a grammar in llguidance's dialect of Lark.
+
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::Grammar;
+use crate::{Result, Tokenizer};
+
+/// Room for indentation, but not for a model to write white space for ever.
+const JSON_SPACE: &str = r"\x20|\n[\x20\t]{0,40}";
+
+/// A grammar under construction. Methods take and give Lark expressions.
+pub(crate) struct Lark<'a> {
+    tokenizer: &'a Tokenizer,
+    source: String,
+    names: usize,
+}
+
+impl<'a> Lark<'a> {
+    pub fn new(tokenizer: &'a Tokenizer) -> Self {
+        Self { tokenizer, source: "ANY: /(?s:.*)/\n".into(), names: 0 }
+    }
+
+    /// The grammar of a whole answer. Models expect to put a little white space before one.
+    pub fn compile(mut self, answer: &str) -> Result<Grammar> {
+        self.define("start", &format!(r"/[ \n]{{1,2}}/? ({answer})"));
+        let compiler = self.tokenizer.grammar_compiler()?;
+        Ok(Grammar { matcher: Arc::new(compiler.compile(self.source)?), compiler })
+    }
+
+    /// Gives an expression a name, so that it can be used many times.
+    pub fn rule(&mut self, expression: &str) -> String {
+        self.named("rule", expression)
+    }
+
+    /// The JSON that a schema allows.
+    pub fn json(&mut self, mut schema: Map<String, Value>) -> String {
+        // This also replaces any options in the schema itself, which could switch checks off.
+        schema.insert("x-guidance".into(), json!({"whitespace_pattern": JSON_SPACE}));
+        self.rule(&format!("%json {}", Value::Object(schema)))
+    }
+
+    /// Fixed text, in which a marker that the vocabulary has as a token must be that token.
+    pub fn markup(&self, text: &str) -> String {
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for (start, _) in text.match_indices(['<', '[']) {
+            let marker = self.tokenizer.special_at(text, start).filter(|_| start >= done);
+            if let Some((token, end)) = marker {
+                parts.extend([quote(&text[done..start]), format!("<[{token}]>")]);
+                done = end;
+            }
+        }
+        parts.push(quote(&text[done..]));
+        parts.join(" ")
+    }
+
+    /// One character or more, among which `marker` is not.
+    pub fn text_without(&mut self, marker: &str) -> String {
+        self.named("TEXT", &without(marker, 1..=u32::MAX))
+    }
+
+    /// A number of characters, and then `end`, which they do not hold.
+    pub fn text_until(&mut self, end: &str, length: RangeInclusive<u32>) -> String {
+        if let Some(token) = self.tokenizer.control_at(end, 0) {
+            let (least, most) = length.into_inner();
+            let text = self.named("TEXT", &without(end, least.max(1)..=most));
+            return format!("{text}{} <[{token}]>", if least == 0 { "?" } else { "" });
+        }
+        // The lexer never goes back, so the end has to be part of the same terminal.
+        self.named("TEXT", &format!("({}) {}", without(end.trim_start(), length), quote(end)))
+    }
+
+    fn named(&mut self, kind: &str, expression: &str) -> String {
+        self.names += 1;
+        let name = format!("{kind}_{}", self.names);
+        self.define(&name, expression);
+        name
+    }
+
+    fn define(&mut self, name: &str, expression: &str) {
+        _ = writeln!(self.source, "{name}: {expression}");
+    }
+}
+
+/// Exactly this text.
+pub(crate) fn quote(text: &str) -> String {
+    Value::from(text).to_string().replace('\x7F', r"\u007F")
+}
+
+fn without(marker: &str, length: RangeInclusive<u32>) -> String {
+    let (least, most) = length.into_inner();
+    let most = if most == u32::MAX { String::new() } else { most.to_string() };
+    format!("/(?s:.{{{least},{most}}})/ & ~(ANY {} ANY)", quote(marker))
+}

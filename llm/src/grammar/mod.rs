@@ -1,0 +1,85 @@
+//! Holding an answer to a grammar, with llguidance.
+
+mod constraint;
+mod lark;
+mod schema;
+
+use std::fmt;
+use std::sync::Arc;
+
+use llguidance::api::TopLevelGrammar;
+use llguidance::toktrie::{ApproximateTokEnv, INVALID_TOKEN, TokEnv, TokRxInfo, TokTrie};
+use llguidance::{Matcher, ParserFactory, panic_utils};
+
+pub(crate) use self::constraint::Constraint;
+pub(crate) use self::lark::{Lark, quote};
+pub use self::schema::JsonSchema;
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// The trie has no room for a token much longer than this, in bytes.
+const LONGEST_TOKEN: usize = 1000;
+
+/// Compiles grammars for one vocabulary. It is dear to make, so a tokenizer keeps its own.
+pub(crate) struct Compiler(ParserFactory);
+
+impl Compiler {
+    pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+        let size = tokenizer.vocabulary_size() as u32;
+        // A token with no bytes matches no text. A grammar can still ask for it by its id.
+        let bytes = |token| {
+            let bytes = tokenizer.token_bytes(token);
+            let is_text = bytes.len() <= LONGEST_TOKEN
+                && !bytes.contains(&TokTrie::SPECIAL_TOKEN_MARKER)
+                && !tokenizer.is_end(token);
+            if is_text { bytes } else { Vec::new() }
+        };
+        let words: Vec<_> = (0..size).map(bytes).collect();
+        let end = tokenizer.end_tokens().first().copied().unwrap_or(INVALID_TOKEN);
+        let factory = panic_utils::catch_unwind(|| {
+            let trie = TokTrie::from(&TokRxInfo::new(size, end), &words);
+            ParserFactory::new_simple(&(Arc::new(ApproximateTokEnv::new(trie)) as TokEnv))
+        });
+        let mut factory = factory.map_err(|error| refusal(error).about("the vocabulary"))?;
+        factory.quiet().limits_mut().verbose_errors = false;
+        Ok(Self(factory))
+    }
+
+    fn compile(&self, lark: String) -> Result<Matcher> {
+        let parser = self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal)?;
+        Ok(Matcher::new(Ok(parser)))
+    }
+
+    fn trie(&self) -> &TokTrie {
+        self.0.tok_env().tok_trie()
+    }
+}
+
+/// A compiled grammar, with nothing matched yet.
+#[derive(Clone)]
+pub(crate) struct Grammar {
+    matcher: Arc<Matcher>,
+    compiler: Arc<Compiler>,
+}
+
+impl fmt::Debug for Grammar {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Grammar").finish_non_exhaustive()
+    }
+}
+
+/// The cause in one of llguidance's errors, without the lines of a grammar that the user never saw.
+fn refusal(error: impl fmt::Display) -> Error {
+    let message = error.to_string();
+    let line = message.lines().next().unwrap_or_default();
+    let cause = line.rsplit("failed to compile JSON schema: ").next().unwrap_or(line);
+    let unsupported = |what| Error::new(ErrorKind::Unsupported, format!("{what} is not supported"));
+    if let Some(keywords) = cause.strip_prefix("Unimplemented keys: ") {
+        unsupported(format!("the keyword {}", keywords.trim_matches(['[', ']'])))
+    } else if let Some(format) = cause.strip_prefix("Unknown format: ") {
+        unsupported(format!("the format {format:?}"))
+    } else if cause.starts_with("oneOf") {
+        unsupported("\"oneOf\" with choices that may overlap (try \"anyOf\")".into())
+    } else {
+        Error::new(ErrorKind::InvalidInput, cause)
+    }
+}

@@ -1,0 +1,53 @@
+//! A JSON schema that an answer must fit.
+
+use serde_json::{Map, Value};
+
+use super::{Grammar, Lark};
+use crate::{Error, ErrorKind, Model, Result, Tokenizer};
+
+/// A JSON schema, compiled for one model. A clone is cheap, and serves any number of answers.
+///
+/// ```no_run
+/// # use siskin_llm::{Finish, GenerateOptions, JsonSchema, Model, Prompt};
+/// # let model = Model::open("model.gguf")?;
+/// let schema = JsonSchema::new(&model, r#"{"type": "array", "items": {"type": "integer"}}"#)?;
+/// let options = GenerateOptions::new().json_schema(&schema).max_tokens(100);
+/// let (mut json, mut is_whole) = (String::new(), false);
+/// for piece in model.session().generate(&Prompt::text("The first primes:"), &options) {
+///     let piece = piece?;
+///     json += piece.text();
+///     is_whole = piece.finish() == Some(Finish::EndToken);
+/// }
+/// # Ok::<(), siskin_llm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct JsonSchema(pub(crate) Grammar);
+
+impl JsonSchema {
+    /// Compiles a schema. `{"type": "object"}` allows any object. A keyword that cannot be enforced
+    /// is an error that names it.
+    ///
+    /// A model's first schema also indexes its vocabulary. Any thread may call this, and the model
+    /// goes on generating meanwhile.
+    pub fn new(model: &Model, json: &str) -> Result<Self> {
+        Self::for_tokenizer(model.tokenizer(), json).map_err(|error| error.about("the JSON schema"))
+    }
+
+    pub(crate) fn for_tokenizer(tokenizer: &Tokenizer, json: &str) -> Result<Self> {
+        let invalid = |message: &str| Error::new(ErrorKind::InvalidInput, message);
+        let parsed = serde_json::from_str(json);
+        let schema = match parsed.map_err(|error| invalid(&format!("not valid JSON: {error}")))? {
+            Value::Object(schema) => schema,
+            Value::Bool(true) => Map::new(),
+            _ => return Err(invalid("must be an object, such as {\"type\": \"object\"}")),
+        };
+        // Unknown keywords mean nothing, so OpenAI's wrapper would allow any JSON at all.
+        let wrapper = ["schema", "json_schema"].into_iter().find(|&key| schema.contains_key(key));
+        if let Some(key) = wrapper {
+            return Err(invalid(&format!("give only the schema that is under {key:?}")));
+        }
+        let mut lark = Lark::new(tokenizer);
+        let answer = lark.json(schema);
+        lark.compile(&answer).map(Self)
+    }
+}

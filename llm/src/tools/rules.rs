@@ -1,0 +1,179 @@
+//! The grammar of calls that fit their tools' schemas.
+//!
+//! llguidance knows only JSON. In another syntax, the simple [`Shape`]s are written its own way, and
+//! any other value as JSON, which the readers take in every syntax.
+
+use std::slice;
+
+use serde_json::{Map, Value, json};
+
+use super::formats::{GEMMA_QUOTE, Syntax};
+use super::shape::{Member, Shape};
+use super::{Tool, Toolbox, tagged};
+use crate::grammar::{Grammar, Lark, quote};
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// References may go round in circles, so past this many nested values of a tool the rest are JSON.
+const MOST_NESTED: usize = 64;
+
+impl Toolbox {
+    /// The grammar of an answer that is all calls or, with `allows_text`, text and then any calls.
+    pub fn grammar(&self, tokenizer: &Tokenizer, allows_text: bool) -> Result<Grammar> {
+        self.compile(&self.tools, tokenizer, allows_text).map_err(|error| {
+            let blame = |tool: &Tool| {
+                let error = self.compile(slice::from_ref(tool), tokenizer, false).err()?;
+                Some(error.about(format_args!("the parameters of {:?}", tool.name)))
+            };
+            self.tools.iter().find_map(blame).unwrap_or_else(|| error.about("the tools"))
+        })
+    }
+
+    fn compile(&self, tools: &[Tool], tokenizer: &Tokenizer, allows_text: bool) -> Result<Grammar> {
+        let (format, mut lark) = (self.format, Lark::new(tokenizer));
+        let mut choices = Vec::new();
+        for Tool { name, parameters, .. } in tools {
+            let syntax = format.arguments;
+            let arguments = Rules { lark: &mut lark, syntax, root: parameters, nested: 0 }.all()?;
+            let head = [format.before_name, name, format.after_name].concat();
+            choices.push(format!("{} {arguments}", lark.markup(&head)));
+        }
+        let call =
+            lark.rule(&format!("({}) {}", choices.join(" | "), quote(format.after_arguments)));
+        let more = match self.allows_several {
+            true => format!("({} {call})*", lark.markup(&format.between_calls())),
+            false => String::new(),
+        };
+        let rest =
+            format!("{} {call} {more} {}", quote(format.after_open), lark.markup(format.close));
+        let answer = match format.open {
+            open if !allows_text => format!("{} {rest}", lark.markup(open)),
+            "" => format!(r"/[^{{\s](?s:.*)/ | {rest}"),
+            open => {
+                let text = lark.text_without(open);
+                format!("{text} | {} {rest}", lark.text_until(open, 0..=u32::MAX))
+            }
+        };
+        lark.compile(&answer)
+    }
+}
+
+/// Writes the rules for one tool's arguments.
+struct Rules<'a, 'b> {
+    lark: &'a mut Lark<'b>,
+    syntax: Syntax,
+    root: &'a Value,
+    nested: usize,
+}
+
+impl Rules<'_, '_> {
+    fn all(&mut self) -> Result<String> {
+        match (self.syntax, Shape::of(self.root, self.root)) {
+            (Syntax::Python, Shape::Record(members)) => {
+                Ok(format!("\"(\" {} \")\"", self.members(&members, "", "=", ", ")?))
+            }
+            (Syntax::Tagged, Shape::Record(members)) => {
+                let members = self.members(&members, tagged::OPEN, ">\n", "")?;
+                Ok(format!("{members} {}", quote(tagged::END)))
+            }
+            (Syntax::Gemma, Shape::Record(_)) => self.value(self.root),
+            (Syntax::Json | Syntax::Gemma, _) => {
+                Ok(self.lark.json(self.root.as_object().cloned().unwrap_or_default()))
+            }
+            (Syntax::Python | Syntax::Tagged, _) => {
+                let cause = match Shape::obstacle(self.root) {
+                    Some(keyword) => format!("the keyword {keyword:?} at the top level"),
+                    None => "this list of \"properties\" and \"required\"".into(),
+                };
+                let message = format!("{cause} is not supported in this model's format");
+                Err(Error::new(ErrorKind::Unsupported, message))
+            }
+        }
+    }
+
+    /// The members in order, with any that are not required left out at will.
+    fn members(
+        &mut self,
+        members: &[Member<'_>],
+        before_key: &str,
+        after_key: &str,
+        separator: &str,
+    ) -> Result<String> {
+        // The members from here on: when one has come before them, and when none has.
+        let (mut later, mut first) = (quote(""), quote(""));
+        let line_break = quote(if self.syntax == Syntax::Tagged { "\n" } else { "" });
+        for Member { key, schema, is_required } in members.iter().rev() {
+            let (key, value) = (quote(&[before_key, key, after_key].concat()), self.value(schema)?);
+            let member = self.lark.rule(&format!("{key} ({value}) {line_break}"));
+            let (or_next, optional) =
+                if *is_required { (String::new(), "") } else { (format!("| {first}"), "?") };
+            first = self.lark.rule(&format!("{member} {later} {or_next}"));
+            later = self.lark.rule(&format!("({} {member}){optional} {later}", quote(separator)));
+        }
+        Ok(first)
+    }
+
+    /// A value, with its closing tag if it has one.
+    fn value(&mut self, schema: &Value) -> Result<String> {
+        let close = if self.syntax == Syntax::Tagged { tagged::CLOSE } else { "" };
+        let any_of = |words: &[&str]| {
+            Vec::from_iter(words.iter().map(|word| quote(&[word, close].concat()))).join(" | ")
+        };
+        let shape = Shape::of(schema, self.root);
+        self.nested += usize::from(matches!(shape, Shape::List(_) | Shape::Record(_)));
+        let may_nest = self.nested <= MOST_NESTED;
+        Ok(match (self.syntax, shape) {
+            (Syntax::Tagged, Shape::Text(length)) => self.lark.text_until(close, length),
+            (Syntax::Tagged, Shape::Choice(choices)) => any_of(&choices),
+            (Syntax::Tagged, Shape::Boolean) => any_of(&["True", "False", "true", "false"]),
+            (Syntax::Python, Shape::Boolean) => any_of(&["True", "False"]),
+            (Syntax::Gemma, Shape::Text(length)) => {
+                let text = self.lark.text_until(GEMMA_QUOTE, length);
+                format!("{} {text}", self.lark.markup(GEMMA_QUOTE))
+            }
+            (Syntax::Gemma, Shape::Choice(choices)) => {
+                format!("{0} ({1}) {0}", self.lark.markup(GEMMA_QUOTE), any_of(&choices))
+            }
+            (Syntax::Gemma, Shape::List(items)) if may_nest => {
+                let item = self.value(items)?;
+                format!("\"[\" ({0} (\",\" {0})*)? \"]\"", self.lark.rule(&item))
+            }
+            (Syntax::Gemma, Shape::Record(mut members)) if may_nest && !members.is_empty() => {
+                members.sort_by_key(|member| member.key.to_lowercase());
+                format!("\"{{\" {} \"}}\"", self.members(&members, "", ":", ",")?)
+            }
+            (syntax, Shape::Nullable(other)) if !self.is_nullable(&other) => {
+                let null = if syntax == Syntax::Gemma { &["null"][..] } else { &["None", "null"] };
+                format!("{} | {}", self.value(&other)?, any_of(null))
+            }
+            _ => format!("{} {}", self.lark.json(standalone(schema, self.root)), quote(close)),
+        })
+    }
+
+    fn is_nullable(&self, schema: &Value) -> bool {
+        matches!(Shape::of(schema, self.root), Shape::Nullable(_))
+    }
+}
+
+/// A part of the schema `root` as a schema of its own, whose references still lead where they did.
+fn standalone(part: &Value, root: &Value) -> Map<String, Value> {
+    let mut schema = Map::from_iter([("allOf".into(), json!([part]))]);
+    if redirect(&mut schema["allOf"]) {
+        let mut root = root.clone();
+        redirect(&mut root);
+        schema.insert("$defs".into(), json!({"root": root}));
+    }
+    schema
+}
+
+/// Points references into a copy of their root, and says whether there were any.
+fn redirect(schema: &mut Value) -> bool {
+    let path = schema["$ref"].as_str().and_then(|path| path.strip_prefix('#'));
+    let moved = path.map(|path| format!("#/$defs/root{path}"));
+    let mut is_found = moved.map(|path| schema["$ref"] = path.into()).is_some();
+    match schema {
+        Value::Array(items) => items.iter_mut().for_each(|item| is_found |= redirect(item)),
+        Value::Object(fields) => fields.values_mut().for_each(|item| is_found |= redirect(item)),
+        _ => {}
+    }
+    is_found
+}
