@@ -12,7 +12,7 @@ use siskin_llm::{Cancel, Chat, GenerateOptions, Message, Prompt};
 use self::answer::Speaker;
 use self::entry::Entry;
 use self::reader::Reader;
-use crate::options::{ModelOptions, OrNone, SamplingOptions, TemplateOptions};
+use crate::options::{DraftOptions, ModelOptions, OrNone, SamplingOptions, TemplateOptions, set};
 use crate::{input, terminal};
 
 #[derive(clap::Args)]
@@ -45,6 +45,9 @@ pub struct Args {
 
     #[command(flatten)]
     sampling: SamplingOptions,
+
+    #[command(flatten)]
+    draft: DraftOptions,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
@@ -72,6 +75,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     trial.push(Message::user("Hi"));
     let blamed = args.template.file_name().unwrap_or_else(|| path.display().to_string());
     template.fit(&mut trial, &model, 1).context(blamed)?;
+    let draft = args.draft.load(&model)?;
 
     let cancel = Cancel::new();
     if reader.is_interactive() {
@@ -82,7 +86,11 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     let speaker = Speaker {
         session: model.session(),
         template,
-        options: GenerateOptions::new().cancel(&cancel),
+        options: set(
+            GenerateOptions::new().cancel(&cancel),
+            GenerateOptions::draft,
+            draft.as_ref(),
+        ),
         sampling,
         max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),
         cancel,
