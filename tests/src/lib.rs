@@ -19,3 +19,10 @@ mod vocabulary;
 pub use recipes::recipes;
 pub use tiny::{SavedModel, TinyModel};
 pub use vocabulary::{BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens};
+
+/// The code in the documentation must compile.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+#[doc = include_str!("../../ggml/README.md")]
+#[doc = include_str!("../../llm/README.md")]
+struct Manuals;
