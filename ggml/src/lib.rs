@@ -32,6 +32,8 @@
 //! A result repeats, bit for bit, for the same version, tier of kernels and sequence of passes.
 //! On the SME tiers, the number of threads must be the same too.
 
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
+
 mod cancel;
 mod context;
 pub mod cpu;
