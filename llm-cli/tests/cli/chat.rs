@@ -170,7 +170,8 @@ mod terminal {
         assert!(terminal.enter("/he\t").contains("/read FILE"));
         assert!(terminal.enter("/nonsense").contains("error: /nonsense is not a command"));
         assert!(terminal.enter(&format!("Oe{LEFT}n")).contains(&expected(&setup, "", "One")));
-        terminal.enter("/clear");
+        terminal.enter("/regen\r/clear");
+        assert!(terminal.until_prompt().contains("afresh"), "a line typed ahead is kept");
         let pasted = expected(&setup, "", "/exit\nand more");
         assert!(terminal.enter("\x1b[200~/exit\rand more\x1b[201~").contains(&pasted));
         terminal.leave();

@@ -52,7 +52,7 @@ impl Speaker {
             _ => {}
         }
         if !self.is_quiet {
-            terminal::aside(self.summary(last.usage()));
+            terminal::aside(self.summary(answer.tokens.len(), last.usage()));
         }
         chat.push(Message::assistant(answer.text));
         Ok(chat)
@@ -111,12 +111,13 @@ impl Speaker {
         }
     }
 
-    fn summary(&self, usage: Usage) -> String {
+    /// `usage` covers only the last stretch of an answer that had to go on after a cut.
+    fn summary(&self, tokens: usize, usage: Usage) -> String {
         let (new, time) = (usage.generated_tokens(), usage.generation_time().as_secs_f64());
         // The first token comes with the prompt.
         let rate = (new > 1 && time > 0.0).then(|| format!(" at {:.1}/s", (new - 1) as f64 / time));
         format!(
-            "tokens read: {} | new tokens: {new}{} | context: {} of {}\n\n",
+            "tokens read: {} | new tokens: {tokens}{} | context: {} of {}\n\n",
             usage.prompt_tokens() - usage.cached_tokens(),
             rate.unwrap_or_default(),
             self.session.tokens().len(),
