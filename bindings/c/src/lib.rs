@@ -1,1 +1,28 @@
-//! The C interface to Siskin.
+//! The C interface to Siskin. `include/siskin.h` is made from this crate, comments and all.
+//!
+//! A handle crosses as a reference or a `Box`, in an `Option` since C may pass NULL. So only text
+//! and arrays need `unsafe`, and the header's rules are the conditions for its safety.
+
+#![allow(unsafe_code, non_camel_case_types)]
+
+mod arguments;
+mod cancel;
+mod chat;
+mod error;
+mod generate_options;
+mod logging;
+mod model;
+mod model_options;
+mod piece;
+mod prompt;
+mod schema;
+mod session;
+mod tokenizer;
+
+use std::ffi::c_char;
+
+/// The library's version, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

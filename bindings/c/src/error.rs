@@ -1,0 +1,124 @@
+//! Errors, and the guard that turns every failure into one.
+
+use std::ffi::{CString, c_char};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr;
+
+use siskin_llm::ErrorKind;
+
+use crate::arguments::{c_string, required};
+
+/// A fault in Siskin itself. A session that met one fails all its later calls.
+pub const SISKIN_ERROR_INTERNAL: i32 = 1;
+/// A file could not be read or written.
+pub const SISKIN_ERROR_IO: i32 = 2;
+/// A file is damaged, incomplete, or not what it should be.
+pub const SISKIN_ERROR_INVALID_FILE: i32 = 3;
+/// Valid, but not something that this build or this CPU can do.
+pub const SISKIN_ERROR_UNSUPPORTED: i32 = 4;
+/// The caller passed a value that cannot be used.
+pub const SISKIN_ERROR_INVALID_INPUT: i32 = 5;
+/// A prompt is longer than the context.
+pub const SISKIN_ERROR_PROMPT_TOO_LONG: i32 = 6;
+/// A chat template is missing or faulty, or refused the conversation.
+pub const SISKIN_ERROR_TEMPLATE: i32 = 7;
+/// The memory could not be had.
+pub const SISKIN_ERROR_OUT_OF_MEMORY: i32 = 8;
+/// Loading was cancelled.
+pub const SISKIN_ERROR_CANCELLED: i32 = 9;
+
+pub(crate) type Result<T> = std::result::Result<T, siskin_error>;
+
+/// What went wrong.
+pub struct siskin_error {
+    code: i32,
+    message: CString,
+}
+
+impl siskin_error {
+    pub(crate) fn new(code: i32, message: impl AsRef<str>) -> Self {
+        Self { code, message: c_string(message.as_ref()) }
+    }
+
+    pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
+        Self::new(SISKIN_ERROR_INVALID_INPUT, message)
+    }
+}
+
+impl From<siskin_llm::Error> for siskin_error {
+    fn from(error: siskin_llm::Error) -> Self {
+        let code = match error.kind() {
+            ErrorKind::Io => SISKIN_ERROR_IO,
+            ErrorKind::InvalidFile => SISKIN_ERROR_INVALID_FILE,
+            ErrorKind::Unsupported => SISKIN_ERROR_UNSUPPORTED,
+            ErrorKind::InvalidInput => SISKIN_ERROR_INVALID_INPUT,
+            ErrorKind::PromptTooLong => SISKIN_ERROR_PROMPT_TOO_LONG,
+            ErrorKind::Template => SISKIN_ERROR_TEMPLATE,
+            ErrorKind::OutOfMemory => SISKIN_ERROR_OUT_OF_MEMORY,
+            ErrorKind::Cancelled => SISKIN_ERROR_CANCELLED,
+            _ => SISKIN_ERROR_INTERNAL,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+/// Runs the body of a call. A panic must not reach C, so it becomes an error.
+pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> Option<Box<siskin_error>> {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(siskin_error::new(SISKIN_ERROR_INTERNAL, format!("a fault in Siskin: {cause}")))
+    });
+    outcome.err().map(Box::new)
+}
+
+/// Runs the body of a call that makes a handle.
+pub(crate) fn create<T>(
+    out: Option<&mut MaybeUninit<*mut T>>,
+    body: impl FnOnce() -> Result<T>,
+) -> Option<Box<siskin_error>> {
+    guard(|| {
+        let out = required(out, "out")?.write(ptr::null_mut());
+        *out = Box::into_raw(Box::new(body()?));
+        Ok(())
+    })
+}
+
+/// Frees a handle. There is no one to tell of a panic here.
+pub(crate) fn free<T>(handle: Option<Box<T>>) {
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(handle)));
+}
+
+/// One of the SISKIN_ERROR values.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_error_code(error: Option<&siskin_error>) -> i32 {
+    error.map_or(0, |error| error.code)
+}
+
+/// The cause, in English. It lasts as long as the error.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_error_message(error: Option<&siskin_error>) -> *const c_char {
+    error.map_or(c"", |error| &error.message).as_ptr()
+}
+
+/// Frees an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_error_free(error: Option<Box<siskin_error>>) {
+    free(error);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_and_leaves_no_handle() {
+        let mut out = MaybeUninit::new(ptr::dangling_mut::<u8>());
+        let error = create(Some(&mut out), || panic!("row {} is\0missing", 3)).unwrap();
+        assert_eq!(error.code, SISKIN_ERROR_INTERNAL);
+        assert_eq!(error.message.to_str(), Ok("a fault in Siskin: row 3 is\\0missing"));
+        // SAFETY: it was made with a value.
+        assert!(unsafe { out.assume_init() }.is_null());
+    }
+}

@@ -1,0 +1,98 @@
+//! Loading a model.
+
+use std::ffi::{CString, c_char, c_int};
+use std::fs::File;
+use std::io;
+use std::mem::MaybeUninit;
+
+use siskin_llm::Model;
+
+use crate::arguments::{c_string, read_path};
+use crate::error::{Result, create, free, siskin_error};
+use crate::model_options::{builder, siskin_model_options};
+
+/// A language model: its weights, its tokenizer and its chat template.
+pub struct siskin_model {
+    pub(crate) model: Model,
+    kernels: CString,
+}
+
+impl siskin_model {
+    fn new(model: Model) -> Self {
+        Self { kernels: c_string(model.kernels()), model }
+    }
+}
+
+/// Loads a GGUF file, or any shard of a split one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_open(
+    path: *const c_char,
+    options: Option<&siskin_model_options>,
+    out: Option<&mut MaybeUninit<*mut siskin_model>>,
+) -> Option<Box<siskin_error>> {
+    create(out, || {
+        // SAFETY: a path ends in NUL.
+        let path = unsafe { read_path(path, "path") }?;
+        Ok(siskin_model::new(builder(options).open(path)?))
+    })
+}
+
+/// Loads the model that takes up `length` bytes at `offset` in an open file, or the rest of the file
+/// if `length` is 0. The descriptor stays the caller's, who may close it at once. Not on Windows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_open_fd(
+    fd: c_int,
+    offset: u64,
+    length: u64,
+    options: Option<&siskin_model_options>,
+    out: Option<&mut MaybeUninit<*mut siskin_model>>,
+) -> Option<Box<siskin_error>> {
+    create(out, || {
+        if fd < 0 {
+            return Err(siskin_error::invalid(format!("{fd} is not a file descriptor")));
+        }
+        // SAFETY: the caller keeps the descriptor open during the call.
+        let file = unsafe { duplicate(fd) }?;
+        let length = match length {
+            0 => file.metadata()?.len().saturating_sub(offset),
+            length => length,
+        };
+        Ok(siskin_model::new(builder(options).open_file(file, offset, length)?))
+    })
+}
+
+#[cfg(unix)]
+unsafe fn duplicate(fd: c_int) -> Result<File> {
+    // SAFETY: the caller's promise that it is open.
+    Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()?.into())
+}
+
+#[cfg(not(unix))]
+unsafe fn duplicate(_: c_int) -> Result<File> {
+    let message = "this system has no file descriptors; open the model by its path";
+    Err(siskin_error::new(crate::error::SISKIN_ERROR_UNSUPPORTED, message))
+}
+
+impl From<io::Error> for siskin_error {
+    fn from(error: io::Error) -> Self {
+        siskin_llm::Error::from(error).into()
+    }
+}
+
+/// The most tokens that a session may hold.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_context_size(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.context_size())
+}
+
+/// The name of the tier of kernels in use. It lasts as long as the handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_kernels(model: Option<&siskin_model>) -> *const c_char {
+    model.map_or(c"", |handle| &handle.kernels).as_ptr()
+}
+
+/// Frees the handle. The weights go with the last of the model's sessions.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_free(model: Option<Box<siskin_model>>) {
+    free(model);
+}

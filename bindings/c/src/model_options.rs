@@ -1,0 +1,133 @@
+//! Settings to load a model with.
+
+use std::ffi::{c_char, c_void};
+use std::mem::MaybeUninit;
+
+use siskin_llm::ModelBuilder;
+
+use crate::arguments::{UserData, read_name, read_path, read_text, required};
+use crate::cancel::siskin_cancel;
+use crate::error::{Result, create, free, guard, siskin_error};
+
+/// Hears how many bytes have been loaded, of how many.
+pub type siskin_progress_callback =
+    Option<unsafe extern "C" fn(user_data: *mut c_void, done: u64, total: u64)>;
+
+/// Settings to load a model with.
+#[derive(Default)]
+pub struct siskin_model_options(ModelBuilder);
+
+pub(crate) fn builder(options: Option<&siskin_model_options>) -> ModelBuilder {
+    options.map(|options| options.0.clone()).unwrap_or_default()
+}
+
+/// Changes the options, unless `change` fails.
+fn set(
+    options: Option<&mut siskin_model_options>,
+    change: impl FnOnce(ModelBuilder) -> Result<ModelBuilder>,
+) -> Option<Box<siskin_error>> {
+    guard(|| {
+        let options = required(options, "options")?;
+        options.0 = change(options.0.clone())?;
+        Ok(())
+    })
+}
+
+/// Makes options that hold the defaults.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_new(
+    out: Option<&mut MaybeUninit<*mut siskin_model_options>>,
+) -> Option<Box<siskin_error>> {
+    create(out, || Ok(siskin_model_options::default()))
+}
+
+/// The number of threads. The default is the fast cores that this process may use.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_threads(
+    options: Option<&mut siskin_model_options>,
+    threads: usize,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.threads(threads)))
+}
+
+/// The most tokens that a session may hold. The default is the trained length. Memory follows the
+/// tokens in use, not this limit.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_context_size(
+    options: Option<&mut siskin_model_options>,
+    tokens: usize,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.context_size(tokens)))
+}
+
+/// The most tokens that one pass reads. The default is 512.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_batch_size(
+    options: Option<&mut siskin_model_options>,
+    tokens: usize,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.batch_size(tokens)))
+}
+
+/// Pins a tier of kernels, such as "neon". The default is the fastest that the CPU has.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_kernels(
+    options: Option<&mut siskin_model_options>,
+    name: *const c_char,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: a name ends in NUL.
+    set(options, |builder| Ok(builder.kernels(unsafe { read_name(name, "name") }?)))
+}
+
+/// A Jinja template to use in place of the file's.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_chat_template(
+    options: Option<&mut siskin_model_options>,
+    text: *const c_char,
+    length: usize,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: the text has that length.
+    set(options, |builder| Ok(builder.chat_template(unsafe { read_text(text, length, "text") }?)))
+}
+
+/// A folder in which to keep the packed weights. Later loads map them from there and pack nothing,
+/// and they count as a file's pages. Trouble with the cache is a warning, never an error.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_packed_cache(
+    options: Option<&mut siskin_model_options>,
+    folder: *const c_char,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: a path ends in NUL.
+    set(options, |builder| Ok(builder.packed_cache(unsafe { read_path(folder, "folder") }?)))
+}
+
+/// Reports on loading. Only the thread that opens the model calls it, before that call returns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_progress(
+    options: Option<&mut siskin_model_options>,
+    callback: siskin_progress_callback,
+    user_data: *mut c_void,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| {
+        let (callback, user_data) = (required(callback, "callback")?, UserData::new(user_data));
+        Ok(builder.on_progress(move |progress| {
+            // SAFETY: the caller keeps the callback and its data usable while a model loads.
+            unsafe { callback(user_data.get(), progress.done(), progress.total()) }
+        }))
+    })
+}
+
+/// A flag that makes loading fail with SISKIN_ERROR_CANCELLED.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_cancel(
+    options: Option<&mut siskin_model_options>,
+    cancel: Option<&siskin_cancel>,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.cancel(&required(cancel, "cancel")?.0)))
+}
+
+/// Frees options.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_free(options: Option<Box<siskin_model_options>>) {
+    free(options);
+}
