@@ -1,0 +1,80 @@
+package siskin.llm;
+
+import java.io.File;
+import java.util.Objects;
+
+/**
+ * Settings to load a {@link Model} with.
+ */
+public final class LoadOptions {
+  /** Hears how loading goes, on the thread that opens the model. */
+  public interface Listener {
+    /**
+     * Hears how many bytes have been loaded, of how many. If it returns false, the load ends with a
+     * {@link java.util.concurrent.CancellationException}.
+     */
+    boolean onProgress(long done, long total);
+  }
+
+  // Rust reads these by name. Null is the default.
+  private Integer threads;
+  private Integer contextSize;
+  private Integer batchSize;
+  private byte[] kernels;
+  private byte[] chatTemplate;
+  private byte[] packedCache;
+  private Listener listener;
+
+  /** Makes settings that hold the defaults. */
+  public LoadOptions() {}
+
+  /** Sets the number of threads. The default is the fast cores that this process may use. */
+  public LoadOptions threads(int threads) {
+    this.threads = Native.atLeast(1, threads, "threads");
+    return this;
+  }
+
+  /**
+   * Sets the most tokens that a session may hold. The default is the trained length. Memory follows
+   * the tokens in use, not this limit.
+   */
+  public LoadOptions contextSize(int tokens) {
+    contextSize = Native.atLeast(1, tokens, "contextSize");
+    return this;
+  }
+
+  /** Sets the most tokens that one pass reads. The default is 512. */
+  public LoadOptions batchSize(int tokens) {
+    batchSize = Native.atLeast(1, tokens, "batchSize");
+    return this;
+  }
+
+  /**
+   * Pins a tier of kernels, such as {@code neon}. The default is the fastest that the CPU has.
+   */
+  public LoadOptions kernels(String name) {
+    kernels = Native.bytes(name);
+    return this;
+  }
+
+  /** Sets a Jinja template to use in place of the file's. */
+  public LoadOptions chatTemplate(String source) {
+    chatTemplate = Native.bytes(source);
+    return this;
+  }
+
+  /**
+   * Keeps the packed weights in a folder. Later loads map them from there and pack nothing, and
+   * Android does not count them as the app's own memory. Trouble with the cache is only logged.
+   */
+  public LoadOptions packedCache(File folder) {
+    packedCache = Native.bytes(folder.getPath());
+    return this;
+  }
+
+  /** Reports on loading, and lets it be cancelled. */
+  public LoadOptions onProgress(Listener listener) {
+    this.listener = Objects.requireNonNull(listener);
+    return this;
+  }
+}
