@@ -1,6 +1,6 @@
 //! Builds for other machines.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -70,12 +70,36 @@ fn suite(artifact: &Value) -> Option<Suite> {
     })
 }
 
+/// Builds the bindings as `cargo test --workspace` does, or for Arm as [`suites`] does, and returns
+/// the folder that holds them. Cargo then finds the dependencies that the tests have built.
+pub fn bindings_for_tests(arch: Option<Arch>) -> Result<PathBuf> {
+    // An example turns on the features that only tests ask for.
+    let mut cargo = command(["cargo", "build", "--workspace", "--lib", "--example", "tiny_model"]);
+    let Some(arch) = arch else {
+        cargo.run()?;
+        return Ok(target_folder().join("debug"));
+    };
+    setup::compiler(arch)?;
+    cargo.args(["--exclude", "xtask", "--release", "--target", arch.triple()]).run()?;
+    Ok(target_folder().join(arch.triple()).join("release"))
+}
+
+/// Writes the model that the bindings are tested on, given the host's [`bindings_for_tests`].
+pub fn tiny_model(built: &Path, folder: &Path) -> Result<PathBuf> {
+    let model = folder.join("tiny.gguf");
+    command([&built.join("examples/tiny_model"), &model]).run()?;
+    Ok(model)
+}
+
 /// Lints the libraries and `llm-cli` for macOS, Windows and Android.
 pub fn check_other_systems() -> Result<()> {
     // The hub feature is left out, since its TLS needs each system's C compiler.
     let mut cargo = command(["cargo", "clippy", "-p", "siskin-cli", "--no-default-features"]);
+    cargo.args(["-p", "siskin-android", "-p", "siskin-c"]);
     for triple in OTHER_SYSTEMS {
-        setup::rust_target(triple, Use::Check)?;
+        // `cargo xtask android` needs more of a library than its metadata.
+        let purpose = if triple.contains("android") { Use::Build } else { Use::Check };
+        setup::rust_target(triple, purpose)?;
         cargo.args(["--target", triple]);
     }
     cargo.args(["--", "-D", "warnings"]).run()

@@ -1,9 +1,12 @@
 //! Cross builds, and checks that need more than Rust. docs/testing.md describes them.
 
+mod android;
 mod build;
+mod c;
 mod count;
 mod cpus;
 mod disassembly;
+mod java;
 mod probes;
 mod setup;
 mod shell;
@@ -35,6 +38,24 @@ enum Task {
     Count(count::Args),
     /// Check that the code compiles for macOS, Windows and Android
     CheckSystems,
+    /// Build the C libraries, with their header and pkg-config file
+    C {
+        /// Build for Arm Linux, not for this machine
+        #[arg(value_enum)]
+        arch: Option<Arch>,
+    },
+    /// Write the C header anew
+    CHeader,
+    /// Check the C header, and run the C tests and the example: natively, under valgrind and on Arm
+    TestC {
+        /// Leave out the emulated CPUs
+        #[arg(long)]
+        native: bool,
+    },
+    /// Build llm-cli and the AAR for Android
+    Android,
+    /// Lint the Java interface, and test it on this machine's JVM
+    TestJava,
 }
 
 #[derive(clap::Args)]
@@ -65,5 +86,10 @@ fn main() -> Result<()> {
         Task::CheckInstructions(arches) => disassembly::run(&arches.list),
         Task::Count(args) => count::run(&args),
         Task::CheckSystems => build::check_other_systems(),
+        Task::C { arch } => c::release(arch),
+        Task::CHeader => c::write_header(),
+        Task::TestC { native } => c::test(if native { &[] } else { &Arch::ALL }),
+        Task::Android => android::run(),
+        Task::TestJava => java::test(),
     }
 }

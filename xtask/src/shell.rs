@@ -32,6 +32,24 @@ pub fn work_folder(task: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Makes a folder, or empties it.
+pub fn empty_folder(folder: PathBuf) -> Result<PathBuf> {
+    if folder.exists() {
+        fs::remove_dir_all(&folder)?;
+    }
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
+}
+
+/// Puts the licences in a folder of files that are to be released.
+pub fn copy_licences(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    for name in ["LICENSE-APACHE", "LICENSE-MIT"] {
+        fs::copy(root().join(name), folder.join(name))?;
+    }
+    Ok(())
+}
+
 /// Where downloaded tools are kept, for all checkouts.
 pub fn cache_folder() -> Result<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);

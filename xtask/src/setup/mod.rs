@@ -6,7 +6,7 @@ mod standard_library;
 use std::{fs, path::PathBuf};
 
 use anyhow::Result;
-pub use standard_library::{Use, rust_target};
+pub use standard_library::{Use, lld_folder, rust_sources, rust_target};
 
 use crate::{
     cpus::{Arch, Cpu, Qemu},
@@ -15,13 +15,18 @@ use crate::{
 
 /// The cross compiler and the standard library, and Cargo's settings for both.
 pub fn compiler(arch: Arch) -> Result<()> {
+    c_compiler(arch)?;
+    rust_target(arch.triple(), Use::Build)?;
+    write_cargo_settings()
+}
+
+/// The cross compiler and its C library.
+pub fn c_compiler(arch: Arch) -> Result<()> {
     let c_library = match arch {
         Arch::Aarch64 => "libc6-dev-arm64-cross",
         Arch::Armv7 => "libc6-dev-armhf-cross",
     };
-    debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), c_library])?;
-    rust_target(arch.triple(), Use::Build)?;
-    write_cargo_settings()
+    debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), c_library])
 }
 
 /// The QEMU that emulates this CPU.
@@ -48,6 +53,24 @@ pub fn llvm(tool: &str) -> Result<String> {
     let program = format!("llvm-{tool}-22");
     debian::install(&program, &["llvm-22"])?;
     Ok(program)
+}
+
+/// A program that Debian has in a package of the same name.
+pub fn program(name: &str) -> Result<&str> {
+    debian::install(name, &[name])?;
+    Ok(name)
+}
+
+/// The Java compiler, and the tools that come with it.
+pub fn jdk() -> Result<()> {
+    debian::install("javac", &["default-jdk-headless"])
+}
+
+/// JUnit's archive.
+pub fn junit() -> Result<&'static str> {
+    let archive = "/usr/share/java/junit4.jar";
+    debian::install(archive, &["junit4"])?;
+    Ok(archive)
 }
 
 /// Lets plain `cargo build` and `cargo test` take `--target`.

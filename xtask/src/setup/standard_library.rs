@@ -29,7 +29,7 @@ pub fn rust_target(triple: &str, purpose: Use) -> Result<()> {
 }
 
 fn build(triple: &str, purpose: Use, libraries: &Path) -> Result<()> {
-    install_sources()?;
+    rust_sources()?;
     let scratch = tempfile::tempdir()?;
     let folder = scratch.path();
     let manifest = "[package]\nname = 'empty'\nedition = '2024'\n[lib]\npath = 'empty.rs'\n";
@@ -58,11 +58,11 @@ fn build(triple: &str, purpose: Use, libraries: &Path) -> Result<()> {
     Ok(fs::rename(partial, libraries)?)
 }
 
-/// Puts conda-forge's copy of the library's source where Cargo looks for it.
-fn install_sources() -> Result<()> {
+/// The library's source, from rustup or else conda-forge, in the place where Cargo looks for it.
+pub fn rust_sources() -> Result<PathBuf> {
     let sources = rustc_path(&["--print", "sysroot"])?.join("lib/rustlib/src");
-    if sources.exists() {
-        return Ok(());
+    if sources.exists() || command(["rustup", "component", "add", "rust-src"]).run().is_ok() {
+        return Ok(sources);
     }
     let version = command(["rustc", "--version"]).read()?;
     let version = version.split(' ').nth(1).context("rustc did not tell its version")?;
@@ -72,7 +72,13 @@ fn install_sources() -> Result<()> {
         .args([&format!("rust-src={version}"), "-p"])
         .arg(&prefix)
         .run()?;
-    command(["cp", "-R"]).arg(prefix.join("lib/rustlib/src")).arg(sources).run()
+    command(["cp", "-R"]).arg(prefix.join("lib/rustlib/src")).arg(&sources).run()?;
+    Ok(sources)
+}
+
+/// The folder in which a C compiler finds Rust's own `ld.lld`.
+pub fn lld_folder() -> Result<PathBuf> {
+    Ok(rustc_path(&["--print", "target-libdir"])?.with_file_name("bin/gcc-ld"))
 }
 
 fn rustc_path(arguments: &[&str]) -> Result<PathBuf> {

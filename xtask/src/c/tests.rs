@@ -1,0 +1,137 @@
+//! Tests the C interface as a user meets it: installed, and found through pkg-config.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{HEADER, SHARED_LIBRARY, declared, header, install, tool};
+use crate::{
+    build,
+    cpus::Arch,
+    setup,
+    shell::{Checked, command, conclude, empty_folder, in_parallel, root, work_folder},
+};
+
+const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
+
+/// Where programs run, and the libraries that they are linked with.
+struct Platform {
+    name: String,
+    arch: Option<Arch>,
+    runner: Vec<String>,
+    prefix: PathBuf,
+    is_static: bool,
+}
+
+pub fn test(arches: &[Arch]) -> Result<()> {
+    let is_current = fs::read_to_string(root().join(HEADER))? == header()?;
+    ensure!(is_current, "{HEADER} is out of date; run `cargo xtask c-header`");
+    command([setup::program("g++")?, "-fsyntax-only", "-xc++", HEADER]).args(WARNINGS).run()?;
+    setup::program("pkg-config")?;
+
+    let folder = empty_folder(work_folder("c")?)?;
+    let built = build::bindings_for_tests(None)?;
+    let model = build::tiny_model(&built, &folder)?;
+    let prefix = install(None, &built, folder.join("host"))?;
+    check_exports(None, &prefix)?;
+
+    let host = |name: &str, runner: &[&str], is_static| Platform {
+        name: name.into(),
+        arch: None,
+        runner: runner.iter().map(|&word| word.into()).collect(),
+        prefix: prefix.clone(),
+        is_static,
+    };
+    // Idle threads outlive their pool by a moment, and valgrind calls their stacks possibly lost.
+    let valgrind = [
+        setup::program("valgrind")?,
+        "--quiet",
+        "--fair-sched=yes",
+        "--error-exitcode=1",
+        "--leak-check=full",
+        "--show-leak-kinds=definite,indirect",
+        "--errors-for-leak-kinds=definite,indirect",
+    ];
+    let mut platforms = vec![host("shared", &[], false), host("valgrind", &valgrind, true)];
+    for &arch in arches {
+        let (built, cpu) = (build::bindings_for_tests(Some(arch))?, arch.usual_cpu());
+        let prefix = install(Some(arch), &built, folder.join(arch.triple()))?;
+        check_exports(Some(arch), &prefix)?;
+        setup::emulator(cpu)?;
+        for (linkage, is_static) in [("shared", false), ("static", true)] {
+            let (name, prefix) = (format!("{}-{linkage}", cpu.name), prefix.clone());
+            platforms.push(Platform {
+                name,
+                arch: Some(arch),
+                runner: cpu.runner()?,
+                prefix,
+                is_static,
+            });
+        }
+    }
+
+    let answer = platforms[0].run_example(&model)?;
+    ensure!(answer.trim().len() > 8, "the example answered {answer:?}");
+    let mut results = in_parallel(&platforms, |platform| {
+        platform.check(&model, &answer).with_context(|| platform.name.clone())
+    });
+    results.push(platforms[0].program("tests/memory.c")?.arg(&model).run());
+    conclude(results)
+}
+
+/// Checks that each library exports just what the header declares.
+fn check_exports(arch: Option<Arch>, prefix: &Path) -> Result<()> {
+    let declared = declared()?;
+    for (library, table) in [(SHARED_LIBRARY, "--dynamic"), ("libsiskin.a", "--extern-only")] {
+        let mut nm = tool(arch, "nm");
+        nm.args([table, "--defined-only", "--format=just-symbols"]);
+        let listed = nm.arg(prefix.join("lib").join(library)).read()?;
+        let exported: BTreeSet<String> = listed.lines().map(String::from).collect();
+        let odd: Vec<_> = exported.symmetric_difference(&declared).take(10).collect();
+        ensure!(odd.is_empty(), "{library} and the header differ in {odd:?}");
+    }
+    Ok(())
+}
+
+impl Platform {
+    fn check(&self, model: &Path, answer: &str) -> Result<()> {
+        let given = self.run_example(model)?;
+        ensure!(given == answer, "the example answered {given:?}, not {answer:?}");
+        let scratch = tempfile::tempdir()?;
+        let report = self.program("tests/interface.c")?.args([model, scratch.path()]).read()?;
+        print!("{:20} {report}", self.name);
+        Ok(())
+    }
+
+    fn run_example(&self, model: &Path) -> Result<String> {
+        let output = self.program("examples/ask.c")?.arg(model).args(["Why?", "16"]).output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "the example failed ({}): {complaint}", output.status);
+        Ok(String::from_utf8(output.stdout)?)
+    }
+
+    /// Compiles a program, and returns the command that runs it.
+    fn program(&self, source: &str) -> Result<Command> {
+        let lib = self.prefix.join("lib");
+        let mut pkg_config = command(["pkg-config", "--cflags", "--libs", "siskin"]);
+        pkg_config.env("PKG_CONFIG_LIBDIR", lib.join("pkgconfig"));
+        let flags = match self.is_static {
+            true => pkg_config.arg("--static").read()?.replace("-lsiskin", "-l:libsiskin.a"),
+            false => pkg_config.read()?,
+        };
+
+        let source = root().join("bindings/c").join(source);
+        let stem = source.file_stem().unwrap_or_default().display();
+        let program = self.prefix.join(format!("{stem}-{}", self.name));
+        let mut gcc = tool(self.arch, "gcc");
+        gcc.args(WARNINGS).args(["-std=c99", "-pthread"]).arg(&source).arg("-o").arg(&program);
+        gcc.args(flags.split_whitespace()).arg("-Wl,-rpath,$ORIGIN/lib").run()?;
+
+        Ok(command(self.runner.iter().map(Path::new).chain([&*program])))
+    }
+}
