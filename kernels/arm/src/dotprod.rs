@@ -3,8 +3,9 @@
 use std::arch::aarch64::*;
 use std::arch::asm;
 
+use siskin_kernels::format::RUN_LEN;
 use siskin_kernels::generic::Generic;
-use siskin_kernels::packed::Packing;
+use siskin_kernels::packed::{LINE_BYTES, Packing, STEPS};
 use siskin_kernels::simd::{Dot, Group, TileJob};
 use siskin_kernels::{Features, Tier, inline};
 
@@ -70,6 +71,13 @@ impl Dot for Dotprod {
         let load =
             inline!(|index| array::<_, V>(inline!(|v| (group.codes)(group.step::<P>(index), v))));
         let mut sums = Neon.start::<V, T>(group.starts);
+        if let (Ok(lines), [sums]) = (group.lines.try_into(), sums.as_mut_slice())
+            && let (Ok(panel), RUN_LEN) = (sums.as_mut_slice().try_into(), P::LAYOUT.group_len())
+        {
+            // SAFETY: the token proves this feature.
+            unsafe { add_lines(panel, lines, [inputs[0][0], inputs[1][0]]) };
+            return [*sums; T];
+        }
         let multiply = inline!(|index, codes: [int32x4_t; V]| {
             let step = group.step::<P>(index);
             for (vector, codes) in codes.into_iter().enumerate() {
@@ -81,6 +89,53 @@ impl Dot for Dotprod {
         });
         pipeline(P::LAYOUT.group_len() / 4, load, multiply);
         sums
+    }
+}
+
+/// A whole run of a whole panel by one token. LLVM would load each line in two instructions.
+///
+/// v24 to v27 hold the codes of an even step, and v28 to v31 those of an odd one.
+#[inline]
+#[target_feature(enable = "dotprod")]
+fn add_lines(sums: &mut [int32x4_t; 4], lines: &[[u8; LINE_BYTES]; STEPS], inputs: [int32x4_t; 2]) {
+    let [a, b, c, d] = sums;
+    // SAFETY: it reads the eight lines, and otherwise touches only its registers.
+    unsafe {
+        asm!(
+            r"
+            .macro load first, last
+                ld1     {{\first\().16b-\last\().16b}}, [{at}], #64
+            .endm
+            .macro step four, a, b, c, d
+                sdot    {a:v}.4s, \a\().16b, \four
+                sdot    {b:v}.4s, \b\().16b, \four
+                sdot    {c:v}.4s, \c\().16b, \four
+                sdot    {d:v}.4s, \d\().16b, \four
+            .endm
+            .macro two_steps inputs, lane, more
+                load    v28, v31
+                step    \inputs\().4b[\lane], v24, v25, v26, v27
+                .if \more
+                    load    v24, v27
+                .endif
+                step    \inputs\().4b[\lane+1], v28, v29, v30, v31
+            .endm
+                load        v24, v27
+                two_steps   {early:v}, 0, 1
+                two_steps   {early:v}, 2, 1
+                two_steps   {late:v}, 0, 1
+                two_steps   {late:v}, 2, 0
+            .purgem load
+            .purgem step
+            .purgem two_steps
+            ",
+            at = inout(reg) lines.as_ptr() => _,
+            early = in(vreg) inputs[0], late = in(vreg) inputs[1],
+            a = inout(vreg) *a, b = inout(vreg) *b, c = inout(vreg) *c, d = inout(vreg) *d,
+            out("v24") _, out("v25") _, out("v26") _, out("v27") _,
+            out("v28") _, out("v29") _, out("v30") _, out("v31") _,
+            options(readonly, nostack, preserves_flags),
+        );
     }
 }
 

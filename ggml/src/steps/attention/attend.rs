@@ -2,7 +2,7 @@
 //!
 //! All the queries that read one key head go to the kernel together, token after token, so that
 //! each key is read once for them all. A prompt has many such bundles. A few tokens have too few,
-//! so their context is cut into pieces of a fixed length, whose results are then joined.
+//! so their context is cut into pieces, by its length alone, whose results are then joined.
 
 #![allow(unsafe_code)]
 
@@ -17,7 +17,9 @@ use crate::memory::{LINE, Memory, fits, product};
 use crate::steps::{Block, Scene, overlap, pieces};
 use crate::threads::{Grain, Team};
 
-const PIECE_TOKENS: usize = 4 * PAGE_TOKENS;
+const LEAST_PIECE_TOKENS: usize = 4 * PAGE_TOKENS;
+/// Each piece starts by waiting on memory, so a long context gets longer pieces and not more.
+const MOST_PIECES: usize = 8;
 /// The number of queries that take as long to serve as their keys take to read.
 const QUERIES_PER_READ: usize = 8;
 
@@ -100,7 +102,7 @@ impl Attender<'_> {
                     let queries = start..count.min(start + MAX_QUERIES);
                     let positions = visible(queries.start).start..visible(queries.end - 1).end;
                     let bundle = Bundle { segment, key_head, queries };
-                    if count <= MAX_QUERIES && positions.len() > PIECE_TOKENS {
+                    if count <= MAX_QUERIES && positions.len() > LEAST_PIECE_TOKENS {
                         self.list_pieces(bundle, positions, lists)?;
                     } else {
                         lists.tasks.push(Task { bundle, positions, partial: None });
@@ -119,9 +121,9 @@ impl Attender<'_> {
     ) -> Result<()> {
         let first = lists.tasks.len();
         let floats = (bundle.queries.len() * (self.head.size + 1)).next_multiple_of(LINE / 4);
-        for positions in
-            pieces(positions.start / PAGE_TOKENS * PAGE_TOKENS..positions.end, PIECE_TOKENS)
-        {
+        let paged = positions.start / PAGE_TOKENS * PAGE_TOKENS..positions.end;
+        let len = paged.len().div_ceil(MOST_PIECES).next_multiple_of(PAGE_TOKENS);
+        for positions in pieces(paged, len.max(LEAST_PIECE_TOKENS)) {
             lists.tasks.push(Task {
                 bundle: bundle.clone(),
                 positions,

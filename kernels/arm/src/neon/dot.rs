@@ -5,16 +5,18 @@
 //! whole group. Signed bytes fit only two steps, and then widen.
 
 use std::arch::aarch64::*;
+use std::arch::asm;
 
+use siskin_kernels::format::RUN_LEN;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
-use siskin_kernels::{intrinsics, unroll};
+use siskin_kernels::{PANEL_ROWS, inline, intrinsics, unroll};
 
-use super::Neon;
+use super::{Neon, array, groups};
 
 /// The sums of a vector's first two rows, and of its last two.
-type Words = [int16x8_t; 2];
-type Pairs = [int32x4_t; 2];
+pub(super) type Words = [int16x8_t; 2];
+pub(super) type Pairs = [int32x4_t; 2];
 
 impl Dot for Neon {
     type Simd = Self;
@@ -41,38 +43,44 @@ impl Dot for Neon {
         self,
         group: Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
     ) -> [[int32x4_t; V]; T] {
-        let steps = P::LAYOUT.group_len() / 4;
-        let largest_sum = steps * P::LAYOUT.largest_code() * 127;
-        let steps_in_16_bits = if P::LAYOUT.is_signed() { 2 } else { steps };
-
-        let mut words = [[self.zero_words(); V]; T];
-        let mut pairs = [[[self.splat_int(0); 2]; V]; T];
-        unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
-            let step = group.step::<P>(index);
-            for vector in 0..if index < steps { V } else { 0 } {
-                let codes = (group.codes)(step, vector);
-                for token in 0..T {
-                    let (sums, inputs) =
-                        (&mut words[token][vector], self.repeat_four(&group.inputs[token], step));
-                    *sums = self.add_products(*sums, codes, inputs);
-                    if P::LAYOUT.is_signed() && (index + 1).is_multiple_of(steps_in_16_bits) {
-                        pairs[token][vector] = self.add_pairs(pairs[token][vector], *sums);
-                        *sums = self.zero_words();
-                    }
-                }
-            }
-        });
-
+        const { assert!(V * Neon::LANES == PANEL_ROWS) };
+        let (layout, is_whole) = (P::LAYOUT, P::LAYOUT.group_len() == RUN_LEN);
         let mut sums = [[self.splat_int(0); V]; T];
+        if layout.is_signed() {
+            // Two tokens' 32-bit sums would not fit the registers.
+            unroll!(for token in [0, 1] {
+                if let (Some(sums), Some(inputs)) = (sums.get_mut(token), group.inputs.get(token)) {
+                    *sums = match group.lines.try_into() {
+                        Ok(lines) if is_whole => self.join_all(&groups::sum_bytes(lines, inputs)),
+                        _ => self.join_all(&self.signed_sums::<P, V, T>(&group, inputs)),
+                    };
+                }
+            });
+            return sums;
+        }
+
+        let (inputs, half) = (&group.inputs[0], group.first_step / 4);
+        let by_hand = match group.lines.try_into() {
+            _ if T > 1 => None,
+            Ok(lines) if is_whole => Some(groups::sum_nibbles(lines, inputs)),
+            _ if layout.bits() == 6 => Some(groups::sum_sixes(
+                &group.lines.as_chunks().0[half],
+                &inputs.as_chunks().0[half],
+            )),
+            _ => None,
+        };
+        let words = match by_hand {
+            Some(words) => [array(inline!(|vector: usize| words[vector])); T],
+            None => self.small_sums::<P, V, T>(&group),
+        };
+        let starts = self.start::<V, T>(group.starts);
         for token in 0..T {
-            let start = self.splat_int(group.starts.map_or(0, |starts| starts[token] as i32));
-            for vector in 0..V {
-                let (words, pairs) = (words[token][vector], pairs[token][vector]);
-                sums[token][vector] = match largest_sum {
-                    _ if P::LAYOUT.is_signed() => self.join_pairs(pairs),
-                    ..=0x3FFF => self.add_ints(start, self.join_small_words(words)),
-                    _ => self.add_ints(start, self.join_pairs(self.add_pairs(pairs, words))),
+            for (vector, words) in words[token].into_iter().enumerate() {
+                let whole = match layout.group_len() / 4 * layout.largest_code() * 127 {
+                    ..=0x3FFF => self.join_small_words(words),
+                    _ => self.join_pairs(self.add_pairs([self.splat_int(0); 2], words)),
                 };
+                sums[token][vector] = self.add_ints(starts[token][vector], whole);
             }
         }
         sums
@@ -80,24 +88,103 @@ impl Dot for Neon {
 }
 
 impl Neon {
+    /// Each register is loaded again right after its last use in a step, long before its next.
+    #[inline(always)]
+    fn small_sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: &Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
+    ) -> [[Words; V]; T] {
+        let steps = P::LAYOUT.group_len() / 4;
+        let step = inline!(|index: usize| group.step::<P>(index.min(steps - 1)));
+        let four = inline!(|t: usize, index| self.repeat_four(&group.inputs[t], step(index)));
+        let mut words = [[self.zero_words(); V]; T];
+        let mut inputs = array::<_, T>(inline!(|token| four(token, 0)));
+        let mut codes = array::<_, V>(inline!(|vector| (group.codes)(step(0), vector)));
+        unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
+            for t in 0..if index < steps { T } else { 0 } {
+                let next = four(t, index + 1);
+                for both in (0..V / 2).map(|half| [2 * half, 2 * half + 1]) {
+                    for v in both {
+                        let sums = (index > 0).then_some(words[t][v]);
+                        words[t][v] = multiply(sums, codes[v], inputs[t]);
+                    }
+                    for v in both.into_iter().filter(|_| t == T - 1) {
+                        codes[v] = (group.codes)(step(index + 1), v);
+                    }
+                }
+                inputs[t] = next;
+            }
+        });
+        words
+    }
+
+    #[inline(always)]
+    fn signed_sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: &Group<'_, impl Fn(usize, usize) -> int32x4_t, T>,
+        inputs: &[i8; 32],
+    ) -> [Pairs; V] {
+        let mut pairs = [[self.splat_int(0); 2]; V];
+        unroll!(for index in [0, 2, 4, 6] {
+            if index < P::LAYOUT.group_len() / 4 {
+                let steps = [group.step::<P>(index), group.step::<P>(index + 1)];
+                let add = inline!(|sums, step, vector| {
+                    multiply(sums, (group.codes)(step, vector), self.repeat_four(inputs, step))
+                });
+                let first = array::<_, V>(inline!(|vector| add(None, steps[0], vector)));
+                for (vector, pairs) in pairs.iter_mut().enumerate() {
+                    *pairs = self.add_pairs(*pairs, add(Some(first[vector]), steps[1], vector));
+                }
+            }
+        });
+        pairs
+    }
+
+    #[inline(always)]
+    fn join_all<const V: usize>(self, pairs: &[Pairs]) -> [int32x4_t; V] {
+        array(inline!(|vector: usize| self.join_pairs(pairs[vector])))
+    }
+
     intrinsics! {
         fn zero_words() -> Words { [vdupq_n_s16(0); 2] }
-        fn repeat_four(inputs: &[i8; 32], step: usize) -> int8x16_t {
-            let sixteen = Self.opaque(Self.with_bits(Self.sixteen(&inputs.as_chunks().0[step / 4])));
-            // Seeing that the halves are equal, LLVM would trade `smlal2` for two instructions.
-            vreinterpretq_s8_f32(Self.opaque(Self.repeat_lane(sixteen, step % 4)))
-        }
-        fn add_products(sums: Words, codes: int32x4_t, inputs: int8x16_t) -> Words {
-            let codes = vreinterpretq_s8_s32(codes);
-            [vmlal_s8(sums[0], vget_low_s8(codes), vget_low_s8(inputs)), vmlal_high_s8(sums[1], codes, inputs)]
+        fn repeat_four(inputs: &[i8; 32], step: usize) -> int32x4_t {
+            vdupq_n_s32(bytemuck::cast::<[i8; 4], _>(inputs.as_chunks().0[step]))
         }
         fn add_pairs(pairs: Pairs, words: Words) -> Pairs {
             [vpadalq_s16(pairs[0], words[0]), vpadalq_s16(pairs[1], words[1])]
         }
-        // In the open, LLVM mixes this with the next addition and loses the pairwise instruction.
+        // In the open, LLVM mixes these two with the next addition, and makes each dearer.
         fn join_pairs(pairs: Pairs) -> int32x4_t {
             Self.bits(Self.opaque(Self.with_bits(vpaddq_s32(pairs[0], pairs[1]))))
         }
-        fn join_small_words(words: Words) -> int32x4_t { vpaddlq_s16(vpaddq_s16(words[0], words[1])) }
+        fn join_small_words(words: Words) -> int32x4_t {
+            Self.bits(Self.opaque(Self.with_bits(vpaddlq_s16(vpaddq_s16(words[0], words[1])))))
+        }
+    }
+}
+
+/// The products of codes and inputs, plus `sums` if there are any. As assembly, it keeps its place.
+#[inline(always)]
+fn multiply(sums: Option<Words>, codes: int32x4_t, inputs: int32x4_t) -> Words {
+    macro_rules! both_halves {
+        ($op:literal, $access:ident, $low:ident, $high:ident) => {
+            // SAFETY: the instructions touch only their registers.
+            unsafe {
+                asm!(
+                    concat!($op, " {0:v}.8h, {2:v}.8b, {3:v}.8b"),
+                    concat!($op, "2 {1:v}.8h, {2:v}.16b, {3:v}.16b"),
+                    $access(vreg) $low, $access(vreg) $high, in(vreg) codes, in(vreg) inputs,
+                    options(nomem, nostack, preserves_flags),
+                )
+            }
+        };
+    }
+    if let Some([mut low, mut high]) = sums {
+        both_halves!("smlal", inout, low, high);
+        [low, high]
+    } else {
+        let (low, high);
+        both_halves!("smull", out, low, high);
+        [low, high]
     }
 }

@@ -1,7 +1,9 @@
 //! The `neon` tier: what every AArch64 CPU has. The later tiers replace only its products.
 
 mod dot;
+mod groups;
 mod pipeline;
+
 mod simd;
 
 pub(crate) use pipeline::{array, pipeline};

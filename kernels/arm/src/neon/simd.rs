@@ -157,6 +157,13 @@ impl Simd for Neon {
             }
             vreinterpretq_s32_u8(codes)
         }
+        fn stack_tops(bytes: [int32x4_t; 3]) -> int32x4_t {
+            let [mut tops, middle, low] = bytes;
+            // LLVM takes the intrinsic for this apart.
+            asm!("sri {0:v}.16b, {1:v}.16b, #2", inout(vreg) tops, in(vreg) middle, options(pure, nomem, nostack, preserves_flags));
+            asm!("sri {0:v}.16b, {1:v}.16b, #4", inout(vreg) tops, in(vreg) low, options(pure, nomem, nostack, preserves_flags));
+            Self.field(Field { bytes: tops, bits: 6, from: 2 }, 0)
+        }
         fn look_up(table: &[i8; 16], bytes: int32x4_t) -> int32x4_t {
             vreinterpretq_s32_s8(vqtbl1q_s8(vld1q_s8(table.as_ptr()), vreinterpretq_u8_s32(bytes)))
         }

@@ -5,9 +5,10 @@
 //! tokens would not repay the widening, and go to the `i8mm` tier, as everything but products does.
 
 pub mod kernel;
-mod operands;
+mod widen;
 
 use siskin_kernels::generic::products::count_panels;
+use siskin_kernels::generic::products::floats::transpose;
 use siskin_kernels::generic::products::widen::widen;
 use siskin_kernels::{
     Candidate, Encoding, Features, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows,
@@ -70,8 +71,9 @@ impl Products for OuterProducts {
         assert_eq!(form.bytes(rows.count(), rows.columns()), Some(prepared.len()));
         let stride = Encoding::float_stride(rows.columns());
         for first in (0..rows.count()).step_by(SIDE) {
-            let tile = &mut bytemuck::cast_slice_mut(prepared)[first * stride..];
-            operands::transpose(rows.window(first, SIDE), tile);
+            let (rows, tile) = (rows.window(first, SIDE), bytemuck::cast_slice_mut(prepared));
+            let tile = &mut tile[first * stride..][..rows.count() * rows.columns()];
+            transpose(Neon, rows, tile, rows.count());
         }
     }
 

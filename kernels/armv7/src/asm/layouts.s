@@ -26,7 +26,7 @@
     layout \emit, Grouped3_\tier,       2,   0,   1,    OFFSET,     4,   16,    8
     layout \emit, Grouped4Min_\tier,    4,   0,   0,    WITH_MIN,  15,   32,    8
     layout \emit, Grouped5Min_\tier,    4,   0,   1,    WITH_MIN,  31,   32,    8
-    layout \emit, Grouped6_\tier,       4,   0,   2,    OFFSET,    32,   16,    8
+    layout \emit, Grouped6_\tier,       6,   0,   0,    OFFSET,    32,   16,    8
     layout \emit, GroupedTable16_\tier, 4,   0,   0,    TABLE,    128,   16,    8
     layout \emit, GroupedTable32_\tier, 4,   0,   0,    TABLE,    128,   32,    8
 .endm
@@ -73,7 +73,7 @@
 
 @ Decoding keeps to these registers:
 @
-@   r4     the run's codes              q0-q3  the high plane, if there is one; or else
+@   r4     the run's codes              q0-q3  the lines that hold high bits, if any; or else
 @   r5     the low plane's next line    q2     the mask of a code, and
 @   r6     the high plane's             q3     the table
 @   r10    the table, and its unit      q4-q7  a step's codes
@@ -103,6 +103,10 @@
 
 @ Decodes a step. It calls `meanwhile` once q0 is free, where a load best hides the waiting.
 .macro decode_packed step, meanwhile
+    .if LOW_BITS == 6
+        decode_six_bits \step, \meanwhile
+        .exitm
+    .endif
     .set LOW_FROM, \step / LOW_BITS * LOW_BITS
     .if \step % LOW_BITS == 0
         mov         r5, r4
@@ -132,6 +136,35 @@
             vtbl.8      \codes, {d6, d7}, \codes
         .endr
     .endif
+.endm
+
+@ Three steps are the low bits of three lines, and the fourth is their top bits.
+.macro decode_six_bits step, meanwhile
+    .if \step == 0
+        mov         r5, r4
+    .elseif \step % 4 == 3
+        sub         r5, r5, #3 * LINE
+    .endif
+    vld2.16     {q4, q5}, [r5]!
+    vld2.16     {q6, q7}, [r5]!
+    .if \step % 4 < 3
+        \meanwhile
+        .irp codes, q4, q6, q5, q7
+            vand        \codes, \codes, q2
+        .endr
+        .exitm
+    .endif
+    .irp kept, 2, 4
+        vld2.16     {q0, q1}, [r5]!
+        vld2.16     {q2, q3}, [r5]!
+        vsri.8      q4, q0, #\kept
+        vsri.8      q5, q1, #\kept
+        vsri.8      q6, q2, #\kept
+        vsri.8      q7, q3, #\kept
+    .endr
+    \meanwhile
+    move_bits   2, 0, q4, q6, q5, q7
+    load_decoder_constants
 .endm
 
 @ The two fields meet at the top of a byte and come down together, which needs no mask.

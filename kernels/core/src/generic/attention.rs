@@ -135,11 +135,14 @@ impl<K: AttentionSteps + Sync> Attention for K {
             let visible = &queries.visible[rows.clone()];
 
             let all = hull(visible);
-            for index in all.start / PAGE_TOKENS..all.end.div_ceil(PAGE_TOKENS) {
-                let page =
-                    Page { kernel: *self, head, bytes: pages(index), start: index * PAGE_TOKENS };
-                for (tile, visible) in visible.chunks(K::TOKENS).enumerate() {
-                    let (first, count) = (tile * K::TOKENS, visible.len());
+            // Even tiles keep more of the registers busy than a full one and a small one.
+            let tile_len = rows.len().div_ceil(rows.len().div_ceil(K::TOKENS));
+            let end = all.end.div_ceil(PAGE_TOKENS);
+            for index in all.start / PAGE_TOKENS..end {
+                let (bytes, next) = (pages(index), pages((index + 1).min(end - 1)));
+                let page = Page { kernel: *self, head, bytes, next, start: index * PAGE_TOKENS };
+                for (tile, visible) in visible.chunks(tile_len).enumerate() {
+                    let (first, count) = (tile * tile_len, visible.len());
                     let sums = &mut sums[first * width..][..count * width];
                     let running = &mut running[first..][..count];
                     page.meet(scaled.window(first, count), visible, scores, running, sums);
@@ -192,6 +195,8 @@ struct Page<'a, K> {
     kernel: K,
     head: Head,
     bytes: &'a [u8],
+    /// The page that is read next, or else this one.
+    next: &'a [u8],
     /// The position of its first token.
     start: usize,
 }
@@ -226,6 +231,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: &mut scores[first_panel * PANEL_ROWS..],
             out_stride: PAGE_TOKENS,
             adds: false,
+            next: self.next.as_ptr(),
         });
 
         let rows = &mut scores.as_chunks_mut::<PAGE_TOKENS>().0[..visible.len()];
@@ -248,6 +254,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: sums,
             out_stride: self.head.padded_size(),
             adds: true,
+            next: self.next[keys.len()..].as_ptr(),
         });
     }
 

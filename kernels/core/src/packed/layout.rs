@@ -14,6 +14,9 @@
 //! four, so that a 32-bit lane is always one row, and no sum ever crosses lanes. Codes are cut into
 //! *planes* of 1, 2, 4 or 8 bits. A plane of `b` bits has `b` lines, and step `s` is in line `s % b`
 //! of it, at bit `b * (s / b)` of each byte.
+//!
+//! Six bits are a plane of their own, since most files have a large matrix of them. Each three
+//! lines hold three steps, and [a fourth](Layout::is_scattered) in the two bits that those leave.
 
 use super::PANEL_ROWS;
 use crate::format::RUN_LEN;
@@ -40,7 +43,7 @@ pub struct Layout {
 /// Some of the bits of every code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plane {
-    /// How many: 1, 2, 4 or 8.
+    /// How many: 1, 2, 4, 6 or 8.
     pub bits: usize,
     /// The place of the lowest in the code.
     pub at: usize,
@@ -77,7 +80,10 @@ impl Plane {
     /// The line of this plane that holds a step, and the bit of each byte at which it starts.
     #[inline(always)]
     pub const fn locate(self, step: usize) -> (usize, usize) {
-        (step % self.bits, step / self.bits * self.bits)
+        match self.bits {
+            6 => (step / 4 * 3 + step % 4 % 3, 0),
+            bits => (step % bits, step / bits * bits),
+        }
     }
 
     /// The lowest `bits` bits of each byte.
@@ -99,6 +105,12 @@ impl Layout {
     pub const fn locate(self, plane: usize, step: usize) -> (usize, usize) {
         let (line, shift) = self.planes[plane].locate(step);
         (line + plane * self.planes[0].bits, shift)
+    }
+
+    /// Whether a step lies in the top two bits of three lines, its highest bits first.
+    #[inline(always)]
+    pub const fn is_scattered(self, step: usize) -> bool {
+        self.planes[0].bits == 6 && step % 4 == 3
     }
 
     /// The stored width of a code, which is also the number of lines in a run.
@@ -236,7 +248,7 @@ pub mod layouts {
         Grouped3: [2 at 0, 1 at 2], Offset(4), Grouped { len: 16 }, 8;
         Grouped4Min: [4 at 0], WithMin, Grouped { len: 32 }, 8;
         Grouped5Min: [4 at 0, 1 at 4], WithMin, Grouped { len: 32 }, 8;
-        Grouped6: [4 at 0, 2 at 4], Offset(32), Grouped { len: 16 }, 8;
+        Grouped6: [6 at 0], Offset(32), Grouped { len: 16 }, 8;
         GroupedTable16: [4 at 0], Table, Grouped { len: 16 }, 8;
         GroupedTable32: [4 at 0], Table, Grouped { len: 32 }, 8;
     }

@@ -198,7 +198,13 @@ fn each_field<P: Packing>(mut visit: impl FnMut(usize, Plane, usize, usize)) {
         if let Some(&plane) = P::LAYOUT.planes.get(index) {
             unroll!(for step in [0, 1, 2, 3, 4, 5, 6, 7] {
                 let (line, shift) = P::LAYOUT.locate(index, step);
-                visit(step, plane, line, shift);
+                if P::LAYOUT.is_scattered(step) {
+                    unroll!(for part in [0, 1, 2] {
+                        visit(step, Plane { bits: 2, at: 4 - 2 * part }, line + part, 6);
+                    });
+                } else {
+                    visit(step, plane, line, shift);
+                }
             });
         }
     });

@@ -2,7 +2,7 @@
 
 use super::Simd;
 use crate::format::RUN_LEN;
-use crate::packed::Packing;
+use crate::packed::{LINE_BYTES, Packing};
 
 /// Work that is compiled for each shape of tile.
 pub trait TileJob {
@@ -17,6 +17,8 @@ pub trait TileJob {
 pub struct Group<'a, C, const T: usize> {
     /// `codes(step, vector)`: four decoded codes in each lane.
     pub codes: C,
+    /// What `codes` reads, for the whole run and panel. Eight lines have nothing left to decode.
+    pub lines: &'a [[u8; LINE_BYTES]],
     /// Whether each two steps have been through [`Dot::arrange`].
     pub arranged: bool,
     /// The step of the run at which the group starts: 0 or 4.

@@ -147,6 +147,13 @@ pub trait Simd: Copy + Sync + 'static {
         self.xor(self.field(low, 0), self.field(high, low.bits))
     }
 
+    /// Makes six bits of the top two of three bytes, the highest first.
+    #[inline(always)]
+    fn stack_tops(self, [high, middle, low]: [Self::Ints; 3]) -> Self::Ints {
+        let top = crate::inline!(|bytes, to| self.field(Field { bytes, bits: 2, from: 6 }, to));
+        self.xor(self.xor(top(high, 4), top(middle, 2)), top(low, 0))
+    }
+
     /// Moves a field of each byte to bit `to`, and clears the rest.
     #[inline(always)]
     fn field(self, Field { bytes, bits, from }: Field<Self::Ints>, to: usize) -> Self::Ints {

@@ -3,11 +3,15 @@
 use super::tile::each;
 use super::{Lookahead, count_panels};
 use crate::generic::Generic;
+use crate::packed::LINE_BYTES;
 use crate::simd::{Simd, TileJob};
 use crate::{Encoding, Format, Inputs, PANEL_ROWS, Panels, Rows, inline};
 
 /// The most bytes of a panel that tiles of tokens share, which must stay in the first-level cache.
 const STRIP_BYTES: usize = 16 << 10;
+
+/// How far ahead to fetch a panel that streams past once.
+const STREAM_AHEAD: usize = 1024;
 
 /// A few tokens by some columns of a run of panels.
 pub struct FloatTile<'a> {
@@ -27,6 +31,9 @@ pub struct FloatTile<'a> {
     pub out_stride: usize,
     /// Whether to add to `out`, or to overwrite it.
     pub adds: bool,
+    /// Where as many weights again will be read next. A tile of few tokens, which would otherwise
+    /// wait on memory, fetches them as it goes. Any address will do, valid or not.
+    pub next: *const u8,
 }
 
 impl FloatTile<'_> {
@@ -88,7 +95,7 @@ pub fn multiply<K: FloatTiles>(
     let out_stride = panels * PANEL_ROWS;
     if tokens <= K::TOKENS {
         let (weights, inputs) = (weights.bytes, Rows::new(values, tokens, columns, stride));
-        let adds = false;
+        let (adds, next) = (false, weights.as_ptr().wrapping_add(STREAM_AHEAD));
         return kernel.multiply_tile(FloatTile {
             format,
             weights,
@@ -98,6 +105,7 @@ pub fn multiply<K: FloatTiles>(
             out,
             out_stride,
             adds,
+            next,
         });
     }
 
@@ -121,6 +129,7 @@ pub fn multiply<K: FloatTiles>(
                     out: &mut out[first * out_stride + panel * PANEL_ROWS..],
                     out_stride,
                     adds: column > 0,
+                    next: strip.as_ptr(),
                 });
                 lookahead.advance(|at| kernel.prefetch(at));
             }
@@ -130,20 +139,26 @@ pub fn multiply<K: FloatTiles>(
 
 /// [`Products::pack_floats`](crate::Products::pack_floats).
 pub(super) fn pack<S: Simd>(simd: S, rows: Rows<'_>, panel: &mut [f32]) {
-    let (count, columns) = (rows.count(), rows.columns());
-    assert!(count <= PANEL_ROWS && columns.checked_mul(PANEL_ROWS) == Some(panel.len()));
-    if count < PANEL_ROWS {
+    if rows.count() < PANEL_ROWS {
         panel.fill(0.0);
     }
+    transpose(simd, rows, panel, PANEL_ROWS);
+}
+
+/// Writes rows as `[column][row]`, with `stride` values from one column to the next.
+#[inline(always)]
+pub fn transpose<S: Simd>(simd: S, rows: Rows<'_>, out: &mut [f32], stride: usize) {
+    let (count, columns) = (rows.count(), rows.columns());
+    assert!(count <= stride && columns.checked_mul(stride) == Some(out.len()));
     let (square_rows, square_columns) = (count - count % S::LANES, columns - columns % S::LANES);
     simd.enter(inline!(|| {
         for column in (0..square_columns).step_by(S::LANES) {
             for row in (0..square_rows).step_by(S::LANES) {
-                // SAFETY: the square lies within the rows, and its transpose within the panel.
+                // SAFETY: the square lies within the rows, and its transpose within `out`.
                 unsafe {
                     let from = rows.as_ptr().add(row * rows.stride() + column);
-                    let to = panel.as_mut_ptr().add(column * PANEL_ROWS + row);
-                    simd.transpose(from, rows.stride(), to, PANEL_ROWS);
+                    let to = out.as_mut_ptr().add(column * stride + row);
+                    simd.transpose(from, rows.stride(), to, stride);
                 }
             }
         }
@@ -151,7 +166,7 @@ pub(super) fn pack<S: Simd>(simd: S, rows: Rows<'_>, panel: &mut [f32]) {
     for row in 0..count {
         let done = if row < square_rows { square_columns } else { 0 };
         for (column, &value) in rows.row(row).iter().enumerate().skip(done) {
-            panel[column * PANEL_ROWS + row] = value;
+            out[column * stride + row] = value;
         }
     }
 }
@@ -240,7 +255,16 @@ impl<S: Simd, const FORMAT: u32> Checked<'_, S, FORMAT> {
                 each(&mut sums, inline!(|t, v, _| simd.load(out(t, v))));
             }
             let columns = tile.inputs.columns();
+            let next = tile.next.wrapping_add(offset(row));
             for column in (0..columns / 4).map(|quad| 4 * quad) {
+                if Self::SIZE == 2 && T < S::FLOAT_TILE_TOKENS {
+                    for panel in 0..(V * S::LANES).div_ceil(PANEL_ROWS) {
+                        let at =
+                            next.wrapping_add(panel * tile.panel_stride + column * PANEL_ROWS * 2);
+                        simd.prefetch(at);
+                        simd.prefetch(at.wrapping_add(LINE_BYTES));
+                    }
+                }
                 simd.add_columns::<4, V, T>(
                     &mut sums,
                     inline!(|c, v| weights(column + c, v)),

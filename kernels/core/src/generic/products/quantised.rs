@@ -59,8 +59,12 @@ impl<D: Dot> Product<'_, D> {
         let strips = if many { weights.columns.div_ceil(STRIP_COLUMNS) } else { 1 };
         let strip_blocks = blocks.div_ceil(strips);
 
-        for (panel, packed) in weights.bytes.chunks_exact(panel_bytes).enumerate() {
-            for (index, strip) in packed.chunks(strip_blocks * layout.bytes()).enumerate() {
+        // One tile meets each panel once, so it takes them all in one call.
+        let at_once = if tokens <= D::TILE_TOKENS && !many { panels.max(1) } else { 1 };
+
+        for (panel, packed) in weights.bytes.chunks_exact(at_once * panel_bytes).enumerate() {
+            for (index, strip) in packed.chunks(at_once * strip_blocks * layout.bytes()).enumerate()
+            {
                 if expands {
                     dot.with_features(inline!(|| expand::<D, P>(dot, strip, table, expanded)));
                 }
@@ -72,6 +76,8 @@ impl<D: Dot> Product<'_, D> {
                     let tile = Tile::<D, P> {
                         dot,
                         weights: strip,
+                        blocks: strip_blocks.min(blocks - index * strip_blocks),
+                        panels: at_once,
                         table,
                         expanded: (expands && count == D::TILE_TOKENS).then_some(expanded),
                         inputs: &inputs.bytes[runs_before * size_of::<QuantisedRun<1>>()..],

@@ -28,13 +28,17 @@ pub(super) unsafe fn decode<S: Simd, P: Packing>(
     step: usize,
     table: &Table,
 ) -> S::Ints {
+    // SAFETY: the run has the lines that its layout names, and the caller vouches for the place.
+    let line = inline!(|line: usize| unsafe { simd.load_ints(run.add(line * LINE_BYTES).cast()) });
     let field = inline!(|plane: usize| {
-        let (line, from) = P::LAYOUT.locate(plane, step);
-        // SAFETY: the run has this line, and the caller vouches for the place within it.
-        let bytes = unsafe { simd.load_ints(run.add(line * LINE_BYTES).cast()) };
-        Field { bytes, bits: P::LAYOUT.planes[plane].bits, from }
+        let (index, from) = P::LAYOUT.locate(plane, step);
+        Field { bytes: line(index), bits: P::LAYOUT.planes[plane].bits, from }
     });
     match (P::LAYOUT.codes, P::LAYOUT.planes) {
+        _ if P::LAYOUT.is_scattered(step) => {
+            let (first, _) = P::LAYOUT.locate(0, step);
+            simd.stack_tops([line(first), line(first + 1), line(first + 2)])
+        }
         (Codes::Signed, _) => field(0).bytes,
         (Codes::Table, _) => simd.look_up(&table.values, simd.field(field(0), 0)),
         (_, [plane]) => simd.field(field(0), plane.at),
@@ -47,15 +51,18 @@ pub(super) const fn worth_expanding<D: Dot, P: Packing>() -> bool {
     P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS
 }
 
-/// A strip of a panel, and the tokens that it meets.
+/// A strip of a panel, or some whole panels, and the tokens that they meet.
 pub(super) struct Tile<'a, D, P> {
     pub dot: D,
     /// Whole packed blocks.
     pub weights: &'a [u8],
+    /// How many of them each panel has here.
+    pub blocks: usize,
+    pub panels: usize,
     pub table: &'a Table,
-    /// Their codes, if they have been decoded. Only for a full tile of tokens.
+    /// Their codes, if they have been decoded. Only for one panel and a full tile of tokens.
     pub expanded: Option<&'a [f32]>,
-    /// Starts with a [`QuantisedRun`] for each run of the weights.
+    /// Starts with a [`QuantisedRun`] for each run of a panel.
     pub inputs: &'a [u8],
     pub out: &'a mut [f32],
     pub out_stride: usize,
@@ -79,14 +86,15 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
     #[inline(always)]
     fn multiply<const V: usize, const T: usize, const EXPANDED: bool>(self) {
         let (simd, lanes, layout) = (self.dot.simd(), D::Simd::LANES, P::LAYOUT);
-        let blocks = self.weights.len() / layout.bytes();
+        let (blocks, rows) = (self.blocks, if EXPANDED { 1 } else { self.panels } * PANEL_ROWS);
         let expanded = self.expanded.unwrap_or_default();
         assert!(PANEL_ROWS.is_multiple_of(V * lanes));
         assert!(self.inputs.len() >= blocks * layout.runs * size_of::<QuantisedRun<T>>());
-        assert!(self.out.len() >= (T - 1) * self.out_stride + PANEL_ROWS);
+        assert!(self.weights.len() >= rows / PANEL_ROWS * blocks * layout.bytes());
+        assert!(self.out.len() >= (T - 1) * self.out_stride + rows);
         assert!(!EXPANDED || size_of_val(expanded) >= blocks * layout.runs * EXPANDED_RUN_BYTES);
 
-        for row in (0..PANEL_ROWS).step_by(V * lanes) {
+        for row in (0..rows / (V * lanes)).map(|tile| tile * V * lanes) {
             // SAFETY: the assertions above keep every pointer within its slice, and the product's
             // own checks have shown the weights and the inputs to be aligned.
             unsafe {
@@ -100,8 +108,8 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
                 let mut block = Cursor::<D, P, V, T, EXPANDED> {
                     dot: self.dot,
                     table: self.table,
-                    row,
-                    weights: self.weights.as_ptr(),
+                    row: row % PANEL_ROWS,
+                    weights: self.weights.as_ptr().add(row / PANEL_ROWS * blocks * layout.bytes()),
                     expanded: expanded.as_ptr().cast(),
                     inputs: self.inputs.as_ptr().cast(),
                     packing: PhantomData,
@@ -183,8 +191,12 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
             unsafe {
                 self.prefetch(run);
                 let inputs = &*self.inputs.add(run);
+                // One token has registers to spare, and an in-order core then never waits for these.
+                let early = if T == 1 { Some((self.scales(), inputs.scales)) } else { None };
                 let whole = self.dot.sums::<P, V, T>(self.group(run, 0));
-                self.add_scaled(sums, whole, inputs);
+                let scales =
+                    if let Some(early) = early { early } else { (self.scales(), inputs.scales) };
+                add_scaled(simd, sums, whole, scales);
                 if layout.has_mins() {
                     add_mins(simd, sums, self.halves(layout.mins_at()), &inputs.terms[0]);
                 }
@@ -216,7 +228,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                     }
                 });
             }
-            self.add_scaled(sums, whole, &*self.inputs);
+            add_scaled(simd, sums, whole, (self.scales(), (*self.inputs).scales));
 
             if layout.has_mins() {
                 let mut totals = [[simd.splat(0.0); V]; T];
@@ -239,14 +251,9 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         }
     }
 
-    /// `sums += scale * input scale * whole`.
+    /// The tile's share of the block's float scales.
     #[inline(always)]
-    unsafe fn add_scaled(
-        &self,
-        sums: &mut [[Floats<D>; V]; T],
-        whole: [[Ints<D>; V]; T],
-        inputs: &QuantisedRun<T>,
-    ) {
+    unsafe fn scales(&self) -> [Floats<D>; V] {
         let simd = self.dot.simd();
         // SAFETY: a block starts with its scales.
         let mut scales = unsafe { self.halves(0) };
@@ -255,13 +262,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                 *scale = simd.mul(*scale, simd.splat(self.table.unit));
             }
         }
-        each(
-            sums,
-            inline!(|t: usize, v: usize, sum| {
-                let scale = simd.mul(scales[v], simd.splat(inputs.scales[t]));
-                simd.mul_add(simd.convert(whole[t][v]), scale, sum)
-            }),
-        );
+        scales
     }
 
     /// The first or the second group of a run.
@@ -275,20 +276,24 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         // SAFETY: the caller names a run of the block, and a tier asks only for the steps of a
         // run and the vectors of its tile.
         unsafe {
+            let (start, count) = if EXPANDED {
+                (self.expanded.add(run * EXPANDED_RUN_BYTES), STEPS)
+            } else {
+                (self.weights.add(layout.codes_at() + run * layout.run_bytes()), layout.bits())
+            };
             let codes = inline!(move |step: usize, vector: usize| {
-                let lane = 4 * (self.row + vector * D::Simd::LANES);
+                let lane = start.add(4 * (self.row + vector * D::Simd::LANES));
                 if EXPANDED {
-                    let line = self.expanded.add(run * EXPANDED_RUN_BYTES + step * LINE_BYTES);
-                    simd.load_ints(line.add(lane).cast())
+                    simd.load_ints(lane.add(step * LINE_BYTES).cast())
                 } else {
-                    let run = self.weights.add(layout.codes_at() + run * layout.run_bytes());
-                    decode::<D::Simd, P>(simd, run.add(lane), step, self.table)
+                    decode::<D::Simd, P>(simd, lane, step, self.table)
                 }
             });
             let inputs = &*self.inputs.add(run);
             let starts = matches!(layout.codes, Codes::Offset(_)).then_some(&inputs.terms[half]);
             Group {
                 codes,
+                lines: std::slice::from_raw_parts(start.cast(), count),
                 arranged: EXPANDED,
                 first_step: half * STEPS / 2,
                 inputs: &inputs.values,
@@ -324,6 +329,23 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         // SAFETY: the caller vouches for the group, and the tile lies within the 16 rows.
         unsafe { self.dot.simd().load_i8_vectors(self.weights.add(at).cast()) }
     }
+}
+
+/// `sums += scale * input scale * whole`.
+#[inline(always)]
+fn add_scaled<S: Simd, const V: usize, const T: usize>(
+    simd: S,
+    sums: &mut [[S::Floats; V]; T],
+    whole: [[S::Ints; V]; T],
+    (scales, input_scales): ([S::Floats; V], [f32; T]),
+) {
+    each(
+        sums,
+        inline!(|t: usize, v: usize, sum| {
+            let scale = simd.mul(scales[v], simd.splat(input_scales[t]));
+            simd.mul_add(simd.convert(whole[t][v]), scale, sum)
+        }),
+    );
 }
 
 #[inline(always)]
