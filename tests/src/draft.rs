@@ -28,7 +28,7 @@ impl Draft {
     pub fn new(architecture: &'static str, seed: u64) -> Self {
         let mut metadata = GgufWriter::new();
         metadata.set("general.architecture", architecture);
-        vocabulary::describe(&mut metadata);
+        vocabulary::describe_vocabulary(&mut metadata, VOCABULARY_SIZE);
         let mut draft = Self {
             model: TinyModel { metadata, tensors: Vec::new() },
             head_size: WIDTH / HEADS,

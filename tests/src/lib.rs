@@ -18,7 +18,9 @@ mod vocabulary;
 
 pub use recipes::recipes;
 pub use tiny::{SavedModel, TinyModel};
-pub use vocabulary::{BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens};
+pub use vocabulary::{
+    BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens, describe_vocabulary,
+};
 
 /// The code in the documentation must compile.
 #[cfg(doctest)]

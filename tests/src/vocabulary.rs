@@ -41,7 +41,8 @@ pub(crate) fn is_letter(token: usize) -> bool {
     (byte_token(b'a')..=byte_token(b'z')).contains(&(token as u32))
 }
 
-pub(crate) fn describe(metadata: &mut GgufWriter) {
+/// Sets the keys of a vocabulary of `size` tokens, and the chat template.
+pub fn describe_vocabulary(metadata: &mut GgufWriter, size: usize) {
     let named = |(text, kind): (&str, i32)| (text.to_owned(), kind);
     let first = [("<unk>", UNKNOWN), ("<s>", CONTROL), ("</s>", CONTROL)].map(named);
     let bytes = (0..=u8::MAX).map(|byte| (format!("<0x{byte:02X}>"), BYTE));
@@ -54,12 +55,12 @@ pub(crate) fn describe(metadata: &mut GgufWriter) {
     ];
     let spares = (0..).map(|number| (format!("<spare{number}>"), NORMAL));
     let all = first.into_iter().chain(bytes).chain(marks.map(named)).chain(spares);
-    let (tokens, kinds): (Vec<String>, Vec<i32>) = all.take(VOCABULARY_SIZE).unzip();
+    let (tokens, kinds): (Vec<String>, Vec<i32>) = all.take(size).unzip();
     metadata
         .set("tokenizer.ggml.model", "llama")
         .set("tokenizer.ggml.tokens", tokens)
         .set("tokenizer.ggml.token_type", kinds)
-        .set("tokenizer.ggml.scores", vec![0f32; VOCABULARY_SIZE])
+        .set("tokenizer.ggml.scores", vec![0f32; size])
         .set("tokenizer.ggml.unknown_token_id", 0u32)
         .set("tokenizer.ggml.bos_token_id", BOS)
         .set("tokenizer.ggml.eos_token_id", EOS)

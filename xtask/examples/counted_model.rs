@@ -5,8 +5,8 @@
 use std::{env, fs::File, io::BufWriter, path::Path};
 
 use anyhow::{Context, Result};
-use siskin_ggml::{Gguf, GgufWriter, TensorType};
-use siskin_tests::{TinyModel, VOCABULARY_SIZE};
+use siskin_ggml::{GgufWriter, TensorType};
+use siskin_tests::{VOCABULARY_SIZE, describe_vocabulary};
 
 // A small model's proportions, at a size that an emulator gets through in seconds.
 const LAYERS: usize = 2;
@@ -22,7 +22,7 @@ fn main() -> Result<()> {
 }
 
 fn write(path: &Path, mix: &str) -> Result<()> {
-    let mut writer = metadata()?;
+    let mut writer = metadata();
     let mut tensors = Vec::new();
     for (name, shape) in shapes() {
         let is_sensitive =
@@ -52,14 +52,9 @@ fn write(path: &Path, mix: &str) -> Result<()> {
     Ok(())
 }
 
-fn metadata() -> Result<GgufWriter> {
+fn metadata() -> GgufWriter {
     let mut writer = GgufWriter::new();
-    let tiny = TinyModel::new("llama", 1).save();
-    for (key, value) in Gguf::open(tiny.path())?.metadata() {
-        if key.starts_with("tokenizer.") {
-            writer.set(key, value.clone());
-        }
-    }
+    describe_vocabulary(&mut writer, VOCABULARY_SIZE);
     writer.set("general.architecture", "llama");
     writer.set("llama.attention.layer_norm_rms_epsilon", 1e-5f32);
     for (key, count) in [
@@ -72,7 +67,7 @@ fn metadata() -> Result<GgufWriter> {
     ] {
         writer.set(&format!("llama.{key}"), count as u32);
     }
-    Ok(writer)
+    writer
 }
 
 fn shapes() -> Vec<(String, Vec<usize>)> {
