@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use siskin_llm::{Model, Session};
+use siskin_llm::{Batch, GenerateOptions, Model, Prompt, Sampling, Session};
 
 use crate::options::{Format, ModelOptions, WrongUsage};
 use crate::terminal;
@@ -29,6 +29,10 @@ pub struct Args {
     /// Tokens already in the context when a test starts
     #[arg(short = 'd', long, value_name = "N,...", value_delimiter = ',', default_value = "0")]
     n_depth: Vec<usize>,
+
+    /// Numbers of sequences to generate together; the speed is their total
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
+    parallel: Vec<NonZeroUsize>,
 
     /// How many times to run each test
     #[arg(short, long, value_name = "N", default_value = "5")]
@@ -56,6 +60,7 @@ struct Test {
     n_prompt: usize,
     n_gen: usize,
     n_depth: usize,
+    n_parallel: usize,
 }
 
 #[derive(Serialize)]
@@ -82,7 +87,7 @@ struct Operation {
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     let tests = args.tests();
-    let longest = tests.iter().map(|test| test.n_depth.saturating_add(test.tokens())).max();
+    let longest = tests.iter().map(|test| test.context_size()).max();
     let longest = longest.ok_or(WrongUsage("-p 0 and -n 0 leave nothing to time"))?;
     let size = args.model.context_size().unwrap_or(longest);
     ensure!(
@@ -107,10 +112,16 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
 
 impl Args {
     fn tests(&self) -> Vec<Test> {
-        let prompts = self.n_prompt.iter().map(|&tokens| (tokens, 0));
-        let counts = prompts.chain(self.n_gen.iter().map(|&tokens| (0, tokens)));
+        let prompts = self.n_prompt.iter().map(|&tokens| (tokens, 0, 1));
+        let together = |&tokens| self.parallel.iter().map(move |count| (0, tokens, count.get()));
+        let counts = prompts.chain(self.n_gen.iter().flat_map(together));
         let at_depth = |&n_depth| {
-            counts.clone().map(move |(n_prompt, n_gen)| Test { n_prompt, n_gen, n_depth })
+            counts.clone().map(move |(n_prompt, n_gen, n_parallel)| Test {
+                n_prompt,
+                n_gen,
+                n_depth,
+                n_parallel,
+            })
         };
         self.n_depth.iter().flat_map(at_depth).filter(|test| test.tokens() > 0).collect()
     }
@@ -119,9 +130,7 @@ impl Args {
         let repetitions = self.repetitions.get();
         let bar = terminal::progress(repetitions).with_message(test.name());
         bar.tick();
-        let mut feeder = Feeder { session: model.session(), random: fastrand::Rng::with_seed(0) };
-        feeder.feed(test.n_depth, 0)?;
-        feeder.session.checkpoint()?;
+        let mut feeder = Feeder::new(model, test)?;
         if !self.no_warmup {
             feeder.run(Test { n_gen: test.n_gen.min(1), ..test })?;
         }
@@ -129,10 +138,11 @@ impl Args {
 
         let mut samples = Vec::new();
         for _ in 0..repetitions {
-            feeder.session.rewind(test.n_depth);
+            feeder.rewind(test.n_depth);
             let started = Instant::now();
             feeder.run(test)?;
-            samples.push(test.tokens() as f64 / started.elapsed().as_secs_f64());
+            samples
+                .push((test.tokens() * test.n_parallel) as f64 / started.elapsed().as_secs_f64());
             bar.inc(1);
         }
         let mean = samples.iter().sum::<f64>() / repetitions as f64;
@@ -155,35 +165,79 @@ impl Test {
         self.n_prompt + self.n_gen
     }
 
+    /// A batch also chooses a token to follow the last that it reads.
+    fn context_size(self) -> usize {
+        self.n_depth.saturating_add(self.tokens()).saturating_add(usize::from(self.n_parallel > 1))
+    }
+
     fn name(self) -> String {
         let kind = if self.n_prompt > 0 { "pp" } else { "tg" };
         let depth = if self.n_depth > 0 { format!(" @ d{}", self.n_depth) } else { String::new() };
-        format!("{kind}{}{depth}", self.tokens())
+        let times =
+            if self.n_parallel > 1 { format!(" x {}", self.n_parallel) } else { String::new() };
+        format!("{kind}{}{times}{depth}", self.tokens())
     }
 }
 
-/// Gives a session random tokens.
-struct Feeder {
-    session: Session,
+/// Gives sessions random tokens.
+struct Feeder<'a> {
+    model: &'a Model,
+    sessions: Vec<Session>,
     random: fastrand::Rng,
 }
 
-impl Feeder {
-    fn run(&mut self, test: Test) -> Result<()> {
-        self.feed(test.n_prompt, 1)?;
-        (0..test.n_gen).try_for_each(|_| self.feed(1, 1))
+impl<'a> Feeder<'a> {
+    fn new(model: &'a Model, test: Test) -> Result<Self> {
+        let mut feeder = Self { model, sessions: Vec::new(), random: fastrand::Rng::with_seed(0) };
+        for index in 0..test.n_parallel {
+            feeder.sessions.push(model.session());
+            feeder.feed(index, test.n_depth, 0)?;
+            feeder.sessions[index].checkpoint()?;
+        }
+        Ok(feeder)
     }
 
-    /// Evaluates `count` tokens, and logits for the last `keep` of them.
-    fn feed(&mut self, count: usize, keep: usize) -> Result<()> {
-        let vocabulary = self.session.model().vocabulary_size() as u32;
+    fn rewind(&mut self, len: usize) {
+        self.sessions.iter_mut().for_each(|session| session.rewind(len));
+    }
+
+    fn run(&mut self, test: Test) -> Result<()> {
+        if test.n_parallel > 1 {
+            return self.generate_together(test.n_gen);
+        }
+        self.feed(0, test.n_prompt, 1)?;
+        (0..test.n_gen).try_for_each(|_| self.feed(0, 1, 1))
+    }
+
+    /// Evaluates `count` tokens in one session, and logits for the last `keep` of them.
+    fn feed(&mut self, session: usize, count: usize, keep: usize) -> Result<()> {
         let mut tokens = Vec::new();
         tokens.try_reserve(count).with_context(|| format!("cannot hold {count} tokens"))?;
-        tokens.resize_with(count, || self.random.u32(..vocabulary));
+        tokens.resize_with(count, || self.token());
         if count > 0 {
-            self.session.eval(&tokens, keep)?;
+            self.sessions[session].eval(&tokens, keep)?;
         }
         Ok(())
+    }
+
+    /// Each session goes on from a random token, with the likeliest ones.
+    fn generate_together(&mut self, count: usize) -> Result<()> {
+        let greedy = Sampling::new().temperature(0.0);
+        let options = GenerateOptions::new().max_tokens(count).ignore_eos(true).sampling(greedy);
+        let (mut batch, mut jobs) = (Batch::new(self.model), Vec::new());
+        for session in std::mem::take(&mut self.sessions) {
+            let prompt = Prompt::tokens([session.tokens(), &[self.token()]].concat());
+            jobs.push(batch.add(session, &prompt, &options));
+        }
+        while batch.is_running() {
+            batch.step().into_iter().try_for_each(|(_, piece)| piece.map(drop))?;
+        }
+        self.sessions.extend(jobs.into_iter().filter_map(|job| batch.remove(job)));
+        Ok(())
+    }
+
+    fn token(&mut self) -> u32 {
+        self.random.u32(..self.model.vocabulary_size() as u32)
     }
 }
 

@@ -80,6 +80,16 @@ fn bench_reports_each_test() {
 }
 
 #[test]
+fn bench_generates_sequences_in_the_same_passes() {
+    let line = "bench -m tiny.gguf -p 0 -n 3 -d 4 -r 2 --parallel 1,4 --profile -o json";
+    let rows = Setup::new().call(line, &[]).json();
+    assert_eq!([&rows[0]["n_parallel"], &rows[1]["n_parallel"]], [1, 4]);
+    let operations = rows[1]["profile"].as_array().unwrap();
+    let fewest_runs = operations.iter().map(|operation| operation["runs"].as_u64().unwrap()).min();
+    assert_eq!(fewest_runs, Some(3));
+}
+
+#[test]
 fn a_profile_counts_only_the_timed_passes() {
     let setup = Setup::new();
     let line = "bench -m tiny.gguf -p 0 -n 3 -d 4 -r 2 --profile";
