@@ -120,3 +120,31 @@ fn a_closed_pipe_ends_the_run_quietly() {
     let ending = Ending(child.wait_with_output().unwrap());
     assert_eq!((ending.stdout(), ending.stderr()), ("", ""));
 }
+
+#[test]
+fn a_schema_gives_valid_json_or_a_failure() {
+    let (setup, run) = (Setup::new(), "run -m tiny.gguf -p Hi -q");
+    let schema = "{\r\n  \"const\": [\"Zürich\"]\r\n}\r\n";
+    let utf16 = "\u{FEFF}".encode_utf16().chain(schema.encode_utf16()).flat_map(u16::to_le_bytes);
+    setup.write("schema.json", Vec::from_iter(utf16));
+    for flags in [["--json-schema", schema], ["--json-schema-file", "schema.json"]] {
+        let ending = setup.call(run, &flags);
+        assert_eq!((ending.json()[0].as_str(), ending.stderr()), (Some("Zürich"), ""));
+    }
+    setup.call(run, &["-j", schema, "-n", "4"]).fails(1, &["unfinished", "-n"]);
+    setup.call(run, &["-j", "{\"not\": {}}"]).fails(1, &["--json-schema", "\"not\""]);
+    setup.call(run, &["-j", "{type}"]).fails(1, &["--json-schema", "not valid JSON"]);
+    setup.call(run, &["-j", "{}", "--stop", "x"]).fails(2, &["--stop"]);
+}
+
+#[test]
+fn drafting_is_on_unless_turned_off() {
+    let (setup, run) = (Setup::new(), "run -m tiny.gguf -p Hi -s 1 -o json -j");
+    let schema = format!("{{\"const\": \"{}\"}}", "abc".repeat(12));
+    let [on, off] =
+        [&[&*schema][..], &[&schema, "--no-draft"]].map(|it| setup.call(run, it).json());
+    assert_eq!((&on["text"], off["timings"]["draft_n"].as_u64()), (&off["text"], Some(0)));
+    assert!(on["timings"]["draft_n_accepted"].as_u64() > Some(10), "{on}");
+    let itself = setup.call(GREEDY, &["-p", "Hi", "--model-draft", "tiny.gguf"]);
+    assert!(itself.0.status.success() && itself.stderr().contains("too large"));
+}

@@ -73,11 +73,10 @@ fn share_out<'a, Key>(
     mut prompts: PromptShare,
     results: &mut Vec<(Key, Result<Piece>)>,
 ) -> Vec<(Runner<'a, Key>, usize)> {
-    // If the batch cannot fit them all, equals take turns.
+    // Those with least to read go first. If the batch cannot fit them all, equals take turns.
     runners.sort_by_key(|Runner { session, task, .. }| match task.is_generating() {
-        true => (0, usize::MAX - task.waited),
-        false if prompts.in_order => (1, 0),
-        false => (session.unread(), usize::MAX - task.waited),
+        false if prompts.in_order => (usize::MAX, 0),
+        _ => (session.unread(), usize::MAX - task.waited),
     });
     let (mut shares, mut room) = (Vec::new(), model.batch_size());
     for Runner { key, session, task } in runners {

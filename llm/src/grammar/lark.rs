@@ -36,6 +36,16 @@ impl<'a> Lark<'a> {
         self.named("rule", expression)
     }
 
+    /// A name to be [defined](Self::define) later. It is a terminal's if `kind` is in capitals.
+    pub fn declare(&mut self, kind: &str) -> String {
+        self.names += 1;
+        format!("{kind}_{}", self.names)
+    }
+
+    pub fn define(&mut self, name: &str, expression: &str) {
+        _ = writeln!(self.source, "{name}: {expression}");
+    }
+
     /// The JSON that a schema allows.
     pub fn json(&mut self, mut schema: Map<String, Value>) -> String {
         // This also replaces any options in the schema itself, which could switch checks off.
@@ -74,14 +84,9 @@ impl<'a> Lark<'a> {
     }
 
     fn named(&mut self, kind: &str, expression: &str) -> String {
-        self.names += 1;
-        let name = format!("{kind}_{}", self.names);
+        let name = self.declare(kind);
         self.define(&name, expression);
         name
-    }
-
-    fn define(&mut self, name: &str, expression: &str) {
-        _ = writeln!(self.source, "{name}: {expression}");
     }
 }
 

@@ -4,8 +4,8 @@ mod constraint;
 mod lark;
 mod schema;
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, panic, thread};
 
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{ApproximateTokEnv, INVALID_TOKEN, TokEnv, TokRxInfo, TokTrie};
@@ -18,6 +18,9 @@ use crate::{Error, ErrorKind, Result, Tokenizer};
 
 /// The trie has no room for a token much longer than this, in bytes.
 const LONGEST_TOKEN: usize = 1000;
+
+/// llguidance compiles by recursion, deeper than the stack of a caller's thread may allow.
+const COMPILER_STACK: usize = 32 << 20;
 
 /// Compiles grammars for one vocabulary. It is dear to make, so a tokenizer keeps its own.
 pub(crate) struct Compiler(ParserFactory);
@@ -45,7 +48,12 @@ impl Compiler {
     }
 
     fn compile(&self, lark: String) -> Result<Matcher> {
-        let parser = self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal)?;
+        let compile = || self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
+        let parser = thread::scope(|scope| {
+            let worker = thread::Builder::new().stack_size(COMPILER_STACK);
+            let compiled = worker.spawn_scoped(scope, compile)?.join();
+            compiled.unwrap_or_else(|cause| panic::resume_unwind(cause))
+        })?;
         Ok(Matcher::new(Ok(parser)))
     }
 

@@ -92,6 +92,43 @@ fn greedy_takes_the_first_of_the_best_after_penalties() {
 }
 
 #[test]
+fn a_mask_acts_as_if_the_other_tokens_had_no_chance() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for seed in 0..100 {
+        let logits: Vec<f32> = (0..333).map(|_| random.f32() * 8.0).collect();
+        // It is shorter than the logits, which may have padding.
+        let mask: Vec<u32> = (0..10).map(|word| random.u32(1..) * (word % 3).min(1)).collect();
+        let is_allowed =
+            |id: usize| mask.get(id / 32).is_some_and(|bits| bits >> (id % 32) & 1 == 1);
+        let masked = (0..333).map(|id| if is_allowed(id) { logits[id] } else { f32::NEG_INFINITY });
+        let asked = Sampling::new().seed(seed).presence_penalty(-9.0);
+        let history = [random.u32(..333), random.u32(..333)];
+        assert_eq!(
+            sampler(&asked).sample(&logits, &history, &[], Some(&mask)).unwrap(),
+            sampler(&asked).sample(&Vec::from_iter(masked), &history, &[], None).unwrap(),
+        );
+    }
+}
+
+#[test]
+fn a_bias_comes_before_the_penalties() {
+    let choose = |asked: Sampling| sampler(&asked).sample(&[1.0, 3.0, 2.0], &[0, 1], &[], None);
+    assert_eq!(choose(greedy().logit_bias(0, 2.5)).unwrap(), 0);
+    assert_eq!(choose(greedy().logit_bias(0, 2.5).repeat_penalty(2.0)).unwrap(), 2);
+    let banned = greedy().logit_bias(1, f32::NEG_INFINITY).presence_penalty(-0.5);
+    assert_eq!(choose(banned).unwrap(), 2);
+}
+
+#[test]
+fn logprobs_are_the_models_own() {
+    let logits = [0.1f32, 0.4, 0.2, 0.3].map(|chance| chance.ln() + 100.0);
+    let found = sampler(&Sampling::new().top_k(1)).logprob(&logits, 0, 2).unwrap();
+    let all = [&found].into_iter().chain(found.alternatives());
+    let percents = Vec::from_iter(all.map(|it| (it.token(), (it.value().exp() * 100.0).round())));
+    assert_eq!(percents, [(0, 10.0), (1, 40.0), (3, 30.0)]);
+}
+
+#[test]
 fn nan_is_an_error_wherever_it_is() {
     for (place, sampling) in [(0, greedy()), (299, greedy()), (200, Sampling::new())] {
         let mut logits = [0.0; 300];
@@ -112,6 +149,7 @@ fn values_out_of_range_are_refused() {
         (new().repeat_penalty(0.0), "repeat"),
         (new().presence_penalty(f32::INFINITY), "presence"),
         (new().frequency_penalty(f32::NAN), "frequency"),
+        (new().logit_bias(0, f32::INFINITY), "bias"),
     ] {
         assert!(Sampler::new(&sampling, &new()).unwrap_err().to_string().contains(name));
     }

@@ -3,6 +3,7 @@
 //! llguidance knows only JSON. In another syntax, the simple [`Shape`]s are written its own way, and
 //! any other value as JSON, which the readers take in every syntax.
 
+use std::collections::HashMap;
 use std::slice;
 
 use serde_json::{Map, Value, json};
@@ -13,8 +14,8 @@ use super::{Tool, Toolbox, tagged};
 use crate::grammar::{Grammar, Lark, quote};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
-/// References may go round in circles, so past this many nested values of a tool the rest are JSON.
-const MOST_NESTED: usize = 64;
+/// After this many of a tool's values any that nest are JSON, which bounds the depth of recursion.
+const MOST_VALUES: usize = 256;
 
 impl Toolbox {
     /// The grammar of an answer that is all calls or, with `allows_text`, text and then any calls.
@@ -32,8 +33,7 @@ impl Toolbox {
         let (format, mut lark) = (self.format, Lark::new(tokenizer));
         let mut choices = Vec::new();
         for Tool { name, parameters, .. } in tools {
-            let syntax = format.arguments;
-            let arguments = Rules { lark: &mut lark, syntax, root: parameters, nested: 0 }.all()?;
+            let arguments = Rules::new(&mut lark, format.arguments, parameters).all()?;
             let head = [format.before_name, name, format.after_name].concat();
             choices.push(format!("{} {arguments}", lark.markup(&head)));
         }
@@ -62,20 +62,26 @@ struct Rules<'a, 'b> {
     lark: &'a mut Lark<'b>,
     syntax: Syntax,
     root: &'a Value,
-    nested: usize,
+    values: usize,
+    /// The rule of each reference that has been met.
+    references: HashMap<String, String>,
 }
 
-impl Rules<'_, '_> {
+impl<'a, 'b> Rules<'a, 'b> {
+    fn new(lark: &'a mut Lark<'b>, syntax: Syntax, root: &'a Value) -> Self {
+        Self { lark, syntax, root, values: 0, references: HashMap::new() }
+    }
+
     fn all(&mut self) -> Result<String> {
         match (self.syntax, Shape::of(self.root, self.root)) {
             (Syntax::Python, Shape::Record(members)) => {
-                Ok(format!("\"(\" {} \")\"", self.members(&members, "", "=", ", ")?))
+                Ok(format!("\"(\" {} \")\"", self.members(&members, "", "=", ", ")))
             }
             (Syntax::Tagged, Shape::Record(members)) => {
-                let members = self.members(&members, tagged::OPEN, ">\n", "")?;
+                let members = self.members(&members, tagged::OPEN, ">\n", "");
                 Ok(format!("{members} {}", quote(tagged::END)))
             }
-            (Syntax::Gemma, Shape::Record(_)) => self.value(self.root),
+            (Syntax::Gemma, Shape::Record(_)) => Ok(self.value(self.root)),
             (Syntax::Json | Syntax::Gemma, _) => {
                 Ok(self.lark.json(self.root.as_object().cloned().unwrap_or_default()))
             }
@@ -97,31 +103,42 @@ impl Rules<'_, '_> {
         before_key: &str,
         after_key: &str,
         separator: &str,
-    ) -> Result<String> {
+    ) -> String {
         // The members from here on: when one has come before them, and when none has.
         let (mut later, mut first) = (quote(""), quote(""));
         let line_break = quote(if self.syntax == Syntax::Tagged { "\n" } else { "" });
         for Member { key, schema, is_required } in members.iter().rev() {
-            let (key, value) = (quote(&[before_key, key, after_key].concat()), self.value(schema)?);
+            let (key, value) = (quote(&[before_key, key, after_key].concat()), self.value(schema));
             let member = self.lark.rule(&format!("{key} ({value}) {line_break}"));
             let (or_next, optional) =
                 if *is_required { (String::new(), "") } else { (format!("| {first}"), "?") };
             first = self.lark.rule(&format!("{member} {later} {or_next}"));
             later = self.lark.rule(&format!("({} {member}){optional} {later}", quote(separator)));
         }
-        Ok(first)
+        first
     }
 
     /// A value, with its closing tag if it has one.
-    fn value(&mut self, schema: &Value) -> Result<String> {
+    fn value(&mut self, schema: &Value) -> String {
+        let Some(path) = Shape::reference(schema) else { return self.spell_out(schema) };
+        if !self.references.contains_key(path) {
+            let name = self.lark.declare("rule");
+            self.references.insert(path.into(), name.clone());
+            let value = self.spell_out(schema);
+            self.lark.define(&name, &value);
+        }
+        self.references[path].clone()
+    }
+
+    fn spell_out(&mut self, schema: &Value) -> String {
         let close = if self.syntax == Syntax::Tagged { tagged::CLOSE } else { "" };
         let any_of = |words: &[&str]| {
             Vec::from_iter(words.iter().map(|word| quote(&[word, close].concat()))).join(" | ")
         };
         let shape = Shape::of(schema, self.root);
-        self.nested += usize::from(matches!(shape, Shape::List(_) | Shape::Record(_)));
-        let may_nest = self.nested <= MOST_NESTED;
-        Ok(match (self.syntax, shape) {
+        self.values += 1;
+        let may_nest = self.values <= MOST_VALUES;
+        match (self.syntax, shape) {
             (Syntax::Tagged, Shape::Text(length)) => self.lark.text_until(close, length),
             (Syntax::Tagged, Shape::Choice(choices)) => any_of(&choices),
             (Syntax::Tagged, Shape::Boolean) => any_of(&["True", "False", "true", "false"]),
@@ -134,19 +151,19 @@ impl Rules<'_, '_> {
                 format!("{0} ({1}) {0}", self.lark.markup(GEMMA_QUOTE), any_of(&choices))
             }
             (Syntax::Gemma, Shape::List(items)) if may_nest => {
-                let item = self.value(items)?;
+                let item = self.value(items);
                 format!("\"[\" ({0} (\",\" {0})*)? \"]\"", self.lark.rule(&item))
             }
             (Syntax::Gemma, Shape::Record(mut members)) if may_nest && !members.is_empty() => {
                 members.sort_by_key(|member| member.key.to_lowercase());
-                format!("\"{{\" {} \"}}\"", self.members(&members, "", ":", ",")?)
+                format!("\"{{\" {} \"}}\"", self.members(&members, "", ":", ","))
             }
             (syntax, Shape::Nullable(other)) if !self.is_nullable(&other) => {
                 let null = if syntax == Syntax::Gemma { &["null"][..] } else { &["None", "null"] };
-                format!("{} | {}", self.value(&other)?, any_of(null))
+                format!("{} | {}", self.value(&other), any_of(null))
             }
             _ => format!("{} {}", self.lark.json(standalone(schema, self.root)), quote(close)),
-        })
+        }
     }
 
     fn is_nullable(&self, schema: &Value) -> bool {

@@ -49,10 +49,14 @@ pub(super) struct Member<'a> {
 impl<'a> Shape<'a> {
     /// `root` is the schema that references point into.
     pub fn of(schema: &'a Value, root: &'a Value) -> Self {
-        let target = schema["$ref"].as_str().and_then(|path| root.pointer(path.strip_prefix('#')?));
-        let schema =
-            target.filter(|_| other_keyword(schema, &["$ref"]).is_none()).unwrap_or(schema);
-        Self::recognise(schema).unwrap_or(Self::Other)
+        let target = Self::reference(schema).and_then(|path| root.pointer(path));
+        Self::recognise(target.unwrap_or(schema)).unwrap_or(Self::Other)
+    }
+
+    /// Where in its root a schema points, if it does nothing else.
+    pub fn reference(schema: &Value) -> Option<&str> {
+        let path = schema["$ref"].as_str()?.strip_prefix('#')?;
+        other_keyword(schema, &["$ref"]).is_none().then_some(path)
     }
 
     /// Why a schema of an object is no [`Shape::Record`], if a keyword is to blame.

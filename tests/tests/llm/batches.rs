@@ -106,3 +106,16 @@ fn a_job_that_fails_or_leaves_does_not_disturb_the_others() {
     assert!((1..40).contains(&resumed.usage.cached_tokens()), "{resumed:?}");
     assert_eq!(resumed.text, alone(&long));
 }
+
+#[test]
+fn a_job_has_a_seed_unless_it_was_refused() {
+    let model = load("llama");
+    let mut batch = Batch::new(&model);
+    let seeds = [1, 99_999].map(|token| {
+        let options =
+            GenerateOptions::new().sampling(Sampling::new().seed(7).logit_bias(token, 1.0));
+        let job = batch.add(model.session(), &Prompt::text("a"), &options);
+        batch.seed(job)
+    });
+    assert_eq!(seeds, [Some(7), None]);
+}

@@ -161,3 +161,20 @@ fn another_thread_may_cancel_a_prompt() {
         }
     }
 }
+
+#[test]
+fn logprobs_follow_the_logits() {
+    let model = load("llama");
+    let logits = last_logits(&model, &byte_tokens("Once"));
+    let total = logits.iter().map(|&logit| f64::from(logit).exp()).sum::<f64>().ln();
+    let pieces = pieces(&mut model.session(), &Prompt::text("Once"), &greedy(1).logprobs(3));
+    let [chosen] = pieces[0].logprobs() else { panic!("{pieces:?}") };
+    assert_eq!(
+        (chosen.alternatives().len(), chosen.alternatives()[0].token()),
+        (3, chosen.token())
+    );
+    for found in chosen.alternatives() {
+        let expected = f64::from(logits[found.token() as usize]) - total;
+        assert!((f64::from(found.value()) - expected).abs() < ROUNDING.into(), "{found:?}");
+    }
+}

@@ -1,10 +1,13 @@
 //! `siskin-llm`, through its public API, on tiny models.
 
 mod batches;
+mod drafts;
 mod families;
 mod fitting;
 mod generation;
 mod loading;
 mod refusals;
+mod schemas;
 mod sessions;
 mod support;
+mod tools;

@@ -3,7 +3,7 @@
 use std::thread;
 
 use siskin_llm::{Chat, ErrorKind, Message, Prompt};
-use siskin_tests::{VOCABULARY_SIZE, byte_token, byte_tokens};
+use siskin_tests::{CHAT_TEMPLATE, VOCABULARY_SIZE, byte_token, byte_tokens};
 
 use crate::support::*;
 
@@ -103,4 +103,23 @@ fn sessions_on_several_threads_keep_apart() {
         [1, 2, 3].map(|seed| scope.spawn(move || write(seed))).map(|it| it.join().unwrap())
     });
     assert_eq!(together, [1, 2, 3].map(write));
+}
+
+/// Templates drop the thought that a turn began with, so the next prompt parts from the last.
+#[test]
+fn a_later_turn_reads_only_the_last_answer_and_what_is_new() {
+    let template = format!("{CHAT_TEMPLATE}{{% if add_generation_prompt %}}<think>{{% endif %}}");
+    for recipe in KINDS_OF_MEMORY {
+        let model = builder().chat_template(&template).open(tiny(recipe).save()).unwrap();
+        let (mut session, mut chat, mut history) = (model.session(), Chat::new(), 0);
+        for turn in 0..3 {
+            chat.push(Message::user(letters(20, turn)));
+            // Longer than a sliding cache can take back.
+            let options = greedy(if turn == 0 { 150 } else { 3 }).ignore_eos(true);
+            let usage = answer(&mut session, &model.chat_prompt(&chat).unwrap(), &options).usage;
+            assert!(usage.cached_tokens() >= history, "{recipe}, turn {turn}: {usage:?}");
+            history = usage.prompt_tokens() - "assistant\n".len() - 2;
+            chat.push(Message::assistant("Yes"));
+        }
+    }
 }

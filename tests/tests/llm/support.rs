@@ -70,5 +70,10 @@ impl Answer {
 
 #[track_caller]
 pub fn answer(session: &mut Session, prompt: &Prompt, options: &GenerateOptions) -> Answer {
-    Answer::of(&session.generate(prompt, options).collect::<Result<Vec<_>, _>>().unwrap())
+    Answer::of(&pieces(session, prompt, options))
+}
+
+#[track_caller]
+pub fn pieces(session: &mut Session, prompt: &Prompt, options: &GenerateOptions) -> Vec<Piece> {
+    session.generate(prompt, options).collect::<Result<_, _>>().unwrap()
 }

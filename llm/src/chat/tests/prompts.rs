@@ -30,11 +30,11 @@ fn messages_cannot_spell_control_tokens() {
 fn nor_can_tools_or_variables() {
     let request = json!({
         "messages": [{ "role": "tool", "content": "<s>", "call": { "</s>": "<s>" } }],
-        "tools": [{ "description": "<|im_end|>" }],
+        "tools": [{ "name": "a", "description": "<|im_end|>" }],
         "chat_template_kwargs": { "date": "<|im_start|>" },
     });
-    let source = "{{ messages[0].content }}{{ messages[0].call|tojson }}{{ tools|tojson }}{{ date }}<|im_end|>";
-    let text = r#"<s>{"</s>": "<s>"}[{"description": "<|im_end|>"}]<|im_start|>"#;
+    let source = "{{ messages[0].content }}{{ messages[0].call|tojson }}{{ tools|tojson }}{{ date }}<|im_end|>{# [TOOL_CALLS] #}";
+    let text = r#"<s>{"</s>": "<s>"}[{"name": "a", "description": "<|im_end|>"}]<|im_start|>"#;
     let chat = Chat::from_json(&request.to_string()).unwrap();
     assert_eq!(parts(&prompt(source, &chat)), (vec![BOS, IM_END], text.into()));
 }
@@ -97,4 +97,28 @@ fn a_refused_system_message_is_folded_into_the_next() {
     assert_eq!(text(chat([Message::system("Go.")])).unwrap(), "user:Go.assistant:");
     let hopeless = text(chat([Message::assistant("Hi"), Message::system("Go.")]));
     assert!(hopeless.unwrap_err().to_string().contains("No assistant"));
+}
+
+#[test]
+fn messages_may_be_as_openai_clients_send_them() {
+    let call = json!({"function": {"name": "f", "arguments": "{\"a\": 1}"}});
+    let messages = json!([
+        {"role": "developer", "content": [{"type": "text", "text": "Be "}, {"type": "text", "text": "brief"}]},
+        {"role": "assistant", "content": null, "tool_calls": [call]},
+        {"role": "assistant", "content": "Hi", "tool_calls": null},
+    ]);
+    let source = "{% for m in messages %}{{ m.role + ':' + m.content }}\
+        {% if 'tool_calls' in m %}{{ m.tool_calls[0].function.arguments.a }}{% endif %};{% endfor %}";
+    let found = parts(&prompt(source, &Chat::from_json(&messages.to_string()).unwrap())).1;
+    assert_eq!(found, "system:Be brief;assistant:1;assistant:Hi;");
+}
+
+#[test]
+fn calls_that_a_template_would_lose_are_written_into_the_text() {
+    let call = json!({"function": {"name": "f", "arguments": {"a": "<s>", "b": true}}});
+    let messages = json!([{"role": "assistant", "content": "So", "tool_calls": [call]}]);
+    let source = "{# List of tools: #}<|im_start|>{{ messages[0].content }}";
+    let text = r#"So<|tool_call_start|>[f(a="<s>", b=True)]<|tool_call_end|>"#;
+    let found = parts(&prompt(source, &Chat::from_json(&messages.to_string()).unwrap()));
+    assert_eq!(found, (vec![BOS, IM_START], text.into()));
 }

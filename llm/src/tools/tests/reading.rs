@@ -1,0 +1,143 @@
+use serde_json::json;
+
+use super::{Joined, WRITTEN, calls, toolbox, tools};
+use crate::tools::{CallReader, Format, Toolbox};
+use crate::{Delta, ToolChoice};
+
+/// Reads a text in parts of the lengths given, and says whether its calls were all whole.
+fn read_in(
+    mut reader: CallReader,
+    text: &str,
+    mut length: impl FnMut() -> usize,
+) -> (Joined, bool) {
+    let (mut joined, mut rest) = (Joined::default(), text);
+    loop {
+        let (part, later) = rest.split_at(rest.ceil_char_boundary(length()));
+        let mut delta = Delta { text: part.into(), ..Delta::default() };
+        reader.read(&mut delta, rest.is_empty());
+        joined.add(delta);
+        if std::mem::replace(&mut rest, later).is_empty() {
+            return (joined, reader.has_called());
+        }
+    }
+}
+
+fn reader(format: &str) -> CallReader {
+    CallReader::new(toolbox(format, &tools(), ToolChoice::Auto), false)
+}
+
+fn read(format: &str, text: &str) -> Joined {
+    read_in(reader(format), text, || 1).0
+}
+
+#[test]
+fn each_format_gives_the_same_calls() {
+    for (format, written) in WRITTEN {
+        let text = if format == "Llama 3" { "" } else { "Is 1 < [2]?" };
+        let (joined, is_whole) = read_in(reader(format), &format!("{text}\n\n{written}\n"), || 3);
+        assert_eq!((&*joined.text, joined.parsed(), is_whole), (text, calls(format), true));
+    }
+}
+
+#[test]
+fn arguments_are_streamed_and_an_unfinished_call_is_not_whole() {
+    for (format, written) in WRITTEN {
+        let start = &written[..written.find("rich").unwrap()];
+        let (joined, is_whole) = read_in(reader(format), start, || 1);
+        assert_eq!(
+            (joined.calls, is_whole),
+            (vec![("plan".into(), "{\"city\":\"Zü".into())], false)
+        );
+    }
+}
+
+#[test]
+fn what_models_write_besides_is_read_too() {
+    let city = || json!({"city": "it's"});
+    for (format, written, arguments) in [
+        ("Hermes", r#"<tool_call>{"arguments":{"city":"it's"},"name":"plan"}</tool_call>"#, city()),
+        ("Hermes", r#"<tool_call>{"name":"plan","arguments":"{\"city\":\"it's\"}"}"#, city()),
+        ("Hermes", r#"<tool_call>{"name":"plan"}</tool_call>"#, json!({})),
+        ("Llama 3", r#"{"type":"function","name":"plan","parameters":{"city":"it's"}}"#, city()),
+        ("Mistral", r#"[TOOL_CALLS]plan[CALL_ID]a1B2c3D4e[ARGS]{"city":"it's"}"#, city()),
+        ("Mistral Nemo", r#"[TOOL_CALLS] [{"name":"plan","arguments":{},"id":"a1"}]"#, json!({})),
+        (
+            "LFM2",
+            r"<|tool_call_start|>[plan(a='it\'s \d\xe9', b=(-1.5e3, None,), c={'d': False})]",
+            json!({"a": "it's \\dé", "b": [-1500.0, null], "c": {"d": false}}),
+        ),
+        ("Gemma 4", r#"<|tool_call>call:plan{a b:<|"|>C:\n<|"|>}"#, json!({"a b": "C:\\n"})),
+        (
+            "Qwen3.5",
+            "<tool_call><function=plan><parameter=zip>None</parameter><parameter=code>12</parameter>\
+             <parameter=days>a few</parameter><parameter=legs>[\"</parameter>\"]</parameter></function>",
+            json!({"zip": null, "code": "12", "days": "a few", "legs": ["</parameter>"]}),
+        ),
+    ] {
+        let joined = read(format, written);
+        assert_eq!((&*joined.text, joined.parsed()), ("", vec![("plan".into(), arguments)]));
+    }
+}
+
+#[test]
+fn what_is_no_call_stays_text() {
+    for (format, text) in [
+        ("Hermes", "Write <tool_call> and then {\"name\": ...}. <tool_ca"),
+        ("Hermes", "So:\n<tool_call>\n{\"name\": \"pl"),
+        ("Llama 3", r#"{"name": "Ada", "parameters": {}}"#),
+        ("Llama 3", r#"Like this: {"name": "now", "parameters": {}}"#),
+        ("LFM2", "[now()] "),
+    ] {
+        assert_eq!(read(format, text), Joined { text: text.into(), ..Joined::default() });
+    }
+    let json = "[\"<|tool_call>call:now{}\"]";
+    let reader = CallReader::new(toolbox("Gemma 4", &tools(), ToolChoice::Auto), true);
+    assert_eq!(read_in(reader, json, || 2).0.text, json);
+}
+
+#[test]
+fn a_second_call_is_dropped_unless_it_is_allowed() {
+    for (format, written) in WRITTEN {
+        let mut toolbox = Toolbox::clone(&toolbox(format, &tools(), ToolChoice::Auto));
+        toolbox.allows_several = false;
+        let (joined, _) = read_in(CallReader::new(toolbox.into(), false), written, || 5);
+        assert_eq!((&*joined.text, &*joined.parsed()), ("", &calls(format)[..1]));
+    }
+}
+
+/// The texts are good ones, with stretches cut out or replaced by stretches from elsewhere.
+#[test]
+fn however_a_text_is_cut_up_it_gives_the_same() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (format, written) in WRITTEN {
+        let toolbox = toolbox(format, &tools(), ToolChoice::Auto);
+        let reader = || CallReader::new(toolbox.clone(), false);
+        for _ in 0..150 {
+            let mut text = Vec::from_iter(written.chars());
+            for _ in 0..random.usize(..5) {
+                let source = random.choice([written, written, " é\\'(,\t)🐦 \n"]).unwrap();
+                let stretch = source.chars().skip(random.usize(..source.len()));
+                let start = random.usize(..=text.len());
+                let end = text.len().min(start + random.usize(..6));
+                text.splice(start..end, stretch.take(random.usize(..20)));
+            }
+            let text = String::from_iter(text);
+            let whole = read_in(reader(), &text, || usize::MAX);
+            assert_eq!(read_in(reader(), &text, || 1), whole, "{text:?}");
+            assert_eq!(read_in(reader(), &text, || random.usize(..12)), whole, "{text:?}");
+        }
+    }
+}
+
+#[test]
+fn a_template_shows_its_format() {
+    for (template, format) in [
+        (r#"{{ "<tool_call>\n{\"name\": ..., \"arguments\": ...}" }}"#, Some("Hermes")),
+        ("<tool_call>\n<function={{ name }}>\n<parameter={{ key }}>", Some("Qwen3.5")),
+        ("[TOOL_CALLS]{{ name }}[ARGS]", Some("Mistral")),
+        ("[TOOL_CALLS][{{ call | tojson }}]", Some("Mistral Nemo")),
+        ("<tool_call>{{ name }}<arg_key>", None),
+    ] {
+        assert_eq!(Format::of(template).map(|format| format.name), format);
+    }
+}
