@@ -98,9 +98,22 @@ jobs:
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: cargo package --locked --workspace
+      - run: cargo xtask c && cargo xtask c aarch64 && cargo xtask c armv7
+      - run: cargo xtask android
+      # An artifact keeps neither links nor modes, so the files go into archives.
+      - name: Pack them
+        run: |
+          tar -czf siskin-c-x86_64-unknown-linux-gnu.tar.gz -C target c
+          for triple in aarch64-unknown-linux-gnu armv7-unknown-linux-gnueabihf; do
+            tar -czf "siskin-c-$triple.tar.gz" -C "target/$triple" c
+          done
+          tar -czf llm-cli-android.tar.gz LICENSE-APACHE LICENSE-MIT \
+            -C target/android arm64-v8a/llm-cli armeabi-v7a/llm-cli
       - uses: actions/upload-artifact@v4
         with:
           name: libraries
           path: |
+            *.tar.gz
+            target/android/siskin.aar
             target/package/siskin-*.crate
           if-no-files-found: error
