@@ -36,6 +36,8 @@ pub enum ErrorKind {
     Cancelled,
     /// A fault in Siskin itself.
     Internal,
+    /// A queue is full. The same request may succeed later.
+    Busy,
 }
 
 impl Error {

@@ -1,7 +1,7 @@
 //! Runs quantised GGUF language models on the CPU.
 //!
 //! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation, and a
-//! [`Batch`] runs several sessions in the same passes.
+//! [`Batch`] runs several sessions in the same passes. A [`Scheduler`] runs one for many threads.
 //!
 //! ```no_run
 //! use siskin_llm::{Chat, GenerateOptions, Message, Model};
@@ -32,6 +32,7 @@ mod model;
 mod network;
 mod perplexity;
 mod sampling;
+mod scheduler;
 mod session;
 mod tokenizer;
 mod tools;
@@ -45,6 +46,7 @@ pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
 pub use sampling::*;
+pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;
 pub use siskin_ggml::{Cancel, Context, Gguf, StepTime};

@@ -172,7 +172,7 @@ impl Session {
         Segment { tokens: &self.tokens[start..start + count], state: &mut self.state, wanted }
     }
 
-    fn shared_with(&self, tokens: &[u32]) -> usize {
+    pub(crate) fn shared_with(&self, tokens: &[u32]) -> usize {
         self.tokens.iter().zip(tokens).take_while(|(held, new)| held == new).count()
     }
 }

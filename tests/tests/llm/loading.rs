@@ -14,6 +14,7 @@ fn owned_types_cross_threads() {
     check::<(GenerateOptions, Piece, Finish, Usage, Perplexity, PerplexityOptions)>();
     check::<(Tokenizer, EncodeOptions, Chat, Message, ChatTemplate, Prompt, Sampling, Cancel)>();
     check::<(Generation<'static>, Logits<'static>)>();
+    check::<(siskin_llm::Scheduler, siskin_llm::SchedulerOptions, siskin_llm::Ticket)>();
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod fitting;
 mod generation;
 mod loading;
 mod refusals;
+mod scheduling;
 mod schemas;
 mod sessions;
 mod support;
