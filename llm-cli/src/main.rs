@@ -7,6 +7,7 @@ mod doctor;
 mod files;
 mod input;
 mod options;
+mod serve;
 mod terminal;
 
 use std::io;
@@ -38,6 +39,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Hold a conversation
     Chat(Box<chat::Args>),
+    /// Answer over HTTP, with OpenAI's API and a chat page
+    Serve(Box<serve::Args>),
     #[command(flatten)]
     Files(files::Command),
     /// Show a file's metadata and tensors, the memory it needs, and whether it can run
@@ -67,6 +70,7 @@ impl Cli {
         match self.command {
             Command::Run(args) => run::run(&args, kernels),
             Command::Chat(args) => chat::run(&args, kernels),
+            Command::Serve(args) => serve::run(*args, kernels),
             Command::Files(command) => command.run(),
             Command::Inspect(args) => inspect::run(&args),
             Command::Tokenize(args) => tokenize::run(&args),

@@ -6,3 +6,4 @@ mod measure;
 mod program;
 mod read;
 mod run;
+mod serve;

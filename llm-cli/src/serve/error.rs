@@ -1,0 +1,82 @@
+//! Failures, in the form that OpenAI's clients expect.
+
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use siskin_llm::ErrorKind;
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    message: String,
+    /// The field of the request that is to blame.
+    param: Option<&'static str>,
+    code: Option<&'static str>,
+}
+
+impl ApiError {
+    pub fn new(status: StatusCode, message: impl Display) -> Self {
+        Self { status, message: message.to_string(), param: None, code: None }
+    }
+
+    pub fn invalid(message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn in_field(name: &'static str, fault: impl Display) -> Self {
+        Self { param: Some(name), ..Self::invalid(format_args!("{name}: {fault}")) }
+    }
+
+    pub fn internal(cause: impl Display) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, cause)
+    }
+
+    pub fn busy() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's queue is full; try again shortly")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let kind = match self.status {
+            StatusCode::UNAUTHORIZED => "authentication_error",
+            StatusCode::FORBIDDEN => "permission_error",
+            status if status.is_server_error() => "server_error",
+            _ => "invalid_request_error",
+        };
+        let Self { message, param, code, .. } = self;
+        json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
+    }
+}
+
+impl From<siskin_llm::Error> for ApiError {
+    fn from(error: siskin_llm::Error) -> Self {
+        match error.kind() {
+            ErrorKind::Busy => Self::busy(),
+            ErrorKind::OutOfMemory => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
+            ErrorKind::PromptTooLong => {
+                Self { code: Some("context_length_exceeded"), ..Self::invalid(error) }
+            }
+            ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::Template => {
+                Self::invalid(error)
+            }
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let advice = match self.status {
+            StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
+            StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
+            _ => None,
+        };
+        let header = advice.map(|(name, value)| [(name, HeaderValue::from_static(value))]);
+        (self.status, header, Json(self.to_json())).into_response()
+    }
+}

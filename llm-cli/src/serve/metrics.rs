@@ -1,0 +1,85 @@
+//! What `/metrics` reports.
+
+use std::fmt;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+use siskin_llm::{Scheduler, Usage};
+
+pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labelled<const N: usize> = Family<[(&'static str, String); N], Counter>;
+
+pub struct Metrics {
+    registry: Registry,
+    responses: Labelled<2>,
+    answers: Labelled<1>,
+    prompt_tokens: Counter,
+    cached_tokens: Counter,
+    generated_tokens: Counter,
+    running: Gauge,
+    waiting: Gauge,
+    first_token: Histogram,
+    duration: Histogram,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: Metric + Clone>(to: &mut Registry, name: &str, help: &str, metric: M) -> M {
+            to.register(name, help, metric.clone());
+            metric
+        }
+        fn zero<M: Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
+            add(to, name, help, M::default())
+        }
+        // From 10 ms to about 5 minutes.
+        let times = || Histogram::new(exponential_buckets(0.01, 2.0, 16));
+        let mut registry = Registry::with_prefix("siskin");
+        let to = &mut registry;
+        Self {
+            responses: zero(to, "http_responses", "Responses, by route and status"),
+            answers: zero(to, "answers", "Answers, by how they ended"),
+            prompt_tokens: zero(to, "prompt_tokens", "Tokens in prompts, cached or not"),
+            cached_tokens: zero(to, "cached_tokens", "Tokens in prompts that a session held"),
+            generated_tokens: zero(to, "generated_tokens", "Tokens in answers"),
+            running: zero(to, "requests_running", "Requests in the batch"),
+            waiting: zero(to, "requests_waiting", "Requests in the queue"),
+            first_token: add(to, "first_token_seconds", "Time to the first token", times()),
+            duration: add(to, "answer_seconds", "Time to the end of an answer", times()),
+            registry,
+        }
+    }
+
+    pub fn count_response(&self, route: &str, status: StatusCode) {
+        let labels = [("route", route.into()), ("status", status.as_str().into())];
+        self.responses.get_or_create(&labels).inc();
+    }
+
+    pub fn count_prompt(&self, usage: Usage, waited: Duration) {
+        self.prompt_tokens.inc_by(usage.prompt_tokens() as u64);
+        self.cached_tokens.inc_by(usage.cached_tokens() as u64);
+        self.first_token.observe(waited.as_secs_f64());
+    }
+
+    pub fn count_generated(&self, tokens: usize) {
+        self.generated_tokens.inc_by(tokens as u64);
+    }
+
+    pub fn count_answer(&self, outcome: &str, took: Duration) {
+        self.answers.get_or_create(&[("outcome", outcome.into())]).inc();
+        self.duration.observe(took.as_secs_f64());
+    }
+
+    pub fn report(&self, scheduler: &Scheduler) -> Result<String, fmt::Error> {
+        self.running.set(scheduler.running() as i64);
+        self.waiting.set(scheduler.waiting() as i64);
+        let mut text = String::new();
+        encode(&mut text, &self.registry).map(|()| text)
+    }
+}

@@ -1,0 +1,190 @@
+//! `serve`: OpenAI's HTTP API, in front of a [`Scheduler`]. docs/server.md is its manual.
+
+mod access;
+mod answer;
+mod body;
+mod connections;
+mod error;
+mod metrics;
+mod openai;
+mod page;
+mod routes;
+mod signals;
+mod socket;
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use siskin_llm::{Chat, ChatTemplate, Draft, Model, Sampling, Scheduler, SchedulerOptions};
+use tokio::sync::Semaphore;
+use tokio::{runtime, select, task};
+
+use self::access::{Access, AccessOptions};
+use self::metrics::Metrics;
+use self::signals::Signals;
+use crate::options::{DraftOptions, ModelOptions, OrNone, SamplingOptions, TemplateOptions};
+use crate::terminal;
+
+/// How many requests are parsed and tokenised at once.
+const PREPARERS: usize = 4;
+
+/// The connections that may be open beside those of the requests in hand.
+const SPARE_CONNECTIONS: usize = 512;
+
+#[derive(clap::Args)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Example:\n  llm-cli serve -m hf:HuggingFaceTB/SmolLM2-135M-Instruct --port 8080"
+)]
+pub struct Args {
+    /// The address to listen on; 0.0.0.0 lets other machines in
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+
+    /// The port to listen on; 0 takes a free one
+    #[arg(long, default_value = "8080")]
+    port: u16,
+
+    /// The model's name in the API [default: the file's stem]
+    #[arg(short, long, value_name = "NAME")]
+    alias: Option<String>,
+
+    /// Print a line for each answer
+    #[arg(short, long)]
+    verbose: bool,
+
+    #[command(flatten)]
+    access: AccessOptions,
+
+    #[command(flatten)]
+    limits: Limits,
+
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    template: TemplateOptions,
+
+    #[command(flatten)]
+    sampling: SamplingOptions,
+
+    #[command(flatten)]
+    draft: DraftOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct Limits {
+    /// Requests answered at once, and conversations remembered
+    #[arg(long, value_name = "N", default_value = "4")]
+    parallel: NonZeroUsize,
+
+    /// Further requests that may wait; the next gets 503
+    #[arg(long, value_name = "N", default_value = "64")]
+    queue: usize,
+
+    /// The most tokens in any answer [default: until the model or the context ends]
+    #[arg(short = 'n', long, aliases = ["n-predict", "max-tokens"], value_name = "N")]
+    predict: Option<OrNone<usize>>,
+
+    /// The largest request; a larger one gets 413
+    #[arg(long, value_name = "BYTES", default_value = "4194304")]
+    max_body_size: usize,
+
+    /// How long a client may take over its headers, over its body, or to read on
+    #[arg(long, value_name = "SECONDS", default_value = "30")]
+    timeout: NonZeroU32,
+}
+
+impl Limits {
+    fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout.get().into())
+    }
+
+    fn connections(&self) -> usize {
+        self.parallel.get().saturating_add(self.queue).saturating_add(SPARE_CONNECTIONS)
+    }
+}
+
+/// What every request shares.
+struct App {
+    args: Args,
+    access: Access,
+    name: String,
+    /// In seconds since 1970.
+    started: u64,
+    model: Model,
+    template: Option<ChatTemplate>,
+    sampling: Sampling,
+    draft: Option<Draft>,
+    scheduler: Scheduler,
+    preparers: Arc<Semaphore>,
+    metrics: Metrics,
+}
+
+impl App {
+    fn load(args: Args, kernels: Option<&str>) -> Result<Self> {
+        // Whatever can be wrong with the arguments is found before a download or a long load.
+        let access = Access::new(&args.access, &args.host)?;
+        let sampling = args.sampling.sampling()?;
+        let replacement = args.template.replacement()?;
+        args.template.apply(&mut Chat::new())?;
+
+        let path = args.model.file.path()?;
+        let model = args.model.builder(kernels).open(&path)?;
+        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let Limits { parallel, queue, .. } = args.limits;
+        let places = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
+        Ok(Self {
+            access,
+            name: args.alias.clone().unwrap_or_else(stem),
+            started: unix_time(),
+            template: replacement.or_else(|| model.chat_template().cloned()),
+            sampling,
+            draft: args.draft.load(&model)?,
+            scheduler: Scheduler::new(&model, &places)?,
+            preparers: Arc::new(Semaphore::new(PREPARERS)),
+            metrics: Metrics::new(),
+            model,
+            args,
+        })
+    }
+}
+
+pub fn run(args: Args, kernels: Option<&str>) -> Result<()> {
+    // One thread does all the HTTP, and leaves the other cores to the model.
+    let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(serve(args, kernels.map(String::from)));
+    // A load that a signal interrupted is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
+    let mut signals = Signals::new()?;
+    // The port is claimed at once, but refuses connections until there is a model to answer them.
+    let socket = connections::bind(&args.host, args.port)?;
+    let app = select! {
+        app = task::spawn_blocking(move || App::load(args, kernels.as_deref())) => Arc::new(app??),
+        () = signals.next() => return Ok(()),
+    };
+    let listener = connections::listen(socket)?;
+
+    let address = listener.local_addr()?;
+    if !address.ip().is_loopback() && !app.access.needs_key() {
+        terminal::warning(format_args!(
+            "anyone who can reach {address} can use the model; set SISKIN_API_KEY or --api-key"
+        ));
+    }
+    if app.template.is_none() {
+        terminal::warning("the model has no chat template, so only /v1/completions will answer");
+    }
+    terminal::aside(format_args!("serving {} at http://{address}\n", app.name));
+    connections::serve(listener, routes::router(&app), &app.args.limits, &mut signals).await
+}
+
+fn unix_time() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}

@@ -1,0 +1,73 @@
+//! `/v1/chat/completions` and `/v1/completions`.
+
+mod fields;
+mod logprobs;
+mod reply;
+mod request;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::Json;
+use axum::body::Body;
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use siskin_llm::Piece;
+use tokio::task::spawn_blocking;
+
+use self::reply::Reply;
+pub use self::reply::finish_reason;
+use self::request::Request;
+use super::answer::Answer;
+use super::error::{ApiError, Result};
+use super::{App, body};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Endpoint {
+    Chat,
+    Text,
+}
+
+pub async fn complete(app: Arc<App>, endpoint: Endpoint, body: Body) -> Result<Response> {
+    let limits = &app.args.limits;
+    if app.scheduler.is_full() {
+        return Err(body::refuse(body, limits, ApiError::busy()));
+    }
+    let bytes = body::read(body, limits).await?;
+    let arrived = Instant::now();
+
+    // Waiting here, and not in the pool's own queue, lets a client that hangs up take its body away.
+    let turn = app.preparers.clone().acquire_owned().await.map_err(ApiError::internal)?;
+    let submit = move || -> Result<_> {
+        let _turn = turn;
+        let Request { prompt, options, form } = Request::parse(&app, endpoint, &bytes)?;
+        let ticket = app.scheduler.submit(&prompt, &options)?;
+        Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
+    };
+    let (form, answer, reply) = spawn_blocking(submit).await.map_err(ApiError::internal)??;
+    if form.is_streamed { Ok(streamed(answer, reply)) } else { whole(answer, reply).await }
+}
+
+async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
+    let pieces: Vec<Piece> = answer.try_collect().await?;
+    // With logprobs it can be megabytes.
+    let write = move || Json(reply.whole(&pieces)).into_response();
+    spawn_blocking(write).await.map_err(ApiError::internal)
+}
+
+fn streamed(answer: Answer, mut reply: Reply) -> Response {
+    let event = Event::default;
+    let events = answer.flat_map(move |piece| {
+        stream::iter(match piece {
+            Ok(piece) => {
+                reply.chunks(&piece).iter().map(|chunk| event().json_data(chunk)).collect()
+            }
+            Err(error) => vec![event().json_data(error.to_json())],
+        })
+    });
+    let events = events.chain(stream::iter([Ok(event().data("[DONE]"))]));
+    // Comments keep proxies from giving up on a long wait, and the header stops nginx from buffering.
+    let events = Sse::new(events).keep_alive(KeepAlive::new());
+    ([("x-accel-buffering", "no")], events).into_response()
+}

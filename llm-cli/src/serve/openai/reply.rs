@@ -1,0 +1,228 @@
+//! From pieces to the objects of a response, whole or in chunks.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{iter, mem, slice};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use siskin_llm::{Finish, Piece, Usage};
+
+use super::Endpoint;
+use super::logprobs::{self, Logprobs};
+use super::request::Form;
+use crate::serve::{App, unix_time};
+
+/// Mistral's templates take back only ids of this length.
+const CALL_ID_LENGTH: usize = 9;
+
+#[derive(Serialize)]
+pub struct Completion {
+    id: String,
+    object: &'static str,
+    created: u64,
+    model: String,
+    choices: Vec<Choice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timings: Option<Value>,
+}
+
+#[derive(Serialize)]
+struct Choice {
+    index: usize,
+    #[serde(flatten)]
+    content: Content,
+    logprobs: Option<Logprobs>,
+    finish_reason: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Content {
+    Message(Value),
+    Delta(Value),
+    Text(String),
+}
+
+pub struct Reply {
+    app: Arc<App>,
+    endpoint: Endpoint,
+    form: Form,
+    id: String,
+    created: u64,
+    has_begun: bool,
+    /// The characters that logprobs have covered.
+    offset: usize,
+}
+
+impl Reply {
+    pub fn new(app: Arc<App>, endpoint: Endpoint, form: Form) -> Self {
+        let prefix = if endpoint == Endpoint::Chat { "chatcmpl" } else { "cmpl" };
+        let id = format!("{prefix}-{}", random_id(24));
+        Self { app, endpoint, form, id, created: unix_time(), has_begun: false, offset: 0 }
+    }
+
+    pub fn whole(&mut self, pieces: &[Piece]) -> Completion {
+        let content = match self.endpoint {
+            Endpoint::Chat => Content::Message(whole_message(pieces)),
+            Endpoint::Text => Content::Text(pieces.iter().map(Piece::text).collect()),
+        };
+        let (finish, usage) = pieces.last().map(|last| (last.finish(), last.usage())).unzip();
+        let logprobs = self.logprobs(pieces);
+        let choice = Choice::new(content, logprobs, finish.flatten());
+        self.completion(Some(choice)).with_usage(usage.unwrap_or_default())
+    }
+
+    /// The chunks that a piece adds to a stream. As with OpenAI, the role, the reason for finishing
+    /// and the usage each have a chunk of their own.
+    pub fn chunks(&mut self, piece: &Piece) -> Vec<Completion> {
+        let mut choices = Vec::new();
+        if !mem::replace(&mut self.has_begun, true) && self.endpoint == Endpoint::Chat {
+            let role = json!({"role": "assistant", "content": ""});
+            choices.push(Choice::new(Content::Delta(role), None, None));
+        }
+        let news = slice::from_ref(piece);
+        let (delta, logprobs) = (message(news, true), self.logprobs(news));
+        if !delta.is_empty() || logprobs.is_some() {
+            choices.push(Choice::new(self.delta(delta, piece.text()), logprobs, None));
+        }
+        let mut chunks = Vec::from_iter(choices.into_iter().map(|c| self.completion(Some(c))));
+
+        if piece.finish().is_some() {
+            let last = Choice::new(self.delta(Map::new(), ""), None, piece.finish());
+            chunks.push(self.completion(Some(last)));
+            if self.form.streams_usage {
+                chunks.push(self.completion(None).with_usage(piece.usage()));
+            }
+        }
+        if let Some(last) = chunks.last_mut().filter(|_| self.form.streams_timings) {
+            last.timings = Some(timings(piece.usage()));
+        }
+        chunks
+    }
+
+    fn delta(&self, message: Map<String, Value>, text: &str) -> Content {
+        match self.endpoint {
+            Endpoint::Chat => Content::Delta(message.into()),
+            Endpoint::Text => Content::Text(text.into()),
+        }
+    }
+
+    fn logprobs(&mut self, pieces: &[Piece]) -> Option<Logprobs> {
+        let entries = logprobs::entries(pieces, self.app.model.tokenizer());
+        let is_due = self.form.has_logprobs && !(self.form.is_streamed && entries.is_empty());
+        is_due.then(|| match self.endpoint {
+            Endpoint::Chat => Logprobs::for_chat(entries),
+            Endpoint::Text => Logprobs::for_text(entries, &mut self.offset),
+        })
+    }
+
+    fn completion(&self, choice: Option<Choice>) -> Completion {
+        let object = match self.endpoint {
+            Endpoint::Chat if self.form.is_streamed => "chat.completion.chunk",
+            Endpoint::Chat => "chat.completion",
+            Endpoint::Text => "text_completion",
+        };
+        Completion {
+            id: self.id.clone(),
+            object,
+            created: self.created,
+            model: self.app.name.clone(),
+            choices: Vec::from_iter(choice),
+            usage: None,
+            timings: None,
+        }
+    }
+}
+
+impl Completion {
+    fn with_usage(self, usage: Usage) -> Self {
+        let (prompt, generated) = (usage.prompt_tokens(), usage.generated_tokens());
+        let counts = json!({
+            "prompt_tokens": prompt,
+            "completion_tokens": generated,
+            "total_tokens": prompt + generated,
+            "prompt_tokens_details": {"cached_tokens": usage.cached_tokens()},
+        });
+        Self { usage: Some(counts), timings: Some(timings(usage)), ..self }
+    }
+}
+
+impl Choice {
+    fn new(content: Content, logprobs: Option<Logprobs>, finish: Option<Finish>) -> Self {
+        Self { index: 0, content, logprobs, finish_reason: finish.map(finish_reason) }
+    }
+}
+
+pub fn finish_reason(finish: Finish) -> &'static str {
+    match finish {
+        Finish::TokenLimit | Finish::ContextFull => "length",
+        Finish::ToolCalls => "tool_calls",
+        _ => "stop",
+    }
+}
+
+/// In llama.cpp's form.
+fn timings(usage: Usage) -> Value {
+    let rate = |tokens: usize, time: Duration| {
+        (tokens > 0 && !time.is_zero()).then(|| tokens as f64 / time.as_secs_f64())
+    };
+    let (read, generated) =
+        (usage.prompt_tokens() - usage.cached_tokens(), usage.generated_tokens());
+    json!({
+        "prompt_n": read,
+        "prompt_ms": usage.prompt_time().as_secs_f64() * 1e3,
+        "prompt_per_second": rate(read, usage.prompt_time()),
+        "predicted_n": generated,
+        "predicted_ms": usage.generation_time().as_secs_f64() * 1e3,
+        // The first token comes with the prompt.
+        "predicted_per_second": rate(generated.saturating_sub(1), usage.generation_time()),
+    })
+}
+
+fn whole_message(pieces: &[Piece]) -> Value {
+    let parts = message(pieces, false);
+    let no_text = if parts.contains_key("tool_calls") { Value::Null } else { "".into() };
+    let frame = [("role", "assistant".into()), ("content", no_text), ("refusal", Value::Null)];
+    frame.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(parts).collect()
+}
+
+/// Those fields of a message to which the pieces add something.
+fn message(pieces: &[Piece], is_delta: bool) -> Map<String, Value> {
+    let join = |part: fn(&Piece) -> &str| {
+        Some(pieces.iter().map(part).collect::<String>()).filter(|text| !text.is_empty())
+    };
+    let calls = Some(tool_calls(pieces, is_delta)).filter(|calls| !calls.is_empty());
+    let fields = [
+        ("content", join(Piece::text).map(Value::from)),
+        ("reasoning_content", join(Piece::reasoning).map(Value::from)),
+        ("tool_calls", calls.map(Value::from)),
+    ];
+    fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+}
+
+fn tool_calls(pieces: &[Piece], is_delta: bool) -> Vec<Value> {
+    let parts: Vec<_> = pieces.iter().flat_map(Piece::tool_calls).collect();
+    let calls = parts.chunk_by(|a, b| a.index() == b.index()).map(|parts| {
+        let arguments: String = parts.iter().map(|part| part.arguments()).collect();
+        let mut call = match parts[0].name() {
+            Some(name) => json!({
+                "id": random_id(CALL_ID_LENGTH),
+                "type": "function",
+                "function": {"name": name, "arguments": arguments},
+            }),
+            None => json!({"function": {"arguments": arguments}}),
+        };
+        if is_delta {
+            call["index"] = parts[0].index().into();
+        }
+        call
+    });
+    calls.collect()
+}
+
+fn random_id(length: usize) -> String {
+    iter::repeat_with(fastrand::alphanumeric).take(length).collect()
+}

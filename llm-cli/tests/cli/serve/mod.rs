@@ -1,0 +1,14 @@
+//! `serve`, over real connections. The ignored tests run from `cargo xtask test-server`.
+
+mod access;
+mod answers;
+mod client;
+mod limits;
+mod page;
+mod refusals;
+#[cfg(unix)]
+mod replicas;
+mod server;
+#[cfg(target_os = "linux")]
+mod soak;
+mod tools;
