@@ -7,10 +7,12 @@ mod count;
 mod cpus;
 mod disassembly;
 mod java;
+mod load;
 mod probes;
 mod setup;
 mod shell;
 mod test_arm;
+mod test_server;
 
 use anyhow::Result;
 use clap::Parser;
@@ -56,6 +58,12 @@ enum Task {
     Android,
     /// Lint the Java interface, and test it on this machine's JVM
     TestJava,
+    /// Test the server behind HAProxy, and over 2,000 requests
+    TestServer,
+    /// Lint the chat page, and test it in Chromium
+    TestPage,
+    /// Measure a running server's tokens a second and its time to the first token
+    Load(load::Args),
 }
 
 #[derive(clap::Args)]
@@ -91,5 +99,8 @@ fn main() -> Result<()> {
         Task::TestC { native } => c::test(if native { &[] } else { &Arch::ALL }),
         Task::Android => android::run(),
         Task::TestJava => java::test(),
+        Task::TestServer => test_server::server(),
+        Task::TestPage => test_server::page(),
+        Task::Load(args) => load::run(&args),
     }
 }

@@ -3,9 +3,9 @@
 mod debian;
 mod standard_library;
 
-use std::{fs, path::PathBuf};
+use std::{env, fs, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 pub use standard_library::{Use, lld_folder, rust_sources, rust_target};
 
 use crate::{
@@ -71,6 +71,18 @@ pub fn junit() -> Result<&'static str> {
     let archive = "/usr/share/java/junit4.jar";
     debian::install(archive, &["junit4"])?;
     Ok(archive)
+}
+
+/// Where a program is, after installing Debian's packages if it was missing.
+pub fn locate(name: &str, packages: &[&str]) -> Result<PathBuf> {
+    // Debian keeps servers in a folder that is only on root's path.
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = || env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let find = || folders().map(|folder| folder.join(name)).find(|file| file.exists());
+    if find().is_none() {
+        debian::install(name, packages)?;
+    }
+    find().with_context(|| format!("{name} is not on the path"))
 }
 
 /// Lets plain `cargo build` and `cargo test` take `--target`.

@@ -1,0 +1,40 @@
+//! The tests of `llm-cli serve` that need other programs, or some time.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{
+    setup,
+    shell::{Checked, command, root, work_folder},
+};
+
+/// Puts two replicas behind HAProxy, and then sends one server 2,000 requests.
+pub fn server() -> Result<()> {
+    let haproxy = setup::locate("haproxy", &["haproxy"])?;
+    ignored_tests(&["serve::replicas", "serve::soak"]).env("HAPROXY", haproxy).run()
+}
+
+/// Lints the chat page, checks its types, and drives it in Chromium.
+pub fn page() -> Result<()> {
+    let chromium = setup::locate("chromium", &["chromium", "fonts-dejavu-core"])?;
+    setup::locate("npm", &["nodejs", "npm"])?;
+    for arguments in [&["ci", "--no-audit", "--no-fund", "--ignore-scripts"][..], &["run", "check"]]
+    {
+        command(["npm"]).args(arguments).current_dir(root().join("llm-cli/page")).run()?;
+    }
+    let screenshots = work_folder("page")?;
+    ignored_tests(&["serve::page"])
+        .env("CHROMIUM", chromium)
+        .env("SCREENSHOTS", &screenshots)
+        .run()?;
+    println!("The screenshots are in {}", screenshots.display());
+    Ok(())
+}
+
+fn ignored_tests(filters: &[&str]) -> Command {
+    // With the whole workspace selected, the build of `cargo test --workspace` serves here too.
+    let mut cargo = command(["cargo", "test", "--workspace", "--test", "cli", "--"]);
+    cargo.args(["--ignored", "--nocapture", "--test-threads=1"]).args(filters);
+    cargo
+}
