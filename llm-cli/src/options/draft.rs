@@ -12,7 +12,7 @@ use crate::files;
 #[command(next_help_heading = "Drafting (guessing tokens ahead, for speed)")]
 pub struct DraftOptions {
     /// Do not guess from text that repeats the context
-    #[arg(long, conflicts_with_all = ["model_draft", "draft_max"])]
+    #[arg(long, conflicts_with_all = ["model_draft", "draft_max", "draft_p_min"])]
     no_draft: bool,
 
     /// Also guess with this much smaller model of the same family
@@ -22,6 +22,14 @@ pub struct DraftOptions {
     /// The most tokens to guess for one pass [default: 15]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..64))]
     draft_max: Option<u8>,
+
+    /// Guess only tokens with more than this chance [default: by model and CPU, from 0.3]
+    #[arg(long, value_name = "P", value_parser = chance)]
+    draft_p_min: Option<f32>,
+}
+
+fn chance(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|p| (0.0..=1.0).contains(p)).ok_or("expected a number from 0 to 1")
 }
 
 impl DraftOptions {
@@ -37,6 +45,7 @@ impl DraftOptions {
                 Draft::model(model, &small).with_context(|| path.display().to_string())?
             }
         };
+        let draft = set(draft, Draft::min_chance, self.draft_p_min);
         Ok(Some(set(draft, Draft::max_tokens, self.draft_max.map(usize::from))))
     }
 }

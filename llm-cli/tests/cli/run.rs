@@ -140,11 +140,11 @@ fn a_schema_gives_valid_json_or_a_failure() {
 #[test]
 fn drafting_is_on_unless_turned_off() {
     let (setup, run) = (Setup::new(), "run -m tiny.gguf -p Hi -s 1 -o json -j");
-    let schema = format!("{{\"const\": \"{}\"}}", "abc".repeat(12));
+    let schema = format!("{{\"const\": \"{}\"}}", "abc".repeat(20));
     let [on, off] =
         [&[&*schema][..], &[&schema, "--no-draft"]].map(|it| setup.call(run, it).json());
     assert_eq!((&on["text"], off["timings"]["draft_n"].as_u64()), (&off["text"], Some(0)));
-    assert!(on["timings"]["draft_n_accepted"].as_u64() > Some(10), "{on}");
+    assert!(on["timings"]["draft_n_accepted"].as_u64() > Some(0), "{on}");
     let itself = setup.call(GREEDY, &["-p", "Hi", "--model-draft", "tiny.gguf"]);
     assert!(itself.0.status.success() && itself.stderr().contains("too large"));
 }

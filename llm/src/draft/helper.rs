@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Chance, ROW_COST};
+use super::Chance;
 use crate::{Model, Result, Sampler, Sampling, Session};
 
 /// The chance that an answer starts with, and that it drifts back to while no guesses are made.
@@ -11,25 +11,27 @@ const HOPE: f32 = 0.85;
 pub(super) struct Helper {
     model: Model,
     /// The time of one of its passes, as a share of the target's.
-    cost: f32,
+    pass_cost: f32,
+    row_cost: f32,
     chance: Chance,
     /// The latest guesses, until they are known to be right or wrong.
     unchecked: VecDeque<u32>,
 }
 
 impl Helper {
-    pub fn new(target: &Model, small: &Model) -> Self {
-        let cost = small.info().weight_bytes() as f32 / target.info().weight_bytes().max(1) as f32;
-        Self { model: small.clone(), cost, chance: Chance(HOPE), unchecked: VecDeque::new() }
+    pub fn new(target: &Model, small: &Model, row_cost: f32) -> Self {
+        let pass = small.info().weight_bytes() as f32 / target.info().weight_bytes().max(1) as f32;
+        let (chance, unchecked) = (Chance(HOPE), VecDeque::new());
+        Self { model: small.clone(), pass_cost: pass, row_cost, chance, unchecked }
     }
 
-    pub fn could_pay(target: &Model, small: &Model) -> bool {
-        ROW_COST + Self::new(target, small).cost < HOPE
+    pub fn could_pay(&self) -> bool {
+        self.row_cost + self.pass_cost < HOPE
     }
 
-    /// Up to `most` tokens. Each costs a pass of the small model as well as its row.
-    pub fn guess(&mut self, session: &mut Session, most: usize, row_cost: f32) -> Result<Vec<u32>> {
-        let cost = row_cost * (1.0 + self.cost / ROW_COST);
+    /// Up to `most` tokens. Each costs a pass of the small model on top of its row's `cost`.
+    pub fn guess(&mut self, session: &mut Session, most: usize, cost: f32) -> Result<Vec<u32>> {
+        let cost = cost * (1.0 + self.pass_cost / self.row_cost);
         let room = self.model.context_size().saturating_sub(session.tokens().len());
         let worthwhile = (1..=most.min(room)).take_while(|&n| self.chance.0.powi(n as i32) > cost);
         let count = worthwhile.count();

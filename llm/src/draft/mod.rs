@@ -13,9 +13,6 @@ use self::helper::Helper;
 use self::ngrams::Ngrams;
 use crate::{Error, ErrorKind, Model, Result, Session};
 
-/// What one more row adds to a pass of one row, as a share of it, with something to spare.
-const ROW_COST: f32 = 0.3;
-
 /// A sliding cache can always take back 64 tokens, and no more.
 const MOST_TOKENS: usize = 63;
 
@@ -29,12 +26,13 @@ const MOST_TOKENS: usize = 63;
 pub struct Draft {
     model: Option<Model>,
     max_tokens: usize,
+    min_chance: Option<f32>,
 }
 
 impl Draft {
     /// Guesses that text which has begun to repeat the context will go on doing so.
     pub fn ngrams() -> Self {
-        Self { model: None, max_tokens: 15 }
+        Self { model: None, max_tokens: 15, min_chance: None }
     }
 
     /// As [`ngrams`](Self::ngrams), and where nothing repeats, asks a much smaller model with the
@@ -53,8 +51,8 @@ impl Draft {
         }
         if !target.session().is_rewindable() {
             log::warn!("the draft model will not be used: the model has recurrent layers");
-        } else if !Helper::could_pay(target, small) {
-            log::warn!("the draft model will not be used: it is too large to save any time");
+        } else if !Helper::new(target, small, row_cost(target)).could_pay() {
+            log::warn!("the draft model is too large to save time on this CPU, and may go unused");
         }
         Ok(Self { model: Some(small.clone()), ..Self::ngrams() })
     }
@@ -63,10 +61,29 @@ impl Draft {
     pub fn max_tokens(self, tokens: usize) -> Self {
         Self { max_tokens: tokens.min(MOST_TOKENS), ..self }
     }
+
+    /// Guesses a token only if its chance of being used is above this. That pays when it is the
+    /// share of a pass that one more token adds, which the default estimates for the model and CPU.
+    pub fn min_chance(self, chance: f32) -> Self {
+        Self { min_chance: Some(chance.clamp(0.01, 1.0)), ..self }
+    }
+}
+
+/// What one more row adds to a pass of one row, as a share of it, with something to spare.
+fn row_cost(model: &Model) -> f32 {
+    match model.kernels() {
+        // Without a dot product of bytes, even one token is bound by arithmetic and not by memory.
+        "portable" => 0.95,
+        "neon" | "armv7-neon" | "armv7-vfpv4" => 0.7,
+        // Each row has experts of its own to read.
+        _ if model.info().has_experts() => 0.6,
+        _ => 0.3,
+    }
 }
 
 /// The guesses of one answer.
 pub(crate) struct Drafter {
+    row_cost: f32,
     max_tokens: usize,
     ngrams: Ngrams,
     helper: Option<Helper>,
@@ -74,10 +91,12 @@ pub(crate) struct Drafter {
 
 impl Drafter {
     pub fn new(draft: &Draft, target: &Model, prompt: &[u32]) -> Self {
+        let row_cost = draft.min_chance.unwrap_or_else(|| row_cost(target));
         Self {
+            row_cost,
             max_tokens: draft.max_tokens,
             ngrams: Ngrams::new(prompt),
-            helper: draft.model.as_ref().map(|small| Helper::new(target, small)),
+            helper: draft.model.as_ref().map(|small| Helper::new(target, small, row_cost)),
         }
     }
 
@@ -85,7 +104,7 @@ impl Drafter {
     pub fn guess(&mut self, session: &mut Session, most: usize, rows: usize) -> Result<Vec<u32>> {
         // The more rows share the reading of the weights, the nearer a guess comes to costing as
         // much as a token that is certain.
-        let cost = ROW_COST * rows as f32 / (1.0 + ROW_COST * (rows - 1) as f32);
+        let cost = self.row_cost * rows as f32 / (1.0 + self.row_cost * (rows - 1) as f32);
         let most = most.min(self.max_tokens);
         let guesses = self.ngrams.guess(session.tokens(), most, cost);
         match &mut self.helper {

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::Chance;
 
 /// The shortest match of each class, and the chance that it goes on until an answer shows otherwise.
-const CLASSES: [(usize, f32); 6] = [(2, 0.2), (3, 0.3), (4, 0.45), (6, 0.6), (9, 0.75), (16, 0.9)];
+const CLASSES: [(usize, f32); 6] = [(2, 0.3), (3, 0.5), (4, 0.65), (6, 0.8), (9, 0.88), (16, 0.93)];
 
 /// A search looks at this many of the latest places, and this far back from each.
 const SEARCHED: usize = 32;
@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn the_longest_match_beats_the_latest() {
         let guesses = guesses(&[1, 2, 3, 4, 5, 9, 3, 4, 6, 1, 2, 3], &[4, 5]);
-        assert_eq!(guesses[1], [5]);
+        assert_eq!(guesses[1][0], 5);
     }
 
     #[test]

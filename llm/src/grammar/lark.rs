@@ -9,9 +9,6 @@ use serde_json::{Map, Value, json};
 use super::Grammar;
 use crate::{Result, Tokenizer};
 
-/// Room for indentation, but not for a model to write white space for ever.
-const JSON_SPACE: &str = r"\x20|\n[\x20\t]{0,40}";
-
 /// A grammar under construction. Methods take and give Lark expressions.
 pub(crate) struct Lark<'a> {
     tokenizer: &'a Tokenizer,
@@ -46,10 +43,12 @@ impl<'a> Lark<'a> {
         _ = writeln!(self.source, "{name}: {expression}");
     }
 
-    /// The JSON that a schema allows.
+    /// The JSON that a schema allows, on one line: indentation would cost tokens and say nothing.
     pub fn json(&mut self, mut schema: Map<String, Value>) -> String {
+        let layout =
+            json!({"whitespace_flexible": false, "item_separator": ", ?", "key_separator": ": ?"});
         // This also replaces any options in the schema itself, which could switch checks off.
-        schema.insert("x-guidance".into(), json!({"whitespace_pattern": JSON_SPACE}));
+        schema.insert("x-guidance".into(), layout);
         self.rule(&format!("%json {}", Value::Object(schema)))
     }
 

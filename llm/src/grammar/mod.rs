@@ -19,8 +19,10 @@ use crate::{Error, ErrorKind, Result, Tokenizer};
 /// The trie has no room for a token much longer than this, in bytes.
 const LONGEST_TOKEN: usize = 1000;
 
-/// llguidance compiles by recursion, deeper than the stack of a caller's thread may allow.
-const COMPILER_STACK: usize = 32 << 20;
+/// llguidance compiles by recursion, a level for each rule or object at worst. It gets a stack of
+/// its own, with this much for each, of which it touches only what it needs.
+const STACK_PER_PART: usize = 32 << 10;
+const MOST_PARTS: usize = 20_000;
 
 /// Compiles grammars for one vocabulary. It is dear to make, so a tokenizer keeps its own.
 pub(crate) struct Compiler(ParserFactory);
@@ -48,9 +50,14 @@ impl Compiler {
     }
 
     fn compile(&self, lark: String) -> Result<Matcher> {
+        let parts = lark.matches(['\n', '{']).count();
+        if parts > MOST_PARTS {
+            let message = format!("too large, with {parts} parts; the limit is {MOST_PARTS}");
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         let compile = || self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
         let parser = thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size(COMPILER_STACK);
+            let worker = thread::Builder::new().stack_size((256 + parts) * STACK_PER_PART);
             let compiled = worker.spawn_scoped(scope, compile)?.join();
             compiled.unwrap_or_else(|cause| panic::resume_unwind(cause))
         })?;
@@ -87,6 +94,12 @@ fn refusal(error: impl fmt::Display) -> Error {
         unsupported(format!("the format {format:?}"))
     } else if cause.starts_with("oneOf") {
         unsupported("\"oneOf\" with choices that may overlap (try \"anyOf\")".into())
+    } else if cause == "regex parse error:" {
+        let reason = message.lines().find_map(|line| line.strip_prefix("error: "));
+        let message = format!("a \"pattern\" cannot be used: {}", reason.unwrap_or("bad syntax"));
+        Error::new(ErrorKind::InvalidInput, message)
+    } else if cause == "NoExtensionBias" {
+        Error::new(ErrorKind::InvalidInput, "no token can come next")
     } else {
         Error::new(ErrorKind::InvalidInput, cause)
     }

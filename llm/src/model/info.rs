@@ -18,6 +18,7 @@ pub struct ModelInfo {
     trained_context: usize,
     parameters: u64,
     weight_bytes: u64,
+    has_experts: bool,
     layers: Vec<Memory>,
 }
 
@@ -38,6 +39,7 @@ impl ModelInfo {
             trained_context: blueprint.trained_context,
             parameters: blueprint.parameters(),
             weight_bytes: blueprint.weight_bytes(),
+            has_experts: blueprint.has_experts(),
             layers: blueprint.memory(),
         }
     }
@@ -90,6 +92,10 @@ impl ModelInfo {
             Memory::Recurrent { values } => 2 * values as u64 * RECURRENT_VALUE_BYTES,
         });
         bytes.fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn has_experts(&self) -> bool {
+        self.has_experts
     }
 
     /// Whether some layer forgets, so that going back needs a checkpoint.

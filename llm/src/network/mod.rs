@@ -20,6 +20,7 @@ pub use families::architectures;
 
 use crate::Result;
 use decoder::{Decoder, IDS, WANTED};
+use feed_forward::FeedForward;
 use source::Source;
 use weights::Weights;
 
@@ -61,6 +62,11 @@ impl<'a> Blueprint<'a> {
     /// What each layer remembers of a sequence.
     pub fn memory(&self) -> Vec<Memory> {
         self.decoder.layers.iter().map(|layer| layer.mixer.memory()).collect()
+    }
+
+    pub fn has_experts(&self) -> bool {
+        let mut layers = self.decoder.layers.iter();
+        layers.any(|layer| matches!(layer.feed_forward, FeedForward::Experts { .. }))
     }
 
     pub fn parameters(&self) -> u64 {

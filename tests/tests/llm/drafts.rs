@@ -9,11 +9,18 @@ use siskin_tests::{TinyModel, byte_token};
 
 use crate::support::*;
 
+/// The default depends on the CPU.
+const MIN_CHANCE: f32 = 0.3;
+
+fn ngrams() -> Draft {
+    Draft::ngrams().min_chance(MIN_CHANCE)
+}
+
 fn prompt() -> Prompt {
     Prompt::text("xyz".repeat(8))
 }
 
-/// Random weights copy nothing, so penalties make them mostly go round three letters.
+/// Random weights copy nothing, so biases and a penalty make them mostly go round three letters.
 fn repetitive(tokens: usize, seed: u64) -> GenerateOptions {
     let sampling = Sampling::new().seed(seed).temperature(12.0).top_k(3).top_p(1.0).min_p(0.0);
     let sampling = sampling.presence_penalty(40.0).repeat_last_n(2);
@@ -32,7 +39,7 @@ fn a_seed_gives_the_same_answer_and_leaves_the_same_session() {
         let (model, options) = (load(recipe), repetitive(90, 1).logprobs(0));
         let (mut plain, mut drafting) = (model.session(), model.session());
         let expected = pieces(&mut plain, &prompt(), &options);
-        let found = pieces(&mut drafting, &prompt(), &options.draft(&Draft::ngrams()));
+        let found = pieces(&mut drafting, &prompt(), &options.draft(&ngrams()));
         assert_eq!(drafting.tokens(), plain.tokens(), "{recipe}");
         let [found_values, expected_values] = [&found, &expected]
             .map(|all| Vec::from_iter(all.iter().flat_map(Piece::logprobs).map(|it| it.value())));
@@ -71,7 +78,7 @@ fn every_way_of_ending_falls_on_the_same_token() {
     ] {
         let (mut plain, mut drafting) = (model.session(), model.session());
         let expected = answer(&mut plain, &prompt(), &options);
-        let found = answer(&mut drafting, &prompt(), &options.draft(&Draft::ngrams()));
+        let found = answer(&mut drafting, &prompt(), &options.draft(&ngrams()));
         assert_eq!((found.text, found.finish), (expected.text, finish));
         assert_eq!(drafting.tokens(), plain.tokens());
         assert!(found.usage.accepted_tokens() > 0, "{finish:?}");
@@ -81,7 +88,7 @@ fn every_way_of_ending_falls_on_the_same_token() {
 #[test]
 fn a_cancel_leaves_no_guess_behind() {
     let (mut session, cancel) = (load("llama").session(), Cancel::new());
-    let options = repetitive(99, 1).draft(&Draft::ngrams()).cancel(&cancel);
+    let options = repetitive(99, 1).draft(&ngrams()).cancel(&cancel);
     let mut tokens = siskin_tests::byte_tokens(&"xyz".repeat(8));
     for piece in session.generate(&prompt(), &options).map(Result::unwrap) {
         tokens.extend(piece.tokens());
@@ -98,7 +105,7 @@ fn jobs_guess_less_the_more_of_them_share_a_pass() {
     let model = load("llama");
     let expected = answer(&mut model.session(), &prompt(), &repetitive(30, 3)).text;
     let drafted = [2, 12].map(|jobs| {
-        let (mut batch, options) = (Batch::new(&model), repetitive(30, 3).draft(&Draft::ngrams()));
+        let (mut batch, options) = (Batch::new(&model), repetitive(30, 3).draft(&ngrams()));
         let added =
             Vec::from_iter((0..jobs).map(|_| batch.add(model.session(), &prompt(), &options)));
         let mut pieces = Vec::new();
@@ -120,14 +127,15 @@ fn a_draft_model_is_used_for_as_long_as_it_is_right() {
     let expected = answer(&mut model.session(), &prompt, &options).text;
     let mut session = model.session();
     let usages = [tiny("llama"), TinyModel::new("llama", 99), tiny("lfm2")].map(|small| {
-        let draft = Draft::model(&model, &quantized(small)).unwrap();
+        let draft = Draft::model(&model, &quantized(small)).unwrap().min_chance(MIN_CHANCE);
         let found = answer(&mut session, &prompt, &options.clone().draft(&draft));
         assert_eq!(found.text, expected);
         found.usage
     });
     assert!(usages[0].accepted_tokens() > 35, "{usages:?}");
+    // Guessing on regardless would waste three tokens in each of 80 passes.
     for wrong in &usages[1..] {
-        assert!((1..30).contains(&(wrong.drafted_tokens() - wrong.accepted_tokens())), "{wrong:?}");
+        assert!((1..80).contains(&(wrong.drafted_tokens() - wrong.accepted_tokens())), "{wrong:?}");
     }
 }
 

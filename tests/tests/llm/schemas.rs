@@ -82,18 +82,16 @@ fn a_model_may_think_first_unless_told_not_to() {
 #[test]
 fn what_cannot_be_enforced_is_refused_by_name() {
     let model = load("llama");
-    let links = (0..300).map(|n| (n.to_string(), json!({"$ref": format!("#/$defs/{}", n + 1)})));
-    let chain = json!({"$ref": "#/$defs/0", "$defs": Value::from_iter(links)}).to_string();
     for (json, kind, cause) in [
         (r#"{"items": {"uniqueItems": true}}"#, ErrorKind::Unsupported, "uniqueItems"),
         (r#"{"not": {}, "x-guidance": {"lenient": true}}"#, ErrorKind::Unsupported, "\"not\""),
         (r#"{"type": "string", "format": "colour"}"#, ErrorKind::Unsupported, "colour"),
         (r#"{"oneOf": [{"minimum": 1}, {"maximum": 5}]}"#, ErrorKind::Unsupported, "oneOf"),
+        (r#"{"pattern": "(?=a)"}"#, ErrorKind::InvalidInput, "look-ahead"),
         (r#"{"type": "text"}"#, ErrorKind::InvalidInput, "text"),
         (r#"{"type": "integer", "minimum": 2, "maximum": 1}"#, ErrorKind::InvalidInput, "minimum"),
         (r#"{"name": "a", "schema": {}}"#, ErrorKind::InvalidInput, "under \"schema\""),
         ("{type: 1}", ErrorKind::InvalidInput, "not valid JSON"),
-        (&chain, ErrorKind::InvalidInput, "schema"),
     ] {
         let error = JsonSchema::new(&model, json).unwrap_err();
         let message = error.to_string();
@@ -104,4 +102,15 @@ fn what_cannot_be_enforced_is_refused_by_name() {
     let foreign = greedy(5).json_schema(&schema(&load("llama"), &trip()));
     let refusal = model.session().generate(&Prompt::text("a"), &foreign).next().unwrap();
     assert!(refusal.unwrap_err().to_string().contains("another model's"));
+}
+
+#[test]
+fn a_deep_schema_needs_no_deep_stack() {
+    let link =
+        |n| json!({"type": "array", "items": {"$ref": format!("#/$defs/{}", (n + 1) % 500)}});
+    let links = Value::from_iter((0..500).map(|n| (n.to_string(), link(n))));
+    let model = load("llama");
+    schema(&model, &json!({"$ref": "#/$defs/0", "$defs": links}));
+    let vast = json!({"prefixItems": vec![json!({}); 20_000]}).to_string();
+    assert!(JsonSchema::new(&model, &vast).unwrap_err().to_string().contains("too large"));
 }

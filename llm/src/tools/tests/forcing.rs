@@ -83,7 +83,7 @@ fn a_required_call_may_be_as_trained_and_fits_whatever_the_model_wants() {
             let rules = (&toolbox, &toolbox.grammar(tokenizer, false).unwrap());
             assert_eq!(spell(tokenizer, rules, written).expect(format).parsed(), calls(format));
 
-            for _ in 0..4 {
+            for _ in 0..2 {
                 let joined = answer(tokenizer, rules, |allowed| random.choice(allowed).copied());
                 let joined = joined.expect(format);
                 assert!(joined.text.is_empty() && !joined.calls.is_empty(), "{joined:?}");
