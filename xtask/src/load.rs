@@ -106,7 +106,9 @@ fn ask(args: &Args, agent: &Agent, prompt: &str, tokens: usize) -> Result<Sample
         "stream_options": {"include_usage": true},
     });
     let server = args.url.trim_end_matches('/').trim_end_matches("/v1");
-    let mut request = agent.post(format!("{server}/v1/chat/completions"));
+    // llama-server closes a connection after a stream, without saying that it will.
+    let mut request =
+        agent.post(format!("{server}/v1/chat/completions")).header("Connection", "close");
     if let Some(key) = &args.api_key {
         request = request.header("Authorization", format!("Bearer {key}"));
     }

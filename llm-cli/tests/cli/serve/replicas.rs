@@ -21,8 +21,11 @@ fn balance(replicas: &[Server; 2]) -> (Process, Client) {
         .env("SISKIN_REPLICA_1", &replicas[0].address)
         .env("SISKIN_REPLICA_2", &replicas[1].address)
         .spawn();
-    let haproxy = Process(haproxy.unwrap());
-    eventually("HAProxy", || TcpStream::connect(address).is_ok());
+    let mut haproxy = Process(haproxy.unwrap());
+    eventually("HAProxy", || {
+        assert_eq!(haproxy.0.try_wait().unwrap(), None);
+        TcpStream::connect(address).is_ok()
+    });
     (haproxy, Client::new(address.port()))
 }
 
