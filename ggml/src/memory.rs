@@ -73,8 +73,18 @@ impl Memory {
     /// A part of a file, which can only be read. Nothing may write to the file or shorten it.
     pub fn of_file(file: &File, offset: u64, len: usize) -> io::Result<Arc<Self>> {
         let mapping = MmapOptions::new().offset(offset).len(len).map_raw_read_only(file)?;
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::HugePage);
         let start = NonNull::new(mapping.as_mut_ptr()).expect("a mapping has an address");
         Ok(Arc::new(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) }))
+    }
+
+    /// Brings in the pages of a mapping, as huge ones if the system can.
+    pub fn populate(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(mapping) = &self._mapping {
+            let _ = mapping.advise(memmap2::Advice::PopulateRead);
+        }
     }
 
     /// Makes room for `len` bytes. Growing loses the contents.

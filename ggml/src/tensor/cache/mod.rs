@@ -105,11 +105,14 @@ impl<'a> Contents<'a> {
         let draft = Draft::create(path, trailer_start + TRAILER_BYTES as u64)?;
         let file = draft.file();
         // A file system that refuses to map should say so before the work is done.
-        self.map(file)?;
+        let blanks = self.map(file)?;
         meter.restart();
 
         let sum = Mutex::new(0u64);
-        for (group, start) in self.starts() {
+        for ((group, start), blank) in self.starts().into_iter().zip(blanks) {
+            // Writes alone would make small pages, which slow generation down.
+            blank.populate();
+            drop(blank);
             let pieces = group.pieces();
             let for_rows = Piece::buffer_len(&pieces);
             let for_panels = pieces.iter().map(|piece| piece.span.len() / 4).max().unwrap_or(0);
