@@ -65,14 +65,29 @@ fn select(features: Features, name: Option<&str>) -> Result<Candidate> {
 
 fn explain(features: Features) -> String {
     let chosen = fastest(features).name;
-    let mut tiers = FAMILIES.iter().flat_map(|family| family.windows(2));
-    match tiers.find(|pair| pair[0].name == chosen) {
-        Some([_, next]) => {
-            let missing = next.needs.without(features).names().join(" and ");
-            format!("the next tier, {}, needs {missing}, which this CPU lacks", next.name)
+    let missing = |tier: &Candidate| listed(&tier.needs.without(features).names());
+    let faster = FAMILIES.iter().find_map(|family| {
+        Some(&family[family.iter().position(|tier| tier.name == chosen)? + 1..])
+    });
+    match faster {
+        Some([next, later @ ..]) => {
+            let (name, needs) = (next.name, missing(next));
+            let mut text = format!("the next tier, {name}, needs {needs}, which this CPU lacks");
+            // A tier that does not build on that one is out of reach for a reason of its own.
+            for other in later.iter().filter(|tier| !tier.needs.contains(next.needs)) {
+                text += &format!("; {} needs {}", other.name, missing(other));
+            }
+            text
         }
         _ if chosen == PORTABLE.name => "this CPU lacks the features of every other tier".into(),
         _ => "it is the fastest tier for this architecture".into(),
+    }
+}
+
+fn listed(names: &[&str]) -> String {
+    match names {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => names.concat(),
     }
 }
 
@@ -81,6 +96,10 @@ mod tests {
     use super::*;
 
     const AVX2: Features = Features::AVX2.with(Features::FMA).with(Features::F16C);
+    const SKYLAKE_X: Features =
+        AVX2.with(Features::AVX512_F).with(Features::AVX512_BW).with(Features::AVX512_VL);
+    const AVX512: Features = SKYLAKE_X.with(Features::AVX512_VNNI);
+    const AVX_VNNI: Features = AVX2.with(Features::AVX_VNNI);
     const DOTPROD: Features = Features::NEON.with(Features::DOTPROD);
     const I8MM: Features = DOTPROD.with(Features::I8MM);
     const SME: Features = I8MM.with(Features::SME);
@@ -90,6 +109,8 @@ mod tests {
     const SPECIFIED: &[(&str, Features)] = &[
         ("portable", Features::NONE),
         ("avx2", AVX2),
+        ("avx-vnni", AVX_VNNI),
+        ("avx512", AVX512),
         ("neon", Features::NEON),
         ("dotprod", DOTPROD),
         ("i8mm", I8MM),
@@ -99,10 +120,15 @@ mod tests {
         ("armv7-vfpv4", VFPV4),
     ];
 
+    /// Of x86's features, and of all the others.
     fn every_combination() -> impl Iterator<Item = Features> {
-        (0..1u32 << Features::ALL.len()).map(|bits| {
-            let chosen = Features::ALL.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
-            chosen.fold(Features::NONE, |set, (_, (feature, _))| set.with(*feature))
+        let all = Features::ALL.iter().map(|(feature, _)| *feature);
+        let (x86, others): (Vec<_>, _) = all.partition(|&one| AVX512.with(AVX_VNNI).contains(one));
+        [x86, others].into_iter().flat_map(|features| {
+            (0..1u32 << features.len()).map(move |bits| {
+                let chosen = features.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
+                chosen.fold(Features::NONE, |set, (_, feature)| set.with(*feature))
+            })
         })
     }
 
@@ -147,6 +173,20 @@ mod tests {
             explain(SME.with(Features::SME2)),
             "it is the fastest tier for this architecture"
         );
+    }
+
+    #[test]
+    fn the_explanation_names_both_ways_past_avx2() {
+        assert_eq!(
+            explain(SKYLAKE_X),
+            "the next tier, avx-vnni, needs avx-vnni, which this CPU lacks; avx512 needs avx512vnni"
+        );
+        assert_eq!(
+            explain(AVX_VNNI),
+            "the next tier, avx512, needs avx512f, avx512bw, avx512vl and avx512vnni, \
+             which this CPU lacks"
+        );
+        assert_eq!(explain(AVX512), "it is the fastest tier for this architecture");
     }
 
     #[test]

@@ -4,6 +4,12 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "x86_64")]
+mod avx_vnni;
+#[cfg(target_arch = "x86_64")]
+mod vnni;
 
 use siskin_kernels::{Candidate, Features};
 
@@ -13,5 +19,23 @@ const AVX2: Candidate = Candidate {
     load: cfg_select! { target_arch = "x86_64" => avx2::load, _ => || None },
 };
 
+const AVX_VNNI: Candidate = Candidate {
+    name: "avx-vnni",
+    needs: AVX2.needs.with(Features::AVX_VNNI),
+    load: cfg_select! { target_arch = "x86_64" => avx_vnni::load, _ => || None },
+};
+
+/// It does not build on `avx-vnni`, which came later: Ice Lake and Zen 4 lack that.
+const AVX512: Candidate = Candidate {
+    name: "avx512",
+    needs: AVX2
+        .needs
+        .with(Features::AVX512_F)
+        .with(Features::AVX512_BW)
+        .with(Features::AVX512_VL)
+        .with(Features::AVX512_VNNI),
+    load: cfg_select! { target_arch = "x86_64" => avx512::load, _ => || None },
+};
+
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[AVX2];
+pub const TIERS: &[Candidate] = &[AVX2, AVX_VNNI, AVX512];

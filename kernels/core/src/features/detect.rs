@@ -11,6 +11,11 @@ pub(super) fn running_cpu() -> Features {
             (Features::AVX2, is_x86_feature_detected!("avx2")),
             (Features::FMA, is_x86_feature_detected!("fma")),
             (Features::F16C, is_x86_feature_detected!("f16c")),
+            (Features::AVX_VNNI, is_x86_feature_detected!("avxvnni")),
+            (Features::AVX512_F, is_x86_feature_detected!("avx512f")),
+            (Features::AVX512_BW, is_x86_feature_detected!("avx512bw")),
+            (Features::AVX512_VL, is_x86_feature_detected!("avx512vl")),
+            (Features::AVX512_VNNI, is_x86_feature_detected!("avx512vnni")),
         ],
         target_arch = "aarch64" => [
             (Features::NEON, std::arch::is_aarch64_feature_detected!("neon")),

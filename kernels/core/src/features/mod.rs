@@ -24,20 +24,30 @@ features! {
     FMA = 1, "fma";
     /// x86-64: conversion to and from f16.
     F16C = 2, "f16c";
+    /// x86-64: dot products of four bytes, in 256-bit vectors.
+    AVX_VNNI = 3, "avx-vnni";
+    /// x86-64: 512-bit vectors.
+    AVX512_F = 4, "avx512f";
+    /// x86-64: AVX-512 on bytes and 16-bit words.
+    AVX512_BW = 5, "avx512bw";
+    /// x86-64: AVX-512's instructions and registers at 128 and 256 bits.
+    AVX512_VL = 6, "avx512vl";
+    /// x86-64: dot products of four bytes, in 512-bit vectors. It does not imply AVX-VNNI.
+    AVX512_VNNI = 7, "avx512vnni";
     /// AArch64: 128-bit vectors.
-    NEON = 3, "neon";
+    NEON = 8, "neon";
     /// AArch64: dot products of four bytes.
-    DOTPROD = 4, "dotprod";
+    DOTPROD = 9, "dotprod";
     /// AArch64: products of small matrices of bytes.
-    I8MM = 5, "i8mm";
+    I8MM = 10, "i8mm";
     /// AArch64: outer products in streaming mode. It does not imply SVE or SME2.
-    SME = 6, "sme";
+    SME = 11, "sme";
     /// AArch64: SME's multi-vector instructions and look-up table.
-    SME2 = 7, "sme2";
+    SME2 = 12, "sme2";
     /// ARMv7: 128-bit vectors.
-    ARMV7_NEON = 8, "neon";
+    ARMV7_NEON = 13, "neon";
     /// ARMv7: fused multiply-add, and conversion to and from f16.
-    VFPV4 = 9, "vfpv4";
+    VFPV4 = 14, "vfpv4";
 }
 
 impl Features {

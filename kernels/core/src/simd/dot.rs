@@ -57,6 +57,8 @@ pub trait Dot: Copy + Sync + 'static {
     const STREAM_AHEAD: usize = 0;
     /// Whether the inputs of an even tile interleave each two tokens, eight values at a time.
     const PAIRS_TOKENS: bool = false;
+    /// Whether it multiplies only unsigned codes. Signed ones then reach it with an offset of 128.
+    const UNSIGNED_CODES: bool = false;
 
     /// The token for its vectors.
     fn simd(self) -> Self::Simd;
@@ -111,7 +113,7 @@ pub trait Dot: Copy + Sync + 'static {
     #[inline(always)]
     fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
         let [first, second] = self.simd().sum_halves(inputs);
-        let start = |sum: i32| (sum * -i32::from(offset)) as u32;
+        let start = |sum: i32| (sum * -i32::from(offset.cast_unsigned())) as u32;
         [start(first), start(second), start(first + second)]
     }
 }

@@ -65,7 +65,7 @@ pub enum Encoding {
 pub enum Terms {
     /// Nothing.
     None,
-    /// What a sum starts from, to cancel this offset in the codes.
+    /// What a sum starts from, to cancel this offset in the codes. `i8::MIN` stands for 128.
     Starts(i8),
     /// The bits of the group's scaled sum, as an f32, which mins multiply.
     Totals,

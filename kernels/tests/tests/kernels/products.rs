@@ -105,7 +105,7 @@ fn every_format_and_tile_matches_the_reference() {
             32 => 96,
             len => len,
         };
-        for tokens in [1, 2, 3, 4, 5, 6, 35] {
+        for tokens in [1, 2, 3, 4, 5, 6, 15, 35] {
             check_shape(&mut random, format, (if tokens == 1 { 83 } else { 17 }, columns, tokens));
         }
     }
@@ -117,7 +117,7 @@ fn rows_longer_than_a_strip_match_the_reference() {
     for &format in Format::ALL {
         let columns = 1025usize.next_multiple_of(format.block_len());
         check_shape(&mut random, format, (2, columns, 1));
-        check_shape(&mut random, format, (2, columns, 17));
+        check_shape(&mut random, format, (2, columns, 33));
     }
 }
 
@@ -198,7 +198,7 @@ fn cutting_the_work_changes_no_bit() {
     let mut random = Rng::with_seed(8);
     for format in [Format::F32, Format::Q4_1, Format::Q8_0, Format::Q4_K] {
         let matrix = Matrix::pack(format, 1280, &random_blocks(&mut random, format, 33 * 1280));
-        let inputs = random_values(&mut random, 19 * 1280, 1.0);
+        let inputs = random_values(&mut random, 35 * 1280, 1.0);
         for (name, tier) in tiers() {
             let whole = multiply(tier.products, matrix.panels(), &inputs);
             assert_eq!(

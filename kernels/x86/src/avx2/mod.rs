@@ -8,7 +8,16 @@ use siskin_kernels::{Features, Tier};
 
 /// The proof that the CPU has AVX2, FMA and F16C.
 #[derive(Clone, Copy)]
-struct Avx2(());
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    /// # Safety
+    /// The CPU has those features.
+    #[inline(always)]
+    pub(crate) const unsafe fn assume() -> Self {
+        Self(())
+    }
+}
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx2> = &Generic(Avx2(()));

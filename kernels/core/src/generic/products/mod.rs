@@ -8,13 +8,19 @@ pub mod widen;
 
 use super::Generic;
 use crate::simd::{Dot, Simd};
-use crate::{Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows};
+use crate::{Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows, Terms};
 
 impl<D: Dot> Products for Generic<D> {
     fn input_form(&self, format: Format, _tokens: usize) -> InputForm {
         let tile_tokens =
             if format.is_float() { D::Simd::FLOAT_TILE_TOKENS } else { D::TILE_TOKENS };
-        InputForm { encoding: Encoding::of(format), tile_tokens }
+        let mut encoding = Encoding::of(format);
+        if let Encoding::Bytes { terms: terms @ Terms::None, .. } = &mut encoding
+            && D::UNSIGNED_CODES
+        {
+            *terms = Terms::Starts(i8::MIN);
+        }
+        InputForm { encoding, tile_tokens }
     }
 
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {

@@ -7,7 +7,7 @@
 
 use std::marker::PhantomData;
 
-use super::tile::{Tile, decode, worth_expanding};
+use super::tile::{Tile, decode, for_tier, worth_expanding};
 use super::{Lookahead, count_panels};
 use crate::format::{Block, RUN_LEN, Table, Visitor};
 use crate::packed::{Packing, STEPS};
@@ -106,7 +106,10 @@ fn expand<D: Dot, P: Packing>(dot: D, strip: &[u8], table: &Table, expanded: &mu
                 // SAFETY: `run` is a whole run, and each line has room for a vector from `row`.
                 unsafe {
                     let (from, to) = (run.as_ptr().add(4 * row), lines.as_mut_ptr().add(row));
-                    let codes = inline!(|step| decode::<D::Simd, P>(simd, from, step, table));
+                    let codes = inline!(|step| for_tier::<D, P>(
+                        dot,
+                        decode::<D::Simd, P>(simd, from, step, table)
+                    ));
                     unroll!(for step in [0, 4, 2, 6] {
                         let [first, second] = dot.arrange([codes(step), codes(step + 1)]);
                         simd.store(to.add(step * PANEL_ROWS), simd.with_bits(first));

@@ -46,9 +46,21 @@ pub(super) unsafe fn decode<S: Simd, P: Packing>(
     }
 }
 
+/// Whether a tier takes a layout's signed codes with an offset of 128.
+const fn offsets_signed<D: Dot, P: Packing>() -> bool {
+    D::UNSIGNED_CODES && P::LAYOUT.is_signed()
+}
+
+/// Decoded codes, as a tier takes them.
+#[inline(always)]
+pub(super) fn for_tier<D: Dot, P: Packing>(dot: D, codes: Ints<D>) -> Ints<D> {
+    let (simd, signs) = (dot.simd(), i32::from_ne_bytes([0x80; 4]));
+    if const { offsets_signed::<D, P>() } { simd.xor(codes, simd.splat_int(signs)) } else { codes }
+}
+
 /// Whether a tier has anything to gain by expanding a layout.
 pub(super) const fn worth_expanding<D: Dot, P: Packing>() -> bool {
-    P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS
+    P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS || D::UNSIGNED_CODES
 }
 
 /// A strip of a panel, or some whole panels, and the tokens that they meet.
@@ -286,11 +298,13 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                 if EXPANDED {
                     simd.load_ints(lane.add(step * LINE_BYTES).cast())
                 } else {
-                    decode::<D::Simd, P>(simd, lane, step, self.table)
+                    for_tier::<D, P>(self.dot, decode::<D::Simd, P>(simd, lane, step, self.table))
                 }
             });
             let inputs = &*self.inputs.add(run);
-            let starts = matches!(layout.codes, Codes::Offset(_)).then_some(&inputs.terms[half]);
+            let has_offset =
+                const { matches!(P::LAYOUT.codes, Codes::Offset(_)) || offsets_signed::<D, P>() };
+            let starts = has_offset.then_some(&inputs.terms[half]);
             Group {
                 codes,
                 lines: std::slice::from_raw_parts(start.cast(), count),

@@ -1,0 +1,71 @@
+//! Quantised tiles: a vector is a whole panel's rows, and each instruction broadcasts its inputs.
+
+use std::arch::x86_64::*;
+
+use siskin_kernels::intrinsics;
+use siskin_kernels::packed::Packing;
+use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+
+use super::Avx512;
+use crate::vnni::{self, Vnni};
+
+impl Dot for Avx512 {
+    type Simd = Self;
+    /// A layout with group scales keeps three sums for each token, so 8 tokens take 24 registers.
+    const TILE_TOKENS: usize = 8;
+    /// Intel's cores decode on the ports that multiply, so they gain. AMD's have ports to spare.
+    const EXPAND_FROM: usize = 32;
+    const STREAM_AHEAD: usize = 2048;
+    const UNSIGNED_CODES: bool = true;
+
+    #[inline(always)]
+    fn simd(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn with_features<T>(self, work: impl FnOnce() -> T) -> T {
+        self.enter(work)
+    }
+
+    #[inline(always)]
+    fn tile(self, tokens: usize, job: impl TileJob) {
+        match tokens {
+            1 => job.run::<1, 1, 1>(),
+            2 => job.run::<1, 1, 2>(),
+            3 => job.run::<1, 1, 3>(),
+            4 => job.run::<1, 1, 4>(),
+            5 => job.run::<1, 1, 5>(),
+            6 => job.run::<1, 1, 6>(),
+            7 => job.run::<1, 1, 7>(),
+            _ => job.run::<1, 1, 8>(),
+        }
+    }
+
+    #[inline(always)]
+    fn sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> __m512i, T>,
+    ) -> [[__m512i; V]; T] {
+        vnni::sums::<Self, P, V, T>(self, group)
+    }
+
+    #[inline(always)]
+    fn add_scaled_sums<P: Packing, const V: usize, const T: usize>(
+        self,
+        group: Group<'_, impl Fn(usize, usize) -> __m512i, T>,
+        scales: [__m512i; V],
+        totals: &mut [[__m512i; V]; T],
+    ) {
+        vnni::add_scaled_sums::<Self, P, V, T>(self, group, scales, totals);
+    }
+}
+
+impl Vnni for Avx512 {
+    intrinsics! {
+        fn add_byte_products(sums: __m512i, unsigned: __m512i, signed: __m512i) -> __m512i {
+            _mm512_dpbusd_epi32(sums, unsigned, signed)
+        }
+        fn add_word_products(sums: __m512i, a: __m512i, b: __m512i) -> __m512i { _mm512_dpwssd_epi32(sums, a, b) }
+    }
+}

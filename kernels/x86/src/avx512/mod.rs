@@ -1,0 +1,28 @@
+//! The `avx512` tier: AVX-512 F, BW, VL and VNNI. Cascade Lake, Ice Lake, Zen 4 and their heirs.
+
+mod dot;
+mod simd;
+
+use siskin_kernels::generic::Generic;
+use siskin_kernels::{Features, Tier};
+
+use crate::avx2::Avx2;
+
+/// The proof that the CPU has those features, and all that `avx2` needs.
+#[derive(Clone, Copy)]
+struct Avx512(());
+
+impl Avx512 {
+    /// The token for vectors of half the width.
+    #[inline(always)]
+    fn half(self) -> Avx2 {
+        // SAFETY: this token proves all that that one does.
+        unsafe { Avx2::assume() }
+    }
+}
+
+pub(crate) fn load() -> Option<Tier> {
+    const TABLES: &Generic<Avx512> = &Generic(Avx512(()));
+    let tier = Tier { products: TABLES, vectors: TABLES, attention: TABLES };
+    Features::detect().contains(crate::AVX512.needs).then_some(tier)
+}

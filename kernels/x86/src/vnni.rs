@@ -1,0 +1,79 @@
+//! Sums of products of bytes with VNNI, at either width.
+//!
+//! `vpdpbusd` multiplies a row's four unsigned codes by four signed inputs, and adds them to the
+//! row's 32-bit sum. Nothing saturates, so every layout takes one instruction a step.
+
+use siskin_kernels::packed::Packing;
+use siskin_kernels::simd::{Dot, Group, Simd};
+use siskin_kernels::unroll;
+
+type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+
+/// A token for VNNI's instructions.
+pub(crate) trait Vnni: Dot {
+    /// Adds each lane's four products of bytes to its sum.
+    fn add_byte_products(
+        self,
+        sums: Ints<Self>,
+        unsigned: Ints<Self>,
+        signed: Ints<Self>,
+    ) -> Ints<Self>;
+
+    /// Adds each lane's two products of signed 16-bit words to its sum.
+    fn add_word_products(self, sums: Ints<Self>, a: Ints<Self>, b: Ints<Self>) -> Ints<Self>;
+}
+
+/// [`Dot::sums`].
+#[inline(always)]
+pub(crate) fn sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
+    dot: D,
+    group: Group<'_, impl Fn(usize, usize) -> Ints<D>, T>,
+) -> [[Ints<D>; V]; T] {
+    let simd = dot.simd();
+    let mut sums = [[simd.splat_int(0); V]; T];
+    if let Some(starts) = group.starts {
+        for token in 0..T {
+            sums[token] = [simd.splat_int(starts[token] as i32); V];
+        }
+    }
+    unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
+        if index < P::LAYOUT.group_len() / 4 {
+            let step = group.step::<P>(index);
+            let mut codes = [simd.splat_int(0); V];
+            for (vector, codes) in codes.iter_mut().enumerate() {
+                *codes = (group.codes)(step, vector);
+            }
+            for (sums, inputs) in sums.iter_mut().zip(group.inputs) {
+                let four = simd.splat_int(bytemuck::cast::<[i8; 4], _>(inputs.as_chunks().0[step]));
+                for vector in 0..V {
+                    sums[vector] = dot.add_byte_products(sums[vector], codes[vector], four);
+                }
+            }
+        }
+    });
+    sums
+}
+
+/// [`Dot::add_scaled_sums`]. Where a group's sum fits 16 bits, one instruction scales and adds it.
+#[inline(always)]
+pub(crate) fn add_scaled_sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
+    dot: D,
+    group: Group<'_, impl Fn(usize, usize) -> Ints<D>, T>,
+    scales: [Ints<D>; V],
+    totals: &mut [[Ints<D>; V]; T],
+) {
+    let (simd, sums) = (dot.simd(), sums::<D, P, V, T>(dot, group));
+    let fits = const { 127 * P::LAYOUT.magnitude() * P::LAYOUT.group_len() <= i16::MAX as usize };
+    for (totals, sums) in totals.iter_mut().zip(&sums) {
+        for vector in 0..V {
+            let (total, sum, scale) = (totals[vector], sums[vector], scales[vector]);
+            let total = if fits {
+                // The sum's upper word is only its sign, which must meet a zero.
+                dot.add_word_products(total, sum, simd.and(scale, simd.splat_int(0xFFFF)))
+            } else {
+                simd.add_ints(total, simd.mul_ints(sum, scale))
+            };
+            totals[vector] = simd.bits(simd.pin(simd.with_bits(total)));
+        }
+    }
+}
