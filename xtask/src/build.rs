@@ -1,6 +1,9 @@
 //! Builds for other machines.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -43,14 +46,24 @@ pub fn suites(arch: Arch, packages: &[String]) -> Result<Vec<Suite>> {
     setup::compiler(arch)?;
     // The release profile shares its dependencies with `cli`, and suits an emulator.
     let mut cargo = command(["cargo", "test", "--release", "--no-run", "--tests"]);
-    cargo.args(["--message-format=json-render-diagnostics", "--target", arch.triple()]);
+    cargo.args(["--target", arch.triple()]);
     match packages {
         [] => cargo.args(["--workspace", "--exclude", "xtask"]),
         _ => cargo.args(packages.iter().map(|package| format!("--package={package}"))),
     };
+    built_suites(cargo)
+}
 
+/// Builds the integration tests of these names for this machine, as `cargo test --workspace` does.
+pub fn host_suites(names: &[&str]) -> Result<Vec<Suite>> {
+    let mut cargo = command(["cargo", "test", "--workspace", "--no-run"]);
+    cargo.args(names.iter().map(|name| format!("--test={name}")));
+    built_suites(cargo)
+}
+
+fn built_suites(mut cargo: Command) -> Result<Vec<Suite>> {
     let mut suites = Vec::new();
-    for line in cargo.read()?.lines() {
+    for line in cargo.arg("--message-format=json-render-diagnostics").read()?.lines() {
         let message: Value = serde_json::from_str(line)?;
         if message["profile"]["test"] == true {
             suites.push(suite(&message).with_context(|| format!("unexpected from Cargo: {line}"))?);

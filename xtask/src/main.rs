@@ -13,6 +13,7 @@ mod setup;
 mod shell;
 mod test_arm;
 mod test_server;
+mod test_x86;
 
 use anyhow::Result;
 use clap::Parser;
@@ -29,6 +30,8 @@ enum Task {
     BuildArm(Arches),
     /// Run the tests on emulated CPUs
     TestArm(test_arm::Args),
+    /// Run the kernels' tests on AVX-512 and AVX-VNNI, emulated unless this CPU has them
+    TestX86(test_x86::Args),
     /// Print the words that run a program on an emulated CPU
     Runner {
         #[arg(value_parser = Cpu::parser())]
@@ -86,6 +89,7 @@ fn main() -> Result<()> {
             Ok(())
         }
         Task::TestArm(args) => test_arm::run(&args),
+        Task::TestX86(args) => test_x86::run(&args),
         Task::Runner { cpu } => {
             setup::emulator(cpu)?;
             println!("{}", cpu.runner()?.join(" "));

@@ -3,6 +3,7 @@
 use std::{env, fs, path::Path, process::Command};
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use crate::shell::{Checked, cache_folder, command};
 
@@ -29,9 +30,22 @@ fn apt_as_root() -> Result<Command> {
     Ok(command(sudo.into_iter().chain(["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"])))
 }
 
-/// Takes one file from a package of another release, leaving the system's apt alone.
+/// Takes one file from a package of another release.
 pub fn extract(release: &str, package: &str, file: &str, destination: &Path) -> Result<()> {
-    eprintln!("Fetching {package} from {release}");
+    let scratch = fetch(release, &["download"], &[package])?;
+    Ok(fs::rename(scratch.path().join("files").join(file), destination)?)
+}
+
+/// Makes a folder of another release's packages, and of all that they depend on.
+pub fn unpack(release: &str, packages: &[&str], destination: &Path) -> Result<()> {
+    let action = ["install", "-y", "--download-only", "--no-install-recommends"];
+    let scratch = fetch(release, &action, packages)?;
+    Ok(fs::rename(scratch.path().join("files"), destination)?)
+}
+
+/// Has an apt of our own download packages, and unpacks them into `files` of a scratch folder.
+fn fetch(release: &str, action: &[&str], packages: &[&str]) -> Result<TempDir> {
+    eprintln!("Fetching {} from {release}", packages.join(" "));
     let scratch = tempfile::tempdir_in(cache_folder()?)?;
     let folder = scratch.path();
     for name in ["lists/partial", "cache/archives/partial", "empty"] {
@@ -52,16 +66,19 @@ pub fn extract(release: &str, package: &str, file: &str, destination: &Path) -> 
         ("Cache", "cache"),
     ]
     .map(|(key, name)| format!("-oDir::{key}={}", folder.join(name).display()));
-    for action in [&["update"][..], &["download", package]] {
+    let archives = folder.join("cache/archives");
+    for words in [&["update"], &[action, packages].concat()[..]] {
         let mut apt = command(["apt-get", "-qq", "-oAPT::Sandbox::User=root"]);
-        apt.args(&settings).args(action).current_dir(folder).run()?;
+        apt.args(&settings).args(words).current_dir(&archives).run()?;
     }
 
-    let mut files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    let archive = files.find(|path| path.extension().is_some_and(|extension| extension == "deb"));
-    let archive = archive.with_context(|| format!("apt did not download {package}"))?;
-    command(["dpkg", "-x"]).arg(archive).arg(folder).run()?;
-    Ok(fs::rename(folder.join(file), destination)?)
+    for entry in fs::read_dir(archives)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "deb") {
+            command(["dpkg", "-x"]).arg(path).arg(folder.join("files")).run()?;
+        }
+    }
+    Ok(scratch)
 }
 
 /// The mirror that this machine's apt already uses.

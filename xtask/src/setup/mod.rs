@@ -1,6 +1,6 @@
 //! Installs whatever a task needs and the machine lacks.
 
-mod debian;
+pub mod debian;
 mod standard_library;
 
 use std::{env, fs, path::PathBuf};
