@@ -7,7 +7,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::Grammar;
-use crate::{Result, Tokenizer};
+use crate::{Error, ErrorKind, Result, Tokenizer};
+
+/// In bytes. A grammar may repeat parts of a schema, and so be far longer.
+const LONGEST: usize = 8 << 20;
 
 /// A grammar under construction. Methods take and give Lark expressions.
 pub(crate) struct Lark<'a> {
@@ -23,9 +26,18 @@ impl<'a> Lark<'a> {
 
     /// The grammar of a whole answer. Models expect to put a little white space before one.
     pub fn compile(mut self, answer: &str) -> Result<Grammar> {
+        if self.is_too_long() {
+            let message = format!("too large, with a grammar of over {} MiB", LONGEST >> 20);
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         self.define("start", &format!(r"/[ \n]{{1,2}}/? ({answer})"));
         let compiler = self.tokenizer.grammar_compiler()?;
         Ok(Grammar { matcher: Arc::new(compiler.compile(self.source)?), compiler })
+    }
+
+    /// Whether it is certain to be refused, so that there is no use in adding to it.
+    pub fn is_too_long(&self) -> bool {
+        self.source.len() > LONGEST
     }
 
     /// Gives an expression a name, so that it can be used many times.

@@ -139,6 +139,7 @@ impl<'a, 'b> Rules<'a, 'b> {
         self.values += 1;
         let may_nest = self.values <= MOST_VALUES;
         match (self.syntax, shape) {
+            _ if self.lark.is_too_long() => quote(""),
             (Syntax::Tagged, Shape::Text(length)) => self.lark.text_until(close, length),
             (Syntax::Tagged, Shape::Choice(choices)) => any_of(&choices),
             (Syntax::Tagged, Shape::Boolean) => any_of(&["True", "False", "true", "false"]),

@@ -123,5 +123,5 @@ fn besides<'a>(null: &Value, first: &'a Value, second: &'a Value) -> Option<&'a 
 
 fn other_keyword<'a>(schema: &'a Value, keywords: &[&str]) -> Option<&'a str> {
     let mut keys = schema.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
-    keys.find(|key| !keywords.contains(key) && !ANNOTATIONS.contains(key))
+    keys.find(|key| !keywords.contains(key) && !ANNOTATIONS.contains(key) && !key.starts_with("x-"))
 }

@@ -128,6 +128,17 @@ fn what_cannot_be_enforced_is_refused_by_name() {
 }
 
 #[test]
+fn a_grammar_stays_in_proportion() {
+    let [tokenizer, ..] = &tokenizers();
+    let member = |n| (format!("p{n}"), json!({"items": {"$ref": "#"}}));
+    let properties = Value::from_iter((0..50).map(member));
+    let parameters = json!({"properties": properties, "title": "x".repeat(1 << 20)});
+    let toolbox =
+        toolbox("LFM2", &[json!({"name": "f", "parameters": parameters})], ToolChoice::Required);
+    assert!(toolbox.grammar(tokenizer, false).unwrap_err().to_string().contains("too large"));
+}
+
+#[test]
 fn a_schema_may_refer_to_itself() {
     let [tokenizer, ..] = &tokenizers();
     let properties = json!({"left": {"$ref": "#"}, "right": {"$ref": "#"}});
