@@ -42,7 +42,8 @@ impl Storer<'_> {
                 longest = longest.max(len);
             }
         }
-        let grain = Grain::for_cost(2 * longest * self.head.size);
+        // A key spreads over many cold cache lines, so the first of a run costs as much as eight.
+        let grain = Grain::for_cost(2 * (longest + 7) * self.head.size);
         team.share(runs.len() * self.heads, grain, [], |tasks, [], _| {
             tasks.for_each(|task| self.store(&runs[task / self.heads], task % self.heads));
         })
