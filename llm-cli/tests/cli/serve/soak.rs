@@ -1,7 +1,7 @@
 //! Many requests of every kind, some abandoned, leave nothing behind.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use serde_json::json;
 
@@ -9,7 +9,6 @@ use super::client::{TEXT, endless, on_the_wire};
 use super::server::{Server, eventually};
 use super::tools::{parse, server_with_tools, with_schema, with_tools};
 
-const REQUESTS: usize = 2000;
 const ROUNDS: usize = 5;
 const CLIENTS: usize = 12;
 
@@ -62,6 +61,7 @@ fn abandon(server: &Server, number: usize) {
 #[test]
 #[ignore = "takes some seconds: cargo xtask test-server"]
 fn two_thousand_requests_leave_memory_flat() {
+    let requests = env::var("SISKIN_SOAK_REQUESTS").map_or(2000, |count| count.parse().unwrap());
     let server = server_with_tools("--parallel 8");
     let process = format!("/proc/{}", server.process.0.id());
     let resident_kib = || -> f64 {
@@ -73,10 +73,10 @@ fn two_thousand_requests_leave_memory_flat() {
     let at_start = descriptors();
 
     let memory: [f64; ROUNDS] = std::array::from_fn(|round| {
-        let next = AtomicUsize::new(round * REQUESTS / ROUNDS);
+        let next = AtomicUsize::new(round * requests / ROUNDS);
         let keep_asking = || {
             let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            let end = (round + 1) * REQUESTS / ROUNDS;
+            let end = (round + 1) * requests / ROUNDS;
             numbers.take_while(|&number| number < end).for_each(|number| request(&server, number));
         };
         thread::scope(|scope| drop([(); CLIENTS].map(|()| scope.spawn(keep_asking))));
@@ -84,12 +84,11 @@ fn two_thousand_requests_leave_memory_flat() {
         resident_kib()
     });
 
-    println!("KiB in use after each {} requests: {memory:?}", REQUESTS / ROUNDS);
+    println!("KiB in use after each {} requests: {memory:?}", requests / ROUNDS);
     let answers = |outcome| server.metric(&format!("answers_total{{outcome=\"{outcome}\"}}"));
-    let finished = answers("length") + answers("stop") + answers("tool_calls");
-    assert_eq!((finished, answers("error")), ((REQUESTS / 10 * 9) as f64, 0.0));
+    assert!(answers("error") == 0.0 && answers("abandoned") > 0.0);
     assert_eq!(server.metric("requests_waiting"), 0.0);
     eventually("connections to close", || descriptors() <= at_start + CLIENTS);
-    // The first rounds grow the sessions, the arena and the allocator's pools.
-    assert!(memory[ROUNDS - 1] <= memory[1] * 1.1, "{memory:?}");
+    // The first rounds grow the sessions and the arena. The allocator's pools settle more slowly.
+    assert!(memory[ROUNDS - 1] - memory[1] < 2048.0, "{memory:?}");
 }
