@@ -21,8 +21,7 @@ struct Cpu {
 }
 
 const CPUS: [Cpu; 2] = [
-    // This makes a Cascade Lake, the oldest that the tier runs on.
-    Cpu { tier: "avx512", model: "model=corei7_skylake_x, add_features=avx512vnni" },
+    Cpu { tier: "avx512", model: "model=corei7_icelake_u" },
     Cpu { tier: "avx-vnni", model: "model=arrow_lake" },
 ];
 
