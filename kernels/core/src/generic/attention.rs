@@ -221,6 +221,10 @@ impl<K: AttentionSteps> Page<'_, K> {
         let (keys, values) =
             self.bytes.split_at(PAGE_TOKENS * self.head.size * format.block_bytes());
 
+        // Each half of the work fetches half of the next page's keys and half of its values.
+        let next =
+            |half: usize| [half, 2 + half].map(|part| self.next[part * keys.len() / 2..].as_ptr());
+
         let (first_panel, panel_stride) = (slots.start / PANEL_ROWS, self.head.size * column_bytes);
         self.kernel.multiply_tile(FloatTile {
             format,
@@ -231,7 +235,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: &mut scores[first_panel * PANEL_ROWS..],
             out_stride: PAGE_TOKENS,
             adds: false,
-            next: self.next.as_ptr(),
+            next: next(0),
         });
 
         let rows = &mut scores.as_chunks_mut::<PAGE_TOKENS>().0[..visible.len()];
@@ -254,7 +258,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: sums,
             out_stride: self.head.padded_size(),
             adds: true,
-            next: self.next[keys.len()..].as_ptr(),
+            next: next(1),
         });
     }
 

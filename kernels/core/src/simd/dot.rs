@@ -8,8 +8,8 @@ use crate::packed::{LINE_BYTES, Packing};
 pub trait TileJob {
     /// Does it with accumulators for `VECTORS` vectors of rows by `TOKENS` tokens.
     ///
-    /// A quantised tile must divide a panel. A float tile may also span several, and then
-    /// finishes with tiles of `NARROW` vectors, which must divide one.
+    /// A tile divides a panel, or spans several and then finishes with tiles of `NARROW` vectors,
+    /// which must divide one.
     fn run<const VECTORS: usize, const NARROW: usize, const TOKENS: usize>(self);
 }
 
@@ -17,7 +17,7 @@ pub trait TileJob {
 pub struct Group<'a, C, const T: usize> {
     /// `codes(step, vector)`: four decoded codes in each lane.
     pub codes: C,
-    /// What `codes` reads, for the whole run and panel. Eight lines have nothing left to decode.
+    /// What `codes` reads, for the run of the tile's first panel. Eight lines need no decoding.
     pub lines: &'a [[u8; LINE_BYTES]],
     /// Whether each two steps have been through [`Dot::arrange`].
     pub arranged: bool,

@@ -122,6 +122,15 @@ fn rows_longer_than_a_strip_match_the_reference() {
 }
 
 #[test]
+fn enough_panels_for_several_streams_match_the_reference() {
+    let mut random = Rng::with_seed(8);
+    for &format in Format::ALL.iter().filter(|format| !format.is_float()) {
+        let odd_panels = (40_000 / format.panel_bytes(512).unwrap()) | 1;
+        check_shape(&mut random, format, (odd_panels * PANEL_ROWS, 512, 1));
+    }
+}
+
+#[test]
 fn floats_of_awkward_shapes_match_the_reference() {
     let mut random = Rng::with_seed(4);
     for shape in [(1, 1, 1), (3, 2, 7), (80, 5, 2), (48, 16, 3), (33, 300, 70), (16, 3, 131)] {

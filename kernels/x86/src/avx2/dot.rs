@@ -18,7 +18,7 @@ impl Dot for Avx2 {
     type Simd = Self;
     const TILE_TOKENS: usize = 4;
     const EXPAND_FROM: usize = 16;
-    const STREAM_AHEAD: usize = 2048;
+    const STREAM_AHEAD: usize = 1024;
 
     #[inline(always)]
     fn simd(self) -> Self {
@@ -33,7 +33,7 @@ impl Dot for Avx2 {
     #[inline(always)]
     fn tile(self, tokens: usize, job: impl TileJob) {
         match tokens {
-            1 => job.run::<2, 2, 1>(),
+            1 => job.run::<4, 2, 1>(),
             2 => job.run::<2, 2, 2>(),
             3 => job.run::<2, 2, 3>(),
             _ => job.run::<2, 2, 4>(),

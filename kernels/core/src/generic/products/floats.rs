@@ -10,9 +10,6 @@ use crate::{Encoding, Format, Inputs, PANEL_ROWS, Panels, Rows, inline};
 /// The most bytes of a panel that tiles of tokens share, which must stay in the first-level cache.
 const STRIP_BYTES: usize = 16 << 10;
 
-/// How far ahead to fetch a panel that streams past once.
-const STREAM_AHEAD: usize = 1024;
-
 /// A few tokens by some columns of a run of panels.
 pub struct FloatTile<'a> {
     /// F32, F16 or BF16.
@@ -31,9 +28,9 @@ pub struct FloatTile<'a> {
     pub out_stride: usize,
     /// Whether to add to `out`, or to overwrite it.
     pub adds: bool,
-    /// Where as many weights again will be read next. A tile of few tokens, which would otherwise
-    /// wait on memory, fetches them as it goes. Any address will do, valid or not.
-    pub next: *const u8,
+    /// Two places from which 16-bit weights will be read next. A tile of few tokens, which would
+    /// otherwise wait on memory, fetches half as much from each as it reads. Any address will do.
+    pub next: [*const u8; 2],
 }
 
 impl FloatTile<'_> {
@@ -95,7 +92,7 @@ pub fn multiply<K: FloatTiles>(
     let out_stride = panels * PANEL_ROWS;
     if tokens <= K::TOKENS {
         let (weights, inputs) = (weights.bytes, Rows::new(values, tokens, columns, stride));
-        let (adds, next) = (false, weights.as_ptr().wrapping_add(STREAM_AHEAD));
+        let (adds, next) = (false, [weights.as_ptr(); 2]);
         return kernel.multiply_tile(FloatTile {
             format,
             weights,
@@ -129,7 +126,7 @@ pub fn multiply<K: FloatTiles>(
                     out: &mut out[first * out_stride + panel * PANEL_ROWS..],
                     out_stride,
                     adds: column > 0,
-                    next: strip.as_ptr(),
+                    next: [strip.as_ptr(); 2],
                 });
                 lookahead.advance(|at| kernel.prefetch(at));
             }
@@ -255,14 +252,12 @@ impl<S: Simd, const FORMAT: u32> Checked<'_, S, FORMAT> {
                 each(&mut sums, inline!(|t, v, _| simd.load(out(t, v))));
             }
             let columns = tile.inputs.columns();
-            let next = tile.next.wrapping_add(offset(row));
             for column in (0..columns / 4).map(|quad| 4 * quad) {
                 if Self::SIZE == 2 && T < S::FLOAT_TILE_TOKENS {
-                    for panel in 0..(V * S::LANES).div_ceil(PANEL_ROWS) {
-                        let at =
-                            next.wrapping_add(panel * tile.panel_stride + column * PANEL_ROWS * 2);
-                        simd.prefetch(at);
-                        simd.prefetch(at.wrapping_add(LINE_BYTES));
+                    let (rows, fetched) = (V * S::LANES, row * columns + column * V * S::LANES);
+                    for line in 0..(4 * rows).div_ceil(LINE_BYTES) {
+                        simd.prefetch(tile.next[0].wrapping_add(fetched + line * LINE_BYTES));
+                        simd.prefetch(tile.next[1].wrapping_add(fetched + line * LINE_BYTES));
                     }
                 }
                 simd.add_columns::<4, V, T>(

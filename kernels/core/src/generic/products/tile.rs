@@ -4,6 +4,7 @@
 //! scales holds: for a run, or for a whole block when its groups have integer scales.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::format::{RUN_LEN, Table};
@@ -13,6 +14,9 @@ use crate::{PANEL_ROWS, QuantisedRun, inline, unroll};
 
 type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
 type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+
+/// Streams shorter than this end before the hardware has learnt to follow them.
+const LEAST_STREAM_BYTES: usize = 16 << 10;
 
 /// The size of a decoded run.
 const EXPANDED_RUN_BYTES: usize = STEPS * LINE_BYTES;
@@ -85,34 +89,53 @@ pub(super) struct Tile<'a, D, P> {
 
 impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
     #[inline(always)]
-    fn run<const V: usize, const NARROW: usize, const T: usize>(self) {
+    fn run<const V: usize, const NARROW: usize, const T: usize>(mut self) {
+        let (dot, panels) = (self.dot, self.panels);
         if const { T == D::TILE_TOKENS && worth_expanding::<D, P>() } && self.expanded.is_some() {
-            self.dot.with_features(inline!(|| self.multiply::<V, T, true>()));
+            dot.with_features(inline!(|| self.multiply::<NARROW, T, true>(0..1)));
+        } else if const { V > NARROW } {
+            let streams = V * D::Simd::LANES / PANEL_ROWS;
+            let is_long = self.weights.len() >= streams * LEAST_STREAM_BYTES;
+            let wide = if is_long { panels - panels % streams } else { 0 };
+            dot.with_features(inline!(|| {
+                self.multiply::<V, T, false>(0..wide);
+                self.multiply::<NARROW, T, false>(wide..panels);
+            }));
         } else {
-            self.dot.with_features(inline!(|| self.multiply::<V, T, false>()));
+            dot.with_features(inline!(|| self.multiply::<V, T, false>(0..panels)));
         }
     }
 }
 
 impl<D: Dot, P: Packing> Tile<'_, D, P> {
+    /// A tile that spans several panels takes them from as many equal parts of `panels`. Memory
+    /// serves a few long streams faster than one.
     #[inline(always)]
-    fn multiply<const V: usize, const T: usize, const EXPANDED: bool>(self) {
+    fn multiply<const V: usize, const T: usize, const EXPANDED: bool>(
+        &mut self,
+        panels: Range<usize>,
+    ) {
         let (simd, lanes, layout) = (self.dot.simd(), D::Simd::LANES, P::LAYOUT);
-        let (blocks, rows) = (self.blocks, if EXPANDED { 1 } else { self.panels } * PANEL_ROWS);
+        let (blocks, streams) = (self.blocks, (V * lanes).div_ceil(PANEL_ROWS));
+        let (panel_bytes, stream_panels) = (blocks * layout.bytes(), panels.len() / streams);
         let expanded = self.expanded.unwrap_or_default();
-        assert!(PANEL_ROWS.is_multiple_of(V * lanes));
+        assert!((streams * PANEL_ROWS).is_multiple_of(V * lanes));
         assert!(self.inputs.len() >= blocks * layout.runs * size_of::<QuantisedRun<T>>());
-        assert!(self.weights.len() >= rows / PANEL_ROWS * blocks * layout.bytes());
-        assert!(self.out.len() >= (T - 1) * self.out_stride + rows);
+        assert!(self.weights.len() >= panels.end * panel_bytes);
+        assert!(self.out.len() >= (T - 1) * self.out_stride + panels.end * PANEL_ROWS);
         assert!(!EXPANDED || size_of_val(expanded) >= blocks * layout.runs * EXPANDED_RUN_BYTES);
 
-        for row in (0..rows / (V * lanes)).map(|tile| tile * V * lanes) {
+        let tile_rows = V * lanes / streams;
+        for tile in 0..stream_panels * PANEL_ROWS / tile_rows {
+            let row = panels.start * PANEL_ROWS + tile * tile_rows;
             // SAFETY: the assertions above keep every pointer within its slice, and the product's
             // own checks have shown the weights and the inputs to be aligned.
             unsafe {
-                let out = self.out.as_mut_ptr().add(row);
-                let out =
-                    |token: usize, vector: usize| out.add(token * self.out_stride + vector * lanes);
+                let (out, out_stride) = (self.out.as_mut_ptr().add(row), self.out_stride);
+                let out = |token: usize, vector: usize| {
+                    let (stream, row) = (vector * lanes / PANEL_ROWS, vector * lanes % PANEL_ROWS);
+                    out.add(token * out_stride + stream * stream_panels * PANEL_ROWS + row)
+                };
                 let mut sums = [[simd.splat(0.0); V]; T];
                 if self.adds {
                     each(&mut sums, inline!(|t, v, _| simd.load(out(t, v))));
@@ -121,7 +144,8 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
                     dot: self.dot,
                     table: self.table,
                     row: row % PANEL_ROWS,
-                    weights: self.weights.as_ptr().add(row / PANEL_ROWS * blocks * layout.bytes()),
+                    weights: self.weights.as_ptr().add(row / PANEL_ROWS * panel_bytes),
+                    stream_bytes: stream_panels * panel_bytes,
                     expanded: expanded.as_ptr().cast(),
                     inputs: self.inputs.as_ptr().cast(),
                     packing: PhantomData,
@@ -167,6 +191,8 @@ struct Cursor<'a, D, P, const V: usize, const T: usize, const EXPANDED: bool> {
     /// The first of the tile's rows in the panel.
     row: usize,
     weights: *const u8,
+    /// How far apart the blocks lie, in a tile that spans several panels.
+    stream_bytes: usize,
     expanded: *const u8,
     inputs: *const QuantisedRun<T>,
     packing: PhantomData<P>,
@@ -182,14 +208,24 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         self.inputs = self.inputs.wrapping_add(P::LAYOUT.runs);
     }
 
+    /// How far a vector's block is from the first, and its first row there.
+    #[inline(always)]
+    fn place(&self, vector: usize) -> (usize, usize) {
+        let row = vector * D::Simd::LANES;
+        (row / PANEL_ROWS * self.stream_bytes, self.row + row % PANEL_ROWS)
+    }
+
     /// Asks for one run's share of a block further on.
     #[inline(always)]
     fn prefetch(&self, run: usize) {
         if D::STREAM_AHEAD > 0 && !EXPANDED {
             let share = const { P::LAYOUT.bytes().div_ceil(P::LAYOUT.runs) };
             let start = self.weights.wrapping_add(D::STREAM_AHEAD + run * share);
-            for line in 0..share.div_ceil(LINE_BYTES) {
-                self.dot.simd().prefetch(start.wrapping_add(line * LINE_BYTES));
+            for stream in 0..(V * D::Simd::LANES).div_ceil(PANEL_ROWS) {
+                let start = start.wrapping_add(stream * self.stream_bytes);
+                for line in 0..share.div_ceil(LINE_BYTES) {
+                    self.dot.simd().prefetch(start.wrapping_add(line * LINE_BYTES));
+                }
             }
         }
     }
@@ -294,7 +330,8 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                 (self.weights.add(layout.codes_at() + run * layout.run_bytes()), layout.bits())
             };
             let codes = inline!(move |step: usize, vector: usize| {
-                let lane = start.add(4 * (self.row + vector * D::Simd::LANES));
+                let (block, row) = self.place(vector);
+                let lane = start.add(block + 4 * row);
                 if EXPANDED {
                     simd.load_ints(lane.add(step * LINE_BYTES).cast())
                 } else {
@@ -324,8 +361,8 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         for (index, vector) in vectors.iter_mut().enumerate() {
             // SAFETY: the caller vouches for the offset, and the tile lies within the 16 rows.
             *vector = unsafe {
-                let at =
-                    self.weights.add(offset).cast::<u16>().add(self.row + index * D::Simd::LANES);
+                let (block, row) = self.place(index);
+                let at = self.weights.add(block + offset).cast::<u16>().add(row);
                 if matches!(P::LAYOUT.scales, Scales::Bf16) {
                     simd.load_bf16(at)
                 } else {
@@ -339,9 +376,22 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
     /// The tile's share of one group's sixteen bytes, in the array at an offset in the block.
     #[inline(always)]
     unsafe fn bytes(&self, offset: usize, group: usize) -> [Ints<D>; V] {
-        let at = offset + group * PANEL_ROWS + self.row;
-        // SAFETY: the caller vouches for the group, and the tile lies within the 16 rows.
-        unsafe { self.dot.simd().load_i8_vectors(self.weights.add(at).cast()) }
+        let simd = self.dot.simd();
+        // SAFETY: the caller vouches for the group, and each vector lies within its panel's rows.
+        unsafe {
+            let at = inline!(|vector: usize| {
+                let (block, row) = self.place(vector);
+                self.weights.add(block + offset + group * PANEL_ROWS + row).cast()
+            });
+            if V * D::Simd::LANES <= PANEL_ROWS {
+                return simd.load_i8_vectors(at(0));
+            }
+            let mut vectors = [simd.splat_int(0); V];
+            for (index, vector) in vectors.iter_mut().enumerate() {
+                *vector = simd.load_i8(at(index));
+            }
+            vectors
+        }
     }
 }
 
