@@ -2,12 +2,20 @@
 
 use std::env;
 
+const LINKER_ARGUMENTS: [&str; 5] = [
+    "-soname,libsiskin_jni.so",
+    "-z,max-page-size=16384",
+    // Keeps out what other crates export, and the code that only that would need.
+    "--exclude-libs,ALL",
+    // These two make it smaller. Android has read packed relocations since API 23.
+    "--icf=all",
+    "--pack-dyn-relocs=android",
+];
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("android") {
-        // The first keeps out what other crates export, and the code that only that would need.
-        for argument in ["--exclude-libs,ALL", "-soname,libsiskin_jni.so", "-z,max-page-size=16384"]
-        {
+        for argument in LINKER_ARGUMENTS {
             println!("cargo::rustc-link-arg-cdylib=-Wl,{argument}");
         }
     }
