@@ -12,7 +12,9 @@ use crate::{
 /// Puts two replicas behind HAProxy, and then sends one server 2,000 requests.
 pub fn server() -> Result<()> {
     let haproxy = setup::locate("haproxy", &["haproxy"])?;
-    ignored_tests(&["serve::replicas", "serve::soak"]).env("HAPROXY", haproxy).run()
+    let mut tests = ignored_tests(&["serve::replicas", "serve::soak"]);
+    // glibc's pool for each thread fills at its own pace, by more than a small leak would.
+    tests.env("HAPROXY", haproxy).env("MALLOC_ARENA_MAX", "1").run()
 }
 
 /// Lints the chat page, checks its types, and drives it in Chromium.

@@ -89,6 +89,6 @@ fn two_thousand_requests_leave_memory_flat() {
     assert!(answers("error") == 0.0 && answers("abandoned") > 0.0);
     assert_eq!(server.metric("requests_waiting"), 0.0);
     eventually("connections to close", || descriptors() <= at_start + CLIENTS);
-    // The first rounds grow the sessions and the arena. The allocator's pools settle more slowly.
-    assert!(memory[ROUNDS - 1] - memory[1] < 2048.0, "{memory:?}");
+    // The first rounds grow the sessions and the arena.
+    assert!(memory[ROUNDS - 1] - memory[1] < 1536.0, "{memory:?}");
 }
