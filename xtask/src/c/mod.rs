@@ -78,10 +78,11 @@ fn install(arch: Option<Arch>, built: &Path, prefix: PathBuf) -> Result<PathBuf>
 /// in the same program. So it is linked into one object, in which only the interface stays global.
 fn seal_archive(arch: Option<Arch>, archive: &Path, lib: &Path) -> Result<()> {
     let (object, functions) = (lib.join("siskin.o"), declared()?);
-    tool(arch, "ld")
+    // On 32-bit Arm, GNU ld 2.40 makes an object that it then crashes on.
+    command([setup::lld_folder()?.join("ld.lld")])
         // Groups go by name, even a local one, so another library's could replace them.
         .args(["--relocatable", "--force-group-allocation", "--gc-sections", "--strip-debug"])
-        .args(functions.iter().map(|name| format!("--require-defined={name}")))
+        .args(functions.iter().map(|name| format!("--undefined={name}")))
         .args([archive, Path::new("-o"), &object])
         .run()?;
     tool(arch, "objcopy")
