@@ -54,7 +54,7 @@ pub use cancel::Cancel;
 pub use context::{Context, ContextBuilder};
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
-pub use gguf::*;
+pub use gguf::{FromValue, Gguf, GgufWriter, TensorInfo, TensorType, TensorWriter, Value};
 pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
 pub use plan::{Pass, Plan, StepTime};
 pub use shape::{Dim, IntoShape, Size};

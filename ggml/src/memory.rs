@@ -19,6 +19,10 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// From this size on memory is mapped, so that pages cost nothing until they are touched.
 const LEAST_MAPPED: usize = 128 << 10;
 
+/// What a large allocation leaves of the address space. Small ones abort if they fail, so the large
+/// one has to be the one that does.
+const HEADROOM: usize = 24 << 20;
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 struct Line([u8; LINE]);
@@ -45,7 +49,9 @@ impl Default for Memory {
 impl Memory {
     pub fn new(len: usize) -> Result<Self> {
         if len >= LEAST_MAPPED {
-            return Self::mapped(len).ok_or_else(|| cannot_allocate(len));
+            return Self::mapped(len)
+                .filter(|_| has_headroom())
+                .ok_or_else(|| cannot_allocate(len));
         }
         let lines = bytemuck::try_zeroed_vec(len.div_ceil(LINE));
         Ok(Self::on_heap(lines.map_err(|()| cannot_allocate(len))?, len))
@@ -75,6 +81,9 @@ impl Memory {
         let mapping = MmapOptions::new().offset(offset).len(len).map_raw_read_only(file)?;
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);
+        if !has_headroom() {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let start = NonNull::new(mapping.as_mut_ptr()).expect("a mapping has an address");
         Ok(Arc::new(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) }))
     }
@@ -162,10 +171,17 @@ pub(crate) fn fits(size: Option<usize>) -> Result<usize> {
 }
 
 /// Like `vec![0; len]`, but a size that cannot be had is an error.
-pub(crate) fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| cannot_allocate(len.saturating_mul(size_of::<T>())))
+pub(crate) fn zeros<T: Zeroable>(len: impl TryInto<usize>) -> Result<Vec<T>> {
+    let len = fits(len.try_into().ok())?;
+    let bytes = len.saturating_mul(size_of::<T>());
+    let values = bytemuck::try_zeroed_vec(len).ok();
+    values.filter(|_| bytes < LEAST_MAPPED || has_headroom()).ok_or_else(|| cannot_allocate(bytes))
+}
+
+fn has_headroom() -> bool {
+    MmapMut::map_anon(HEADROOM).is_ok()
 }
 
 fn cannot_allocate(bytes: usize) -> Error {
-    Error::new(ErrorKind::OutOfMemory, format!("cannot allocate {bytes} bytes"))
+    Error::new(ErrorKind::OutOfMemory, format!("not enough memory: cannot allocate {bytes} bytes"))
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// A set of cores, numbered as the operating system numbers them.
 ///
@@ -44,7 +44,7 @@ impl FromStr for CpuMask {
         let Some(digits) = digits.filter(|digits| !digits.is_empty()) else {
             let message =
                 format!("{text:?} is not a hexadecimal CPU mask, such as 0xf0 for cores 4 to 7");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         };
         Ok((0..4 * digits.len()).filter(|core| digits[core / 4] >> (core % 4) & 1 == 1).collect())
     }
@@ -63,6 +63,7 @@ impl fmt::Display for CpuMask {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorKind;
 
     #[test]
     fn masks_are_read_and_written_in_hexadecimal() {

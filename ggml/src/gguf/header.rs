@@ -7,6 +7,7 @@ use super::{
     source::Source,
     value::{ARRAY_ID, Kind},
 };
+use crate::memory::zeros;
 use crate::{Error, ErrorKind, Result};
 
 // Far above real use: the largest published headers take about 16 MB, for a few thousand tensors.
@@ -104,7 +105,7 @@ impl Parser<'_> {
         const READ_AHEAD: u64 = 64 << 10;
         let wanted = self.expect(len)?;
         if wanted > self.buffer.len() - self.used {
-            self.buffer = super::zeroed(len.max(READ_AHEAD).min(self.source.len - self.position))?;
+            self.buffer = zeros(len.max(READ_AHEAD).min(self.source.len - self.position))?;
             self.source.read_at(self.position, &mut self.buffer)?;
             self.used = 0;
         }

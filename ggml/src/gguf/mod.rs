@@ -37,12 +37,3 @@ fn alignment(stated: Option<&Value>) -> Result<u64, String> {
     let bytes = value.get::<u32>().filter(|bytes| bytes.is_power_of_two());
     bytes.map(u64::from).ok_or_else(|| format!("{ALIGNMENT_KEY} is {value}, not a power of two"))
 }
-
-/// A zeroed buffer, or an error where `vec!` would abort.
-fn zeroed<T: bytemuck::Zeroable>(len: u64) -> crate::Result<Vec<T>> {
-    let buffer = usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok());
-    buffer.ok_or_else(|| {
-        let bytes = len.saturating_mul(size_of::<T>() as u64);
-        Error::new(ErrorKind::OutOfMemory, format!("not enough memory for {bytes} bytes"))
-    })
-}

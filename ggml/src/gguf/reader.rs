@@ -113,26 +113,6 @@ impl Gguf {
         value.get().map(Some).ok_or_else(mismatch)
     }
 
-    /// `count` values from a key that may be absent, and holds either a list of that many or one
-    /// value for all, as a setting that can vary by layer does.
-    pub fn get_repeated<'a, T>(&'a self, key: &str, count: usize) -> Result<Option<Vec<T>>>
-    where
-        T: FromValue<'a> + Clone,
-        Vec<T>: FromValue<'a>,
-    {
-        match self.get_opt::<&Value>(key)?.map(Value::array_len) {
-            None => Ok(None),
-            Some(Some(len)) if len == count => self.get_opt(key),
-            Some(Some(len)) => Err(self.fault(format!("{key} has {len} values, not {count}"))),
-            Some(None) => {
-                let mut values = Vec::new();
-                values.try_reserve_exact(count).map_err(std::io::Error::from)?;
-                values.resize(count, self.get::<T>(key)?);
-                Ok(Some(values))
-            }
-        }
-    }
-
     /// Every tensor, in the file's order.
     pub fn tensors(&self) -> &[TensorInfo] {
         &self.tensors

@@ -55,7 +55,7 @@ impl Source {
         if start.checked_add(len).is_none_or(|end| end > status.len()) {
             let size = status.len();
             let message = format!("{len} bytes at offset {start} do not fit in a file of {size}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         let (modified, changed) = (status.modified().ok(), change_time(&status));
         Ok(Self { name, path: None, len, file, start, modified, changed })

@@ -2,7 +2,8 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use super::{TensorType, source::Source, zeroed};
+use super::{TensorType, source::Source};
+use crate::memory::zeros;
 use crate::{Error, ErrorKind, Result};
 
 /// A tensor in a GGUF file: its name, shape and type, and the means to read its bytes.
@@ -86,7 +87,7 @@ impl TensorInfo {
         let (wanted, size) = (buffer.len() as u64, self.byte_len.unwrap_or(0));
         if offset.checked_add(wanted).is_none_or(|end| end > size) {
             let message = format!("cannot read {wanted} bytes at offset {offset} of {size}");
-            return Err(self.blame(Error::new(ErrorKind::InvalidInput, message)));
+            return Err(self.blame(Error::invalid_input(message)));
         }
         self.source.read_at(self.offset + offset, buffer).map_err(|error| self.blame(error))
     }
@@ -94,7 +95,7 @@ impl TensorInfo {
     /// Reads and decodes the whole tensor.
     pub fn to_f32(&self) -> Result<Vec<f32>> {
         let stored = self.tensor_type()?;
-        let mut blocks = zeroed(self.byte_len.unwrap_or(0)).map_err(|error| self.blame(error))?;
+        let mut blocks = zeros(self.byte_len.unwrap_or(0)).map_err(|error| self.blame(error))?;
         self.read_at(0, &mut blocks)?;
         stored.dequantize(&blocks).map_err(|error| self.blame(error))
     }

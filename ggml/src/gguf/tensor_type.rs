@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use siskin_kernels::Format;
 
-use super::zeroed;
+use crate::memory::zeros;
 use crate::{Error, ErrorKind, Result};
 
 /// How a tensor's values are stored: as floats, or in quantised blocks.
@@ -126,7 +126,7 @@ impl TensorType {
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let bytes = self.tensor_bytes(&[values.len()]);
-        let mut blocks = zeroed(bytes.map_err(|why| Error::new(ErrorKind::InvalidInput, why))?)?;
+        let mut blocks = zeros(bytes.map_err(Error::invalid_input)?)?;
         self.format().quantize(values, &mut blocks);
         Ok(blocks)
     }
@@ -136,9 +136,9 @@ impl TensorType {
         let (given, size) = (blocks.len(), self.block_bytes());
         if !given.is_multiple_of(size) {
             let message = format!("{given} bytes are not whole {self} blocks of {size} bytes");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
-        let mut values = zeroed((given / size) as u64 * self.block_len() as u64)?;
+        let mut values = zeros((given / size) as u64 * self.block_len() as u64)?;
         self.format().dequantize(blocks, &mut values);
         Ok(values)
     }
@@ -152,7 +152,7 @@ impl FromStr for TensorType {
         Self::all().find(|known| known.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             let known = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
             let message = format!("unknown tensor type {name:?}; the types are {known}");
-            Error::new(ErrorKind::InvalidInput, message)
+            Error::invalid_input(message)
         })
     }
 }

@@ -9,7 +9,7 @@ use super::{
     ALIGNMENT_KEY, MAGIC, MAX_RANK, TensorType, Value, alignment,
     value::{ARRAY_ID, Kind},
 };
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const VERSION: u32 = 3;
 
@@ -44,7 +44,7 @@ struct Declared {
 }
 
 fn misuse(message: String) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
+    Error::invalid_input(message)
 }
 
 impl GgufWriter {

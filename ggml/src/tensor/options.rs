@@ -35,8 +35,8 @@ impl LoadOptions {
     }
 
     /// Calls `observer` with the bytes done and the bytes in all, on the calling thread. The first
-    /// number rises from 0 to the second. The context is busy meanwhile, so `observer` must not
-    /// use it.
+    /// number rises from 0 to the second. The context is busy meanwhile, so a use of it by
+    /// `observer` is an error.
     pub fn on_progress(self, observer: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         Self { observer: Some(Arc::new(observer)), ..self }
     }

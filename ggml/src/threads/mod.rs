@@ -1,14 +1,18 @@
 //! Sharing work among threads.
 
+mod board;
 mod division;
+mod grain;
 mod scratch;
+mod sync;
 mod team;
 mod turns;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use division::{Division, Part};
-pub(crate) use team::{Grain, Team};
+pub(crate) use grain::Grain;
+pub(crate) use team::Team;
 pub(crate) use turns::Turns;
 
 /// Locks a mutex whose contents a panic cannot leave half changed.

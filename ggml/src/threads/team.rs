@@ -1,107 +1,33 @@
 //! The threads of a context.
 //!
-//! The caller leads: it runs a pass as ordinary serial code, and posts each large loop on a board
-//! from which it and the workers claim ranges. A loop ends when its ranges are done, not when every
-//! thread has shown up, so a worker that is asleep or has lost its core holds nobody back, and a
-//! small loop costs nothing. A worker that finds no work for a while returns to rayon to sleep.
+//! The caller leads: it runs a pass as ordinary serial code, and posts each large loop on a
+//! [board](super::board). A worker that finds no work for a while returns to rayon to sleep.
 
-#![allow(unsafe_code)]
-
-use std::any::Any;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::board::{Apart, Board, Leader, Task};
 use super::scratch::Scratch;
-use super::{Division, lock};
+use super::sync::wait_briefly;
+use super::{Division, Grain, lock};
 use crate::cpu::Placement;
 use crate::{Error, ErrorKind, Result};
 
-/// How often a waiting thread looks before it offers its core to others: some microseconds.
-const SPINS: usize = 400;
-/// How long a thread waits before it sleeps: enough to bridge the gap between two tokens.
-const PATIENCE: Duration = Duration::from_millis(1);
-/// How long the leader sleeps between looks, once its patience is spent.
-const NAP: Duration = Duration::from_micros(50);
-/// Work that takes about a microsecond, and is not worth moving to another core.
-const LEAST_COST: usize = 4096;
-
-/// How many units of a loop a thread claims at once. Within these bounds it takes a share of what
-/// is left, so that runs are long at first and the threads still finish together.
-#[derive(Clone, Copy)]
-pub(crate) struct Grain {
-    least: usize,
-    most: usize,
-}
-
-impl Grain {
-    /// For units that each cost as much as reading and writing this many floats.
-    #[inline]
-    pub fn for_cost(cost: usize) -> Self {
-        Self::at_least(LEAST_COST.div_ceil(cost.max(1)))
-    }
-
-    #[inline]
-    pub fn at_least(least: usize) -> Self {
-        Self { least, most: usize::MAX }
-    }
-
-    /// For units whose costs differ widely.
-    #[inline]
-    pub fn at_most(self, most: usize) -> Self {
-        Self { most: most.max(self.least), ..self }
-    }
-
-    /// Whether a loop is long enough for two threads.
-    #[inline]
-    pub(super) fn splits(self, count: usize) -> bool {
-        count / 2 >= self.least
-    }
-
-    /// What one of some threads claims of the units that are left.
-    #[inline]
-    pub(super) fn portion(self, left: usize, threads: usize) -> usize {
-        (left / (2 * threads)).min(self.most).max(self.least).min(left)
-    }
-}
-
-type Task<'a> = dyn Fn(Range<usize>, &mut Scratch) + Sync + 'a;
-
-/// A loop, which lives on the leader's stack.
-struct Job<'a> {
-    count: usize,
-    task: &'a Task<'a>,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
-}
-
-/// Keeps a value off its neighbours' cache lines.
-#[derive(Default)]
-#[repr(align(128))]
-struct Apart<T>(T);
-
-#[derive(Default)]
-struct Offer {
-    unclaimed: AtomicUsize,
-    least: AtomicUsize,
-    most: AtomicUsize,
-    job: AtomicPtr<()>,
-}
-
-struct Board {
-    offer: Apart<Offer>,
-    unfinished: Apart<AtomicUsize>,
+/// What the workers share.
+struct Crew {
+    board: Arc<Board<Scratch>>,
     awake: AtomicUsize,
     /// One for each worker.
     scratch: Box<[Apart<Mutex<Scratch>>]>,
 }
 
 pub(crate) struct Team {
-    board: Arc<Board>,
+    leader: Leader<Scratch>,
+    crew: Arc<Crew>,
     workers: Option<ThreadPool>,
     scratch: Scratch,
     /// The size of every thread's scratch.
@@ -114,14 +40,14 @@ impl Team {
         let count = placement.threads() - 1;
         let workers = (count > 0).then(|| start_workers(count, placement.clone())).transpose()?;
         let count = workers.as_ref().map_or(0, ThreadPool::current_num_threads);
-        let board = Arc::new(Board {
-            offer: Apart::default(),
-            unfinished: Apart::default(),
+        let leader = Leader::new(count + 1);
+        let crew = Arc::new(Crew {
+            board: Arc::clone(leader.board()),
             awake: AtomicUsize::new(0),
             scratch: (0..count).map(|_| Apart::default()).collect(),
         });
         let division = Division::new(count + 1, placement.matrix_units());
-        Ok(Self { board, workers, scratch: Scratch::default(), scratch_bytes: 0, division })
+        Ok(Self { leader, crew, workers, scratch: Scratch::default(), scratch_bytes: 0, division })
     }
 
     pub fn division(&self) -> Division {
@@ -178,83 +104,33 @@ impl Team {
         let bytes = bytes.next_multiple_of(1 << 20);
         self.scratch_bytes = 0;
         self.scratch.reserve(bytes)?;
-        for scratch in &self.board.scratch {
+        for scratch in &self.crew.scratch {
             lock(&scratch.0).reserve(bytes)?;
         }
         self.scratch_bytes = bytes;
         Ok(())
     }
 
-    fn run(&mut self, count: usize, grain: Grain, task: &Task<'_>) {
+    fn run(&mut self, count: usize, grain: Grain, task: &Task<'_, Scratch>) {
         let Some(workers) = self.workers.as_ref().filter(|_| grain.splits(count)) else {
             return task(0..count, &mut self.scratch);
         };
-        let board = &self.board;
-        for _ in board.awake.load(Relaxed)..board.scratch.len().min(count - 1) {
-            board.awake.fetch_add(1, Relaxed);
-            let board = Arc::clone(board);
-            workers.spawn(move || board.help());
+        for _ in self.crew.awake.load(Relaxed)..self.crew.scratch.len().min(count - 1) {
+            self.crew.awake.fetch_add(1, Relaxed);
+            let crew = Arc::clone(&self.crew);
+            workers.spawn(move || crew.help());
         }
-
-        let job = Job { count, task, panic: Mutex::new(None) };
-        let offer = &board.offer.0;
-        board.unfinished.0.store(count, Relaxed);
-        offer.job.store((&raw const job).cast_mut().cast(), Relaxed);
-        offer.least.store(grain.least, Relaxed);
-        offer.most.store(grain.most, Relaxed);
-        offer.unclaimed.store(count, Release);
-
-        board.work(&mut self.scratch);
-        let finished = || board.unfinished.0.load(Acquire) == 0;
-        if !wait_briefly(finished) {
-            while !finished() {
-                std::thread::sleep(NAP);
-            }
-        }
-        if let Ok(Some(panic)) = job.panic.into_inner() {
-            resume_unwind(panic);
-        }
+        self.leader.run(count, grain, task, &mut self.scratch);
     }
 }
 
-impl Board {
+impl Crew {
     fn help(&self) {
         let index = rayon::current_thread_index().expect("workers run in the team's pool");
-        while wait_briefly(|| self.offer.0.unclaimed.load(Relaxed) > 0) {
-            self.work(&mut lock(&self.scratch[index].0));
+        while wait_briefly(|| self.board.has_work()) {
+            self.board.work(&mut lock(&self.scratch[index].0));
         }
         self.awake.fetch_sub(1, Relaxed);
-    }
-
-    /// Claims and runs ranges until none is left.
-    fn work(&self, scratch: &mut Scratch) {
-        let offer = &self.offer.0;
-        let threads = self.scratch.len() + 1;
-        let mut done = 0;
-        let mut left = offer.unclaimed.load(Acquire);
-        while left > 0 {
-            let (least, most) = (offer.least.load(Relaxed), offer.most.load(Relaxed));
-            let take = Grain { least, most }.portion(left, threads);
-            match offer.unclaimed.compare_exchange_weak(left, left - take, Acquire, Acquire) {
-                Ok(_) => done += take,
-                Err(now) => {
-                    left = now;
-                    continue;
-                }
-            }
-            // SAFETY: the leader posts a job before its units, and keeps it alive until all of them
-            // are reported finished. This thread has claimed some and not yet reported them.
-            let job = unsafe { &*offer.job.load(Relaxed).cast::<Job<'_>>() };
-            let first = job.count - left;
-            let task = AssertUnwindSafe(|| (job.task)(first..first + take, scratch));
-            if let Err(panic) = catch_unwind(task) {
-                *lock(&job.panic) = Some(panic);
-            }
-            left = offer.unclaimed.load(Acquire);
-        }
-        if done > 0 {
-            self.unfinished.0.fetch_sub(done, Release);
-        }
     }
 }
 
@@ -268,26 +144,10 @@ fn start_workers(count: usize, placement: Placement) -> Result<ThreadPool> {
     })
 }
 
-/// Whether `ready` came true soon. Yielding matters when threads outnumber cores: the thread that
-/// is waited for may need this one's core.
-fn wait_briefly(ready: impl Fn() -> bool) -> bool {
-    let mut since = None;
-    loop {
-        for _ in 0..SPINS {
-            if ready() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        if since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-            return false;
-        }
-        std::thread::yield_now();
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
     use super::*;
 
     fn team(threads: usize) -> Team {
@@ -321,8 +181,8 @@ mod tests {
                 })
             }));
             assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a worker's fault"));
-            while team.board.awake.load(Relaxed) > 0 {
-                std::thread::sleep(NAP);
+            while team.crew.awake.load(Relaxed) > 0 {
+                std::thread::yield_now();
             }
         }
     }

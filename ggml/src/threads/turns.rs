@@ -1,8 +1,10 @@
 //! A lock that callers get in order of arrival.
 
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::thread::{self, ThreadId};
 
 use super::lock;
+use crate::{Error, Result};
 
 /// A value that callers use in turn. A waiting caller sleeps: if it waited inside rayon it could
 /// steal a job that wants the same value, and deadlock.
@@ -16,6 +18,7 @@ pub(crate) struct Turns<T> {
 struct Queue {
     issued: u64,
     serving: u64,
+    holder: Option<ThreadId>,
 }
 
 /// Calls the next in the queue, even on a panic.
@@ -26,12 +29,17 @@ impl<T> Turns<T> {
         Self { queue: Mutex::default(), advanced: Condvar::new(), value: Mutex::new(value) }
     }
 
-    pub fn take<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        let mut queue = lock(&self.queue);
+    pub fn take<R>(&self, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        let (mut queue, caller) = (lock(&self.queue), Some(thread::current().id()));
+        if queue.holder == caller {
+            return Err(Error::invalid_input(
+                "a load's observer cannot use the context that loads",
+            ));
+        }
         let ticket = queue.issued;
         queue.issued += 1;
         let queue = self.advanced.wait_while(queue, |queue| queue.serving != ticket);
-        drop(queue.unwrap_or_else(PoisonError::into_inner));
+        queue.unwrap_or_else(PoisonError::into_inner).holder = caller;
 
         let _turn = Turn(self);
         work(&mut lock(&self.value))
@@ -41,6 +49,7 @@ impl<T> Turns<T> {
 impl<T> Drop for Turn<'_, T> {
     fn drop(&mut self) {
         let mut queue = lock(&self.0.queue);
+        queue.holder = None;
         queue.serving += 1;
         if queue.serving != queue.issued {
             self.0.advanced.notify_all();
@@ -55,16 +64,30 @@ mod tests {
     #[test]
     fn callers_are_served_in_order_of_arrival() {
         let turns = &Turns::new(Vec::new());
-        std::thread::scope(|scope| {
+        let sign = |caller| {
+            turns.take(|order| {
+                order.push(caller);
+                Ok(order.clone())
+            })
+        };
+        let line_up = thread::scope(|scope| {
             turns.take(|_| {
                 for caller in 0..6 {
-                    scope.spawn(move || turns.take(|order| order.push(caller)));
+                    scope.spawn(move || sign(caller).unwrap());
                     while lock(&turns.queue).issued < caller + 2 {
-                        std::thread::yield_now();
+                        thread::yield_now();
                     }
                 }
-            });
+                Ok(())
+            })
         });
-        assert_eq!(turns.take(|order| order.clone()), [0, 1, 2, 3, 4, 5]);
+        assert_eq!(line_up.and_then(|()| sign(6)).unwrap(), [0, 1, 2, 3, 4, 5, 6]);
+    }
+
+    #[test]
+    fn a_caller_does_not_wait_for_itself() {
+        let turns = Turns::new(());
+        assert!(turns.take(|()| turns.take(|()| Ok(()))).is_err());
+        assert!(turns.take(|()| Ok(())).is_ok());
     }
 }

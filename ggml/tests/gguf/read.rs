@@ -37,9 +37,6 @@ fn integers_of_any_width_are_read_if_they_fit() {
     }
     assert_eq!(file.get_opt::<u32>("absent").unwrap(), None);
     assert_says(file.get::<u32>("absent"), &["model.gguf", "absent", "missing"]);
-    assert_eq!(file.get_repeated::<u32>("a", 2).unwrap(), Some(vec![7, 7]));
-    assert_eq!(file.get_repeated::<u32>("list", 2).unwrap(), Some(vec![7, 8]));
-    assert_says(file.get_repeated::<u32>("list", 3), &["list has 2 values, not 3"]);
 }
 
 #[test]

@@ -34,7 +34,7 @@ impl Placement {
         let most = MAX_THREADS.max(topology.cores.len());
         if let Some(threads) = threads.filter(|threads| !(1..=most).contains(threads)) {
             let message = format!("cannot run {threads} threads; choose from 1 to {most}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         let chosen = match mask {
             Some(mask) => masked(topology, mask)?,
@@ -95,7 +95,7 @@ fn masked<'t>(topology: &'t Topology, mask: &CpuMask) -> Result<Vec<&'t Core>> {
     if chosen.is_empty() {
         let allowed: CpuMask = topology.cores.iter().map(Core::id).collect();
         let message = format!("the CPU mask holds none of the cores that may be used, {allowed}");
-        return Err(Error::new(ErrorKind::InvalidInput, message));
+        return Err(Error::invalid_input(message));
     }
     Ok(chosen)
 }

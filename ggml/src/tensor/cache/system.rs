@@ -6,14 +6,16 @@ pub(super) use unix::*;
 pub(super) use windows::*;
 
 #[cfg(unix)]
-#[allow(unsafe_code)]
 mod unix {
     use std::fs::{File, TryLockError};
     use std::io;
-    use std::mem::MaybeUninit;
-    use std::os::fd::AsRawFd;
+
     use std::os::unix::fs::{FileExt, OpenOptionsExt};
     use std::path::Path;
+
+    use rustix::fs::{FlockOperation, flock, fstatvfs};
+    use rustix::io::Errno;
+    use rustix::process::{Resource, getrlimit};
 
     /// A new file that only this user can read, since the model may be no one else's to read.
     pub fn create_private(path: &Path) -> io::Result<File> {
@@ -26,33 +28,19 @@ mod unix {
 
     /// The standard library's does not lock on Android.
     pub fn try_lock(file: &File) -> Result<(), TryLockError> {
-        // SAFETY: the descriptor is open, and the call touches no memory.
-        if unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } == 0 {
-            return Ok(());
-        }
-        match io::Error::last_os_error() {
-            error if error.kind() == io::ErrorKind::WouldBlock => Err(TryLockError::WouldBlock),
-            error => Err(TryLockError::Error(error)),
-        }
+        flock(file, FlockOperation::NonBlockingLockExclusive).map_err(|error| match error {
+            Errno::WOULDBLOCK => TryLockError::WouldBlock,
+            other => TryLockError::Error(other.into()),
+        })
     }
 
     /// The most that `file` can grow to, as far as the system will say. Trying would leave other
     /// programs with a full disk, and passing the process's limit is a signal.
-    #[allow(clippy::useless_conversion, reason = "the types differ between systems")]
     pub fn room(file: &File) -> u64 {
-        let (mut disk, mut limit) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: each call gets room for its result, which is read only if the call succeeds.
-        let (disk, limit) = unsafe {
-            let has_disk = libc::fstatvfs(file.as_raw_fd(), disk.as_mut_ptr()) == 0;
-            let has_limit = libc::getrlimit(libc::RLIMIT_FSIZE, limit.as_mut_ptr()) == 0;
-            (has_disk.then(|| disk.assume_init()), has_limit.then(|| limit.assume_init()))
-        };
         // A file system that keeps no count says that it has no blocks at all.
-        let free = disk.filter(|disk| disk.f_blocks > 0).map_or(u64::MAX, |disk| {
-            u64::from(disk.f_bavail).saturating_mul(u64::from(disk.f_frsize))
-        });
-        let limit = limit.map(|limit| limit.rlim_cur).filter(|&most| most != libc::RLIM_INFINITY);
-        free.min(limit.map_or(u64::MAX, u64::from))
+        let disk = fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0);
+        let free = disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        free.min(getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX))
     }
 }
 

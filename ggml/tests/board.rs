@@ -1,0 +1,79 @@
+//! Runs the thread pool's board under loom, which tries each order of its atomics that C11's memory
+//! model allows. That covers Arm, whose reorderings neither x86 nor an emulator on it shows.
+
+#![cfg(target_arch = "x86_64")]
+#![allow(unsafe_code)]
+
+#[allow(dead_code)]
+#[path = "../src/threads/board.rs"]
+mod board;
+#[allow(dead_code)]
+#[path = "../src/threads/grain.rs"]
+mod grain;
+
+mod sync {
+    pub use loom::sync::atomic::{AtomicPtr, AtomicUsize};
+
+    pub fn wait_until(ready: impl Fn() -> bool) {
+        while !ready() {
+            loom::thread::yield_now();
+        }
+    }
+}
+
+use std::sync::Arc;
+
+use board::Leader;
+use grain::Grain;
+
+/// Plain memory. loom fails if two threads use it with nothing to order them.
+#[derive(Default)]
+struct Slot(loom::cell::Cell<usize>);
+
+// SAFETY: loom runs one thread at a time.
+unsafe impl Sync for Slot {}
+
+impl Slot {
+    fn get(&self) -> usize {
+        self.0.get()
+    }
+}
+
+/// In each loop, a unit reads what the leader has just written and what another unit wrote before.
+fn check(helpers: usize, loops: usize) {
+    const UNITS: usize = 2;
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(move || {
+        let mut leader = Leader::<()>::new(helpers + 1);
+        let help = |_| {
+            let board = Arc::clone(leader.board());
+            loom::thread::spawn(move || (0..loops).for_each(|_| board.work(&mut ())))
+        };
+        let helpers = Vec::from_iter((0..helpers).map(help));
+        let (step, totals) = (Slot::default(), <[[Slot; UNITS]; 3]>::default());
+        for index in 0..loops {
+            let (before, after) = (&totals[index], &totals[index + 1]);
+            step.0.set(1);
+            let task = |units: std::ops::Range<usize>, (): &mut ()| {
+                for unit in units {
+                    let other = before[(unit + 1) % UNITS].get();
+                    after[unit].0.set(after[unit].get() + other + step.get());
+                }
+            };
+            leader.run(UNITS, Grain::at_least(1), &task, &mut ());
+            assert!(after.iter().all(|total| total.get() == index + 1));
+        }
+        helpers.into_iter().for_each(|helper| helper.join().unwrap());
+    });
+}
+
+#[test]
+fn a_helper_may_be_late_for_one_loop_under_loom() {
+    check(1, 2);
+}
+
+#[test]
+fn two_helpers_share_a_loop_under_loom() {
+    check(2, 1);
+}
