@@ -45,6 +45,10 @@ impl Error {
         Self { kind, message: message.into() }
     }
 
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
     /// Says where it happened: `subject: message`.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
         Self::new(self.kind, format!("{subject}: {}", self.message))

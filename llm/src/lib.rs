@@ -31,13 +31,14 @@ pub mod hub;
 mod model;
 mod network;
 mod perplexity;
+mod resources;
 mod sampling;
 mod scheduler;
 mod session;
 mod tokenizer;
 mod tools;
 
-pub use chat::*;
+pub use chat::{Chat, ChatTemplate, Message, Prompt};
 pub use draft::Draft;
 pub use error::{Error, ErrorKind, Result};
 pub use generation::{Batch, Finish, GenerateOptions, Generation, Job, Piece, Usage};
@@ -45,10 +46,16 @@ pub use grammar::JsonSchema;
 pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
-pub use sampling::*;
+pub use sampling::{Logprob, Sampling};
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;
 pub use siskin_ggml::{Cancel, Context, Gguf, StepTime};
-pub use tokenizer::*;
+pub use tokenizer::{EncodeOptions, Tokenizer};
 pub use tools::{ToolCallPart, ToolChoice};
+
+/// For the project's own fuzzer. No ordinary build has it.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use crate::tools::samples::{WRITTEN, assert_cuts_change_nothing};
+}

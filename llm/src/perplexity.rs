@@ -2,7 +2,7 @@
 
 use siskin_ggml::Cancel;
 
-use crate::{EncodeOptions, Error, ErrorKind, Model, Result};
+use crate::{EncodeOptions, Error, Model, Result};
 
 /// The shortest window that has a token to score.
 const MIN_WINDOW: usize = 3;
@@ -32,7 +32,7 @@ impl PerplexityOptions {
         Self { max_chunks: chunks, ..self }
     }
 
-    /// A flag that ends the measurement with [`ErrorKind::Cancelled`].
+    /// A flag that ends the measurement with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
     pub fn cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self }
     }
@@ -108,7 +108,7 @@ impl Model {
         options: &PerplexityOptions,
         mut progress: impl FnMut(&Perplexity),
     ) -> Result<Perplexity> {
-        let refuse = |message: String| Err(Error::new(ErrorKind::InvalidInput, message));
+        let refuse = |message: String| Err(Error::invalid_input(message));
         let (window, limit, tokenizer) = (options.window, self.context_size(), self.tokenizer());
         if !(MIN_WINDOW..=limit).contains(&window) {
             return refuse(format!("the window is {window} tokens, not {MIN_WINDOW} to {limit}"));

@@ -44,17 +44,12 @@ impl Session {
         Generation::new(self, prompt, options)
     }
 
-    /// How many tokens at the start of a prompt the session holds.
-    pub fn common_prefix(&self, prompt: &Prompt) -> Result<usize> {
-        Ok(self.shared_with(&prompt.encode(self.model.tokenizer())?.tokens))
-    }
-
     /// Appends any number of tokens, and returns the logits after the last `keep` of them. After an
     /// error, the session holds the tokens that it held before.
     pub fn eval(&mut self, tokens: &[u32], keep: usize) -> Result<Logits<'_>> {
         if keep > tokens.len() {
             let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         let width = self.model.vocabulary_size();
         let mut logits = mem::take(&mut self.logits);
@@ -199,13 +194,9 @@ impl<'a> Logits<'a> {
         self.values.len() / self.width
     }
 
-    /// One row, with a score for each token of the vocabulary.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such row.
+    /// One row, with a score for each token of the vocabulary. Past the last row, it is empty.
     pub fn row(&self, index: usize) -> &'a [f32] {
-        &self.values[index * self.width..][..self.width]
+        self.values.chunks(self.width).nth(index).unwrap_or_default()
     }
 
     /// All rows, end to end.

@@ -2,110 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::{Error, ErrorKind, Result, ToolChoice};
-
-/// One turn of a conversation.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Message {
-    /// As JSON, because templates read whatever fields their model knows.
-    pub(super) fields: Map<String, Value>,
-}
-
-impl Message {
-    /// Instructions for the whole conversation.
-    pub fn system(content: impl Into<String>) -> Self {
-        Self::new("system", content.into())
-    }
-
-    /// What the user says.
-    pub fn user(content: impl Into<String>) -> Self {
-        Self::new("user", content.into())
-    }
-
-    /// What the model said.
-    pub fn assistant(content: impl Into<String>) -> Self {
-        Self::new("assistant", content.into())
-    }
-
-    /// Any message in OpenAI's form, such as a tool call or its result.
-    pub fn from_json(json: &str) -> Result<Self> {
-        Self::from_value(parse(json)?)
-    }
-
-    /// Who speaks: `system`, `user`, `assistant`, `tool`, or a role of the model's own.
-    pub fn role(&self) -> &str {
-        self.fields["role"].as_str().unwrap_or_default()
-    }
-
-    /// The text of the message, with its parts joined if it has several.
-    pub fn text(&self) -> String {
-        match self.fields.get("content") {
-            Some(Value::String(text)) => text.clone(),
-            Some(Value::Array(parts)) => {
-                parts.iter().filter_map(|part| part["text"].as_str()).collect()
-            }
-            _ => String::new(),
-        }
-    }
-
-    fn new(role: &str, content: String) -> Self {
-        let fields = [("role".into(), role.into()), ("content".into(), content.into())];
-        Self { fields: Map::from_iter(fields) }
-    }
-
-    fn from_value(value: Value) -> Result<Self> {
-        let Value::Object(fields) = value else { return Err(invalid("must be a JSON object")) };
-        let Some(role) = fields.get("role").and_then(Value::as_str) else {
-            return Err(invalid("needs a \"role\" that is text"));
-        };
-        // Many templates pass over a role that they do not know, and the turn would be lost.
-        let usual = role.trim().to_lowercase();
-        if role != usual && ["system", "user", "assistant", "tool"].contains(&usual.as_str()) {
-            return Err(invalid(format!("the role {role:?} must be written {usual:?}")));
-        }
-        match fields.get("content") {
-            None | Some(Value::Null) if ["system", "user"].contains(&role) => {
-                return Err(invalid("needs a \"content\""));
-            }
-            Some(Value::Array(parts)) => {
-                let mut types = parts.iter().filter_map(|part| part["type"].as_str());
-                let is_media =
-                    |name: &&str| ["image", "audio", "video"].iter().any(|m| name.contains(m));
-                if let Some(name) = types.find(is_media) {
-                    let message = format!("content of type {name:?} is not supported, only text");
-                    return Err(Error::new(ErrorKind::Unsupported, message));
-                }
-            }
-            _ => {}
-        }
-        Ok(Self { fields })
-    }
-
-    /// Changes what OpenAI's clients send into what templates expect.
-    fn adapt(&mut self, template: &str) {
-        if self.role() == "developer" && !template.contains("developer") {
-            self.fields["role"] = "system".into();
-        }
-        let is_text = match self.fields.get("content") {
-            Some(Value::Array(parts)) => parts.iter().all(|part| part["type"] == "text"),
-            content => content.is_none_or(Value::is_null),
-        };
-        if is_text {
-            self.fields.insert("content".into(), self.text().into());
-        }
-        let calls = self.fields.get_mut("tool_calls").and_then(Value::as_array_mut);
-        let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
-            self.fields.shift_remove("tool_calls");
-            return;
-        };
-        for arguments in calls.iter_mut().filter_map(|it| it.pointer_mut("/function/arguments")) {
-            let json = arguments.as_str().map(|json| if json.is_empty() { "{}" } else { json });
-            if let Some(Ok(parsed @ Value::Object(_))) = json.map(parse) {
-                *arguments = parsed;
-            }
-        }
-    }
-}
+use super::message::{Message, parse};
+use crate::{Error, Result, ToolChoice};
 
 /// Messages, the tools on offer, and the settings that a chat template reads.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -137,7 +35,11 @@ impl Chat {
                 chat.single_call = match take("parallel_tool_calls") {
                     Value::Bool(parallel) => !parallel,
                     Value::Null => false,
-                    _ => return Err(invalid("parallel_tool_calls must be true or false")),
+                    _ => {
+                        return Err(Error::invalid_input(
+                            "parallel_tool_calls must be true or false",
+                        ));
+                    }
                 };
                 chat.add_variables(take("chat_template_kwargs"))?;
                 take("messages")
@@ -145,7 +47,9 @@ impl Chat {
             other => other,
         };
         let Value::Array(messages) = messages else {
-            return Err(invalid("expected {\"messages\": [...]}, or a list of messages"));
+            return Err(Error::invalid_input(
+                "expected {\"messages\": [...]}, or a list of messages",
+            ));
         };
         for (number, message) in (1..).zip(messages) {
             let about = |error: Error| error.about(format_args!("message {number}"));
@@ -201,11 +105,13 @@ impl Chat {
         let variables = match variables {
             Value::Object(variables) => variables,
             Value::Null => return Ok(()),
-            _ => return Err(invalid("template variables must be a JSON object")),
+            _ => return Err(Error::invalid_input("template variables must be a JSON object")),
         };
         let reserved = ["messages", "tools", "add_generation_prompt", "bos_token", "eos_token"];
         if let Some(name) = reserved.iter().find(|&&name| variables.contains_key(name)) {
-            return Err(invalid(format!("the template variable {name:?} cannot be replaced")));
+            return Err(Error::invalid_input(format!(
+                "the template variable {name:?} cannot be replaced"
+            )));
         }
         self.variables.extend(variables);
         Ok(())
@@ -227,18 +133,19 @@ impl Chat {
     /// user's message if there is none. `None` if there is no system message.
     pub(super) fn with_system_folded(&self) -> Option<Self> {
         self.messages.iter().find(|message| message.role() == "system")?;
-        let mut messages: Vec<Message> = Vec::new();
-        for message in self.messages.iter().rev() {
-            match messages.last_mut() {
-                _ if message.role() != "system" => messages.push(message.clone()),
-                Some(next) if next.role() == "user" => {
-                    let joined = format!("{}\n\n{}", message.text(), next.text());
-                    next.fields.insert("content".into(), joined.into());
-                }
-                _ => messages.push(Message::user(message.text())),
+        let mut messages = Vec::new();
+        let leads_on = |first: &Message, next: &Message| {
+            first.role() == "system" && ["system", "user"].contains(&next.role())
+        };
+        for run in self.messages.chunk_by(leads_on) {
+            let mut last = run[run.len() - 1].clone();
+            if run[0].role() == "system" {
+                let texts = Vec::from_iter(run.iter().map(Message::text));
+                last.fields.insert("role".into(), "user".into());
+                last.fields.insert("content".into(), texts.join("\n\n").into());
             }
+            messages.push(last);
         }
-        messages.reverse();
         Some(Self { messages, ..self.clone() })
     }
 }
@@ -247,14 +154,6 @@ fn tool_list(tools: Value) -> Result<Vec<Value>> {
     match tools {
         Value::Array(tools) => Ok(tools),
         Value::Null => Ok(Vec::new()),
-        _ => Err(invalid("the tools must be a JSON list")),
+        _ => Err(Error::invalid_input("the tools must be a JSON list")),
     }
-}
-
-fn parse(json: &str) -> Result<Value> {
-    serde_json::from_str(json).map_err(|error| invalid(format!("not valid JSON: {error}")))
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
 }

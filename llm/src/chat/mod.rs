@@ -3,16 +3,18 @@
 mod conversation;
 mod fit;
 mod jinja;
+mod message;
 mod prompt;
-mod python;
+
 mod reply;
 mod shield;
 mod template;
 #[cfg(test)]
 mod tests;
 
-pub use self::conversation::{Chat, Message};
+pub use self::conversation::Chat;
+pub use self::message::Message;
 pub(crate) use self::prompt::EncodedPrompt;
 pub use self::prompt::Prompt;
-pub(crate) use self::reply::{Delta, Reply};
+pub(crate) use self::reply::Reply;
 pub use self::template::ChatTemplate;

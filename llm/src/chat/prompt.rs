@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::tools::Toolbox;
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use crate::{Error, Result, Tokenizer};
 
 /// What a model is asked to continue. [`ChatTemplate`](crate::ChatTemplate) makes one of a
 /// conversation.
@@ -89,7 +89,7 @@ impl Prompt {
         };
         if tokens.is_empty() {
             let message = "the prompt is empty, so the model has nothing to continue";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         Ok(EncodedPrompt { tokens, checkpoint })
     }

@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::Prompt;
+use crate::Tokenizer;
 use crate::tokenizer::Decoder;
-use crate::tools::{CallReader, partial_start};
-use crate::{Tokenizer, ToolCallPart};
+use crate::tools::{CallReader, Delta, partial_start};
 
 /// What a family of models writes around its thoughts.
 #[derive(Debug)]
@@ -33,14 +33,6 @@ impl Markers {
             (template.contains(open) || template.contains(close)) && !is_settled
         })
     }
-}
-
-/// What a token adds to a reply. Each part is whole UTF-8, and may be empty.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Delta {
-    pub text: String,
-    pub reasoning: String,
-    pub calls: Vec<ToolCallPart>,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::prompt::Markup;
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use crate::{Error, Result, Tokenizer};
 
 /// These are marked even where no token follows, since a template may join one from two halves.
 const OPENERS: [char; 2] = ['<', '['];
@@ -28,7 +28,7 @@ impl<'a> Shield<'a> {
         let taken: HashSet<char> = exact.chars().filter(|c| private_use.contains(c)).collect();
         let Some(mark) = private_use.into_iter().find(|c| !taken.contains(c)) else {
             let message = "the conversation holds every private-use character";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         };
         let sought = template.match_indices(OPENERS).filter_map(|(at, _)| tag(&template[at..]));
         Ok(Self { tokenizer, mark, sought: sought.collect() })

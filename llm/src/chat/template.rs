@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use siskin_ggml::Gguf;
 
-use super::jinja::{Clock, Jinja};
+use super::jinja::{self, Clock, Jinja};
 use super::prompt::Markup;
 use super::reply::Markers;
 use super::shield::Shield;
-use super::{Chat, Prompt, python};
+use super::{Chat, Prompt};
 use crate::tools::{Format, Toolbox};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
@@ -29,7 +29,7 @@ impl ChatTemplate {
             return Err(Error::new(ErrorKind::Template, "the chat template is empty"));
         }
         let usual = Jinja::new(source);
-        usual.compile()?;
+        usual.check()?;
         Ok(Self { usual: Arc::new(usual), with_tools: None })
     }
 
@@ -89,7 +89,7 @@ struct Rendering<'a> {
 impl<'a> Rendering<'a> {
     fn new(template: &'a ChatTemplate, chat: &Chat, tokenizer: &'a Tokenizer) -> Result<Self> {
         if chat.messages.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidInput, "the conversation has no messages"));
+            return Err(Error::invalid_input("the conversation has no messages"));
         }
         let mut data = Map::from_iter([
             ("messages".into(), chat.messages.iter().map(|m| m.fields.clone()).collect()),
@@ -114,7 +114,7 @@ impl<'a> Rendering<'a> {
             bos_token => spell(self.tokenizer.bos()).unwrap_or_default(),
             eos_token => spell(self.tokenizer.eos()).unwrap_or_default(),
             strftime_now => self.clock.strftime_now(),
-            ..python::from_json(data)
+            ..jinja::from_json(data)
         };
         self.jinja.render(variables, data.to_string().len())
     }

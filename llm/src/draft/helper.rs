@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Chance;
-use crate::{Model, Result, Sampler, Sampling, Session};
+use crate::sampling::Sampler;
+use crate::{Model, Result, Sampling, Session};
 
 /// The chance that an answer starts with, and that it drifts back to while no guesses are made.
 const HOPE: f32 = 0.85;

@@ -11,7 +11,7 @@ mod ngrams;
 
 use self::helper::Helper;
 use self::ngrams::Ngrams;
-use crate::{Error, ErrorKind, Model, Result, Session};
+use crate::{Error, Model, Result, Session};
 
 /// A sliding cache can always take back 64 tokens, and no more.
 const MOST_TOKENS: usize = 63;
@@ -47,7 +47,7 @@ impl Draft {
                 "the draft model has another vocabulary (token {token} is {theirs:?}, not \
                  {ours:?}); choose a small model of the same family"
             );
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         if !target.session().is_rewindable() {
             log::warn!("the draft model will not be used: the model has recurrent layers");

@@ -19,7 +19,7 @@ use std::{
 use super::{
     AtPath, FileOptions, Stage,
     names::{self, HubName},
-    output::UNFINISHED,
+    unfinished::UNFINISHED,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -106,7 +106,7 @@ impl Cache {
     pub fn remove(&self, name: &str) -> Result<()> {
         let absent = || {
             let message = format!("{name} is not in the cache at {}", self.root.display());
-            Error::new(ErrorKind::InvalidInput, message)
+            Error::invalid_input(message)
         };
         let folder = fs::canonicalize(name).map_or(name.into(), |path| path.display().to_string());
         let (shelf, tag) = match self.shelves()?.into_iter().find(|(known, _)| *known == folder) {

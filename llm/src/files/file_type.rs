@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use siskin_ggml::TensorType;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 macro_rules! file_types {
     ($($name:ident = $id:literal, $base:ident, $doc:literal;)*) => {
@@ -71,7 +71,7 @@ impl FromStr for FileType {
         find(name).or_else(|| find(&format!("{name}_M"))).ok_or_else(|| {
             let known = Self::all().map(Self::name).collect::<Vec<_>>().join(", ");
             let message = format!("{name:?} is not a type that Siskin writes; those are {known}");
-            Error::new(ErrorKind::InvalidInput, message)
+            Error::invalid_input(message)
         })
     }
 }

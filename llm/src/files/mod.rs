@@ -19,6 +19,7 @@ pub(crate) mod names;
 mod options;
 mod output;
 mod quantize;
+mod unfinished;
 
 use std::path::Path;
 
@@ -47,10 +48,4 @@ impl<T, E: Into<Error>> AtPath<T> for std::result::Result<T, E> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|error| error.into().about(path.display()))
     }
-}
-
-/// A buffer of zeros, or an error where `vec!` would abort.
-fn zeroed<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::new(ErrorKind::OutOfMemory, "not enough memory to hold a tensor"))
 }

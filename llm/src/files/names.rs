@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, str::FromStr};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Whether a stranger's name is safe to use as one part of a path, on every system.
 pub(crate) fn is_plain(name: &str) -> bool {
@@ -39,7 +39,7 @@ impl FromStr for HubName {
             let message = format!(
                 "{text:?} is not the name of a model; write hf:OWNER/REPO or hf:OWNER/REPO:TYPE"
             );
-            Error::new(ErrorKind::InvalidInput, message)
+            Error::invalid_input(message)
         })
     }
 }

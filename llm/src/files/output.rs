@@ -2,24 +2,20 @@
 //! when it is whole.
 
 use std::{
-    fs,
     num::NonZero,
     path::{Path, PathBuf},
 };
 
 use rayon::prelude::*;
 use siskin_ggml::{GgufWriter, TensorType, TensorWriter};
-use tempfile::NamedTempFile;
 
+use super::unfinished;
 use super::{
     AtPath, FileOptions, FileType, Stage, invalid,
     mix::{self, Traits},
-    zeroed,
 };
+use crate::resources;
 use crate::{Error, ErrorKind, Result};
-
-/// How the name of a file or folder ends until it is whole.
-pub(super) const UNFINISHED: &str = ".partial";
 
 /// The values read at once, and those that one thread encodes at once. Both are whole blocks.
 const BATCH: usize = 1 << 22;
@@ -73,7 +69,7 @@ pub(super) fn write(
     }
 
     let pool = thread_pool(options)?;
-    let mut file = create_beside(path, &sources).at(path)?;
+    let mut file = unfinished::create_beside(path, &sources).at(path)?;
     let data = header.start(file.as_file_mut()).at(path)?;
     Stream { data, path, pool, options, done: 0, total }.write_all(tensors)?;
     file.as_file().sync_all().at(path)?;
@@ -94,31 +90,10 @@ fn thread_pool(options: &FileOptions) -> Result<rayon::ThreadPool> {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let threads = options.threads.unwrap_or(cores).min(cores);
     if threads == 0 {
-        return Err(Error::new(ErrorKind::InvalidInput, "there must be at least one thread"));
+        return Err(Error::invalid_input("there must be at least one thread"));
     }
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     pool.map_err(|why| Error::new(ErrorKind::OutOfMemory, format!("cannot start threads: {why}")))
-}
-
-/// A file that can take the place of `path` in one step, and that goes away if it is dropped.
-fn create_beside(path: &Path, sources: &[PathBuf]) -> Result<NamedTempFile> {
-    let refuse = |cause| Err(Error::new(ErrorKind::InvalidInput, cause));
-    if let Ok(existing) = fs::canonicalize(path) {
-        if sources.iter().any(|source| fs::canonicalize(source).is_ok_and(|at| at == existing)) {
-            return refuse("the output is the same file as the input; give it another name");
-        }
-        if !existing.is_file() {
-            return refuse("the output is a folder or a device; give the name of a file");
-        }
-    }
-    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    if !folder.is_dir() {
-        return refuse("the folder for the output does not exist");
-    }
-    // `File::create_new` gives the usual permissions, where a temporary file would be private.
-    let mut builder = tempfile::Builder::new();
-    let builder = builder.prefix("siskin-").suffix(UNFINISHED);
-    Ok(builder.make_in(folder, |path| fs::File::create_new(path))?)
 }
 
 struct Stream<'a> {
@@ -137,6 +112,7 @@ impl Stream<'_> {
     }
 
     fn tensor(&mut self, tensor: Input, target: TensorType) -> Result<()> {
+        resources::expect_room(2 * BATCH * size_of::<f32>(), "to write a tensor")?;
         let count = tensor.value_count();
         let encode = |values: &[f32]| encode(values, target, &tensor.name);
         match tensor.data {
@@ -145,7 +121,10 @@ impl Stream<'_> {
             }),
             Data::Stored(stored, read_at) => (0..count).step_by(BATCH).try_for_each(|start| {
                 let bytes = |values| byte_count(stored, values);
-                let mut batch = zeroed(bytes((count - start).min(BATCH as u64)) as usize)?;
+                let mut batch = resources::zeros(
+                    bytes((count - start).min(BATCH as u64)) as usize,
+                    "to hold a tensor",
+                )?;
                 read_at(bytes(start), &mut batch)?;
                 if stored == target {
                     return self.put(Ok(vec![batch]));

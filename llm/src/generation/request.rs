@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::GenerateOptions;
-use crate::chat::EncodedPrompt;
+use crate::chat::{EncodedPrompt, Reply};
 use crate::draft::Drafter;
 use crate::grammar::Constraint;
+use crate::sampling::Sampler;
 use crate::tools::CallReader;
-use crate::{Model, Prompt, Reply, Result, Sampler};
+use crate::{Model, Prompt, Result};
 
 /// Making one is all the slow work that needs no pass, and finds all that can be wrong with a prompt
 /// and its options. Any thread may do it.

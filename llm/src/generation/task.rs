@@ -7,9 +7,12 @@ use siskin_ggml::Cancel;
 
 use super::stop::StopStrings;
 use super::{Finish, GenerateOptions, Piece, Request, Usage};
+use crate::chat::Reply;
 use crate::draft::Drafter;
 use crate::grammar::Constraint;
-use crate::{Delta, Error, ErrorKind, Model, Reply, Result, Sampler, Session};
+use crate::sampling::Sampler;
+use crate::tools::Delta;
+use crate::{Error, Model, Result, Session};
 
 pub(super) struct Task {
     options: GenerateOptions,
@@ -34,7 +37,7 @@ impl Task {
     pub fn start(session: &mut Session, request: Request) -> Result<Self> {
         let Request { model, prompt, mut options, sampler, constraint, reply, drafter } = request;
         if !session.model().is(&model) {
-            return Err(Error::new(ErrorKind::InvalidInput, "the session is another model's"));
+            return Err(Error::invalid_input("the session is another model's"));
         }
         let prompt_tokens = prompt.tokens.len();
         session.restart_with(prompt.tokens);

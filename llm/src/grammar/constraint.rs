@@ -25,7 +25,7 @@ impl Constraint {
     pub fn new(tokenizer: &Tokenizer, grammars: &[Grammar], thought: Option<&str>) -> Result<Self> {
         let compiler = tokenizer.grammar_compiler()?;
         if !grammars.iter().all(|grammar| Arc::ptr_eq(&grammar.compiler, &compiler)) {
-            return Err(Error::new(ErrorKind::InvalidInput, "the JSON schema is another model's"));
+            return Err(Error::invalid_input("the JSON schema is another model's"));
         }
         // A model that was trained to think has a token for it.
         let opener = thought.and_then(|marker| {

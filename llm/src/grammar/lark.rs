@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value, json};
 
 use super::Grammar;
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use crate::{Error, Result, Tokenizer};
 
 /// In bytes. A grammar may repeat parts of a schema, and so be far longer.
 const LONGEST: usize = 8 << 20;
@@ -28,7 +28,7 @@ impl<'a> Lark<'a> {
     pub fn compile(mut self, answer: &str) -> Result<Grammar> {
         if self.is_too_long() {
             let message = format!("too large, with a grammar of over {} MiB", LONGEST >> 20);
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         self.define("start", &format!(r"/[ \n]{{1,2}}/? ({answer})"));
         let compiler = self.tokenizer.grammar_compiler()?;

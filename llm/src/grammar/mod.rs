@@ -4,8 +4,8 @@ mod constraint;
 mod lark;
 mod schema;
 
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, panic, thread};
 
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{ApproximateTokEnv, INVALID_TOKEN, TokEnv, TokRxInfo, TokTrie};
@@ -14,7 +14,7 @@ use llguidance::{Matcher, ParserFactory, panic_utils};
 pub(crate) use self::constraint::Constraint;
 pub(crate) use self::lark::{Lark, quote};
 pub use self::schema::JsonSchema;
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use crate::{Error, ErrorKind, Result, Tokenizer, resources};
 
 /// The trie has no room for a token much longer than this, in bytes.
 const LONGEST_TOKEN: usize = 1000;
@@ -29,6 +29,10 @@ pub(crate) struct Compiler(ParserFactory);
 
 impl Compiler {
     pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+        resources::expect_room(
+            tokenizer.vocabulary_size().saturating_mul(400),
+            "to index the vocabulary",
+        )?;
         let size = tokenizer.vocabulary_size() as u32;
         // A token with no bytes matches no text. A grammar can still ask for it by its id.
         let bytes = |token| {
@@ -53,14 +57,10 @@ impl Compiler {
         let parts = lark.matches(['\n', '{']).count();
         if parts > MOST_PARTS {
             let message = format!("too large, with {parts} parts; the limit is {MOST_PARTS}");
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         let compile = || self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
-        let parser = thread::scope(|scope| {
-            let worker = thread::Builder::new().stack_size((256 + parts) * STACK_PER_PART);
-            let compiled = worker.spawn_scoped(scope, compile)?.join();
-            compiled.unwrap_or_else(|cause| panic::resume_unwind(cause))
-        })?;
+        let parser = resources::with_stack((256 + parts) * STACK_PER_PART, compile)??;
         Ok(Matcher::new(Ok(parser)))
     }
 
@@ -97,10 +97,10 @@ fn refusal(error: impl fmt::Display) -> Error {
     } else if cause == "regex parse error:" {
         let reason = message.lines().find_map(|line| line.strip_prefix("error: "));
         let message = format!("a \"pattern\" cannot be used: {}", reason.unwrap_or("bad syntax"));
-        Error::new(ErrorKind::InvalidInput, message)
+        Error::invalid_input(message)
     } else if cause == "NoExtensionBias" {
-        Error::new(ErrorKind::InvalidInput, "no token can come next")
+        Error::invalid_input("no token can come next")
     } else {
-        Error::new(ErrorKind::InvalidInput, cause)
+        Error::invalid_input(cause)
     }
 }

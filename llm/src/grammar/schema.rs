@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::{Grammar, Lark};
-use crate::{Error, ErrorKind, Model, Result, Tokenizer};
+use crate::{Error, Model, Result, Tokenizer};
 
 /// A JSON schema, compiled for one model. A clone is cheap, and serves any number of answers.
 ///
@@ -34,7 +34,7 @@ impl JsonSchema {
     }
 
     pub(crate) fn for_tokenizer(tokenizer: &Tokenizer, json: &str) -> Result<Self> {
-        let invalid = |message: &str| Error::new(ErrorKind::InvalidInput, message);
+        let invalid = |message: &str| Error::invalid_input(message);
         let parsed = serde_json::from_str(json);
         let schema = match parsed.map_err(|error| invalid(&format!("not valid JSON: {error}")))? {
             Value::Object(schema) => schema,

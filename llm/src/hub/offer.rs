@@ -2,7 +2,7 @@
 
 use super::client::RemoteFile;
 use crate::{
-    Error, ErrorKind, Result,
+    Error, Result,
     files::{
         FileType, convert, invalid,
         names::{self, base_name},
@@ -81,7 +81,7 @@ impl<'a> Offer<'a> {
                 let tags = tags.join(", ");
                 let message =
                     format!("the repository has {cause}; after a colon, name one of {tags}");
-                Err(Error::new(ErrorKind::InvalidInput, message))
+                Err(Error::invalid_input(message))
             }
         }
     }

@@ -12,7 +12,7 @@ use super::info::check_vocabulary;
 use super::{Model, ModelInfo, Shared};
 use crate::files::{Progress, Stage};
 use crate::network::Blueprint;
-use crate::{ChatTemplate, Error, ErrorKind, Result, Sampling, Tokenizer};
+use crate::{ChatTemplate, Error, Result, Sampling, Tokenizer};
 
 pub(super) const DEFAULT_BATCH_SIZE: usize = 512;
 
@@ -91,7 +91,7 @@ impl ModelBuilder {
         Self { observer: Some(Observer(Arc::new(observer))), ..self }
     }
 
-    /// Stops loading with [`ErrorKind::Cancelled`] when raised. A loaded model ignores it.
+    /// Stops loading with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) when raised. A loaded model ignores it.
     pub fn cancel(self, cancel: &Cancel) -> Self {
         Self { loading: self.loading.cancel(cancel), ..self }
     }
@@ -112,7 +112,7 @@ impl ModelBuilder {
         for (setting, value) in [("context", self.context_size), ("batch", self.batch_size)] {
             if value == Some(0) {
                 let message = format!("the {setting} size must be at least 1");
-                return Err(Error::new(ErrorKind::InvalidInput, message));
+                return Err(Error::invalid_input(message));
             }
         }
         let context =

@@ -171,7 +171,7 @@ impl Model {
         let size = self.vocabulary_size();
         tokens.iter().find(|&&token| token as usize >= size).map_or(Ok(()), |token| {
             let message = format!("token {token} is outside the vocabulary of {size}");
-            Err(Error::new(ErrorKind::InvalidInput, message))
+            Err(Error::invalid_input(message))
         })
     }
 

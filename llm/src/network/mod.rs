@@ -126,8 +126,7 @@ impl Network {
         for segment in segments {
             pass = pass.sequence(segment.state, segment.tokens.len());
         }
-        // One token is over before a cancel could save much, and a pass that may stop has to keep
-        // a second copy of recurrent state.
+        // One token is over before a cancel could save much.
         if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {
             pass = pass.cancel(cancel);
         }

@@ -8,6 +8,9 @@ use crate::{Error, Result};
 /// No real model has a dimension this large.
 const MAX_COUNT: usize = 1 << 30;
 
+/// The deepest published models have fewer than 200.
+const MAX_LAYERS: usize = 4096;
+
 /// A view of a model file, or of one layer of it. Keys are named without the architecture, and
 /// tensors without `blk.N.`.
 #[derive(Clone, Copy)]
@@ -45,9 +48,12 @@ impl<'a> Source<'a> {
         if keys.get("attention.causal")? == Some(false) {
             return Err(keys.unsupported("an embedding model, whose attention looks ahead"));
         }
-        let trained_context = keys.count("context_length")?;
+        let (trained_context, layers) = (keys.count("context_length")?, keys.count("block_count")?);
+        if layers > MAX_LAYERS {
+            return Err(keys.impossible("block_count", layers));
+        }
         Ok(Self {
-            layers: keys.count("block_count")?,
+            layers,
             width: keys.count("embedding_length")?,
             trained_context,
             context_size: context_size.unwrap_or(trained_context),
@@ -106,6 +112,9 @@ impl<'a> Source<'a> {
         let Some(layer) = self.layer.filter(|_| self.is_list(key)) else {
             return Ok(file.get_opt(&name)?);
         };
+        if file.get::<&Value>(&name)?.array_len() > Some(MAX_LAYERS) {
+            return Err(self.damaged(format!("{name} has more than {MAX_LAYERS} values")));
+        }
         let item = file.get::<Vec<T>>(&name)?.into_iter().nth(layer);
         item.map(Some).ok_or_else(|| self.damaged(format!("{name} has no value for layer {layer}")))
     }

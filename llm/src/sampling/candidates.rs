@@ -69,7 +69,7 @@ impl Candidates {
             self.keep_most(most);
         }
         if self.list.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidInput, "every token has been ruled out"));
+            return Err(Error::invalid_input("every token has been ruled out"));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use siskin_ggml::Gguf;
 
 pub use self::logprob::Logprob;
 pub(crate) use self::sampler::Sampler;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// How tokens are chosen. The steps are llama.cpp's, in its order: biases, penalties, top-k, top-p,
 /// min-p, temperature, and a random draw.
@@ -107,7 +107,7 @@ impl Sampling {
         let within = |name: &str, value: Option<f32>, range: RangeInclusive<f32>, wanted: &str| {
             let Some(value) = value.filter(|value| !range.contains(value)) else { return Ok(()) };
             let message = format!("{name} must be {wanted}, not {value}");
-            Err(Error::new(ErrorKind::InvalidInput, message))
+            Err(Error::invalid_input(message))
         };
         for &bias in self.biases.values() {
             within("a logit bias", Some(bias), f32::NEG_INFINITY..=f32::MAX, "below infinity")?;

@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 pub use ticket::Ticket;
 
 use crate::generation::Request;
-use crate::{Error, ErrorKind, GenerateOptions, Model, Prompt, Result};
+use crate::{Error, GenerateOptions, Model, Prompt, Result};
 use desk::Desk;
 
 /// How many requests a [`Scheduler`] takes on.
@@ -51,7 +51,7 @@ impl Default for SchedulerOptions {
 ///
 /// Requests start in order of arrival, each on the idle session that holds most of its prompt. A
 /// long prompt is read a little at a time, between the tokens of the other answers. Dropping the
-/// scheduler ends the unfinished requests with [`ErrorKind::Cancelled`].
+/// scheduler ends the unfinished requests with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
 ///
 /// ```no_run
 /// # use siskin_llm::{GenerateOptions, Model, Prompt, Scheduler, SchedulerOptions};
@@ -77,7 +77,7 @@ impl Scheduler {
         let &SchedulerOptions { parallel, queue } = options;
         if parallel == 0 {
             let message = "the number of parallel requests must be at least 1";
-            return Err(Error::new(ErrorKind::InvalidInput, message));
+            return Err(Error::invalid_input(message));
         }
         let desk = Arc::new(Desk::new(parallel.saturating_add(queue)));
         let worker = thread::Builder::new().name("siskin-scheduler".into()).spawn({
@@ -87,7 +87,7 @@ impl Scheduler {
         Ok(Self { model: model.clone(), desk, worker: Some(worker) })
     }
 
-    /// Puts a request in the queue, or fails at once with [`ErrorKind::Busy`] if that is full.
+    /// Puts a request in the queue, or fails at once with [`ErrorKind::Busy`](crate::ErrorKind::Busy) if that is full.
     ///
     /// The prompt is encoded and the options are checked on the calling thread, so their errors
     /// come from here, and their cost delays no other request.

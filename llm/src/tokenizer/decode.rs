@@ -5,7 +5,7 @@ use encoding_rs::{CoderResult, UTF_8};
 use super::Tokenizer;
 use super::scheme::{Family, SPACE};
 use super::vocabulary::Kind;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 impl Tokenizer {
     /// The text of `tokens`, without control tokens or the space that encoding puts before a text.
@@ -41,7 +41,7 @@ impl Tokenizer {
             return Ok(());
         };
         let message = format!("token {token} is outside the vocabulary of {size} tokens");
-        Err(Error::new(ErrorKind::InvalidInput, message))
+        Err(Error::invalid_input(message))
     }
 
     fn append_bytes(&self, token: u32, bytes: &mut Vec<u8>) {
@@ -50,8 +50,11 @@ impl Tokenizer {
             Some(Kind::Normal) => {
                 let is_byte_level = self.scheme().family == Family::ByteLevel;
                 for c in spelling.chars() {
-                    let byte =
-                        if is_byte_level { byte_of(c) } else { (c == SPACE).then_some(b' ') };
+                    let byte = if is_byte_level {
+                        super::bytes::read(c)
+                    } else {
+                        (c == SPACE).then_some(b' ')
+                    };
                     match byte {
                         Some(byte) => bytes.push(byte),
                         None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
@@ -64,18 +67,6 @@ impl Tokenizer {
             }
             Some(Kind::Control | Kind::Unused) | None => {}
         }
-    }
-}
-
-/// Undoes GPT-2's spelling of bytes: printable ones stand for themselves, and the other 68 take the
-/// characters from U+0100 in order.
-fn byte_of(c: char) -> Option<u8> {
-    match u32::from(c) {
-        code @ ..0x100 => Some(code as u8),
-        code @ 0x100..=0x120 => Some((code - 0x100) as u8),
-        code @ 0x121..=0x142 => Some((code - 0x121 + 0x7F) as u8),
-        0x143 => Some(0xAD),
-        _ => None,
     }
 }
 

@@ -38,15 +38,17 @@ pub(crate) fn pattern_name(expressions: &[&str], whole_words: bool) -> Option<&'
 
 #[cfg(test)]
 mod tests {
-    use tokenizers::normalizers::ByteLevel;
-    use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
-    use tokenizers::{Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer};
+    use fancy_regex::Regex;
 
     use super::*;
+    use crate::tokenizer::scheme::split;
 
-    fn words(text: &PreTokenizedString) -> Vec<&str> {
-        let splits = text.get_splits(OffsetReferential::Normalized, OffsetType::None);
-        splits.into_iter().map(|(word, ..)| word).collect()
+    /// The matches in a text, and the gaps between them.
+    fn isolate<'t>(engine: &Regex, text: &'t str) -> Vec<&'t str> {
+        let matches = engine.find_iter(text).map(Result::unwrap);
+        let cuts = matches.flat_map(|found| [found.start(), found.end()]);
+        let cuts = Vec::from_iter([0].into_iter().chain(cuts).chain([text.len()]));
+        cuts.windows(2).map(|ends| &text[ends[0]..ends[1]]).filter(|it| !it.is_empty()).collect()
     }
 
     #[test]
@@ -57,19 +59,20 @@ mod tests {
         let atoms: Vec<&str> = atoms.split('|').collect();
         let mut random = fastrand::Rng::with_seed(1);
         for (name, expressions) in EXPRESSIONS {
-            let split = |short: &&str| {
-                let behavior = tokenizers::SplitDelimiterBehavior::Isolated;
-                Split::new(SplitPattern::Regex(expand(short)), behavior, false).unwrap()
-            };
-            let engines: Vec<Split> = expressions.iter().map(split).collect();
+            let engines =
+                Vec::from_iter(expressions.iter().map(|it| Regex::new(&expand(it)).unwrap()));
             for _ in 0..300 {
                 let text: String = (0..12).map(|_| atoms[random.usize(..atoms.len())]).collect();
-                let mut expected = PreTokenizedString::from(text.as_str());
-                let mut ours = expected.clone();
-                engines.iter().for_each(|engine| engine.pre_tokenize(&mut expected).unwrap());
-                expected.normalize(|word| ByteLevel.normalize(word)).unwrap();
-                Scheme::named(name).unwrap().pre_tokenize(&mut ours).unwrap();
-                assert_eq!(words(&ours), words(&expected), "{name} on {text:?}");
+                let expected = engines.iter().fold(vec![text.as_str()], |pieces, engine| {
+                    pieces.into_iter().flat_map(|piece| isolate(engine, piece)).collect()
+                });
+                let mut words = Vec::new();
+                let mut keep = |word: &str| {
+                    words.push(word.to_owned());
+                    Ok(())
+                };
+                split(Scheme::named(name).unwrap().patterns, &text, &mut keep).unwrap();
+                assert_eq!(words, expected, "{name} on {text:?}");
             }
         }
     }

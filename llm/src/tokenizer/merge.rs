@@ -1,20 +1,20 @@
 //! Turns a word into tokens, by joining its best pair of neighbours until no pair joins.
-//!
-//! The `tokenizers` crate's own BPE wants a list of merges, which SentencePiece files lack, and
-//! owns every string in it twice. This model reads the file's own tables.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::BinaryHeap;
 
 use siskin_ggml::Gguf;
-use tokenizers::Token;
-use tokenizers::models::bpe::BpeTrainer;
 
 use super::scheme::{Family, Scheme};
 use super::table::StringTable;
 use super::vocabulary::{Vocabulary, one_per_token};
-use crate::Result;
+use crate::{Result, resources};
+
+/// A word this long is no word, but a whole text that the scheme does not split.
+const LONG_WORD: usize = 16 << 10;
+
+/// The most that merging takes for each byte of a word: its links, and its share of the pairs.
+const BYTES_PER_BYTE: usize = 80;
 
 pub(super) struct Merger {
     pub vocabulary: Vocabulary,
@@ -53,6 +53,34 @@ impl Merger {
             Order::Ranks(StringTable::from_gguf(file, "tokenizer.ggml.merges")?)
         };
         Ok(Self { vocabulary, scheme, order })
+    }
+
+    /// Appends the tokens of a word, which is shorter than 4 GB.
+    pub fn tokenize(&self, word: &str, tokens: &mut Vec<u32>) -> Result<()> {
+        // Gemma 4 has tokens for runs of newlines that its merges do not reach.
+        let is_newlines = self.scheme.family == Family::Gemma4 && word.starts_with('\n');
+        if (self.scheme.whole_words || is_newlines)
+            && let Some(id) = self.vocabulary.find_ordinary(word)
+        {
+            tokens.push(id);
+            return Ok(());
+        }
+        if word.len() > LONG_WORD {
+            resources::expect_room(
+                word.len().saturating_mul(BYTES_PER_BYTE),
+                "to tokenise the text",
+            )?;
+        }
+        let (links, mut start) = (self.merge(word), 0);
+        while let Some(Links { next, .. }) = links[start] {
+            let symbol = &word[start..next as usize];
+            match self.vocabulary.find_ordinary(symbol) {
+                Some(id) => tokens.push(id),
+                None => tokens.extend(self.fall_back(symbol)),
+            }
+            start = next as usize;
+        }
+        Ok(())
     }
 
     /// The rank of joining the two parts of `joined`, if they may join.
@@ -119,59 +147,4 @@ impl Merger {
 fn rank_of_score(score: f32) -> u32 {
     let bits = (score + 0.0).to_bits(); // Adding zero makes -0 and 0 alike.
     if bits >> 31 == 1 { bits } else { !bits & (u32::MAX >> 1) }
-}
-
-impl tokenizers::Model for Merger {
-    type Trainer = BpeTrainer;
-
-    fn tokenize(&self, word: &str) -> tokenizers::Result<Vec<Token>> {
-        u32::try_from(word.len()).map_err(|_| "the text has a word of more than 4 GB")?;
-        let token = |id, start, end| Token::new(id, String::new(), (start, end));
-
-        // Gemma 4 has tokens for runs of newlines that its merges do not reach.
-        let is_newlines = self.scheme.family == Family::Gemma4 && word.starts_with('\n');
-        if (self.scheme.whole_words || is_newlines)
-            && let Some(id) = self.vocabulary.find_ordinary(word)
-        {
-            return Ok(vec![token(id, 0, word.len())]);
-        }
-
-        let links = self.merge(word);
-        let (mut tokens, mut start) = (Vec::new(), 0);
-        while let Some(Links { next, .. }) = links[start] {
-            let (end, symbol) = (next as usize, &word[start..next as usize]);
-            match self.vocabulary.find_ordinary(symbol) {
-                Some(id) => tokens.push(token(id, start, end)),
-                None => {
-                    tokens.extend(self.fall_back(symbol).iter().map(|&id| token(id, start, end)))
-                }
-            }
-            start = end;
-        }
-        Ok(tokens)
-    }
-
-    fn token_to_id(&self, token: &str) -> Option<u32> {
-        self.vocabulary.find(token)
-    }
-
-    fn id_to_token(&self, id: u32) -> Option<String> {
-        self.vocabulary.kind(id).map(|_| self.vocabulary.spelling(id).to_owned())
-    }
-
-    fn get_vocab(&self) -> HashMap<String, u32> {
-        (0..).map_while(|id| Some((self.id_to_token(id)?, id))).collect()
-    }
-
-    fn get_vocab_size(&self) -> usize {
-        self.vocabulary.len()
-    }
-
-    fn save(&self, _: &Path, _: Option<&str>) -> tokenizers::Result<Vec<PathBuf>> {
-        Err("a GGUF vocabulary is kept only in its file".into())
-    }
-
-    fn get_trainer(&self) -> BpeTrainer {
-        BpeTrainer::default()
-    }
 }

@@ -1,8 +1,9 @@
 //! Text to tokens and back, as a GGUF file's metadata describes it.
 //!
-//! Special tokens are split out first. The text between them goes through a `tokenizers` pipeline,
-//! whose normaliser and splitter are a [`Scheme`] and whose model is a [`Merger`].
+//! Special tokens are split out first. A [`Scheme`] cuts the text between them into words, and a
+//! [`Merger`] turns each word into tokens.
 
+mod bytes;
 mod decode;
 mod expressions;
 mod merge;
@@ -19,7 +20,6 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use siskin_ggml::Gguf;
-use tokenizers::{DecoderWrapper, PostProcessorWrapper, TokenizerImpl};
 
 pub(crate) use self::decode::Decoder;
 pub(crate) use self::expressions::pattern_name;
@@ -28,7 +28,10 @@ use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
 use self::vocabulary::{Kind, Roles, Vocabulary};
 use crate::grammar::Compiler;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, resources};
+
+/// Far more than any context holds. However it is spelled, 32 bits can count its bytes.
+const MOST_TEXT_BYTES: usize = 128 << 20;
 
 /// Choices for [`Tokenizer::encode`].
 #[derive(Debug, Clone)]
@@ -64,7 +67,7 @@ impl Default for EncodeOptions {
 
 /// A model's vocabulary, with its rules for cutting text into tokens.
 pub struct Tokenizer {
-    pipeline: TokenizerImpl<Merger, Scheme, Scheme, PostProcessorWrapper, DecoderWrapper>,
+    merger: Merger,
     specials: SpecialTokens,
     adds_bos: bool,
     /// Each stretch of text is encoded as if a space came before it.
@@ -94,11 +97,9 @@ impl Tokenizer {
         let name = file.get_opt::<&str>("general.name")?.unwrap_or_default().to_lowercase();
         let strips_space = name.contains("phi-3") || name.contains("phi3");
 
-        let mut pipeline = TokenizerImpl::new(Merger::from_gguf(file, scheme, vocabulary)?);
-        pipeline.with_normalizer(Some(scheme)).map_err(pipeline_error)?;
-        pipeline.with_pre_tokenizer(Some(scheme));
+        let merger = Merger::from_gguf(file, scheme, vocabulary)?;
         Ok(Self {
-            pipeline,
+            merger,
             specials,
             adds_bos,
             adds_space,
@@ -162,6 +163,11 @@ impl Tokenizer {
         text: &str,
         is_trusted: impl Fn(usize) -> bool,
     ) -> Result<Vec<u32>> {
+        if text.len() > MOST_TEXT_BYTES {
+            let message = format!("the text is longer than {} MiB", MOST_TEXT_BYTES >> 20);
+            return Err(Error::new(ErrorKind::PromptTooLong, message));
+        }
+        resources::expect_room(text.len() * 12, "to tokenise the text")?;
         let (mut tokens, mut done) = (Vec::new(), 0);
         while let Some(special) = self.next_special(text, done, &is_trusted) {
             self.encode_ordinary(&text[done..special.start], &mut tokens)?;
@@ -216,23 +222,15 @@ impl Tokenizer {
     fn encode_ordinary(&self, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
         let is_spaced = self.adds_space && !text.is_empty();
         let text = if is_spaced { Cow::from(format!(" {text}")) } else { Cow::from(text) };
-        let mut rest = text.as_ref();
-        while !rest.is_empty() {
-            let window = self.scheme().window(rest);
-            tokens.extend(
-                self.pipeline.encode_fast(window, false).map_err(pipeline_error)?.get_ids(),
-            );
-            rest = &rest[window.len()..];
-        }
-        Ok(())
+        self.scheme().for_each_word(&text, &mut |word| self.merger.tokenize(word, tokens))
     }
 
     fn vocabulary(&self) -> &Vocabulary {
-        &self.pipeline.get_model().vocabulary
+        &self.merger.vocabulary
     }
 
     fn scheme(&self) -> &Scheme {
-        &self.pipeline.get_model().scheme
+        &self.merger.scheme
     }
 }
 
@@ -244,8 +242,4 @@ impl fmt::Debug for Tokenizer {
             .field("vocabulary_size", &self.vocabulary_size())
             .finish_non_exhaustive()
     }
-}
-
-fn pipeline_error(error: tokenizers::Error) -> Error {
-    Error::new(ErrorKind::InvalidInput, format!("cannot tokenise: {error}"))
 }

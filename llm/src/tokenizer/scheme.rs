@@ -1,9 +1,11 @@
 //! The kinds of tokenizer that files name, and what each does to text before it is merged.
 
-use siskin_ggml::Gguf;
-use tokenizers::normalizers::ByteLevel;
-use tokenizers::{NormalizedString, Normalizer, Offsets, PreTokenizedString, PreTokenizer};
+use std::borrow::Cow;
 
+use siskin_ggml::Gguf;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use super::bytes;
 use super::patterns::{self, Pattern};
 use crate::{Error, ErrorKind, Result};
 
@@ -76,65 +78,44 @@ impl Scheme {
         Self { family, patterns, whole_words: false, adds_bos: false, composes: false }
     }
 
-    /// The longest start of `text` to send through the pipeline at once, which keeps some hundreds
-    /// of bytes for each word. No byte-level pattern joins a word to the space after it.
-    pub fn window<'t>(&self, text: &'t str) -> &'t str {
-        const BYTES: usize = 1 << 14;
-        if self.family != Family::ByteLevel {
-            return text;
-        }
-        let from = text.ceil_char_boundary(BYTES);
-        let mut spaces = text[from..].match_indices(' ').map(|(at, _)| &text[..from + at]);
-        spaces.find(|before| !before.ends_with(char::is_whitespace)).unwrap_or(text)
+    /// Gives each word of a text, as the vocabulary would spell it.
+    pub fn for_each_word(&self, text: &str, visit: &mut Visit<'_>) -> Result<()> {
+        let is_ready = !self.composes || is_nfc(text);
+        let text = if is_ready { Cow::from(text) } else { text.nfc().collect() };
+        let mut spelled = String::new();
+        split(self.patterns, &text, &mut |word| {
+            spelled.clear();
+            match self.family {
+                Family::ByteLevel => spelled.extend(word.bytes().map(bytes::spell)),
+                _ => spelled.extend(word.chars().map(|c| if c == ' ' { SPACE } else { c })),
+            }
+            visit(&spelled)
+        })
     }
+}
+
+type Visit<'a> = dyn FnMut(&str) -> Result<()> + 'a;
+
+/// Covers a text with the matches of the first pattern and the gaps between them, and each of those
+/// with the other patterns.
+pub(super) fn split(patterns: &[Pattern], text: &str, visit: &mut Visit<'_>) -> Result<()> {
+    let [pattern, later @ ..] = patterns else {
+        return if text.is_empty() { Ok(()) } else { visit(text) };
+    };
+    let (mut covered, mut at) = (0, 0);
+    while at < text.len() {
+        let Some(rest) = pattern(&text[at..]) else {
+            at = text.ceil_char_boundary(at + 1);
+            continue;
+        };
+        let end = text.len() - rest.len();
+        split(later, &text[covered..at], visit)?;
+        split(later, &text[at..end], visit)?;
+        (covered, at) = (end, end);
+    }
+    split(later, &text[covered..], visit)
 }
 
 fn unsupported(what: &str, name: &str, key: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("the {what} {name:?} ({key}) is not supported"))
-}
-
-impl Normalizer for Scheme {
-    fn normalize(&self, text: &mut NormalizedString) -> tokenizers::Result<()> {
-        if self.composes && !text.get().is_ascii() {
-            text.nfc();
-        }
-        if self.family != Family::ByteLevel {
-            text.map(|c| if c == ' ' { SPACE } else { c });
-        }
-        Ok(())
-    }
-}
-
-impl PreTokenizer for Scheme {
-    fn pre_tokenize(&self, text: &mut PreTokenizedString) -> tokenizers::Result<()> {
-        for &pattern in self.patterns {
-            let behavior = tokenizers::SplitDelimiterBehavior::Isolated;
-            text.split(|_, piece| piece.split(Matches(pattern), behavior))?;
-        }
-        if self.family == Family::ByteLevel {
-            text.normalize(|word| ByteLevel.normalize(word))?;
-        }
-        Ok(())
-    }
-}
-
-/// Covers a text with the matches of a pattern and the gaps between them.
-struct Matches(Pattern);
-
-impl tokenizers::pattern::Pattern for Matches {
-    fn find_matches(&self, text: &str) -> tokenizers::Result<Vec<(Offsets, bool)>> {
-        let (mut pieces, mut covered, mut at) = (Vec::new(), 0, 0);
-        while at < text.len() {
-            let Some(rest) = self.0(&text[at..]) else {
-                at = text.ceil_char_boundary(at + 1);
-                continue;
-            };
-            let end = text.len() - rest.len();
-            pieces.extend((covered < at).then_some(((covered, at), false)));
-            pieces.push(((at, end), true));
-            (covered, at) = (end, end);
-        }
-        pieces.extend((covered < at).then_some(((covered, at), false)));
-        Ok(pieces)
-    }
 }

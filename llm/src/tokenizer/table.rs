@@ -4,9 +4,15 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use siskin_ggml::Gguf;
+use siskin_ggml::{Gguf, Value};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, resources};
+
+/// Published tokens reach about 1 KiB. Longer ones would slow every search of a text for them.
+const LONGEST: usize = 16 << 10;
+
+/// What a usual entry takes while the table is built.
+const BYTES_PER_STRING: usize = 64;
 
 /// Strings end to end, and a hash table of their indices. Vocabularies are on the way to a model's
 /// first token, so there is no time to allocate each string.
@@ -21,12 +27,15 @@ pub(super) struct StringTable {
 impl StringTable {
     /// The array under `key`. Of equal strings, `find` gives the first.
     pub fn from_gguf(file: &Gguf, key: &str) -> Result<Self> {
+        let count = file.get::<&Value>(key)?.array_len().unwrap_or(0);
+        resources::expect_room(count.saturating_mul(BYTES_PER_STRING), "for the vocabulary")?;
         let list: Vec<&str> = file.get(key)?;
-        let text = list.concat();
-        if u32::try_from(text.len().max(list.len())).is_err() {
-            let message = format!("{}: {key} is larger than 4 GB", file.name());
-            return Err(Error::new(ErrorKind::InvalidFile, message));
+        if list.iter().any(|string| string.len() > LONGEST) {
+            let message = format!("{key} has an entry of more than {} KiB", LONGEST >> 10);
+            return Err(Error::new(ErrorKind::InvalidFile, message).about(file.name()));
         }
+        // A file's metadata is far smaller than the 4 GB that the bounds can count.
+        let text = list.concat();
         let mut bounds = vec![0; list.len() + 1];
         for (index, string) in list.iter().enumerate() {
             bounds[index + 1] = bounds[index] + string.len() as u32;

@@ -5,6 +5,8 @@ mod formats;
 mod literal;
 mod reader;
 mod rules;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod samples;
 mod scan;
 mod shape;
 mod tagged;
@@ -45,7 +47,7 @@ impl ToolChoice {
             (Some("none"), _) => Ok(Self::None),
             (Some("required"), _) => Ok(Self::Required),
             (_, Some(name)) => Ok(Self::Named(name.into())),
-            _ => Err(invalid(
+            _ => Err(Error::invalid_input(
                 "tool_choice must be \"auto\", \"none\", \"required\" or \
                  {\"type\": \"function\", \"function\": {\"name\": ...}}",
             )),
@@ -78,6 +80,14 @@ impl ToolCallPart {
     }
 }
 
+/// What a token adds to a reply. Each part is whole UTF-8, and may be empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Delta {
+    pub text: String,
+    pub reasoning: String,
+    pub calls: Vec<ToolCallPart>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Tool {
     name: String,
@@ -95,15 +105,15 @@ impl Tool {
         let function = tool.get("function").unwrap_or(tool);
         let name = function["name"].as_str().unwrap_or_default();
         if name.is_empty() || !name.chars().all(scan::is_of_name) {
-            return Err(invalid("needs a \"name\" of letters, digits and _ - . : /"));
+            return Err(Error::invalid_input("needs a \"name\" of letters, digits and _ - . : /"));
         }
         let mut parameters = match &function["parameters"] {
             Value::Object(schema) if !schema.is_empty() => Value::Object(schema.clone()),
             Value::Object(_) | Value::Null => json!({"additionalProperties": false}),
-            _ => return Err(invalid("its \"parameters\" must be a JSON schema")),
+            _ => return Err(Error::invalid_input("its \"parameters\" must be a JSON schema")),
         };
         if parameters.get("type").is_some_and(|kind| kind != "object") {
-            return Err(invalid("its \"parameters\" must be of type \"object\""));
+            return Err(Error::invalid_input("its \"parameters\" must be of type \"object\""));
         }
         parameters["type"] = "object".into();
         Ok(Self { name: name.into(), parameters, is_strict: function["strict"] == true })
@@ -131,7 +141,11 @@ impl Toolbox {
             ToolChoice::None => return Ok(None),
             _ if !offered.is_empty() => {}
             ToolChoice::Auto => return Ok(None),
-            _ => return Err(invalid("tool_choice asks for a call, but there are no tools")),
+            _ => {
+                return Err(Error::invalid_input(
+                    "tool_choice asks for a call, but there are no tools",
+                ));
+            }
         }
         let format = format.ok_or_else(Format::unknown)?;
         let mut tools = Vec::new();
@@ -140,14 +154,16 @@ impl Toolbox {
             let about = |error: Error| error.about(format_args!("tool {number}"));
             let tool = Tool::from_value(tool).map_err(about)?;
             if !names.insert(tool.name.clone()) {
-                return Err(invalid(format!("two tools are named {:?}", tool.name)));
+                return Err(Error::invalid_input(format!("two tools are named {:?}", tool.name)));
             }
             tools.push(tool);
         }
         let mut allows_several = allows_several && format.several != Several::Never;
         if let ToolChoice::Named(name) = choice {
             if !names.contains(name) {
-                return Err(invalid(format!("tool_choice names {name:?}, which is not a tool")));
+                return Err(Error::invalid_input(format!(
+                    "tool_choice names {name:?}, which is not a tool"
+                )));
             }
             tools.retain(|tool| tool.name == *name);
             allows_several = false;
@@ -168,8 +184,4 @@ impl Toolbox {
     fn find(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
     }
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidInput, message)
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Deserializer, Value};
 
+use super::Delta;
 use super::formats::{Several, Syntax};
 use super::literal::Literal;
 use super::scan::{self, Miss, Scan, partial_start, skip};
 use super::tagged::Tagged;
 use super::{ToolCallPart, Toolbox};
-use crate::Delta;
 
 pub(crate) struct CallReader {
     toolbox: Arc<Toolbox>,

@@ -101,7 +101,11 @@ impl<'a> Shape<'a> {
 
 fn members(schema: &Value) -> Option<Vec<Member<'_>>> {
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
-    let properties = schema["properties"].as_object().into_iter().flatten();
+    let properties = schema["properties"].as_object();
+    if properties.map_or(0, Map::len).max(required.len()) > MOST_MEMBERS {
+        return None;
+    }
+    let properties = properties.into_iter().flatten();
     let members = Vec::from_iter(properties.map(|(key, schema)| Member {
         key,
         schema,
@@ -110,8 +114,7 @@ fn members(schema: &Value) -> Option<Vec<Member<'_>>> {
     let is_bare = |key: &str| {
         !key.is_empty() && key == key.trim() && !key.contains(|c| ",:=(){}[]<>\"'".contains(c))
     };
-    let is_simple = members.len() <= MOST_MEMBERS
-        && members.iter().all(|member| is_bare(member.key))
+    let is_simple = members.iter().all(|member| is_bare(member.key))
         && required.iter().all(|name| members.iter().any(|member| name == member.key));
     is_simple.then_some(members)
 }

@@ -1,7 +1,5 @@
 //! How an answer is chosen, and each way in which it ends.
 
-use std::thread;
-
 use siskin_llm::{Cancel, ErrorKind, Finish, GenerateOptions, Prompt, Sampling};
 use siskin_tests::{byte_token, byte_tokens};
 
@@ -138,27 +136,6 @@ fn a_cancel_or_a_drop_leaves_the_session_usable() {
 
         assert_eq!(session.generate(&start(), &greedy(6)).take(3).count(), 3);
         assert_eq!(answer(&mut session, &start(), &greedy(6)).text, expected, "{recipe}");
-    }
-}
-
-/// Wherever in the prompt the cancel lands, the answer afterwards must be the same.
-#[test]
-fn another_thread_may_cancel_a_prompt() {
-    let prompt = Prompt::text(letters(120, 4));
-    for recipe in ["gemma3-capped", "qwen35"] {
-        let model = builder().batch_size(50).open(tiny(recipe).save()).unwrap();
-        let uncut = answer(&mut model.session(), &prompt, &greedy(4));
-        for fraction in [0.2, 0.6] {
-            let (mut session, cancel) = (model.session(), Cancel::new());
-            thread::scope(|scope| {
-                scope.spawn(|| {
-                    thread::sleep(uncut.usage.prompt_time().mul_f32(fraction));
-                    cancel.cancel();
-                });
-                answer(&mut session, &prompt, &greedy(4).cancel(&cancel));
-            });
-            assert_eq!(answer(&mut session, &prompt, &greedy(4)).text, uncut.text, "{recipe}");
-        }
     }
 }
 

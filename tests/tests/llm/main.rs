@@ -1,8 +1,10 @@
 //! `siskin-llm`, through its public API, on tiny models.
 
 mod batches;
+mod cancels;
 mod drafts;
 mod families;
+mod files;
 mod fitting;
 mod generation;
 mod loading;

@@ -45,6 +45,16 @@ fn options_that_would_be_left_out() {
 }
 
 #[test]
+fn sizes_out_of_all_proportion() {
+    assert_refused(tiny("llama").set("llama.block_count", 5000u32), InvalidFile, "block_count");
+    let per_layer = tiny("llama").set("llama.feed_forward_length", vec![96u8; 5000]);
+    assert_refused(per_layer, InvalidFile, "more than 4096 values");
+    assert_refused(tiny("qwen35").set("qwen35.ssm.state_size", 65u32), InvalidFile, "state_size");
+    let long_token = tiny("llama").set("tokenizer.ggml.tokens", vec!["a".repeat(20_000)]);
+    assert_refused(long_token, InvalidFile, "more than 16 KiB");
+}
+
+#[test]
 fn missing_keys_and_tensors() {
     for (recipe, name) in [
         ("llama", "general.architecture"),

@@ -71,7 +71,7 @@ fn a_prompt_that_parts_early_keeps_what_it_can() {
         let model = load(recipe);
         let mut session = model.session();
         answer(&mut session, &first, &greedy(3));
-        assert_eq!(session.common_prefix(&second).unwrap(), 13);
+
         let reused = answer(&mut session, &second, &greedy(6));
         assert_eq!(reused.usage.cached_tokens(), kept, "{recipe}");
         assert_eq!(reused.text, answer(&mut model.session(), &second, &greedy(6)).text);

@@ -1,3 +1,4 @@
+mod limits;
 mod prompts;
 mod rendering;
 mod replies;

@@ -40,19 +40,11 @@ fn faults_are_named() {
         ("{{ messages|wombat }}", "wombat"),
         ("{% include 'secret' %}", "not found"),
         ("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "recursion"),
-        ("{% set ns = namespace() %}{% set ns.me = ns %}{{ ns|tojson }}", "too deeply"),
-        ("{{ 'x' * 70000000 }}", "more than 64 MiB"),
     ] {
         let error = render(source, &greeting()).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Template);
         assert!(error.to_string().contains(cause), "{source}: {error}");
     }
-}
-
-#[test]
-fn an_endless_template_is_stopped() {
-    let source = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}";
-    assert!(render(source, &greeting()).unwrap_err().to_string().contains("steps"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 use super::tokenizer;
-use crate::{EncodeOptions, Prompt, Reply};
+use crate::chat::Reply;
+use crate::{EncodeOptions, Prompt};
 
 /// The thoughts and the text that `reply` makes of the tokens that spell `written`.
 fn read(mut reply: Reply, written: &str) -> [String; 2] {

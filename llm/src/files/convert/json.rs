@@ -8,6 +8,7 @@ use std::{
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
+use crate::resources;
 use crate::{
     Error, Result,
     files::{AtPath, invalid},
@@ -15,6 +16,9 @@ use crate::{
 
 /// Several times the largest `tokenizer.json` that is published.
 pub(super) const MAX_FILE_BYTES: u64 = 128 << 20;
+
+/// How much more memory than its size a usual file takes, once it is parsed.
+const PARSED_TIMES: usize = 12;
 
 pub(super) const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
@@ -27,9 +31,11 @@ pub(super) fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     if !path.is_file() {
         return Ok(None);
     }
-    if fs::metadata(path).at(path)?.len() > MAX_FILE_BYTES {
+    let len = fs::metadata(path).at(path)?.len();
+    if len > MAX_FILE_BYTES {
         return Err(invalid(format!("the file exceeds {} MiB", MAX_FILE_BYTES >> 20))).at(path);
     }
+    resources::expect_room(len as usize * PARSED_TIMES, "to read it").at(path)?;
     match fs::read(path).at(path)? {
         bytes if bytes.starts_with(LFS_POINTER) => Err(lfs_pointer()).at(path),
         bytes => Ok(Some(bytes)),

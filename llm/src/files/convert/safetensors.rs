@@ -15,9 +15,10 @@ use serde::Deserialize;
 use siskin_ggml::TensorType;
 
 use super::json;
+use crate::resources;
 use crate::{
     Error, Result,
-    files::{AtPath, cache::entries, invalid, names, unsupported, zeroed},
+    files::{AtPath, cache::entries, invalid, names, unsupported},
 };
 
 pub(crate) const WEIGHTS: &str = "model.safetensors";
@@ -120,7 +121,7 @@ impl Shard {
             return Err(damaged(format!("its header claims {len} bytes")));
         }
         self.check_holds(8 + len)?;
-        let mut header = zeroed(len as usize)?;
+        let mut header = resources::zeros(len as usize, "for its header")?;
         self.read_at(8, &mut header)?;
         Ok((serde_json::from_slice(&header).map_err(damaged)?, 8 + len))
     }
@@ -162,7 +163,8 @@ impl Stored {
     }
 
     pub fn to_f32(&self) -> Result<Vec<f32>> {
-        let mut bytes = zeroed(self.len.try_into().unwrap_or(usize::MAX))?;
+        let mut bytes =
+            resources::zeros(self.len.try_into().unwrap_or(usize::MAX), "to hold a tensor")?;
         self.read_at(0, &mut bytes)?;
         Ok(self.checked_type()?.dequantize(&bytes)?)
     }

@@ -9,12 +9,13 @@ use super::{
     safetensors::{Stored, Weights},
     settings::Settings,
 };
+use crate::resources;
 use crate::{
     Result,
     files::{
         invalid,
         output::{Data, Input},
-        unsupported, zeroed,
+        unsupported,
     },
 };
 
@@ -165,7 +166,7 @@ impl Edit {
     /// The values as GGUF has them, in so many rows.
     fn apply(self, values: &[f32], rows: usize) -> Result<Vec<f32>> {
         let columns = values.len() / rows;
-        let mut edited = zeroed(values.len())?;
+        let mut edited = resources::zeros(values.len(), "to hold a tensor")?;
         for (row, out) in edited.chunks_mut(columns).enumerate() {
             match self {
                 Self::Interleave { head } => {

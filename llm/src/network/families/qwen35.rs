@@ -5,6 +5,7 @@ use siskin_ggml::Node;
 use super::prelude::*;
 
 const DRAFT_LAYERS: &str = "nextn_predict_layers";
+const HEAD_SIZE: &str = "ssm.state_size";
 const VALUE_HEADS: &str = "ssm.time_step_rank";
 
 pub(super) fn describe(model: Source) -> Result<Decoder> {
@@ -51,7 +52,11 @@ impl DeltaRule {
         if !value_heads.is_multiple_of(key_heads) {
             return Err(layer.impossible(VALUE_HEADS, value_heads));
         }
-        let (head_size, taps) = (layer.count("ssm.state_size")?, layer.count("ssm.conv_kernel")?);
+        let (head_size, taps) = (layer.count(HEAD_SIZE)?, layer.count("ssm.conv_kernel")?);
+        // The state grows with its square, and would be out of all proportion to the weights.
+        if head_size > layer.width {
+            return Err(layer.impossible(HEAD_SIZE, head_size));
+        }
         let values = product(value_heads, head_size);
         let channels = product(2 * key_heads + value_heads, head_size);
         let linear = |name, outputs| Linear::read(layer, name, outputs, layer.width);

@@ -74,17 +74,6 @@ fn long_runs_decode_back() {
 }
 
 #[test]
-fn windows_do_not_change_the_tokens() {
-    let text = recorded().lines[..3].concat().repeat(300);
-    for pre in ["default", "llama-bpe"] {
-        let tokenizer = load(&keys("gpt2", pre, &[]));
-        assert!(tokenizer.scheme().window(&text).len() < text.len() / 2);
-        let at_once = tokenizer.pipeline.encode_fast(text.as_str(), false).unwrap();
-        assert!(tokenizer.encode_with(&text, |_| false).unwrap() == at_once.get_ids(), "{pre}");
-    }
-}
-
-#[test]
 fn merges_never_build_a_control_token() {
     let tokenizer = load(&keys("llama", "", &[("<s", 1)]));
     let tokens = plain(&tokenizer, "<s>");

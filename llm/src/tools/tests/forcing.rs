@@ -2,11 +2,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Joined, WRITTEN, calls, toolbox, tools};
+use super::calls;
+use super::samples::{Joined, WRITTEN, toolbox, tools};
+use crate::chat::Reply;
 use crate::grammar::{Constraint, Grammar};
 use crate::tokenizer::tests::fixtures;
 use crate::tools::{CallReader, Toolbox};
-use crate::{EncodeOptions, ErrorKind, Prompt, Reply, Tokenizer, ToolChoice};
+use crate::{EncodeOptions, ErrorKind, Prompt, Tokenizer, ToolChoice};
 
 const MARKERS: [&str; 9] = [
     "<tool_call>",

@@ -1,26 +1,9 @@
 use serde_json::json;
 
-use super::{Joined, WRITTEN, calls, toolbox, tools};
+use super::calls;
+use super::samples::{Joined, WRITTEN, assert_cuts_change_nothing, read_in, toolbox, tools};
+use crate::ToolChoice;
 use crate::tools::{CallReader, Format, Toolbox};
-use crate::{Delta, ToolChoice};
-
-/// Reads a text in parts of the lengths given, and says whether its calls were all whole.
-fn read_in(
-    mut reader: CallReader,
-    text: &str,
-    mut length: impl FnMut() -> usize,
-) -> (Joined, bool) {
-    let (mut joined, mut rest) = (Joined::default(), text);
-    loop {
-        let (part, later) = rest.split_at(rest.ceil_char_boundary(length()));
-        let mut delta = Delta { text: part.into(), ..Delta::default() };
-        reader.read(&mut delta, rest.is_empty());
-        joined.add(delta);
-        if std::mem::replace(&mut rest, later).is_empty() {
-            return (joined, reader.has_called());
-        }
-    }
-}
 
 fn reader(format: &str) -> CallReader {
     CallReader::new(toolbox(format, &tools(), ToolChoice::Auto), false)
@@ -110,8 +93,6 @@ fn a_second_call_is_dropped_unless_it_is_allowed() {
 fn however_a_text_is_cut_up_it_gives_the_same() {
     let mut random = fastrand::Rng::with_seed(1);
     for (format, written) in WRITTEN {
-        let toolbox = toolbox(format, &tools(), ToolChoice::Auto);
-        let reader = || CallReader::new(toolbox.clone(), false);
         for _ in 0..150 {
             let mut text = Vec::from_iter(written.chars());
             for _ in 0..random.usize(..5) {
@@ -121,10 +102,7 @@ fn however_a_text_is_cut_up_it_gives_the_same() {
                 let end = text.len().min(start + random.usize(..6));
                 text.splice(start..end, stretch.take(random.usize(..20)));
             }
-            let text = String::from_iter(text);
-            let whole = read_in(reader(), &text, || usize::MAX);
-            assert_eq!(read_in(reader(), &text, || 1), whole, "{text:?}");
-            assert_eq!(read_in(reader(), &text, || random.usize(..12)), whole, "{text:?}");
+            assert_cuts_change_nothing(format, &String::from_iter(text), random.u64(..));
         }
     }
 }

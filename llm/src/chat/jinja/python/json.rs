@@ -3,7 +3,7 @@
 use minijinja::Value;
 use minijinja::value::{Kwargs, ValueKind};
 
-use super::{Result, deeper, error, pairs, print};
+use super::{Result, error, pairs, print};
 
 struct Layout {
     ensure_ascii: bool,
@@ -13,11 +13,7 @@ struct Layout {
     sort_keys: bool,
 }
 
-pub(super) fn tojson(
-    value: &Value,
-    ensure_ascii: Option<Value>,
-    options: Kwargs,
-) -> Result<String> {
+pub fn tojson(value: &Value, ensure_ascii: Option<Value>, options: Kwargs) -> Result<String> {
     let option = |name| -> Result<Option<Value>> {
         Ok(options.get::<Option<Value>>(name)?.filter(|value| !value.is_none()))
     };
@@ -44,7 +40,7 @@ pub(super) fn tojson(
 
 impl Layout {
     fn dump(&self, value: &Value, depth: usize) -> Result<String> {
-        let inner = |item: &Value| self.dump(item, deeper(depth)?);
+        let inner = |item: &Value| self.dump(item, depth + 1);
         match value.kind() {
             ValueKind::None => Ok("null".into()),
             ValueKind::Bool => Ok(value.is_true().to_string()),

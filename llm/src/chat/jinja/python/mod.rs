@@ -2,24 +2,29 @@
 
 mod data;
 mod json;
+mod operators;
 mod print;
 mod strings;
 
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Error, ErrorKind, Value};
 
-pub(super) use self::data::from_json;
+pub use self::data::{Container, ITEM_BYTES, Size, from_json};
+pub use self::json::tojson;
+pub use self::operators::multiply;
+pub use self::print::text;
+pub use self::strings::call_method;
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 
-pub(super) fn install(environment: &mut Environment<'static>) {
-    environment.set_formatter(|output, _, value| match value.as_str() {
-        Some(text) => Ok(output.write_str(text)?),
-        None => Ok(output.write_str(&print::text(value)?)?),
-    });
-    environment.set_unknown_method_callback(strings::call_method);
+/// The filters that stand for `value[start:stop:step]` and for `left ~ right`.
+pub(super) const SLICE: &str = "_slice";
+pub(super) const CONCATENATE: &str = "_concatenate";
 
-    environment.add_filter("tojson", json::tojson);
+/// Installs all but what has to be paid for: see [`growth`](super::growth).
+pub(super) fn install(environment: &mut Environment<'static>) {
+    environment.add_filter(SLICE, operators::slice);
+    environment.add_filter(CONCATENATE, operators::concatenate);
     environment.add_filter("string", print::text);
     environment.add_filter("trim", |value: &Value, characters: Option<&str>| -> Result<String> {
         Ok(print::text(value)?.trim_matches(strings::stripped(characters)).to_owned())
@@ -48,12 +53,8 @@ pub(super) fn error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, message.into())
 }
 
-/// One level further into a value. A namespace can be made to hold itself.
-fn deeper(depth: usize) -> Result<usize> {
-    if depth < 128 { Ok(depth + 1) } else { Err(error("a value is nested too deeply")) }
-}
-
-/// The keys and values of a dictionary, in order.
-fn pairs(value: &Value) -> impl Iterator<Item = (Value, Value)> + use<> {
-    value.as_object().and_then(|object| object.try_iter_pairs()).into_iter().flatten()
+/// The keys and values of a dictionary, in order. Anything else has none.
+pub(super) fn pairs(value: &Value) -> impl Iterator<Item = (Value, Value)> + use<> {
+    let dictionary = value.as_object().filter(|_| value.kind() == ValueKind::Map);
+    dictionary.and_then(|object| object.try_iter_pairs()).into_iter().flatten()
 }

@@ -1,17 +1,14 @@
 //! Python's string methods, where minijinja's `pycompat` lacks them or counts in bytes.
 
+use std::collections::BTreeSet;
+
 use minijinja::value::from_args;
 use minijinja::{State, Value};
 use minijinja_contrib::pycompat;
 
 use super::{Result, error};
 
-pub(super) fn call_method(
-    state: &State,
-    value: &Value,
-    name: &str,
-    args: &[Value],
-) -> Result<Value> {
+pub fn call_method(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<Value> {
     let Some(text) = value.as_str() else {
         return pycompat::unknown_method_callback(state, value, name, args);
     };
@@ -51,8 +48,9 @@ pub(super) fn call_method(
 
 /// The characters that `strip` removes. Python's white space has four more than Unicode's.
 pub(super) fn stripped(characters: Option<&str>) -> impl Fn(char) -> bool {
-    move |c| match characters {
-        Some(characters) => characters.contains(c),
+    let characters = characters.map(|characters| BTreeSet::from_iter(characters.chars()));
+    move |c| match &characters {
+        Some(characters) => characters.contains(&c),
         None => c.is_whitespace() || ('\x1C'..='\x1F').contains(&c),
     }
 }

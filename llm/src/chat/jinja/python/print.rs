@@ -4,27 +4,26 @@ use minijinja::Value;
 use minijinja::value::ValueKind;
 use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use super::{Result, deeper, pairs};
+use super::{Result, pairs};
 
 /// `str(value)`
-pub(super) fn text(value: &Value) -> Result<String> {
+pub fn text(value: &Value) -> Result<String> {
     match value.kind() {
         ValueKind::String | ValueKind::Undefined => Ok(value.to_string()),
-        _ => repr(value, 0),
+        _ => repr(value),
     }
 }
 
-fn repr(value: &Value, depth: usize) -> Result<String> {
-    let inner = |item: &Value| repr(item, deeper(depth)?);
+fn repr(value: &Value) -> Result<String> {
     Ok(match value.kind() {
         ValueKind::String => quoted(value.as_str().unwrap_or_default()),
         ValueKind::Number => number(value)?,
         ValueKind::Seq | ValueKind::Iterable => {
-            let items = value.try_iter()?.map(|item| inner(&item));
+            let items = value.try_iter()?.map(|item| repr(&item));
             format!("[{}]", items.collect::<Result<Vec<_>>>()?.join(", "))
         }
         ValueKind::Map => {
-            let items = pairs(value).map(|(k, v)| Ok(format!("{}: {}", inner(&k)?, inner(&v)?)));
+            let items = pairs(value).map(|(k, v)| Ok(format!("{}: {}", repr(&k)?, repr(&v)?)));
             format!("{{{}}}", items.collect::<Result<Vec<_>>>()?.join(", "))
         }
         _ => value.to_string(),

@@ -1,0 +1,117 @@
+//! A message as plain data.
+
+use serde_json::{Map, Value};
+
+use crate::{Error, ErrorKind, Result};
+
+/// One turn of a conversation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Message {
+    /// As JSON, because templates read whatever fields their model knows.
+    pub(super) fields: Map<String, Value>,
+}
+
+impl Message {
+    /// Instructions for the whole conversation.
+    pub fn system(content: impl Into<String>) -> Self {
+        Self::new("system", content.into())
+    }
+
+    /// What the user says.
+    pub fn user(content: impl Into<String>) -> Self {
+        Self::new("user", content.into())
+    }
+
+    /// What the model said.
+    pub fn assistant(content: impl Into<String>) -> Self {
+        Self::new("assistant", content.into())
+    }
+
+    /// Any message in OpenAI's form, such as a tool call or its result.
+    pub fn from_json(json: &str) -> Result<Self> {
+        Self::from_value(parse(json)?)
+    }
+
+    /// Who speaks: `system`, `user`, `assistant`, `tool`, or a role of the model's own.
+    pub fn role(&self) -> &str {
+        self.fields["role"].as_str().unwrap_or_default()
+    }
+
+    /// The text of the message, with its parts joined if it has several.
+    pub fn text(&self) -> String {
+        match self.fields.get("content") {
+            Some(Value::String(text)) => text.clone(),
+            Some(Value::Array(parts)) => {
+                parts.iter().filter_map(|part| part["text"].as_str()).collect()
+            }
+            _ => String::new(),
+        }
+    }
+
+    fn new(role: &str, content: String) -> Self {
+        let fields = [("role".into(), role.into()), ("content".into(), content.into())];
+        Self { fields: Map::from_iter(fields) }
+    }
+
+    pub(super) fn from_value(value: Value) -> Result<Self> {
+        let Value::Object(fields) = value else {
+            return Err(Error::invalid_input("must be a JSON object"));
+        };
+        let Some(role) = fields.get("role").and_then(Value::as_str) else {
+            return Err(Error::invalid_input("needs a \"role\" that is text"));
+        };
+        // Many templates pass over a role that they do not know, and the turn would be lost.
+        let usual = role.trim().to_lowercase();
+        if role != usual && ["system", "user", "assistant", "tool"].contains(&usual.as_str()) {
+            return Err(Error::invalid_input(format!(
+                "the role {role:?} must be written {usual:?}"
+            )));
+        }
+        match fields.get("content") {
+            None | Some(Value::Null) if ["system", "user"].contains(&role) => {
+                return Err(Error::invalid_input("needs a \"content\""));
+            }
+            Some(Value::Array(parts)) => {
+                let mut types = parts.iter().filter_map(|part| part["type"].as_str());
+                let is_media =
+                    |name: &&str| ["image", "audio", "video"].iter().any(|m| name.contains(m));
+                if let Some(name) = types.find(is_media) {
+                    let message = format!("content of type {name:?} is not supported, only text");
+                    return Err(Error::new(ErrorKind::Unsupported, message));
+                }
+            }
+            _ => {}
+        }
+        Ok(Self { fields })
+    }
+
+    /// Changes what OpenAI's clients send into what templates expect.
+    pub(super) fn adapt(&mut self, template: &str) {
+        if self.role() == "developer" && !template.contains("developer") {
+            self.fields["role"] = "system".into();
+        }
+        let is_text = match self.fields.get("content") {
+            Some(Value::Array(parts)) => parts.iter().all(|part| part["type"] == "text"),
+            content => content.is_none_or(Value::is_null),
+        };
+        if is_text {
+            self.fields.insert("content".into(), self.text().into());
+        }
+        let calls = self.fields.get_mut("tool_calls").and_then(Value::as_array_mut);
+        let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
+            self.fields.shift_remove("tool_calls");
+            return;
+        };
+        for arguments in calls.iter_mut().filter_map(|it| it.pointer_mut("/function/arguments")) {
+            let json = arguments.as_str().map(|json| if json.is_empty() { "{}" } else { json });
+            if let Some(Ok(parsed @ Value::Object(_))) = json.map(parse) {
+                *arguments = parsed;
+            }
+        }
+    }
+}
+
+pub(super) fn parse(json: &str) -> Result<Value> {
+    serde_json::from_str(json)
+        .map_err(|error| Error::invalid_input(format!("not valid JSON: {error}")))
+}

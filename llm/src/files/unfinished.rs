@@ -1,0 +1,56 @@
+//! A file that gets its name only when it is whole.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// How the name of a file or folder ends until it is whole.
+pub(super) const UNFINISHED: &str = ".partial";
+
+const PREFIX: &str = "siskin-";
+const RANDOM_LETTERS: usize = 16;
+
+/// A file that can take the place of `path` in one step, and that goes away if it is dropped.
+/// `sources` are the files that it is made from.
+pub(super) fn create_beside(path: &Path, sources: &[PathBuf]) -> Result<NamedTempFile> {
+    let refuse = |cause| Err(Error::invalid_input(cause));
+    let is_source = |path: &Path| {
+        let path = fs::canonicalize(path).ok();
+        path.is_some() && sources.iter().any(|source| fs::canonicalize(source).ok() == path)
+    };
+    if is_source(path) {
+        return refuse("the output is the same file as the input; give it another name");
+    }
+    if path.exists() && !path.is_file() {
+        return refuse("the output is a folder or a device; give the name of a file");
+    }
+    let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+    if !folder.is_dir() {
+        return refuse("the folder for the output does not exist");
+    }
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if is_abandoned(&entry) && !is_source(&entry.path()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+
+    // `File::create_new` gives the usual permissions, where a temporary file would be private.
+    let mut builder = tempfile::Builder::new();
+    let builder = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(UNFINISHED);
+    let file = builder.make_in(folder, |path| File::create_new(path))?;
+    // Where this fails, so does another process's look at the lock, and that leaves the file alone.
+    let _ = file.as_file().lock();
+    Ok(file)
+}
+
+/// A writer locks its file before the first byte, and the system unlocks it if the writer is killed.
+fn is_abandoned(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    let random = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(UNFINISHED));
+    random.is_some_and(|it| it.len() == RANDOM_LETTERS && it.chars().all(char::is_alphanumeric))
+        && entry.metadata().is_ok_and(|status| status.is_file() && status.len() > 0)
+        && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+}
