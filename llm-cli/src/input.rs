@@ -1,8 +1,8 @@
 //! Text files as people save them.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, BufRead, Read};
 use std::path::Path;
-use std::{fs, str};
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::UTF_8;
@@ -10,17 +10,34 @@ use encoding_rs::UTF_8;
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
 
+/// Far more than any context holds. A device may never end, and a model is no prompt.
+const MOST_BYTES: u64 = 64 << 20;
+
 /// Reads UTF-8, or UTF-16 with a byte-order mark. Line ends become LF, and the last is dropped.
 pub fn read(path: &Path) -> Result<String> {
     let read = || -> Result<String> {
-        if path != STDIN {
-            return decode(&fs::read(path)?);
-        }
+        let source: Box<dyn Read> =
+            if path == STDIN { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes)?;
+        source.take(MOST_BYTES + 1).read_to_end(&mut bytes)?;
+        check_length(&bytes)?;
         decode(&bytes)
     };
     read().with_context(|| name(path))
+}
+
+/// The next line of standard input, unless that has ended.
+pub fn line() -> io::Result<Option<String>> {
+    let line = io::stdin().lock().take(MOST_BYTES + 1).lines().next().transpose()?;
+    line.iter().try_for_each(|line| check_length(line.as_bytes()))?;
+    Ok(line.map(|line| line.trim_start_matches('\u{feff}').to_owned()))
+}
+
+fn check_length(bytes: &[u8]) -> io::Result<()> {
+    if bytes.len() as u64 > MOST_BYTES {
+        return Err(io::Error::other(format!("has more than {} MiB of text", MOST_BYTES >> 20)));
+    }
+    Ok(())
 }
 
 /// Reads a file and makes something of its text, naming the file if either fails.

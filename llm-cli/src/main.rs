@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+mod answerer;
+mod builder;
 mod commands;
 mod doctor;
 mod files;
@@ -9,6 +11,7 @@ mod input;
 mod options;
 mod serve;
 mod terminal;
+mod timings;
 
 use std::io;
 use std::process::ExitCode;
@@ -86,6 +89,9 @@ impl Cli {
 
 fn main() -> ExitCode {
     terminal::show_warnings();
+    // A write past `ulimit -f` then fails as one to a full disk does, and its file is cleaned up.
+    #[cfg(unix)]
+    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read our output has had enough, as `head` does.

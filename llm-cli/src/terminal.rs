@@ -1,7 +1,7 @@
 //! Standard error, where everything goes that is not a command's result.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write, stdout};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -15,16 +15,26 @@ const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ASIDE: Style = Style::new().dimmed();
 
 pub fn error(message: impl Display) {
-    print(format_args!("{ERROR}error:{ERROR:#} {message}\n"));
+    print(format_args!("{ERROR}error:{ERROR:#} {}\n", printable(message)));
 }
 
 pub fn warning(message: impl Display) {
-    print(format_args!("{WARNING}warning:{WARNING:#} {message}\n"));
+    print(format_args!("{WARNING}warning:{WARNING:#} {}\n", printable(message)));
 }
 
 /// Prints what matters less than the result, with no newline.
 pub fn aside(text: impl Display) {
-    print(format_args!("{ASIDE}{text}{ASIDE:#}"));
+    print(format_args!("{ASIDE}{}{ASIDE:#}", printable(text)));
+}
+
+/// A model's text as standard output should have it: exact, unless that is a terminal.
+pub fn for_output(text: &str) -> String {
+    if stdout().is_terminal() { printable(text) } else { text.into() }
+}
+
+/// Models and their templates can write anything, and a terminal would obey its control codes.
+fn printable(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
 }
 
 /// Keeps colour only for a terminal that wants it. There is nowhere to report a failure.

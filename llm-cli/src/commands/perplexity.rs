@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use serde_json::json;
 use siskin_llm::PerplexityOptions;
 
-use crate::options::{Format, ModelOptions, set};
+use crate::builder::set;
+use crate::options::{Format, ModelOptions};
 use crate::{input, terminal};
 
 const WINDOW: usize = 512;

@@ -1,19 +1,16 @@
 //! `run`: one streamed answer.
 
 use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
-use siskin_llm::{
-    Chat, ChatTemplate, Finish, GenerateOptions, Generation, Message, Model, Prompt, Usage,
-};
+use siskin_llm::{Chat, Finish, GenerateOptions, Generation, Message, Model, Prompt, Usage};
 
-use crate::options::{
-    DraftOptions, Format, ModelOptions, OrNone, PromptOptions, SamplingOptions, SchemaOptions,
-    TemplateOptions, set,
-};
-use crate::terminal;
+use crate::answerer::Answerer;
+use crate::builder::set;
+use crate::options::{AnswerOptions, Format, OrNone, PromptOptions, SchemaOptions};
+use crate::{terminal, timings};
 
 #[derive(clap::Args)]
 #[command(
@@ -57,49 +54,31 @@ pub struct Args {
     quiet: bool,
 
     #[command(flatten)]
-    model: ModelOptions,
-
-    #[command(flatten)]
-    template: TemplateOptions,
-
-    #[command(flatten)]
-    sampling: SamplingOptions,
-
-    #[command(flatten)]
-    draft: DraftOptions,
+    answer: AnswerOptions,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
-    // Whatever can be wrong with the arguments is found before a download or a long load.
-    let mut options = GenerateOptions::new().sampling(args.sampling.sampling()?);
+    let (schema, text) = (args.schema.read()?, args.prompt.read()?);
+    let (answerer, origin) = args.answer.load(kernels)?;
+    let (model, load_time) = (&answerer.model, origin.load_time);
+    let schema = schema.map(|schema| schema.compile(model)).transpose()?;
+    let prompt = args.prompt_for(&answerer, text).context(origin.template_file)?;
+
+    let is_chat = answerer.template.is_some() && !args.raw;
+    let mut options = answerer.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
-    options = args.stop.iter().fold(options, GenerateOptions::stop).ignore_eos(args.ignore_eos);
-    let replacement = args.template.replacement()?;
-    let schema = args.schema.read()?;
-    let text = args.prompt.read()?;
-    let chat = args.chat(&text)?;
-
-    let path = args.model.file.path()?;
-    let started = Instant::now();
-    let model = args.model.builder(kernels).open(&path)?;
-    let schema = schema.map(|schema| schema.compile(&model)).transpose()?;
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
-    options = set(options, GenerateOptions::draft, args.draft.load(&model)?.as_ref());
-    let load_time = started.elapsed();
-
-    let template = replacement.as_ref().or(model.chat_template()).filter(|_| !args.raw);
-    let prompt = args
-        .prompt_for(&model, template, &chat, text)
-        .with_context(|| args.template.file_name().unwrap_or_else(|| path.display().to_string()))?;
+    options = args.stop.iter().fold(options, GenerateOptions::stop);
     let mut session = model.session();
-    let mut generation = session.generate(&prompt, &options.split_reasoning(template.is_some()));
+    let mut generation = session.generate(&prompt, &options);
+
     // A program that reads JSON gets all of it or none.
     let is_held = schema.is_some() && !io::stdout().is_terminal();
     let (mut stdout, mut held) = (io::stdout(), Vec::new());
     let out: &mut dyn Write = if is_held { &mut held } else { &mut stdout };
     let finish = match args.output {
         Format::Text => stream(&mut generation, args.quiet, out),
-        Format::Json => print_json(&mut generation, &model, load_time, out),
+        Format::Json => print_json(&mut generation, model, load_time, out),
     }?;
     if schema.is_some() && finish != Some(Finish::EndToken) {
         let flag = if finish == Some(Finish::ContextFull) { "-c" } else { "-n" };
@@ -118,33 +97,24 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         ));
     }
     if !args.quiet {
-        terminal::aside(summary(&model, generation.usage(), load_time));
+        terminal::aside(summary(model, generation.usage(), load_time));
     }
     Ok(())
 }
 
 impl Args {
-    fn chat(&self, text: &str) -> Result<Chat> {
-        let mut chat = Chat::new();
-        if let Some(instructions) = &self.system_prompt {
-            chat.push(Message::system(instructions));
-        }
-        chat.push(Message::user(text));
-        self.template.apply(&mut chat)?;
-        Ok(chat)
-    }
-
-    fn prompt_for(
-        &self,
-        model: &Model,
-        template: Option<&ChatTemplate>,
-        chat: &Chat,
-        text: String,
-    ) -> Result<Prompt> {
+    fn prompt_for(&self, answerer: &Answerer, text: String) -> Result<Prompt> {
+        let Answerer { model, template, template_settings, .. } = answerer;
         match template {
-            Some(template) => Ok(template.prompt(chat, model.tokenizer())?),
-            None if self.raw => Ok(Prompt::raw(text)),
-            None if self.system_prompt.is_some() || self.template.need_template() => bail!(
+            _ if self.raw => Ok(Prompt::raw(text)),
+            Some(template) => {
+                let mut chat = Chat::new();
+                self.system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
+                chat.push(Message::user(text));
+                template_settings.apply(&mut chat)?;
+                Ok(template.prompt(&chat, model.tokenizer())?)
+            }
+            None if self.system_prompt.is_some() || !template_settings.is_empty() => bail!(
                 "has no chat template, which --system-prompt, --reasoning and \
                  --chat-template-kwargs need; give one with --chat-template-file"
             ),
@@ -171,7 +141,7 @@ fn stream(generation: &mut Generation, quiet: bool, out: &mut dyn Write) -> Resu
             is_thinking = false;
         }
         has_written |= !piece.text().is_empty();
-        out.write_all(piece.text().as_bytes())?;
+        out.write_all(terminal::for_output(piece.text()).as_bytes())?;
         out.flush()?;
     }
     writeln!(out)?;
@@ -192,8 +162,8 @@ fn print_json(
         finish = piece.finish();
     }
     let usage = generation.usage();
-    let (prompt_rate, generation_rate) = rates(usage);
-    let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+    let mut timings = timings::to_json(usage);
+    timings["load_ms"] = timings::milliseconds(load).into();
     let is_cut = matches!(finish, Some(Finish::TokenLimit | Finish::ContextFull));
     let report = json!({
         "text": text,
@@ -205,15 +175,7 @@ fn print_json(
             "total_tokens": usage.prompt_tokens() + usage.generated_tokens(),
         },
         "seed": generation.seed(),
-        "timings": {
-            "load_ms": milliseconds(load),
-            "prompt_ms": milliseconds(usage.prompt_time()),
-            "prompt_per_second": prompt_rate,
-            "predicted_ms": milliseconds(usage.generation_time()),
-            "predicted_per_second": generation_rate,
-            "draft_n": usage.drafted_tokens(),
-            "draft_n_accepted": usage.accepted_tokens(),
-        },
+        "timings": timings,
         "kernels": model.kernels(),
         "threads": model.threads(),
     });
@@ -221,27 +183,14 @@ fn print_json(
     Ok(finish)
 }
 
-/// Tokens a second for the prompt and the answer. The answer's first token comes with the prompt.
-fn rates(usage: Usage) -> (Option<f64>, Option<f64>) {
-    let rate = |tokens: usize, time: Duration| {
-        (tokens > 0 && !time.is_zero()).then(|| tokens as f64 / time.as_secs_f64())
-    };
-    (
-        rate(usage.prompt_tokens(), usage.prompt_time()),
-        rate(usage.generated_tokens().saturating_sub(1), usage.generation_time()),
-    )
-}
-
 fn summary(model: &Model, usage: Usage, load: Duration) -> String {
-    let at = |rate: Option<f64>| rate.map(|rate| format!(" at {rate:.1}/s")).unwrap_or_default();
-    let (prompt_rate, generation_rate) = rates(usage);
     format!(
         "load: {:.2} s | prompt tokens: {}{} | new tokens: {}{} | kernels: {} | threads: {}\n",
         load.as_secs_f64(),
         usage.prompt_tokens(),
-        at(prompt_rate),
+        timings::at(timings::prompt_rate(usage)),
         usage.generated_tokens(),
-        at(generation_rate),
+        timings::at(timings::generation_rate(usage)),
         model.kernels(),
         model.threads(),
     )

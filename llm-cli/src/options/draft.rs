@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use siskin_llm::{Draft, Model};
+use siskin_llm::{Draft, Model, ModelBuilder};
 
-use super::set;
+use crate::builder::set;
 use crate::files;
 
 #[derive(clap::Args)]
@@ -33,15 +33,14 @@ fn chance(text: &str) -> Result<f32, &'static str> {
 }
 
 impl DraftOptions {
-    /// How to draft for `model`, if at all. A draft model runs on the same threads.
-    pub fn load(&self, model: &Model) -> Result<Option<Draft>> {
+    /// How to draft for `model`, if at all. A draft model is loaded as that was, on its threads.
+    pub fn load(&self, model: &Model, builder: ModelBuilder) -> Result<Option<Draft>> {
         let draft = match &self.model_draft {
             _ if self.no_draft => return Ok(None),
             None => Draft::ngrams(),
             Some(name) => {
                 let path = files::resolve(name)?;
-                let builder = Model::builder().context(model.context().clone());
-                let small = builder.batch_size(model.batch_size()).open(&path)?;
+                let small = builder.context(model.context().clone()).open(&path)?;
                 Draft::model(model, &small).with_context(|| path.display().to_string())?
             }
         };

@@ -1,5 +1,6 @@
 //! The groups of flags that several commands share.
 
+mod answer;
 mod draft;
 mod model;
 mod prompt;
@@ -9,10 +10,11 @@ mod template;
 
 use std::fmt;
 
-pub use self::draft::DraftOptions;
+pub use self::answer::AnswerOptions;
+use self::draft::DraftOptions;
 pub use self::model::{ModelFile, ModelOptions, check_kernels};
 pub use self::prompt::PromptOptions;
-pub use self::sampling::SamplingOptions;
+use self::sampling::SamplingOptions;
 pub use self::schema::SchemaOptions;
 pub use self::template::TemplateOptions;
 
@@ -48,13 +50,5 @@ impl<T: std::str::FromStr> std::str::FromStr for OrNone<T> {
             return Ok(Self(None));
         }
         text.parse().map(|number| Self(Some(number))).map_err(|_| "expected a whole number, or -1")
-    }
-}
-
-/// Calls a builder's setter if its flag was given.
-pub fn set<B, T>(builder: B, setter: impl FnOnce(B, T) -> B, value: Option<T>) -> B {
-    match value {
-        Some(value) => setter(builder, value),
-        None => builder,
     }
 }

@@ -8,7 +8,7 @@ use siskin_ggml::Gguf;
 use siskin_ggml::cpu::{self, CpuMask};
 use siskin_llm::{Model, ModelBuilder, Tokenizer};
 
-use super::set;
+use crate::builder::set;
 use crate::{files, terminal};
 
 #[derive(clap::Args)]

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use siskin_llm::Sampling;
 
-use super::{OrNone, set};
+use super::OrNone;
+use crate::builder::set;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sampling (a file's own defaults come before these)")]

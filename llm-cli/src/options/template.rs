@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use siskin_llm::{Chat, ChatTemplate};
 
+use crate::answerer::TemplateSettings;
 use crate::input;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -37,19 +38,12 @@ impl TemplateOptions {
         file.map(|file| input::parse(file, ChatTemplate::new)).transpose()
     }
 
-    pub fn apply(&self, chat: &mut Chat) -> Result<()> {
-        if let Some(json) = &self.chat_template_kwargs {
-            chat.set_variables(json).context("--chat-template-kwargs")?;
-        }
-        if self.reasoning != Reasoning::Auto {
-            chat.set_reasoning(self.reasoning == Reasoning::On);
-        }
-        Ok(())
-    }
-
-    /// Whether some flag was given that only a template can honour.
-    pub fn need_template(&self) -> bool {
-        self.chat_template_kwargs.is_some() || self.reasoning != Reasoning::Auto
+    pub fn settings(&self) -> Result<TemplateSettings> {
+        let reasoning =
+            (self.reasoning != Reasoning::Auto).then_some(self.reasoning == Reasoning::On);
+        let settings = TemplateSettings { variables: self.chat_template_kwargs.clone(), reasoning };
+        settings.apply(&mut Chat::new()).context("--chat-template-kwargs")?;
+        Ok(settings)
     }
 
     /// The file to blame for a template's faults, if it is not the model.

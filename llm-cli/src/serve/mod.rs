@@ -17,14 +17,15 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use siskin_llm::{Chat, ChatTemplate, Draft, Model, Sampling, Scheduler, SchedulerOptions};
+use siskin_llm::{Scheduler, SchedulerOptions};
 use tokio::sync::Semaphore;
 use tokio::{runtime, select, task};
 
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::signals::Signals;
-use crate::options::{DraftOptions, ModelOptions, OrNone, SamplingOptions, TemplateOptions};
+use crate::answerer::Answerer;
+use crate::options::{AnswerOptions, OrNone};
 use crate::terminal;
 
 /// How many requests are parsed and tokenised at once.
@@ -62,16 +63,7 @@ pub struct Args {
     limits: Limits,
 
     #[command(flatten)]
-    model: ModelOptions,
-
-    #[command(flatten)]
-    template: TemplateOptions,
-
-    #[command(flatten)]
-    sampling: SamplingOptions,
-
-    #[command(flatten)]
-    draft: DraftOptions,
+    answer: AnswerOptions,
 }
 
 #[derive(clap::Args)]
@@ -103,6 +95,10 @@ impl Limits {
         Duration::from_secs(self.timeout.get().into())
     }
 
+    fn answer_tokens(&self) -> usize {
+        self.predict.and_then(|OrNone(tokens)| tokens).unwrap_or(usize::MAX)
+    }
+
     fn connections(&self) -> usize {
         self.parallel.get().saturating_add(self.queue).saturating_add(SPARE_CONNECTIONS)
     }
@@ -115,10 +111,7 @@ struct App {
     name: String,
     /// In seconds since 1970.
     started: u64,
-    model: Model,
-    template: Option<ChatTemplate>,
-    sampling: Sampling,
-    draft: Option<Draft>,
+    answerer: Answerer,
     scheduler: Scheduler,
     preparers: Arc<Semaphore>,
     metrics: Metrics,
@@ -126,28 +119,19 @@ struct App {
 
 impl App {
     fn load(args: Args, kernels: Option<&str>) -> Result<Self> {
-        // Whatever can be wrong with the arguments is found before a download or a long load.
         let access = Access::new(&args.access, &args.host)?;
-        let sampling = args.sampling.sampling()?;
-        let replacement = args.template.replacement()?;
-        args.template.apply(&mut Chat::new())?;
-
-        let path = args.model.file.path()?;
-        let model = args.model.builder(kernels).open(&path)?;
-        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (answerer, origin) = args.answer.load(kernels)?;
+        let stem = || origin.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let Limits { parallel, queue, .. } = args.limits;
         let places = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
         Ok(Self {
             access,
             name: args.alias.clone().unwrap_or_else(stem),
             started: unix_time(),
-            template: replacement.or_else(|| model.chat_template().cloned()),
-            sampling,
-            draft: args.draft.load(&model)?,
-            scheduler: Scheduler::new(&model, &places)?,
+            scheduler: Scheduler::new(&answerer.model, &places)?,
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             metrics: Metrics::new(),
-            model,
+            answerer,
             args,
         })
     }
@@ -178,7 +162,7 @@ async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
             "anyone who can reach {address} can use the model; set SISKIN_API_KEY or --api-key"
         ));
     }
-    if app.template.is_none() {
+    if app.answerer.template.is_none() {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
     }
     terminal::aside(format_args!("serving {} at http://{address}\n", app.name));

@@ -38,12 +38,35 @@ fn so_do_messages_and_templates() {
     let setup = Setup::new();
     let messages = savings("[\n{\"role\": \"user\", \"content\": \"café\"}\n]");
     let templates = savings("{% for m in messages %}\né\n{{ m.content }}\n{% endfor %}");
-    for (messages, template) in messages.iter().zip(templates).skip(4) {
+    for (messages, template) in messages.iter().zip(templates).skip(2) {
         setup.write("m.json", messages);
         setup.write("t.jinja", template);
         let line = "template -m tiny.gguf --messages m.json --chat-template-file t.jinja";
         assert_eq!(setup.call(line, &[]).stdout(), "é\ncafé\n");
     }
+}
+
+#[test]
+fn and_schemas() {
+    let setup = Setup::new();
+    for schema in savings("{\n\"enum\": [\"café\"]\n}").iter().skip(2) {
+        setup.write("s.json", schema);
+        let line = "run -m tiny.gguf -t 1 -p x --json-schema-file s.json";
+        assert_eq!(setup.call(line, &[]).json(), "café");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn text_that_never_ends_is_refused() {
+    Setup::new().call(TOKENIZE, &["-f", "/dev/zero"]).fails(1, &["/dev/zero", "more than 64 MiB"]);
+}
+
+#[test]
+fn a_template_cannot_command_the_terminal() {
+    let source = "{{ raise_exception('a\u{1b}]0;b\u{7}') }}";
+    let setup = Setup::with(|model| model.set("tokenizer.chat_template", source));
+    setup.call("run -m tiny.gguf -p x", &[]).fails(1, &["a]0;b\n"]);
 }
 
 #[test]
@@ -111,11 +134,7 @@ fn completions_know_the_commands_and_their_flags() {
 #[test]
 fn a_packed_cache_with_no_room_is_only_a_warning() {
     let (setup, line) = (Setup::new(), "run -m tiny.gguf -t 1 -q --temp 0 -n 4 -p Hi");
-    let run = setup.command(line, &["--packed-cache", "cache"]);
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", "ulimit -f 8 && exec \"$@\"", "sh"]);
-    limited.arg(run.get_program()).args(run.get_args()).current_dir(run.get_current_dir().unwrap());
-    let ending = crate::program::Ending(limited.output().unwrap());
+    let ending = setup.call_from(r#"ulimit -f 8 && exec "$@" --packed-cache cache"#, line);
     assert_eq!(ending.stdout(), setup.call(line, &[]).stdout());
     assert!(ending.stderr().contains("warning: cache: cannot keep"), "{}", ending.stderr());
     assert_eq!(setup.path("cache").read_dir().unwrap().count(), 0);

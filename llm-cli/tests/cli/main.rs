@@ -1,6 +1,8 @@
 //! The binary, end to end, on tiny models.
 
 mod chat;
+#[cfg(target_os = "linux")]
+mod faults;
 mod inputs;
 mod measure;
 mod program;

@@ -46,6 +46,14 @@ impl Setup {
         Ending(self.command(line, more).stdin(Stdio::null()).output().unwrap())
     }
 
+    /// Runs `llm-cli` as the `"$@"` of a shell script.
+    #[cfg(unix)]
+    pub fn call_from(&self, script: &str, line: &str) -> Ending {
+        let (inner, mut shell) = (self.command(line, &[]), Command::new("sh"));
+        shell.args(["-c", script, "sh"]).arg(inner.get_program()).args(inner.get_args());
+        Ending(shell.current_dir(self.path("")).stdin(Stdio::null()).output().unwrap())
+    }
+
     pub fn pipe(&self, input: &str, line: &str) -> Ending {
         let mut child = self.command(line, &[]).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();

@@ -1,6 +1,6 @@
 //! The model's turn.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use siskin_llm::{
@@ -8,8 +8,8 @@ use siskin_llm::{
     Usage,
 };
 
-use crate::options::set;
-use crate::terminal;
+use crate::builder::set;
+use crate::{terminal, timings};
 
 /// An answer starts with a quarter of the context free, or this much.
 const ROOM: usize = 1024;
@@ -113,13 +113,10 @@ impl Speaker {
 
     /// `usage` covers only the last stretch of an answer that had to go on after a cut.
     fn summary(&self, tokens: usize, usage: Usage) -> String {
-        let (new, time) = (usage.generated_tokens(), usage.generation_time().as_secs_f64());
-        // The first token comes with the prompt.
-        let rate = (new > 1 && time > 0.0).then(|| format!(" at {:.1}/s", (new - 1) as f64 / time));
         format!(
             "tokens read: {} | new tokens: {tokens}{} | context: {} of {}\n\n",
-            usage.prompt_tokens() - usage.cached_tokens(),
-            rate.unwrap_or_default(),
+            timings::tokens_read(usage),
+            timings::at(timings::generation_rate(usage)),
             self.session.tokens().len(),
             self.session.model().context_size(),
         )
@@ -149,7 +146,7 @@ struct Answer {
 impl Answer {
     fn show(&mut self, piece: &Piece) -> io::Result<()> {
         if !self.is_quiet && !piece.reasoning().is_empty() {
-            terminal::aside(printable(piece.reasoning()));
+            terminal::aside(piece.reasoning());
             self.is_thinking = true;
         }
         if piece.text().is_empty() {
@@ -161,17 +158,11 @@ impl Answer {
         self.text += piece.text();
         self.tokens_shown = self.tokens.len();
         let mut out = io::stdout().lock();
-        let text = if out.is_terminal() { &printable(piece.text()) } else { piece.text() };
-        out.write_all(text.as_bytes())?;
+        out.write_all(terminal::for_output(piece.text()).as_bytes())?;
         out.flush()
     }
 
     fn end(&self) -> io::Result<()> {
         writeln!(io::stdout())
     }
-}
-
-/// A model can repeat anything that it has read, and a terminal would obey its control codes.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "")
 }

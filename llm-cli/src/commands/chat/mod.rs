@@ -7,12 +7,12 @@ mod reader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use siskin_llm::{Cancel, Chat, GenerateOptions, Message, Prompt};
+use siskin_llm::{Cancel, Chat, Message, Prompt};
 
 use self::answer::Speaker;
 use self::entry::Entry;
 use self::reader::Reader;
-use crate::options::{DraftOptions, ModelOptions, OrNone, SamplingOptions, TemplateOptions, set};
+use crate::options::{AnswerOptions, OrNone};
 use crate::{input, terminal};
 
 #[derive(clap::Args)]
@@ -38,44 +38,27 @@ pub struct Args {
     quiet: bool,
 
     #[command(flatten)]
-    model: ModelOptions,
-
-    #[command(flatten)]
-    template: TemplateOptions,
-
-    #[command(flatten)]
-    sampling: SamplingOptions,
-
-    #[command(flatten)]
-    draft: DraftOptions,
+    answer: AnswerOptions,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
-    // Whatever can be wrong with the arguments is found before a download or a long load.
-    let sampling = args.sampling.sampling()?;
-    let replacement = args.template.replacement()?;
-    let mut opening = Chat::new();
-    if let Some(instructions) = &args.system_prompt {
-        opening.push(Message::system(instructions));
-    }
-    args.template.apply(&mut opening)?;
     let mut reader = Reader::new(args.history.clone())?;
-
-    let path = args.model.file.path()?;
-    let model = args.model.builder(kernels).open(&path)?;
-    let Some(template) = replacement.or_else(|| model.chat_template().cloned()) else {
+    let (answerer, origin) = args.answer.load(kernels)?;
+    let Some(template) = answerer.template.clone() else {
         bail!(
             "{}: has no chat template; give one with --chat-template-file, or continue a text \
              with `run`",
-            path.display()
+            origin.path.display()
         );
     };
+    let mut opening = Chat::new();
+    args.system_prompt.iter().for_each(|text| opening.push(Message::system(text)));
+    answerer.template_settings.apply(&mut opening)?;
+
     // A faulty template, or instructions that leave no room, would fail every message.
     let mut trial = opening.clone();
     trial.push(Message::user("Hi"));
-    let blamed = args.template.file_name().unwrap_or_else(|| path.display().to_string());
-    template.fit(&mut trial, &model, 1).context(blamed)?;
-    let draft = args.draft.load(&model)?;
+    template.fit(&mut trial, &answerer.model, 1).context(origin.template_file)?;
 
     let cancel = Cancel::new();
     if reader.is_interactive() {
@@ -84,14 +67,10 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         terminal::aside("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n");
     }
     let speaker = Speaker {
-        session: model.session(),
+        session: answerer.model.session(),
         template,
-        options: set(
-            GenerateOptions::new().cancel(&cancel),
-            GenerateOptions::draft,
-            draft.as_ref(),
-        ),
-        sampling,
+        options: answerer.options().cancel(&cancel),
+        sampling: answerer.sampling,
         max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),
         cancel,
         is_quiet: args.quiet,

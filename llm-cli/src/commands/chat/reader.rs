@@ -13,7 +13,7 @@ use rustyline::validate::Validator;
 use rustyline::{Behavior, CompletionType, Config, Editor, Helper};
 
 use super::entry::COMMANDS;
-use crate::terminal;
+use crate::{input, terminal};
 
 const HISTORY_ENTRIES: usize = 1000;
 /// How the editor's own history files start.
@@ -57,7 +57,7 @@ impl Reader {
         loop {
             let line = match &mut self.editor {
                 Some(editor) => editor.readline(if entry.is_empty() { "> " } else { ". " }),
-                None => piped_line(),
+                None => input::line().context("standard input")?.ok_or(ReadlineError::Eof),
             };
             match line {
                 Ok(line) => match line.strip_suffix('\\') {
@@ -86,11 +86,6 @@ impl Reader {
         }
         entry
     }
-}
-
-fn piped_line() -> rustyline::Result<String> {
-    let line = io::stdin().lines().next().ok_or(ReadlineError::Eof)??;
-    Ok(line.trim_start_matches('\u{feff}').to_owned())
 }
 
 /// Completes commands, and the file after `/read`.

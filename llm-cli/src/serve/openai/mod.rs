@@ -18,16 +18,11 @@ use tokio::task::spawn_blocking;
 
 use self::reply::Reply;
 pub use self::reply::finish_reason;
+pub use self::request::Endpoint;
 use self::request::Request;
 use super::answer::Answer;
 use super::error::{ApiError, Result};
 use super::{App, body};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Endpoint {
-    Chat,
-    Text,
-}
 
 pub async fn complete(app: Arc<App>, endpoint: Endpoint, body: Body) -> Result<Response> {
     let limits = &app.args.limits;
@@ -41,7 +36,8 @@ pub async fn complete(app: Arc<App>, endpoint: Endpoint, body: Body) -> Result<R
     let turn = app.preparers.clone().acquire_owned().await.map_err(ApiError::internal)?;
     let submit = move || -> Result<_> {
         let _turn = turn;
-        let Request { prompt, options, form } = Request::parse(&app, endpoint, &bytes)?;
+        let Request { prompt, options, form } =
+            Request::parse(&app.answerer, app.args.limits.answer_tokens(), endpoint, &bytes)?;
         let ticket = app.scheduler.submit(&prompt, &options)?;
         Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
     };

@@ -1,7 +1,7 @@
 //! From pieces to the objects of a response, whole or in chunks.
 
 use std::sync::Arc;
-use std::time::Duration;
+
 use std::{iter, mem, slice};
 
 use serde::Serialize;
@@ -12,6 +12,7 @@ use super::Endpoint;
 use super::logprobs::{self, Logprobs};
 use super::request::Form;
 use crate::serve::{App, unix_time};
+use crate::timings;
 
 /// Mistral's templates take back only ids of this length.
 const CALL_ID_LENGTH: usize = 9;
@@ -98,7 +99,7 @@ impl Reply {
             }
         }
         if let Some(last) = chunks.last_mut().filter(|_| self.form.streams_timings) {
-            last.timings = Some(timings(piece.usage()));
+            last.timings = Some(timings::to_json(piece.usage()));
         }
         chunks
     }
@@ -111,7 +112,7 @@ impl Reply {
     }
 
     fn logprobs(&mut self, pieces: &[Piece]) -> Option<Logprobs> {
-        let entries = logprobs::entries(pieces, self.app.model.tokenizer());
+        let entries = logprobs::entries(pieces, self.app.answerer.model.tokenizer());
         let is_due = self.form.has_logprobs && !(self.form.is_streamed && entries.is_empty());
         is_due.then(|| match self.endpoint {
             Endpoint::Chat => Logprobs::for_chat(entries),
@@ -146,7 +147,7 @@ impl Completion {
             "total_tokens": prompt + generated,
             "prompt_tokens_details": {"cached_tokens": usage.cached_tokens()},
         });
-        Self { usage: Some(counts), timings: Some(timings(usage)), ..self }
+        Self { usage: Some(counts), timings: Some(timings::to_json(usage)), ..self }
     }
 }
 
@@ -162,24 +163,6 @@ pub fn finish_reason(finish: Finish) -> &'static str {
         Finish::ToolCalls => "tool_calls",
         _ => "stop",
     }
-}
-
-/// In llama.cpp's form.
-fn timings(usage: Usage) -> Value {
-    let rate = |tokens: usize, time: Duration| {
-        (tokens > 0 && !time.is_zero()).then(|| tokens as f64 / time.as_secs_f64())
-    };
-    let (read, generated) =
-        (usage.prompt_tokens() - usage.cached_tokens(), usage.generated_tokens());
-    json!({
-        "prompt_n": read,
-        "prompt_ms": usage.prompt_time().as_secs_f64() * 1e3,
-        "prompt_per_second": rate(read, usage.prompt_time()),
-        "predicted_n": generated,
-        "predicted_ms": usage.generation_time().as_secs_f64() * 1e3,
-        // The first token comes with the prompt.
-        "predicted_per_second": rate(generated.saturating_sub(1), usage.generation_time()),
-    })
 }
 
 fn whole_message(pieces: &[Piece]) -> Value {

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::{Chat, GenerateOptions, JsonSchema, Prompt, Sampling};
 
-use super::Endpoint;
 use super::fields::Fields;
-use crate::options::{OrNone, set};
-use crate::serve::App;
+
+use crate::answerer::Answerer;
+use crate::builder::set;
 use crate::serve::error::{ApiError, Result};
 
 // These cost time at every token, on the thread that all requests share.
@@ -21,6 +21,12 @@ const MOST_ALTERNATIVES: usize = 20;
 
 /// OpenAI's default for `/v1/completions`.
 const TEXT_TOKENS: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Endpoint {
+    Chat,
+    Text,
+}
 
 pub struct Request {
     pub prompt: Prompt,
@@ -43,7 +49,13 @@ struct StreamOptions {
 }
 
 impl Request {
-    pub fn parse(app: &App, endpoint: Endpoint, bytes: &[u8]) -> Result<Self> {
+    /// `most_tokens` is the server's limit on any answer.
+    pub fn parse(
+        answerer: &Answerer,
+        most_tokens: usize,
+        endpoint: Endpoint,
+        bytes: &[u8],
+    ) -> Result<Self> {
         let (json, encoding, is_malformed) = UTF_8.decode(bytes);
         if is_malformed {
             return Err(ApiError::invalid(format!("the request is not valid {}", encoding.name())));
@@ -60,18 +72,19 @@ impl Request {
             has_logprobs: alternatives.is_some(),
         };
 
-        let mut options = GenerateOptions::new()
-            .sampling(sampling(&fields, app.sampling.clone())?)
-            .max_tokens(max_tokens(app, &fields, endpoint)?)
+        let mut options = answerer
+            .options()
+            .sampling(sampling(&fields, answerer.sampling.clone())?)
+            .max_tokens(max_tokens(&fields, endpoint)?.min(most_tokens))
             .ignore_eos(fields.flag("ignore_eos")?)
             .split_reasoning(endpoint == Endpoint::Chat);
         options = stops(&fields)?.into_iter().fold(options, GenerateOptions::stop);
         options = set(options, GenerateOptions::logprobs, alternatives);
-        options = set(options, GenerateOptions::draft, app.draft.as_ref());
-        options = set(options, GenerateOptions::json_schema, schema(app, &fields)?.as_ref());
+
+        options = set(options, GenerateOptions::json_schema, schema(answerer, &fields)?.as_ref());
 
         let prompt = match endpoint {
-            Endpoint::Chat => chat_prompt(app, &fields, &json),
+            Endpoint::Chat => chat_prompt(answerer, &fields, &json),
             Endpoint::Text => text_prompt(&fields),
         }?;
         Ok(Self { prompt, options, form })
@@ -101,11 +114,11 @@ fn refuse_unsupported(fields: &Fields) -> Result<()> {
     Ok(())
 }
 
-fn chat_prompt(app: &App, fields: &Fields, json: &str) -> Result<Prompt> {
+fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Prompt> {
     if !fields.raw("messages").is_some_and(Value::is_array) {
         return Err(ApiError::in_field("messages", "expected a list of messages"));
     }
-    let Some(template) = &app.template else {
+    let Some(template) = &answerer.template else {
         return Err(ApiError::invalid(
             "the model has no chat template; use /v1/completions, or serve it with \
              --chat-template-file",
@@ -113,7 +126,7 @@ fn chat_prompt(app: &App, fields: &Fields, json: &str) -> Result<Prompt> {
     };
     let mut chat = Chat::from_json(json)?;
     // The server's flags are only defaults, so the request's own settings go back on top.
-    app.args.template.apply(&mut chat).map_err(ApiError::internal)?;
+    answerer.template_settings.apply(&mut chat).map_err(ApiError::internal)?;
     if let Some(effort) = fields.get::<&str>("reasoning_effort")? {
         chat.set_reasoning(effort != "none");
     }
@@ -123,7 +136,7 @@ fn chat_prompt(app: &App, fields: &Fields, json: &str) -> Result<Prompt> {
             chat.set_reasoning(wanted);
         }
     }
-    Ok(template.prompt(&chat, app.model.tokenizer())?)
+    Ok(template.prompt(&chat, answerer.model.tokenizer())?)
 }
 
 fn text_prompt(fields: &Fields) -> Result<Prompt> {
@@ -140,11 +153,10 @@ fn text_prompt(fields: &Fields) -> Result<Prompt> {
     })
 }
 
-fn max_tokens(app: &App, fields: &Fields, endpoint: Endpoint) -> Result<usize> {
+fn max_tokens(fields: &Fields, endpoint: Endpoint) -> Result<usize> {
     let asked = fields.count("max_completion_tokens")?.or(fields.count("max_tokens")?);
     let usual = if endpoint == Endpoint::Text { TEXT_TOKENS } else { usize::MAX };
-    let allowed = app.args.limits.predict.and_then(|OrNone(tokens)| tokens);
-    Ok(asked.unwrap_or(usual).min(allowed.unwrap_or(usize::MAX)))
+    Ok(asked.unwrap_or(usual))
 }
 
 fn sampling(fields: &Fields, mut sampling: Sampling) -> Result<Sampling> {
@@ -195,7 +207,7 @@ fn alternatives(fields: &Fields, endpoint: Endpoint) -> Result<Option<usize>> {
     }
 }
 
-fn schema(app: &App, fields: &Fields) -> Result<Option<JsonSchema>> {
+fn schema(answerer: &Answerer, fields: &Fields) -> Result<Option<JsonSchema>> {
     let Some(format) = fields.raw("response_format") else { return Ok(None) };
     let refuse = |fault: &dyn std::fmt::Display| ApiError::in_field("response_format", fault);
     let any_object = json!({"type": "object"});
@@ -209,5 +221,5 @@ fn schema(app: &App, fields: &Fields) -> Result<Option<JsonSchema>> {
         }
         _ => return Err(refuse(&"its type must be text, json_object or json_schema")),
     };
-    JsonSchema::new(&app.model, &schema.to_string()).map(Some).map_err(|error| refuse(&error))
+    JsonSchema::new(&answerer.model, &schema.to_string()).map(Some).map_err(|error| refuse(&error))
 }

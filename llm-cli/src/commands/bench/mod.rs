@@ -1,14 +1,18 @@
 //! `bench`: prompt and generation speed on random tokens, as llama-bench measures them.
 
+mod feeder;
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
-use siskin_llm::{Batch, GenerateOptions, Model, Prompt, Sampling, Session};
+use siskin_llm::Model;
 
+use self::feeder::Feeder;
 use crate::options::{Format, ModelOptions, WrongUsage};
 use crate::terminal;
 
@@ -32,7 +36,8 @@ pub struct Args {
 
     /// Numbers of sequences to generate together; the speed is their total
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "1")]
-    parallel: Vec<NonZeroUsize>,
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    parallel: Vec<usize>,
 
     /// How many times to run each test
     #[arg(short, long, value_name = "N", default_value = "5")]
@@ -113,7 +118,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
 impl Args {
     fn tests(&self) -> Vec<Test> {
         let prompts = self.n_prompt.iter().map(|&tokens| (tokens, 0, 1));
-        let together = |&tokens| self.parallel.iter().map(move |count| (0, tokens, count.get()));
+        let together = |&tokens| self.parallel.iter().map(move |&count| (0, tokens, count));
         let counts = prompts.chain(self.n_gen.iter().flat_map(together));
         let at_depth = |&n_depth| {
             counts.clone().map(move |(n_prompt, n_gen, n_parallel)| Test {
@@ -176,68 +181,6 @@ impl Test {
         let times =
             if self.n_parallel > 1 { format!(" x {}", self.n_parallel) } else { String::new() };
         format!("{kind}{}{times}{depth}", self.tokens())
-    }
-}
-
-/// Gives sessions random tokens.
-struct Feeder<'a> {
-    model: &'a Model,
-    sessions: Vec<Session>,
-    random: fastrand::Rng,
-}
-
-impl<'a> Feeder<'a> {
-    fn new(model: &'a Model, test: Test) -> Result<Self> {
-        let mut feeder = Self { model, sessions: Vec::new(), random: fastrand::Rng::with_seed(0) };
-        for index in 0..test.n_parallel {
-            feeder.sessions.push(model.session());
-            feeder.feed(index, test.n_depth, 0)?;
-            feeder.sessions[index].checkpoint()?;
-        }
-        Ok(feeder)
-    }
-
-    fn rewind(&mut self, len: usize) {
-        self.sessions.iter_mut().for_each(|session| session.rewind(len));
-    }
-
-    fn run(&mut self, test: Test) -> Result<()> {
-        if test.n_parallel > 1 {
-            return self.generate_together(test.n_gen);
-        }
-        self.feed(0, test.n_prompt, 1)?;
-        (0..test.n_gen).try_for_each(|_| self.feed(0, 1, 1))
-    }
-
-    /// Evaluates `count` tokens in one session, and logits for the last `keep` of them.
-    fn feed(&mut self, session: usize, count: usize, keep: usize) -> Result<()> {
-        let mut tokens = Vec::new();
-        tokens.try_reserve(count).with_context(|| format!("cannot hold {count} tokens"))?;
-        tokens.resize_with(count, || self.token());
-        if count > 0 {
-            self.sessions[session].eval(&tokens, keep)?;
-        }
-        Ok(())
-    }
-
-    /// Each session goes on from a random token, with the likeliest ones.
-    fn generate_together(&mut self, count: usize) -> Result<()> {
-        let greedy = Sampling::new().temperature(0.0);
-        let options = GenerateOptions::new().max_tokens(count).ignore_eos(true).sampling(greedy);
-        let (mut batch, mut jobs) = (Batch::new(self.model), Vec::new());
-        for session in std::mem::take(&mut self.sessions) {
-            let prompt = Prompt::tokens([session.tokens(), &[self.token()]].concat());
-            jobs.push(batch.add(session, &prompt, &options));
-        }
-        while batch.is_running() {
-            batch.step().into_iter().try_for_each(|(_, piece)| piece.map(drop))?;
-        }
-        self.sessions.extend(jobs.into_iter().filter_map(|job| batch.remove(job)));
-        Ok(())
-    }
-
-    fn token(&mut self) -> u32 {
-        self.random.u32(..self.model.vocabulary_size() as u32)
     }
 }
 

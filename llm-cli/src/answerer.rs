@@ -1,0 +1,41 @@
+//! What `run`, `chat` and `serve` answer with.
+
+use siskin_llm::{Chat, ChatTemplate, Draft, GenerateOptions, Model, Result, Sampling};
+
+use crate::builder::set;
+
+/// A model, and the user's settings for all of its answers.
+pub struct Answerer {
+    pub model: Model,
+    /// The user's, or else the model's own.
+    pub template: Option<ChatTemplate>,
+    pub template_settings: TemplateSettings,
+    pub sampling: Sampling,
+    pub draft: Option<Draft>,
+}
+
+impl Answerer {
+    pub fn options(&self) -> GenerateOptions {
+        let options = GenerateOptions::new().sampling(self.sampling.clone());
+        set(options, GenerateOptions::draft, self.draft.as_ref())
+    }
+}
+
+/// What a template is told, besides the messages.
+#[derive(Default)]
+pub struct TemplateSettings {
+    /// As a JSON object.
+    pub variables: Option<String>,
+    pub reasoning: Option<bool>,
+}
+
+impl TemplateSettings {
+    pub fn apply(&self, chat: &mut Chat) -> Result<()> {
+        self.reasoning.inspect(|&wanted| chat.set_reasoning(wanted));
+        self.variables.as_ref().map_or(Ok(()), |json| chat.set_variables(json))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.variables.is_none() && self.reasoning.is_none()
+    }
+}

@@ -1,0 +1,52 @@
+//! All that `run`, `chat` and `serve` need to answer.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions};
+use crate::answerer::Answerer;
+
+#[derive(clap::Args)]
+pub struct AnswerOptions {
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    template: TemplateOptions,
+
+    #[command(flatten)]
+    sampling: SamplingOptions,
+
+    #[command(flatten)]
+    draft: DraftOptions,
+}
+
+/// Where an [`Answerer`] came from.
+pub struct Origin {
+    pub path: PathBuf,
+    /// The file to blame for the template's faults.
+    pub template_file: String,
+    /// Without any download.
+    pub load_time: Duration,
+}
+
+impl AnswerOptions {
+    pub fn load(&self, kernels: Option<&str>) -> Result<(Answerer, Origin)> {
+        // Whatever can be wrong with the arguments is found before a download or a long load.
+        let sampling = self.sampling.sampling()?;
+        let (replacement, template_settings) =
+            (self.template.replacement()?, self.template.settings()?);
+
+        let path = self.model.file.path()?;
+        let (builder, started) = (self.model.builder(kernels), Instant::now());
+        let model = builder.open(&path)?;
+        let draft = self.draft.load(&model, builder)?;
+        let template = replacement.or_else(|| model.chat_template().cloned());
+
+        let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());
+        let origin = Origin { path, template_file, load_time: started.elapsed() };
+        Ok((Answerer { model, template, template_settings, sampling, draft }, origin))
+    }
+}

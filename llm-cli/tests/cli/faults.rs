@@ -1,0 +1,122 @@
+//! The system fails: memory, the disk, or the process itself.
+
+use std::{env, fs, thread};
+
+use crate::program::{Ending, Setup};
+
+const RUN: &str = "run -m tiny.gguf -t 2 -q --temp 0 -n 4 -p Hi";
+const QUANTIZE: &str = "quantize tiny.gguf out.gguf Q4_K_M -t 1";
+
+/// With a tensor of 32 MB, which `quantize` takes a while over.
+fn large() -> Setup {
+    Setup::with(|model| model.fill("v.spare.weight", &[8192, 1024], 0.5))
+}
+
+fn files(setup: &Setup) -> Vec<String> {
+    let entries = setup.path("").read_dir().unwrap();
+    let mut names =
+        Vec::from_iter(entries.map(|it| it.unwrap().file_name().into_string().unwrap()));
+    names.sort();
+    names
+}
+
+/// Raises a limit on the address space until the command succeeds. Each failure must be in words.
+fn with_least_memory(setup: &Setup, line: &str) -> Ending {
+    // QEMU cannot start under a limit, but sets one for its program.
+    let limit = if env::var_os("SISKIN_RUNNER").is_some() {
+        "export QEMU_RESERVED_VA=%K"
+    } else {
+        "ulimit -v %"
+    };
+    let call = |megabytes: u64, line| {
+        let limit = limit.replace('%', &(megabytes << 10).to_string());
+        setup.call_from(&format!(r#"{limit} && exec "$@""#), line)
+    };
+    let limits = || (16..1024).step_by(8);
+    let starts =
+        limits().find(|&megabytes| call(megabytes, "--version").0.status.success()).unwrap();
+    for (refusals, megabytes) in limits().filter(|&megabytes| megabytes > starts).enumerate() {
+        let ending = call(megabytes, line);
+        if ending.0.status.success() {
+            assert!(refusals > 0, "the limit had no effect");
+            return ending;
+        }
+        assert_eq!(ending.0.status.code(), Some(1), "at {megabytes} MB: {}", ending.stderr());
+        assert!(ending.stderr().contains("memory"), "at {megabytes} MB: {}", ending.stderr());
+    }
+    panic!("a gigabyte is not enough");
+}
+
+#[test]
+#[cfg_attr(
+    target_arch = "aarch64",
+    ignore = "QEMU limits only 32-bit programs; armv7 and x86 run it"
+)]
+fn too_little_memory_is_an_error() {
+    let tokens = Vec::from_iter((0..60_000).map(|number| format!("{number}")));
+    let setup = Setup::with(|model| {
+        let model = model.without("tokenizer.ggml.token_type").without("tokenizer.ggml.scores");
+        let model = model.set("tokenizer.ggml.tokens", tokens).without("output.weight");
+        model.fill("token_embd.weight", &[60_000, 64], 0.01)
+    });
+    assert_eq!(with_least_memory(&setup, RUN).stdout(), setup.call(RUN, &[]).stdout());
+    with_least_memory(&setup, "quantize tiny.gguf out.gguf F16 -t 1");
+    assert_eq!(files(&setup), ["out.gguf", "tiny.gguf"]);
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_output() {
+    let setup = Setup::new();
+    setup.write("out.gguf", "old");
+    for line in [QUANTIZE, "logits -m tiny.gguf --tokens 1,2,3,4,5,6,7,8,9 -o out.gguf"] {
+        setup.call_from(r#"ulimit -f 8 && exec "$@""#, line).fails(1, &["out.gguf", "too large"]);
+        assert_eq!(files(&setup), ["out.gguf", "tiny.gguf"]);
+        assert_eq!(fs::read(setup.path("out.gguf")).unwrap(), b"old");
+    }
+}
+
+#[test]
+fn a_kill_leaves_the_old_output_and_the_next_run_tidies_up() {
+    let (setup, small) = (large(), Setup::new());
+    setup.write("out.gguf", "old");
+    setup.write("siskin-mine.partial", "someone else's");
+    let mut child = setup.command(QUANTIZE, &[]).spawn().unwrap();
+    let is_begun =
+        |name: &String| name.len() > 20 && setup.path(name).metadata().unwrap().len() > 0;
+    while !files(&setup).iter().any(is_begun) {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before it could be killed");
+        thread::yield_now();
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!(fs::read(setup.path("out.gguf")).unwrap(), b"old");
+    assert_eq!(files(&setup).len(), 4);
+
+    setup.call("quantize", &[small.0.path().to_str().unwrap(), "out.gguf", "F16"]).stdout();
+    assert_eq!(files(&setup), ["out.gguf", "siskin-mine.partial", "tiny.gguf"]);
+}
+
+#[test]
+#[ignore = "mounts a file system; `cargo xtask test-faults` runs it"]
+fn a_full_disk_is_an_error_or_a_warning() {
+    let setup = Setup::new();
+    fs::create_dir(setup.path("disk")).unwrap();
+    let script = r#"exec unshare --map-root-user --mount sh -c '
+        mount -t tmpfs -o size=32k tmpfs disk && echo old >disk/out.gguf || exit 9
+        "$@"; code=$?
+        [ "$(find disk -type f)" = disk/out.gguf ] && [ "$(cat disk/out.gguf)" = old ] || exit 8
+        exit $code' sh "$@""#;
+    setup.call_from(script, "quantize tiny.gguf disk/out.gguf F16").fails(1, &["No space left"]);
+    let cached = setup.call_from(script, &format!("{RUN} --packed-cache disk/cache"));
+    assert_eq!(cached.stdout(), setup.call(RUN, &[]).stdout());
+    assert!(cached.stderr().contains("cannot keep a packed cache"), "{}", cached.stderr());
+}
+
+#[test]
+#[ignore = "needs a C library; `cargo xtask test-faults` runs it"]
+fn a_file_system_that_cannot_map_costs_only_the_cache() {
+    let (setup, script) = (Setup::new(), r#"LD_PRELOAD="$REFUSE_MMAP" exec "$@""#);
+    let cached = setup.call_from(script, &format!("{RUN} --packed-cache cache"));
+    assert_eq!(cached.stdout(), setup.call(RUN, &[]).stdout());
+    assert!(cached.stderr().contains("No such device"), "{}", cached.stderr());
+    assert_eq!(setup.path("cache").read_dir().unwrap().count(), 0);
+}
