@@ -15,12 +15,14 @@ use crate::{
 };
 
 /// Systems that nothing here can run, but whose code must at least compile.
-const OTHER_SYSTEMS: [&str; 4] = [
-    "aarch64-apple-darwin",
-    "x86_64-pc-windows-gnu",
-    "aarch64-linux-android",
-    "armv7-linux-androideabi",
-];
+const OTHER_SYSTEMS: [&str; 3] =
+    ["aarch64-apple-darwin", "x86_64-pc-windows-gnu", "armv7-linux-androideabi"];
+
+/// The profile of all that runs on an emulated Arm CPU.
+pub const EMULATED: &str = "emulated";
+
+/// An example turns on the features that only tests ask for, so Cargo finds what they have built.
+const AS_FOR_TESTS: [&str; 3] = ["--workspace", "--example", "tiny_model"];
 
 /// A compiled set of tests.
 pub struct Suite {
@@ -31,21 +33,28 @@ pub struct Suite {
     pub folder: PathBuf,
 }
 
-/// Builds `llm-cli` as it is released, and returns its path.
-pub fn cli(arch: Arch) -> Result<PathBuf> {
+/// Builds `llm-cli` for Arm in a profile, and returns its path.
+pub fn cli(arch: Arch, profile: &str) -> Result<PathBuf> {
     setup::compiler(arch)?;
-    // The feature changes no code. With it, the tests' build of the program serves here too.
-    command(["cargo", "build", "--release", "-p", "siskin-cli", "--target", arch.triple()])
-        .arg("--features=siskin-llm/default")
-        .run()?;
-    Ok(target_folder().join(arch.triple()).join("release/llm-cli"))
+    let mut cargo = command(["cargo", "build", "--profile", profile, "--target", arch.triple()]);
+    if profile == EMULATED {
+        cargo.args(AS_FOR_TESTS).args(["--exclude", "xtask", "--bin", "llm-cli"]);
+    }
+    cargo.run()?;
+    Ok(target_folder().join(arch.triple()).join(profile).join("llm-cli"))
+}
+
+/// Builds `llm-cli` as `cargo test --workspace` does, and returns its path.
+pub fn host_cli() -> Result<PathBuf> {
+    command(["cargo", "build", "--bin", "llm-cli"]).args(AS_FOR_TESTS).run()?;
+    Ok(target_folder().join("debug/llm-cli"))
 }
 
 /// Builds the tests of these packages, or of all if none is named.
 pub fn suites(arch: Arch, packages: &[String]) -> Result<Vec<Suite>> {
     setup::compiler(arch)?;
-    // The release profile shares its dependencies with `cli`, and suits an emulator.
-    let mut cargo = command(["cargo", "test", "--release", "--no-run", "--tests"]);
+
+    let mut cargo = command(["cargo", "test", "--profile", EMULATED, "--no-run", "--tests"]);
     cargo.args(["--target", arch.triple()]);
     match packages {
         [] => cargo.args(["--workspace", "--exclude", "xtask"]),
@@ -83,18 +92,26 @@ fn suite(artifact: &Value) -> Option<Suite> {
     })
 }
 
+/// The tests of `llm-cli` that `cargo test` leaves out, and whose names hold one of `filters`.
+pub fn ignored_tests(filters: &[&str]) -> Command {
+    // With the whole workspace selected, the build of `cargo test --workspace` serves here too.
+    let mut cargo = command(["cargo", "test", "--workspace", "--test", "cli", "--"]);
+    cargo.args(["--ignored", "--nocapture", "--test-threads=1"]).args(filters);
+    cargo
+}
+
 /// Builds the bindings as `cargo test --workspace` does, or for Arm as [`suites`] does, and returns
 /// the folder that holds them. Cargo then finds the dependencies that the tests have built.
 pub fn bindings_for_tests(arch: Option<Arch>) -> Result<PathBuf> {
-    // An example turns on the features that only tests ask for.
-    let mut cargo = command(["cargo", "build", "--workspace", "--lib", "--example", "tiny_model"]);
+    let mut cargo = command(["cargo", "build", "--lib"]);
+    cargo.args(AS_FOR_TESTS);
     let Some(arch) = arch else {
         cargo.run()?;
         return Ok(target_folder().join("debug"));
     };
     setup::compiler(arch)?;
-    cargo.args(["--exclude", "xtask", "--release", "--target", arch.triple()]).run()?;
-    Ok(target_folder().join(arch.triple()).join("release"))
+    cargo.args(["--exclude", "xtask", "--profile", EMULATED, "--target", arch.triple()]).run()?;
+    Ok(target_folder().join(arch.triple()).join(EMULATED))
 }
 
 /// Writes the model that the bindings are tested on, given the host's [`bindings_for_tests`].

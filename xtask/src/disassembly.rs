@@ -45,7 +45,7 @@ pub fn run(arches: &[Arch]) -> Result<()> {
             Arch::Aarch64 => AARCH64,
             Arch::Armv7 => ARMV7,
         };
-        let cli = build::cli(arch)?;
+        let cli = build::cli(arch, build::EMULATED)?;
         let listings =
             tiers.iter().map(|tier| disassemble(&cli, tier)).collect::<Result<Vec<_>>>()?;
         results.extend((0..tiers.len()).map(|index| check(tiers, &listings, index)));

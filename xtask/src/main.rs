@@ -1,17 +1,20 @@
 //! Cross builds, and checks that need more than Rust. docs/testing.md describes them.
 
 mod android;
+mod api;
 mod build;
 mod c;
 mod count;
 mod cpus;
 mod disassembly;
+mod fuzz;
 mod java;
 mod load;
 mod probes;
 mod setup;
 mod shell;
 mod test_arm;
+mod test_faults;
 mod test_server;
 mod test_x86;
 
@@ -65,6 +68,22 @@ enum Task {
     TestServer,
     /// Lint the chat page, and test it in Chromium
     TestPage,
+    /// Test llm-cli on a full disk, and on a file system that refuses to map
+    TestFaults,
+
+    /// Feed arbitrary bytes to all that Siskin parses
+    Fuzz(fuzz::Args),
+
+    /// Run the tests under AddressSanitizer
+    Sanitize,
+
+    /// Compare the public interfaces with their listings in api/
+    Api {
+        /// Make the listings anew
+        #[arg(long)]
+        write: bool,
+    },
+
     /// Measure a running server's tokens a second and its time to the first token
     Load(load::Args),
 }
@@ -84,7 +103,7 @@ fn main() -> Result<()> {
         }
         Task::BuildArm(arches) => {
             for arch in arches.list {
-                println!("{}", build::cli(arch)?.display());
+                println!("{}", build::cli(arch, "release")?.display());
             }
             Ok(())
         }
@@ -105,6 +124,10 @@ fn main() -> Result<()> {
         Task::TestJava => java::test(),
         Task::TestServer => test_server::server(),
         Task::TestPage => test_server::page(),
+        Task::TestFaults => test_faults::run(),
+        Task::Fuzz(args) => fuzz::run(&args),
+        Task::Sanitize => fuzz::sanitize(),
+        Task::Api { write } => api::run(write),
         Task::Load(args) => load::run(&args),
     }
 }

@@ -17,8 +17,17 @@ use crate::{
 };
 
 /// Packages whose tests do not depend on the tier, and so run on one CPU of each architecture.
-const SAME_ON_EVERY_TIER: &[&str] =
-    &["siskin-cli", "siskin-kernels", "siskin-kernels-x86", "siskin-llm"];
+const SAME_ON_EVERY_TIER: &[&str] = &[
+    "siskin-c",
+    "siskin-cli",
+    "siskin-fuzz",
+    "siskin-kernels",
+    "siskin-kernels-x86",
+    "siskin-llm",
+];
+
+/// Of the tests on whole models, the other CPUs run those that check numbers.
+const NUMERIC: (&str, [&str; 2]) = ("siskin-tests", ["families::", "batches::"]);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +47,7 @@ pub struct Args {
 enum Job<'a> {
     Probes,
     Doctor(PathBuf),
-    Tests(&'a Suite),
+    Tests(&'a Suite, Vec<String>),
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -54,7 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
             results.extend(in_parallel(&jobs(args, &cpus, &suites), |(cpu, job)| match job {
                 Job::Probes => probes::check(cpu),
                 Job::Doctor(cli) => check_tiers(cpu, cli),
-                Job::Tests(suite) => run_suite(cpu, suite, &args.test_arguments),
+                Job::Tests(suite, arguments) => run_suite(cpu, suite, arguments),
             }));
         }
     }
@@ -70,11 +79,17 @@ fn jobs<'a>(args: &Args, cpus: &[&'a Cpu], suites: &'a [Suite]) -> Vec<(&'a Cpu,
     for &cpu in cpus.iter().rev() {
         let runs_all = cpu.name == usual.name || !args.packages.is_empty();
         let wanted = |suite: &&Suite| runs_all || !SAME_ON_EVERY_TIER.contains(&&*suite.package);
-        jobs.extend(suites.iter().filter(wanted).map(|suite| (cpu, Job::Tests(suite))));
+        for suite in suites.iter().filter(wanted) {
+            let mut arguments = args.test_arguments.clone();
+            if !runs_all && arguments.is_empty() && suite.package == NUMERIC.0 {
+                arguments.extend(NUMERIC.1.map(String::from));
+            }
+            jobs.push((cpu, Job::Tests(suite, arguments)));
+        }
         jobs.push((cpu, Job::Probes));
         // Cargo builds the program along with its package's tests.
         if suites.iter().any(|suite| suite.package == "siskin-cli") {
-            let cli = target_folder().join(arch.triple()).join("release/llm-cli");
+            let cli = target_folder().join(arch.triple()).join(build::EMULATED).join("llm-cli");
             jobs.push((cpu, Job::Doctor(cli)));
         }
     }

@@ -1,10 +1,9 @@
 //! The tests of `llm-cli serve` that need other programs, or some time.
 
-use std::process::Command;
-
 use anyhow::Result;
 
 use crate::{
+    build::ignored_tests,
     setup,
     shell::{Checked, command, root, work_folder},
 };
@@ -32,11 +31,4 @@ pub fn page() -> Result<()> {
         .run()?;
     println!("The screenshots are in {}", screenshots.display());
     Ok(())
-}
-
-fn ignored_tests(filters: &[&str]) -> Command {
-    // With the whole workspace selected, the build of `cargo test --workspace` serves here too.
-    let mut cargo = command(["cargo", "test", "--workspace", "--test", "cli", "--"]);
-    cargo.args(["--ignored", "--nocapture", "--test-threads=1"]).args(filters);
-    cargo
 }

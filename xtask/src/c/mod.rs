@@ -49,12 +49,21 @@ fn header() -> Result<String> {
     Ok(String::from_utf8(text)?)
 }
 
+/// The header's types, constants and functions, one to a line.
+pub fn declarations() -> Result<Vec<String>> {
+    let header = fs::read_to_string(root().join(HEADER))?;
+    let is_code = |line: &&str| !["//", "#", "extern", "}"].iter().any(|it| line.starts_with(it));
+    let words = header.lines().filter(is_code).flat_map(str::split_whitespace);
+    let code = Vec::from_iter(words).join(" ");
+    let constants = header.lines().filter(|line| line.starts_with("#define SISKIN_"));
+    Ok(constants.chain(code.split_inclusive(';').map(str::trim)).map(String::from).collect())
+}
+
 /// The functions that the header declares.
 fn declared() -> Result<BTreeSet<String>> {
-    let header = fs::read_to_string(root().join(HEADER))?;
-    let code = header.lines().filter(|line| !line.starts_with("//"));
-    let before_brackets = code.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
-    Ok(before_brackets.filter(|name| name.starts_with("siskin_")).map(String::from).collect())
+    let lines = declarations()?;
+    let names = lines.iter().filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
+    Ok(names.filter(|name| name.starts_with("siskin_")).map(String::from).collect())
 }
 
 /// Fills `prefix` from the libraries that Cargo has left in `built`, and returns it.

@@ -118,7 +118,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn jobs<'a>(cpus: &[&'a Cpu]) -> Result<Vec<Job<'a>>> {
     let mut jobs = Vec::new();
     for arch in Arch::ALL.into_iter().filter(|&arch| cpus.iter().any(|cpu| cpu.arch == arch)) {
-        let cli = build::cli(arch)?;
+        let cli = build::cli(arch, build::EMULATED)?;
         for &cpu in cpus.iter().filter(|cpu| cpu.arch == arch) {
             setup::emulator(cpu)?;
             for test in TESTS {
