@@ -72,6 +72,16 @@ impl Dot for AvxVnni {
     ) {
         vnni::add_scaled_sums::<Self, P, V, T>(self, group, scales, totals);
     }
+
+    #[inline(always)]
+    fn add_scaled<P: Packing>(self, sum: __m256, whole: __m256i, scales: [__m256; 2]) -> __m256 {
+        vnni::add_scaled::<Self, P>(self, sum, whole, scales)
+    }
+
+    #[inline(always)]
+    fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
+        vnni::starts(self, inputs, offset)
+    }
 }
 
 impl Vnni for AvxVnni {

@@ -2,12 +2,18 @@
 //!
 //! `vpdpbusd` multiplies a row's four unsigned codes by four signed inputs, and adds them to the
 //! row's 32-bit sum. Nothing saturates, so every layout takes one instruction a step.
+//!
+//! Each sum starts from the bits of [`BIAS`], so that it ends as a float and needs no conversion.
 
-use siskin_kernels::packed::Packing;
+use siskin_kernels::packed::{Packing, Scales};
 use siskin_kernels::simd::{Dot, Group, Simd};
 use siskin_kernels::unroll;
 
+type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
 type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+
+/// Floats within 2²² of this are one apart, as their bits are. Its lower 16 bits are zero.
+const BIAS: f32 = 12_582_912.0;
 
 /// A token for VNNI's instructions.
 pub(crate) trait Vnni: Dot {
@@ -23,14 +29,23 @@ pub(crate) trait Vnni: Dot {
     fn add_word_products(self, sums: Ints<Self>, a: Ints<Self>, b: Ints<Self>) -> Ints<Self>;
 }
 
-/// [`Dot::sums`].
+/// [`Dot::starts`].
+#[inline(always)]
+pub(crate) fn starts<D: Vnni>(dot: D, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
+    let [first, second] = dot.simd().sum_halves(inputs);
+    let start =
+        |sum: i32| BIAS.to_bits().wrapping_add_signed(sum * -i32::from(offset.cast_unsigned()));
+    [start(first), start(second), start(first + second)]
+}
+
+/// [`Dot::sums`], with the bias.
 #[inline(always)]
 pub(crate) fn sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
     dot: D,
     group: Group<'_, impl Fn(usize, usize) -> Ints<D>, T>,
 ) -> [[Ints<D>; V]; T] {
     let simd = dot.simd();
-    let mut sums = [[simd.splat_int(0); V]; T];
+    let mut sums = [[simd.bits(simd.splat(BIAS)); V]; T];
     if let Some(starts) = group.starts {
         for token in 0..T {
             sums[token] = [simd.splat_int(starts[token] as i32); V];
@@ -55,6 +70,7 @@ pub(crate) fn sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
 }
 
 /// [`Dot::add_scaled_sums`]. Where a group's sum fits 16 bits, one instruction scales and adds it.
+/// Other totals are floats.
 #[inline(always)]
 pub(crate) fn add_scaled_sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
     dot: D,
@@ -63,17 +79,40 @@ pub(crate) fn add_scaled_sums<D: Vnni, P: Packing, const V: usize, const T: usiz
     totals: &mut [[Ints<D>; V]; T],
 ) {
     let (simd, sums) = (dot.simd(), sums::<D, P, V, T>(dot, group));
-    let fits = const { 127 * P::LAYOUT.magnitude() * P::LAYOUT.group_len() <= i16::MAX as usize };
     for (totals, sums) in totals.iter_mut().zip(&sums) {
         for vector in 0..V {
             let (total, sum, scale) = (totals[vector], sums[vector], scales[vector]);
-            let total = if fits {
-                // The sum's upper word is only its sign, which must meet a zero.
+            let total = if const { fits_words::<P>() } {
+                // The sum's upper word is only its sign and the bias, which must meet a zero.
                 dot.add_word_products(total, sum, simd.and(scale, simd.splat_int(0xFFFF)))
             } else {
-                simd.add_ints(total, simd.mul_ints(sum, scale))
+                let sum = simd.sub(simd.with_bits(sum), simd.splat(BIAS));
+                simd.bits(simd.mul_add(sum, simd.convert(scale), simd.with_bits(total)))
             };
             totals[vector] = simd.bits(simd.pin(simd.with_bits(total)));
         }
     }
+}
+
+/// [`Dot::add_scaled`].
+#[inline(always)]
+pub(crate) fn add_scaled<D: Vnni, P: Packing>(
+    dot: D,
+    sum: Floats<D>,
+    whole: Ints<D>,
+    [scale, input_scale]: [Floats<D>; 2],
+) -> Floats<D> {
+    let (simd, float) = (dot.simd(), dot.simd().with_bits(whole));
+    let scaled = match P::LAYOUT.scales {
+        // The bias times an f16 is exact, so it cancels exactly, and all the tokens share it.
+        Scales::F16 => simd.mul_add(float, scale, simd.mul(scale, simd.splat(-BIAS))),
+        Scales::Bf16 => simd.mul(simd.sub(float, simd.splat(BIAS)), scale),
+        Scales::Grouped { .. } if fits_words::<P>() => simd.mul(simd.convert(whole), scale),
+        Scales::Grouped { .. } => simd.mul(float, scale),
+    };
+    simd.mul_add(scaled, input_scale, sum)
+}
+
+const fn fits_words<P: Packing>() -> bool {
+    127 * P::LAYOUT.magnitude() * P::LAYOUT.group_len() <= i16::MAX as usize
 }

@@ -13,7 +13,10 @@
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::Range;
 
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
+
 use super::Generic;
+use super::products::Lookahead;
 use super::products::floats::{FloatTile, FloatTiles};
 use super::vectors::sweep::{largest, map};
 use crate::simd::{Simd, Vector};
@@ -21,6 +24,9 @@ use crate::{
     Attended, Attention, Encoding, Format, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES, PAGE_TOKENS,
     PANEL_ROWS, Precision, Queries, Rows, inline,
 };
+
+/// A page of a larger head, as f32, would crowd the queries out of the scratch memory.
+const LARGEST_WIDENED_HEAD: usize = 128;
 
 /// The softmax of one query so far.
 #[derive(Clone, Copy)]
@@ -33,6 +39,14 @@ pub struct Running {
 
 /// What attention needs beside the tiles of a product.
 pub trait AttentionSteps: FloatTiles {
+    /// [`Simd::WIDEN_FROM`].
+    const WIDEN_FROM: usize = usize::MAX;
+
+    /// Converts a page from f16.
+    fn widen(self, halves: &[u16], floats: &mut [f32]) {
+        halves.reinterpret_cast::<half::f16>().convert_to_f32_slice(floats);
+    }
+
     /// `out = in * factor`.
     fn scale(self, values: InOut<'_>, factor: f32);
 
@@ -45,6 +59,18 @@ pub trait AttentionSteps: FloatTiles {
 }
 
 impl<S: Simd> AttentionSteps for Generic<S> {
+    const WIDEN_FROM: usize = S::WIDEN_FROM;
+
+    fn widen(self, halves: &[u16], floats: &mut [f32]) {
+        let (simd, halves) = (self.0, halves.chunks_exact(S::LANES));
+        simd.enter(inline!(|| {
+            for (halves, floats) in halves.zip(floats.chunks_exact_mut(S::LANES)) {
+                // SAFETY: each chunk is a vector long.
+                unsafe { simd.store(floats.as_mut_ptr(), simd.load_f16(halves.as_ptr())) };
+            }
+        }));
+    }
+
     fn scale(self, values: InOut<'_>, factor: f32) {
         self.0.enter(inline!(|| map(self.0, values, [], inline!(|x, _| x * factor))));
     }
@@ -116,6 +142,10 @@ impl<K: AttentionSteps + Sync> Attention for K {
         assert_eq!(out.values.len(), count * head.size);
         let scratch: &mut [f32] = bytemuck::cast_slice_mut(scratch);
         let (scores, rest) = scratch.split_at_mut(K::TOKENS * PAGE_TOKENS);
+        let widens = count >= K::WIDEN_FROM
+            && head.precision == Precision::Half
+            && head.size <= LARGEST_WIDENED_HEAD;
+        let (widened, rest) = rest.split_at_mut(if widens { head.page_bytes() / 2 } else { 0 });
         let (stride, width) = (Encoding::float_stride(head.size), head.padded_size());
         // All the queries at once, unless heads are very large.
         let at_once = rest.len() / (stride + width);
@@ -140,12 +170,22 @@ impl<K: AttentionSteps + Sync> Attention for K {
             let end = all.end.div_ceil(PAGE_TOKENS);
             for index in all.start / PAGE_TOKENS..end {
                 let (bytes, next) = (pages(index), pages((index + 1).min(end - 1)));
-                let page = Page { kernel: *self, head, bytes, next, start: index * PAGE_TOKENS };
+                let mut page =
+                    Page { kernel: *self, head, bytes, next, start: index * PAGE_TOKENS };
+                let tiles = if widens { rows.len().div_ceil(tile_len) } else { 0 };
+                let mut lookahead = Lookahead::new(next.as_ptr(), next.len(), tiles);
+                if widens {
+                    self.widen(bytemuck::cast_slice(bytes), widened);
+                    page.head.precision = Precision::Single;
+                    page.bytes = bytemuck::cast_slice(widened);
+                    page.next = page.bytes;
+                }
                 for (tile, visible) in visible.chunks(tile_len).enumerate() {
                     let (first, count) = (tile * tile_len, visible.len());
                     let sums = &mut sums[first * width..][..count * width];
                     let running = &mut running[first..][..count];
                     page.meet(scaled.window(first, count), visible, scores, running, sums);
+                    lookahead.advance(|at| self.prefetch(at));
                 }
             }
 

@@ -42,6 +42,7 @@ impl<C, const T: usize> Group<'_, C, T> {
     }
 }
 
+type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
 type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
 
 /// A token for one way of multiplying bytes.
@@ -53,6 +54,10 @@ pub trait Dot: Copy + Sync + 'static {
     /// The fewest tokens for which decoding weights once, into the cache, beats decoding them in
     /// registers for every tile.
     const EXPAND_FROM: usize;
+    /// The panels in a decoded strip, which is how many a full tile spans.
+    const STRIP_PANELS: usize = 1;
+    /// The most columns in a strip. At a byte a code, it must stay in the first-level cache.
+    const STRIP_COLUMNS: usize = 1024;
     /// How many bytes ahead to prefetch weights that stream past once. 0 leaves it to the hardware.
     const STREAM_AHEAD: usize = 0;
     /// Whether the inputs of an even tile interleave each two tokens, eight values at a time.
@@ -100,6 +105,20 @@ pub trait Dot: Copy + Sync + 'static {
                 totals[token][vector] = self.simd().add_ints(totals[token][vector], scaled);
             }
         }
+    }
+
+    /// `sum + whole * scale * input scale`, where `whole` is what [`sums`](Self::sums) gave for a
+    /// run, or the total for a block of groups. A tier that overrides this may give them any form.
+    #[inline(always)]
+    fn add_scaled<P: Packing>(
+        self,
+        sum: Floats<Self>,
+        whole: Ints<Self>,
+        [scale, input_scale]: [Floats<Self>; 2],
+    ) -> Floats<Self> {
+        let simd = self.simd();
+        let scale = simd.mul(scale, input_scale);
+        simd.mul_add(simd.convert(whole), scale, sum)
     }
 
     /// The form in which a full tile likes two consecutive steps of decoded codes to be kept.

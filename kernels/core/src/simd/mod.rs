@@ -32,6 +32,9 @@ pub trait Simd: Copy + Sync + 'static {
     const LANES: usize;
     /// The most tokens in a tile of a float product.
     const FLOAT_TILE_TOKENS: usize;
+    /// The fewest queries for which converting a page of f16 once, into the cache, beats converting
+    /// it in every tile.
+    const WIDEN_FROM: usize = usize::MAX;
     type Floats: Copy;
     type Ints: Copy;
     type Mask: Copy;

@@ -117,7 +117,7 @@ fn rows_longer_than_a_strip_match_the_reference() {
     for &format in Format::ALL {
         let columns = 1025usize.next_multiple_of(format.block_len());
         check_shape(&mut random, format, (2, columns, 1));
-        check_shape(&mut random, format, (2, columns, 33));
+        check_shape(&mut random, format, (33, columns, 33));
     }
 }
 

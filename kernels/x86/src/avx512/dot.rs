@@ -11,10 +11,12 @@ use crate::vnni::{self, Vnni};
 
 impl Dot for Avx512 {
     type Simd = Self;
-    /// A layout with group scales keeps three sums for each token, so 8 tokens take 24 registers.
     const TILE_TOKENS: usize = 8;
     /// Intel's cores decode on the ports that multiply, so they gain. AMD's have ports to spare.
     const EXPAND_FROM: usize = 32;
+    /// With one panel, each multiplication has a load of its own, and the loads set the pace.
+    const STRIP_PANELS: usize = 2;
+    const STRIP_COLUMNS: usize = 768;
     const STREAM_AHEAD: usize = 2048;
     const UNSIGNED_CODES: bool = true;
 
@@ -31,14 +33,14 @@ impl Dot for Avx512 {
     #[inline(always)]
     fn tile(self, tokens: usize, job: impl TileJob) {
         match tokens {
-            1 => job.run::<1, 1, 1>(),
+            1 => job.run::<2, 1, 1>(),
             2 => job.run::<1, 1, 2>(),
             3 => job.run::<1, 1, 3>(),
             4 => job.run::<1, 1, 4>(),
             5 => job.run::<1, 1, 5>(),
             6 => job.run::<1, 1, 6>(),
             7 => job.run::<1, 1, 7>(),
-            _ => job.run::<1, 1, 8>(),
+            _ => job.run::<2, 1, 8>(),
         }
     }
 
@@ -58,6 +60,16 @@ impl Dot for Avx512 {
         totals: &mut [[__m512i; V]; T],
     ) {
         vnni::add_scaled_sums::<Self, P, V, T>(self, group, scales, totals);
+    }
+
+    #[inline(always)]
+    fn add_scaled<P: Packing>(self, sum: __m512, whole: __m512i, scales: [__m512; 2]) -> __m512 {
+        vnni::add_scaled::<Self, P>(self, sum, whole, scales)
+    }
+
+    #[inline(always)]
+    fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
+        vnni::starts(self, inputs, offset)
     }
 }
 

@@ -12,6 +12,8 @@ use super::Avx512;
 impl Simd for Avx512 {
     const LANES: usize = 16;
     const FLOAT_TILE_TOKENS: usize = 8;
+    /// Intel's cores convert on the ports that multiply.
+    const WIDEN_FROM: usize = 32;
     type Floats = __m512;
     type Ints = __m512i;
     type Mask = __mmask16;

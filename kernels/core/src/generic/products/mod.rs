@@ -65,7 +65,7 @@ pub fn count_panels(weights: Panels<'_>, inputs: Inputs<'_>, out: &[f32]) -> usi
 /// Fetches the weights that come next into the cache, a share after each tile of these.
 ///
 /// The first tile to meet new weights would otherwise wait on memory with nothing else to do.
-struct Lookahead {
+pub(super) struct Lookahead {
     next: *const u8,
     lines_a_tile: usize,
 }
@@ -73,14 +73,14 @@ struct Lookahead {
 impl Lookahead {
     const LINE: usize = 64;
 
-    fn new(start: *const u8, bytes: usize, tiles: usize) -> Self {
+    pub fn new(start: *const u8, bytes: usize, tiles: usize) -> Self {
         // With few tiles the weights are one steady stream, which the hardware follows better.
         let lines_a_tile = if tiles < 4 { 0 } else { bytes.div_ceil(Self::LINE * tiles) };
         Self { next: start, lines_a_tile }
     }
 
     #[inline(always)]
-    fn advance(&mut self, prefetch: impl Fn(*const u8)) {
+    pub fn advance(&mut self, prefetch: impl Fn(*const u8)) {
         for _ in 0..self.lines_a_tile {
             prefetch(self.next);
             self.next = self.next.wrapping_add(Self::LINE);

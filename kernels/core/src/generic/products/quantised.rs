@@ -1,8 +1,8 @@
 //! The outer loops of a quantised product.
 //!
 //! A few tokens are bound by memory: each panel streams past once, and is decoded in registers.
-//! Many tokens are bound by arithmetic: a strip of a panel that fits the first-level cache is
-//! decoded once, to a byte a code, and then meets every tile of tokens. Both ways add the same
+//! Many tokens are bound by arithmetic: a strip of a panel or two that fits the first-level cache
+//! is decoded once, to a byte a code, and then meets every tile of tokens. Both ways add the same
 //! numbers in the same order.
 
 use std::marker::PhantomData;
@@ -14,9 +14,6 @@ use crate::packed::{Packing, STEPS};
 use crate::simd::{Dot, Simd};
 use crate::{Inputs, PANEL_ROWS, Panels, QuantisedRun, inline, unroll};
 
-/// The number of columns in a strip. Decoded, it takes 16 KB.
-const STRIP_COLUMNS: usize = 1024;
-
 pub(super) fn multiply<D: Dot>(
     dot: D,
     weights: Panels<'_>,
@@ -25,7 +22,8 @@ pub(super) fn multiply<D: Dot>(
     scratch: &mut [u8],
 ) {
     let panels = count_panels(weights, inputs, out);
-    let expanded = bytemuck::cast_slice_mut(&mut scratch[..STRIP_COLUMNS * PANEL_ROWS]);
+    let expanded = &mut scratch[..D::STRIP_PANELS * D::STRIP_COLUMNS * PANEL_ROWS];
+    let expanded = bytemuck::cast_slice_mut(expanded);
     weights.format.visit(Product { dot, weights, panels, inputs, out, expanded });
 }
 
@@ -55,39 +53,54 @@ impl<D: Dot> Product<'_, D> {
         let (blocks, runs) = (weights.columns / layout.columns(), weights.columns / RUN_LEN);
         let (panel_bytes, out_stride) = (blocks * layout.bytes(), panels * PANEL_ROWS);
         let many = tokens >= D::EXPAND_FROM;
-        let expands = many && worth_expanding::<D, P>();
-        let strips = if many { weights.columns.div_ceil(STRIP_COLUMNS) } else { 1 };
-        let strip_blocks = blocks.div_ceil(strips);
+        let strips = if many { weights.columns.div_ceil(D::STRIP_COLUMNS) } else { 1 };
+        let (strip_blocks, tiles) = (blocks.div_ceil(strips), tokens.div_ceil(D::TILE_TOKENS));
+        let at_once = match tiles {
+            _ if many => D::STRIP_PANELS,
+            // One tile meets each panel once, so it takes them all in one call.
+            1 => panels.max(1),
+            _ => 1,
+        };
 
-        // One tile meets each panel once, so it takes them all in one call.
-        let at_once = if tokens <= D::TILE_TOKENS && !many { panels.max(1) } else { 1 };
-
-        for (panel, packed) in weights.bytes.chunks_exact(at_once * panel_bytes).enumerate() {
-            for (index, strip) in packed.chunks(at_once * strip_blocks * layout.bytes()).enumerate()
-            {
+        for (group, packed) in weights.bytes.chunks(at_once * panel_bytes).enumerate() {
+            let (panel, panels) = (group * at_once, at_once.min(panels - group * at_once));
+            let expands = many && worth_expanding::<D, P>() && panels == at_once;
+            for block in (0..blocks).step_by(strip_blocks) {
+                let (strip, len) =
+                    (&packed[block * layout.bytes()..], strip_blocks.min(blocks - block));
+                let strip_bytes = len * layout.bytes();
                 if expands {
-                    dot.with_features(inline!(|| expand::<D, P>(dot, strip, table, expanded)));
+                    let parts = expanded.chunks_exact_mut(D::STRIP_COLUMNS * PANEL_ROWS / 4);
+                    for (strip, lines) in strip.chunks(panel_bytes).zip(parts) {
+                        let strip = &strip[..strip_bytes];
+                        dot.with_features(inline!(|| expand::<D, P>(dot, strip, table, lines)));
+                    }
                 }
-                let tiles = tokens.div_ceil(D::TILE_TOKENS);
-                let mut lookahead = Lookahead::new(strip.as_ptr_range().end, strip.len(), tiles);
+                let behind = if block + len < blocks { &strip[..strip_bytes] } else { packed };
+                let mut lookahead = Lookahead::new(behind.as_ptr_range().end, strip_bytes, tiles);
                 for first in (0..tokens).step_by(D::TILE_TOKENS) {
                     let count = D::TILE_TOKENS.min(tokens - first);
-                    let runs_before = first * runs + index * strip_blocks * layout.runs * count;
+                    let runs_before = first * runs + block * layout.runs * count;
                     let tile = Tile::<D, P> {
                         dot,
                         weights: strip,
-                        blocks: strip_blocks.min(blocks - index * strip_blocks),
-                        panels: at_once,
+                        blocks: len,
+                        panels,
+                        panel_bytes,
                         table,
                         expanded: (expands && count == D::TILE_TOKENS).then_some(expanded),
                         inputs: &inputs.bytes[runs_before * size_of::<QuantisedRun<1>>()..],
                         out: &mut out[first * out_stride + panel * PANEL_ROWS..],
                         out_stride,
-                        adds: index > 0,
+                        adds: block > 0,
                         packing: PhantomData,
                     };
                     dot.tile(count, tile);
-                    lookahead.advance(|at| dot.simd().prefetch(at));
+                    lookahead.advance(|at| {
+                        for panel in 0..D::STRIP_PANELS {
+                            dot.simd().prefetch(at.wrapping_add(panel * panel_bytes));
+                        }
+                    });
                 }
             }
         }

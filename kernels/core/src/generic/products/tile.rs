@@ -1,4 +1,4 @@
-//! The inner loop of a quantised product: a strip of one panel by a few tokens.
+//! The inner loop of a quantised product: a strip of some panels by a few tokens.
 //!
 //! A lane is a row. Products of bytes are summed as integers for as long as one pair of float
 //! scales holds: for a run, or for a whole block when its groups have integer scales.
@@ -67,16 +67,18 @@ pub(super) const fn worth_expanding<D: Dot, P: Packing>() -> bool {
     P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS || D::UNSIGNED_CODES
 }
 
-/// A strip of a panel, or some whole panels, and the tokens that they meet.
+/// A strip of some panels, and the tokens that it meets.
 pub(super) struct Tile<'a, D, P> {
     pub dot: D,
-    /// Whole packed blocks.
+    /// Starts at the strip's first packed block.
     pub weights: &'a [u8],
-    /// How many of them each panel has here.
+    /// How many blocks each panel has in the strip.
     pub blocks: usize,
     pub panels: usize,
+    /// The distance from one panel to the next.
+    pub panel_bytes: usize,
     pub table: &'a Table,
-    /// Their codes, if they have been decoded. Only for one panel and a full tile of tokens.
+    /// The codes, if they have been decoded. Only for [`Dot::STRIP_PANELS`] and a full tile.
     pub expanded: Option<&'a [f32]>,
     /// Starts with a [`QuantisedRun`] for each run of a panel.
     pub inputs: &'a [u8],
@@ -92,8 +94,8 @@ impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
     fn run<const V: usize, const NARROW: usize, const T: usize>(mut self) {
         let (dot, panels) = (self.dot, self.panels);
         if const { T == D::TILE_TOKENS && worth_expanding::<D, P>() } && self.expanded.is_some() {
-            dot.with_features(inline!(|| self.multiply::<NARROW, T, true>(0..1)));
-        } else if const { V > NARROW } {
+            dot.with_features(inline!(|| self.multiply::<V, T, true>(0..D::STRIP_PANELS)));
+        } else if const { V > NARROW && T < D::TILE_TOKENS } {
             let streams = V * D::Simd::LANES / PANEL_ROWS;
             let is_long = self.weights.len() >= streams * LEAST_STREAM_BYTES;
             let wide = if is_long { panels - panels % streams } else { 0 };
@@ -102,7 +104,7 @@ impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
                 self.multiply::<NARROW, T, false>(wide..panels);
             }));
         } else {
-            dot.with_features(inline!(|| self.multiply::<V, T, false>(0..panels)));
+            dot.with_features(inline!(|| self.multiply::<NARROW, T, false>(0..panels)));
         }
     }
 }
@@ -117,13 +119,18 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
     ) {
         let (simd, lanes, layout) = (self.dot.simd(), D::Simd::LANES, P::LAYOUT);
         let (blocks, streams) = (self.blocks, (V * lanes).div_ceil(PANEL_ROWS));
-        let (panel_bytes, stream_panels) = (blocks * layout.bytes(), panels.len() / streams);
+        let (panel_bytes, stream_panels) = (self.panel_bytes, panels.len() / streams);
         let expanded = self.expanded.unwrap_or_default();
         assert!((streams * PANEL_ROWS).is_multiple_of(V * lanes));
         assert!(self.inputs.len() >= blocks * layout.runs * size_of::<QuantisedRun<T>>());
-        assert!(self.weights.len() >= panels.end * panel_bytes);
+        assert!(
+            self.weights.len() + panel_bytes >= panels.end * panel_bytes + blocks * layout.bytes()
+        );
         assert!(self.out.len() >= (T - 1) * self.out_stride + panels.end * PANEL_ROWS);
-        assert!(!EXPANDED || size_of_val(expanded) >= blocks * layout.runs * EXPANDED_RUN_BYTES);
+        if EXPANDED {
+            assert!(panels.len() == streams && blocks * layout.columns() <= D::STRIP_COLUMNS);
+            assert!(size_of_val(expanded) >= streams * D::STRIP_COLUMNS * PANEL_ROWS);
+        }
 
         let tile_rows = V * lanes / streams;
         for tile in 0..stream_panels * PANEL_ROWS / tile_rows {
@@ -244,7 +251,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                 let whole = self.dot.sums::<P, V, T>(self.group(run, 0));
                 let scales =
                     if let Some(early) = early { early } else { (self.scales(), inputs.scales) };
-                add_scaled(simd, sums, whole, scales);
+                add_scaled::<D, P, V, T>(self.dot, sums, whole, scales);
                 if layout.has_mins() {
                     add_mins(simd, sums, self.halves(layout.mins_at()), &inputs.terms[0]);
                 }
@@ -276,7 +283,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                     }
                 });
             }
-            add_scaled(simd, sums, whole, (self.scales(), (*self.inputs).scales));
+            add_scaled::<D, P, V, T>(self.dot, sums, whole, (self.scales(), (*self.inputs).scales));
 
             if layout.has_mins() {
                 let mut totals = [[simd.splat(0.0); V]; T];
@@ -331,10 +338,12 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
             };
             let codes = inline!(move |step: usize, vector: usize| {
                 let (block, row) = self.place(vector);
-                let lane = start.add(block + 4 * row);
                 if EXPANDED {
-                    simd.load_ints(lane.add(step * LINE_BYTES).cast())
+                    let panel =
+                        vector * D::Simd::LANES / PANEL_ROWS * D::STRIP_COLUMNS * PANEL_ROWS;
+                    simd.load_ints(start.add(panel + step * LINE_BYTES + 4 * row).cast())
                 } else {
+                    let lane = start.add(block + 4 * row);
                     for_tier::<D, P>(self.dot, decode::<D::Simd, P>(simd, lane, step, self.table))
                 }
             });
@@ -397,17 +406,16 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
 
 /// `sums += scale * input scale * whole`.
 #[inline(always)]
-fn add_scaled<S: Simd, const V: usize, const T: usize>(
-    simd: S,
-    sums: &mut [[S::Floats; V]; T],
-    whole: [[S::Ints; V]; T],
-    (scales, input_scales): ([S::Floats; V], [f32; T]),
+fn add_scaled<D: Dot, P: Packing, const V: usize, const T: usize>(
+    dot: D,
+    sums: &mut [[Floats<D>; V]; T],
+    whole: [[Ints<D>; V]; T],
+    (scales, input_scales): ([Floats<D>; V], [f32; T]),
 ) {
     each(
         sums,
         inline!(|t: usize, v: usize, sum| {
-            let scale = simd.mul(scales[v], simd.splat(input_scales[t]));
-            simd.mul_add(simd.convert(whole[t][v]), scale, sum)
+            dot.add_scaled::<P>(sum, whole[t][v], [scales[v], dot.simd().splat(input_scales[t])])
         }),
     );
 }
