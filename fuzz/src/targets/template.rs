@@ -21,6 +21,8 @@ const SEEDS: &[&str] = &[
      {{ '%5s %.2f'|format(1, 2) }}{{ '{0:>4}'.format(7) }}{{ range(1, 9, 2)|batch(2, 0)|list|slice(3)|list }}",
     "{% for x in [[1], [2 ** 3 // 2 % 3]] recursive %}{{ loop(x) if x is iterable else loop.cycle(x, -x) }}\
      {% break %}{% endfor %}{% filter upper %}{% set t %}{{ strftime_now('%d') }}{% endset %}{{ t }}{% endfilter %}",
+    "{{ '{:é^+9,.3e} {:012_x}'.format(1.5, 99) }}{{ '{0[0]:08,.2g} {a.b:c}'.format([1.5], a={'b': 65}) }}\
+     {{ '%(k)-+#08.3G %(k)5c'|format({'k': 66}) }}",
     "{% generation %}{{ messages[0].content.split(' ', 1)[0].strip('B').rsplit('e', 1)|sort|unique|first }}\
      {{ 'a b'|truncate(length=9)|title|striptags }}{{ 1.25|round(1)|int|abs }}{{ {'a': 1}.items()|list|reverse|last }}{% endgeneration %}",
 ];

@@ -72,6 +72,7 @@ fn growth(budget: &Budget, name: &str, subject: &Value, arguments: &[Value]) -> 
         }
         ("format", _) => {
             let text = text()?;
+            python::check_format(&text)?;
             let numbers = text.split(|c: char| !c.is_ascii_digit());
             let width = numbers.filter_map(|digits| digits.parse().ok()).max().unwrap_or(0);
             (text.matches(['%', '{']).count(), given()?.saturating_add(width))

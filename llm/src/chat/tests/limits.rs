@@ -90,6 +90,14 @@ fn it_cannot_overflow_the_stack() {
 }
 
 #[test]
+fn it_cannot_panic_in_a_format() {
+    assert_stopped("{{ '{a[é]}'.format(7) }}", "must be ASCII");
+    assert_stopped("{{ '%(é)s'|format(7) }}", "must be ASCII");
+    assert_stopped("{{ '%.70000f'|format(0.5) }}", "precision");
+    assert_eq!(render("{{ '[é] {:.2f} {}'.format(0.5, 'ü') }}").unwrap(), "[é] 0.50 ü");
+}
+
+#[test]
 fn a_long_conversation_may_cost_its_square() {
     let source = "{% set n = namespace(all='') %}{% for m in messages %}\
         {% set n.all = n.all + m.content %}{% set later = messages[loop.index:] %}\

@@ -13,7 +13,7 @@ pub use self::data::{Container, ITEM_BYTES, Size, from_json};
 pub use self::json::tojson;
 pub use self::operators::multiply;
 pub use self::print::text;
-pub use self::strings::call_method;
+pub use self::strings::{call_method, check_format};
 
 pub(super) type Result<T> = std::result::Result<T, Error>;
 

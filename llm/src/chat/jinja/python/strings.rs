@@ -8,6 +8,9 @@ use minijinja_contrib::pycompat;
 
 use super::{Result, error};
 
+/// Rust formats with a precision of 16 bits.
+const MOST_PRECISION: u64 = 60_000;
+
 pub fn call_method(state: &State, value: &Value, name: &str, args: &[Value]) -> Result<Value> {
     let Some(text) = value.as_str() else {
         return pycompat::unknown_method_callback(state, value, name, args);
@@ -44,6 +47,21 @@ pub fn call_method(state: &State, value: &Value, name: &str, args: &[Value]) -> 
         }
         _ => return pycompat::unknown_method_callback(state, value, name, args),
     })
+}
+
+/// Refuses the formats on which minijinja's `format` would panic.
+pub fn check_format(format: &str) -> Result<()> {
+    let mut fields = format.split('}').filter_map(|part| Some(part.split_once('{')?.1));
+    let has_keys = format.contains("%(") || fields.any(|field| field.contains('['));
+    if has_keys && !format.is_ascii() {
+        return Err(error("a format that looks up keys must be ASCII"));
+    }
+    let digits =
+        format.split('.').skip(1).flat_map(|it| it.split(|c: char| !c.is_ascii_digit()).next());
+    if digits.flat_map(str::parse::<u64>).any(|precision| precision > MOST_PRECISION) {
+        return Err(error(format!("a format may have a precision of {MOST_PRECISION} at most")));
+    }
+    Ok(())
 }
 
 /// The characters that `strip` removes. Python's white space has four more than Unicode's.
