@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/types.h>
 
 void *mmap64(void *address, size_t length, int protection, int flags, int file, off64_t offset) {
     if (file >= 0) {
