@@ -97,7 +97,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: cargo package --locked --workspace
+      - run: cargo package --locked --workspace --exclude siskin-fuzz
       - run: cargo xtask c && cargo xtask c aarch64 && cargo xtask c armv7
       - run: cargo xtask android
       # An artifact keeps neither links nor modes, so the files go into archives.

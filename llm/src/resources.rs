@@ -1,7 +1,7 @@
 //! Asking for memory and stack before code that would abort without them.
 
 use std::hint::black_box;
-use std::thread;
+use std::{io, thread};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -29,12 +29,23 @@ pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize, purpose: &str) -> Result<
     Ok(bytemuck::zeroed_vec(len))
 }
 
+/// The system gives the same code for a stack that it cannot map as for too many threads.
+pub(crate) fn no_thread(cause: io::Error) -> Error {
+    Error::new(
+        ErrorKind::OutOfMemory,
+        format!("not enough memory, or too many threads, to start a thread: {cause}"),
+    )
+}
+
 /// Runs another crate's recursive code on a stack of its own, of which it touches only what it
 /// needs. The caller's may be small, as it is on Android.
 pub(crate) fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Result<T> {
     expect_room(bytes, "for a thread's stack")?;
     thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(bytes).spawn_scoped(scope, work)?;
+        let worker = thread::Builder::new()
+            .stack_size(bytes)
+            .spawn_scoped(scope, work)
+            .map_err(no_thread)?;
         worker.join().map_err(|_| Error::new(ErrorKind::Internal, "internal error: a panic"))
     })
 }

@@ -1,6 +1,6 @@
 //! The system fails: memory, the disk, or the process itself.
 
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use crate::program::{Ending, Setup};
 
@@ -22,15 +22,8 @@ fn files(setup: &Setup) -> Vec<String> {
 
 /// Raises a limit on the address space until the command succeeds. Each failure must be in words.
 fn with_least_memory(setup: &Setup, line: &str) -> Ending {
-    // QEMU cannot start under a limit, but sets one for its program.
-    let limit = if env::var_os("SISKIN_RUNNER").is_some() {
-        "export QEMU_RESERVED_VA=%K"
-    } else {
-        "ulimit -v %"
-    };
     let call = |megabytes: u64, line| {
-        let limit = limit.replace('%', &(megabytes << 10).to_string());
-        setup.call_from(&format!(r#"{limit} && exec "$@""#), line)
+        setup.call_from(&format!(r#"ulimit -v {} && exec "$@""#, megabytes << 10), line)
     };
     let limits = || (16..1024).step_by(8);
     let starts =
@@ -49,8 +42,8 @@ fn with_least_memory(setup: &Setup, line: &str) -> Ending {
 
 #[test]
 #[cfg_attr(
-    target_arch = "aarch64",
-    ignore = "QEMU limits only 32-bit programs; armv7 and x86 run it"
+    not(target_arch = "x86_64"),
+    ignore = "QEMU cannot start under a limit; x86 runs it, and armv7 fills its address space"
 )]
 fn too_little_memory_is_an_error() {
     let tokens = Vec::from_iter((0..60_000).map(|number| format!("{number}")));

@@ -12,6 +12,7 @@ use super::info::check_vocabulary;
 use super::{Model, ModelInfo, Shared};
 use crate::files::{Progress, Stage};
 use crate::network::Blueprint;
+use crate::resources::no_thread;
 use crate::{ChatTemplate, Error, Result, Sampling, Tokenizer};
 
 pub(super) const DEFAULT_BATCH_SIZE: usize = 512;
@@ -126,8 +127,9 @@ impl ModelBuilder {
 
         // Building a large vocabulary is work for one thread, so it runs while the weights pack.
         let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
-            let builder =
-                thread::Builder::new().spawn_scoped(scope, || Tokenizer::from_gguf(file))?;
+            let builder = thread::Builder::new()
+                .spawn_scoped(scope, || Tokenizer::from_gguf(file))
+                .map_err(no_thread)?;
             let network = blueprint.build(&context, &self.load_options(file))?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;

@@ -12,6 +12,7 @@ use std::thread::{self, JoinHandle};
 pub use ticket::Ticket;
 
 use crate::generation::Request;
+use crate::resources::no_thread;
 use crate::{Error, GenerateOptions, Model, Prompt, Result};
 use desk::Desk;
 
@@ -80,10 +81,13 @@ impl Scheduler {
             return Err(Error::invalid_input(message));
         }
         let desk = Arc::new(Desk::new(parallel.saturating_add(queue)));
-        let worker = thread::Builder::new().name("siskin-scheduler".into()).spawn({
-            let (model, desk) = (model.clone(), desk.clone());
-            move || worker::run(&model, &desk, parallel)
-        })?;
+        let worker = thread::Builder::new()
+            .name("siskin-scheduler".into())
+            .spawn({
+                let (model, desk) = (model.clone(), desk.clone());
+                move || worker::run(&model, &desk, parallel)
+            })
+            .map_err(no_thread)?;
         Ok(Self { model: model.clone(), desk, worker: Some(worker) })
     }
 
