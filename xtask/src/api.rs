@@ -10,12 +10,11 @@ use crate::shell::{Checked, command, conclude, root, target_folder, work_folder}
 use crate::{build, c, java};
 
 pub fn run(write: bool) -> Result<()> {
-    let mut rustdoc = command(["cargo", "doc", "--workspace", "--no-deps", "--lib"]);
-    rustdoc.envs([
-        ("RUSTC_BOOTSTRAP", "1"),
-        ("RUSTDOCFLAGS", "-Zunstable-options --output-format=json"),
-    ]);
-    rustdoc.run()?;
+    // A flag that differs from the plain documentation's makes Cargo run rustdoc again.
+    command(["cargo", "doc", "--workspace", "--no-deps", "--lib"])
+        .env("RUSTDOC", root().join("xtask/src/rustdoc_json.sh"))
+        .env("RUSTDOCFLAGS", "--cfg=api_listing")
+        .run()?;
     let listings = [
         ("siskin-ggml", rust("siskin_ggml")?),
         ("siskin-llm", rust("siskin_llm")?),
