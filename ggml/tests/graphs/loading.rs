@@ -86,21 +86,31 @@ fn set_modified(path: &Path, time: SystemTime) {
     File::options().write(true).open(path).unwrap().set_modified(time).unwrap();
 }
 
+/// With more threads, the others may do all the work while the caller, who reports, is descheduled.
+fn one_thread() -> Context {
+    Context::builder().threads(1).build().unwrap()
+}
+
 #[test]
 fn progress_rises_to_the_total_on_the_calling_thread() {
-    let setting = Setting::new();
-    for options in [LoadOptions::new(), setting.options(), setting.options()] {
-        let (reports, caller) = (Arc::new(Mutex::new(Vec::new())), thread::current().id());
-        let heard = Arc::clone(&reports);
-        let options = options.on_progress(move |done, total| {
-            assert_eq!(thread::current().id(), caller);
-            heard.lock().unwrap().push((done, total));
-        });
-        setting.try_load(&fastest(), &options).unwrap();
-        let reports = reports.lock().unwrap();
-        let total = reports[0].1;
-        assert_eq!((reports[0], reports[reports.len() - 1]), ((0, total), (total, total)));
-        assert!(reports.len() > 2 && reports.is_sorted_by(|a, b| a < b), "{reports:?}");
+    for (context, least_reports) in [(one_thread(), 3), (fastest(), 2)] {
+        let setting = Setting::new();
+        for options in [LoadOptions::new(), setting.options(), setting.options()] {
+            let (reports, caller) = (Arc::new(Mutex::new(Vec::new())), thread::current().id());
+            let heard = Arc::clone(&reports);
+            let options = options.on_progress(move |done, total| {
+                assert_eq!(thread::current().id(), caller);
+                heard.lock().unwrap().push((done, total));
+            });
+            setting.try_load(&context, &options).unwrap();
+            let reports = reports.lock().unwrap();
+            let total = reports[0].1;
+            assert_eq!((reports[0], reports[reports.len() - 1]), ((0, total), (total, total)));
+            assert!(
+                reports.len() >= least_reports && reports.is_sorted_by(|a, b| a < b),
+                "{reports:?}"
+            );
+        }
     }
 }
 
@@ -115,7 +125,7 @@ fn a_cancelled_load_leaves_nothing() {
                 cancel.cancel();
             }
         });
-        let error = setting.try_load(&fastest(), &options).unwrap_err();
+        let error = setting.try_load(&one_thread(), &options).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Cancelled);
         assert!(setting.files().is_empty());
     }
