@@ -266,7 +266,7 @@ fn only_abandoned_drafts_are_deleted() {
     }
     create("dead.siskin-packed.0123456789abcdef.partial");
     let live = create("live.siskin-packed.0123456789abcdef.partial");
-    live.lock().unwrap();
+    fs4::FileExt::lock(&live).unwrap();
     setting.load();
     assert_eq!(setting.files().len(), kept.len() + 2);
     assert!(setting.files().iter().all(|path| !path.to_str().unwrap().contains("dead.")));

@@ -16,6 +16,8 @@ use std::{
     time::Duration,
 };
 
+use fs4::{FileExt, TryLockError};
+
 use super::{
     AtPath, FileOptions, Stage,
     names::{self, HubName},
@@ -231,7 +233,7 @@ impl Shelf {
         let file = fs::File::options().create(true).append(true).read(true).open(&self.lock);
         let file = file.at(&self.lock)?;
         // A file system without locks is used unlocked.
-        Ok((!matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock))).then_some(file))
+        Ok((!matches!(FileExt::try_lock(&file), Err(TryLockError::WouldBlock))).then_some(file))
     }
 }
 

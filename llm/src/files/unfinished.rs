@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use fs4::FileExt;
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
@@ -42,7 +43,7 @@ pub(super) fn create_beside(path: &Path, sources: &[PathBuf]) -> Result<NamedTem
     let builder = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(UNFINISHED);
     let file = builder.make_in(folder, |path| File::create_new(path))?;
     // Where this fails, so does another process's look at the lock, and that leaves the file alone.
-    let _ = file.as_file().lock();
+    let _ = FileExt::lock(file.as_file());
     Ok(file)
 }
 
@@ -52,5 +53,5 @@ fn is_abandoned(entry: &fs::DirEntry) -> bool {
     let random = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(UNFINISHED));
     random.is_some_and(|it| it.len() == RANDOM_LETTERS && it.chars().all(char::is_alphanumeric))
         && entry.metadata().is_ok_and(|status| status.is_file() && status.len() > 0)
-        && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
+        && File::open(entry.path()).is_ok_and(|file| FileExt::try_lock(&file).is_ok())
 }

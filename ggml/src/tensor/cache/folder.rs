@@ -3,10 +3,12 @@
 //! Each writer has a draft of its own, so nobody waits for anybody. It keeps the draft locked, and
 //! one that is not locked was left by a process that died.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{Path, PathBuf};
+
+use fs4::{FileExt, TryLockError};
 
 use super::system;
 
@@ -39,7 +41,7 @@ impl Draft {
         path.push(format!(".{:016x}{UNFINISHED}", RandomState::new().hash_one(std::process::id())));
         let draft = Self { file: system::create_private(path.as_ref())?, path: path.into() };
         // Where nothing can be locked, another writer may delete the draft. That costs only work.
-        let _ = system::try_lock(&draft.file);
+        let _ = FileExt::try_lock(&draft.file);
 
         let room = system::room(&draft.file);
         if room < len {
@@ -69,7 +71,7 @@ impl Drop for Draft {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
         // A mapping would keep the lock, and on Windows a lock keeps readers out.
-        let _ = self.file.unlock();
+        let _ = FileExt::unlock(&self.file);
     }
 }
 
@@ -77,7 +79,7 @@ fn remove_abandoned_drafts(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().to_str().is_some_and(is_draft)
             && let Some(file) = open(&entry.path())
-            && !matches!(system::try_lock(&file), Err(TryLockError::WouldBlock))
+            && !matches!(FileExt::try_lock(&file), Err(TryLockError::WouldBlock))
         {
             let _ = fs::remove_file(entry.path());
         }

@@ -7,14 +7,13 @@ pub(super) use windows::*;
 
 #[cfg(unix)]
 mod unix {
-    use std::fs::{File, TryLockError};
+    use std::fs::File;
     use std::io;
 
     use std::os::unix::fs::{FileExt, OpenOptionsExt};
     use std::path::Path;
 
-    use rustix::fs::{FlockOperation, flock, fstatvfs};
-    use rustix::io::Errno;
+    use rustix::fs::fstatvfs;
     use rustix::process::{Resource, getrlimit};
 
     /// A new file that only this user can read, since the model may be no one else's to read.
@@ -24,14 +23,6 @@ mod unix {
 
     pub fn write_all_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
         file.write_all_at(bytes, offset)
-    }
-
-    /// The standard library's does not lock on Android.
-    pub fn try_lock(file: &File) -> Result<(), TryLockError> {
-        flock(file, FlockOperation::NonBlockingLockExclusive).map_err(|error| match error {
-            Errno::WOULDBLOCK => TryLockError::WouldBlock,
-            other => TryLockError::Error(other.into()),
-        })
     }
 
     /// The most that `file` can grow to, as far as the system will say. Trying would leave other
@@ -46,7 +37,7 @@ mod unix {
 
 #[cfg(windows)]
 mod windows {
-    use std::fs::{File, TryLockError};
+    use std::fs::File;
     use std::io;
     use std::os::windows::fs::FileExt;
     use std::path::Path;
@@ -65,10 +56,6 @@ mod windows {
             offset += written as u64;
         }
         Ok(())
-    }
-
-    pub fn try_lock(file: &File) -> Result<(), TryLockError> {
-        file.try_lock()
     }
 
     /// No limit is known, but setting a file's length claims its space or fails.
