@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use siskin_kernels::generic::Generic;
 use siskin_kernels::packed::Packing;
-use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
 use siskin_kernels::{Features, Tier, intrinsics};
 
 use crate::avx2::{self, Avx2};
@@ -26,6 +26,7 @@ impl Dot for AvxVnni {
     const EXPAND_FROM: usize = 16;
     const STREAM_AHEAD: usize = 2048;
     const UNSIGNED_CODES: bool = true;
+    const ZERO_SUM: u32 = ROUNDER.to_bits();
 
     #[inline(always)]
     fn simd(self) -> Avx2 {
@@ -76,11 +77,6 @@ impl Dot for AvxVnni {
     #[inline(always)]
     fn add_scaled<P: Packing>(self, sum: __m256, whole: __m256i, scales: [__m256; 2]) -> __m256 {
         vnni::add_scaled::<Self, P>(self, sum, whole, scales)
-    }
-
-    #[inline(always)]
-    fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
-        vnni::starts(self, inputs, offset)
     }
 }
 

@@ -3,17 +3,11 @@
 //! `vpdpbusd` multiplies a row's four unsigned codes by four signed inputs, and adds them to the
 //! row's 32-bit sum. Nothing saturates, so every layout takes one instruction a step.
 //!
-//! Each sum starts from the bits of [`BIAS`], so that it ends as a float and needs no conversion.
+//! Each sum is biased by the bits of [`ROUNDER`], so that it ends as a float and needs no conversion.
 
 use siskin_kernels::packed::{Packing, Scales};
-use siskin_kernels::simd::{Dot, Group, Simd};
+use siskin_kernels::simd::{Dot, Floats, Group, Ints, ROUNDER, Simd};
 use siskin_kernels::unroll;
-
-type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
-type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
-
-/// Floats within 2²² of this are one apart, as their bits are. Its lower 16 bits are zero.
-const BIAS: f32 = 12_582_912.0;
 
 /// A token for VNNI's instructions.
 pub(crate) trait Vnni: Dot {
@@ -29,15 +23,6 @@ pub(crate) trait Vnni: Dot {
     fn add_word_products(self, sums: Ints<Self>, a: Ints<Self>, b: Ints<Self>) -> Ints<Self>;
 }
 
-/// [`Dot::starts`].
-#[inline(always)]
-pub(crate) fn starts<D: Vnni>(dot: D, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
-    let [first, second] = dot.simd().sum_halves(inputs);
-    let start =
-        |sum: i32| BIAS.to_bits().wrapping_add_signed(sum * -i32::from(offset.cast_unsigned()));
-    [start(first), start(second), start(first + second)]
-}
-
 /// [`Dot::sums`], with the bias.
 #[inline(always)]
 pub(crate) fn sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
@@ -45,7 +30,7 @@ pub(crate) fn sums<D: Vnni, P: Packing, const V: usize, const T: usize>(
     group: Group<'_, impl Fn(usize, usize) -> Ints<D>, T>,
 ) -> [[Ints<D>; V]; T] {
     let simd = dot.simd();
-    let mut sums = [[simd.bits(simd.splat(BIAS)); V]; T];
+    let mut sums = [[simd.bits(simd.splat(ROUNDER)); V]; T];
     if let Some(starts) = group.starts {
         for token in 0..T {
             sums[token] = [simd.splat_int(starts[token] as i32); V];
@@ -86,7 +71,7 @@ pub(crate) fn add_scaled_sums<D: Vnni, P: Packing, const V: usize, const T: usiz
                 // The sum's upper word is only its sign and the bias, which must meet a zero.
                 dot.add_word_products(total, sum, simd.and(scale, simd.splat_int(0xFFFF)))
             } else {
-                let sum = simd.sub(simd.with_bits(sum), simd.splat(BIAS));
+                let sum = simd.sub(simd.with_bits(sum), simd.splat(ROUNDER));
                 simd.bits(simd.mul_add(sum, simd.convert(scale), simd.with_bits(total)))
             };
             totals[vector] = simd.bits(simd.pin(simd.with_bits(total)));
@@ -105,8 +90,8 @@ pub(crate) fn add_scaled<D: Vnni, P: Packing>(
     let (simd, float) = (dot.simd(), dot.simd().with_bits(whole));
     let scaled = match P::LAYOUT.scales {
         // The bias times an f16 is exact, so it cancels exactly, and all the tokens share it.
-        Scales::F16 => simd.mul_add(float, scale, simd.mul(scale, simd.splat(-BIAS))),
-        Scales::Bf16 => simd.mul(simd.sub(float, simd.splat(BIAS)), scale),
+        Scales::F16 => simd.mul_add(float, scale, simd.mul(scale, simd.splat(-ROUNDER))),
+        Scales::Bf16 => simd.mul(simd.sub(float, simd.splat(ROUNDER)), scale),
         Scales::Grouped { .. } if fits_words::<P>() => simd.mul(simd.convert(whole), scale),
         Scales::Grouped { .. } => simd.mul(float, scale),
     };

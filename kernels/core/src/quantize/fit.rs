@@ -6,6 +6,8 @@
 
 use std::array;
 
+use crate::simd::ROUNDER;
+
 /// The numbers that a format's codes stand for, before scaling.
 pub trait Levels: Copy {
     /// The level of greatest magnitude.
@@ -39,8 +41,6 @@ impl Levels for Integers {
     }
 
     fn nearest(self, value: f32) -> f32 {
-        // Adding 1.5 * 2^23 leaves no room for a fraction. Unlike `round`, that vectorises anywhere.
-        const ROUNDER: f32 = 12_582_912.0;
         (value.clamp(self.0, self.1) + ROUNDER) - ROUNDER
     }
 }

@@ -42,8 +42,10 @@ impl<C, const T: usize> Group<'_, C, T> {
     }
 }
 
-type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
-type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
+/// The vector of floats that a [`Dot`] works on.
+pub type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
+/// Its vector of integers.
+pub type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
 
 /// A token for one way of multiplying bytes.
 pub trait Dot: Copy + Sync + 'static {
@@ -64,6 +66,8 @@ pub trait Dot: Copy + Sync + 'static {
     const PAIRS_TOKENS: bool = false;
     /// Whether it multiplies only unsigned codes. Signed ones then reach it with an offset of 128.
     const UNSIGNED_CODES: bool = false;
+    /// The bits that stand for 0 in its sums.
+    const ZERO_SUM: u32 = 0;
 
     /// The token for its vectors.
     fn simd(self) -> Self::Simd;
@@ -132,7 +136,8 @@ pub trait Dot: Copy + Sync + 'static {
     #[inline(always)]
     fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
         let [first, second] = self.simd().sum_halves(inputs);
-        let start = |sum: i32| (sum * -i32::from(offset.cast_unsigned())) as u32;
+        let start =
+            |sum: i32| Self::ZERO_SUM.wrapping_add_signed(sum * -i32::from(offset.cast_unsigned()));
         [start(first), start(second), start(first + second)]
     }
 }

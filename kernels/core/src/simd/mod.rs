@@ -7,8 +7,12 @@
 mod dot;
 mod vector;
 
-pub use dot::{Dot, Group, TileJob};
+pub use dot::{Dot, Floats, Group, Ints, TileJob};
 pub use vector::Vector;
+
+/// 1.5 × 2²³. Floats within 2²² of it are one apart, as their bits are, so adding it rounds a number
+/// and leaves that in the lowest bits. Unlike `round`, this vectorises anywhere.
+pub const ROUNDER: f32 = 12_582_912.0;
 
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;

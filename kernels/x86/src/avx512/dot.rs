@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use siskin_kernels::intrinsics;
 use siskin_kernels::packed::Packing;
-use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
 
 use super::Avx512;
 use crate::vnni::{self, Vnni};
@@ -19,6 +19,7 @@ impl Dot for Avx512 {
     const STRIP_COLUMNS: usize = 768;
     const STREAM_AHEAD: usize = 2048;
     const UNSIGNED_CODES: bool = true;
+    const ZERO_SUM: u32 = ROUNDER.to_bits();
 
     #[inline(always)]
     fn simd(self) -> Self {
@@ -65,11 +66,6 @@ impl Dot for Avx512 {
     #[inline(always)]
     fn add_scaled<P: Packing>(self, sum: __m512, whole: __m512i, scales: [__m512; 2]) -> __m512 {
         vnni::add_scaled::<Self, P>(self, sum, whole, scales)
-    }
-
-    #[inline(always)]
-    fn starts(self, inputs: &[i8; 32], offset: i8) -> [u32; 3] {
-        vnni::starts(self, inputs, offset)
     }
 }
 

@@ -9,11 +9,8 @@ use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::format::{RUN_LEN, Table};
 use crate::packed::{Codes, LINE_BYTES, Packing, STEPS, Scales};
-use crate::simd::{Dot, Field, Group, Simd, TileJob};
+use crate::simd::{Dot, Field, Floats, Group, Ints, Simd, TileJob};
 use crate::{PANEL_ROWS, QuantisedRun, inline, unroll};
-
-type Floats<D> = <<D as Dot>::Simd as Simd>::Floats;
-type Ints<D> = <<D as Dot>::Simd as Simd>::Ints;
 
 /// Streams shorter than this end before the hardware has learnt to follow them.
 const LEAST_STREAM_BYTES: usize = 16 << 10;

@@ -4,10 +4,8 @@
 
 use std::f32::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use crate::simd::{Simd, Vector};
+use crate::simd::{ROUNDER, Simd, Vector};
 
-/// Adding this rounds a float below 2²² to a whole number, which is left in the lowest bits.
-const ROUNDER: f32 = 12_582_912.0;
 const EXPONENT_BIAS: f32 = 127.0;
 const MANTISSA_BITS: usize = 23;
 
