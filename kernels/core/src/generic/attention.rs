@@ -275,7 +275,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: &mut scores[first_panel * PANEL_ROWS..],
             out_stride: PAGE_TOKENS,
             adds: false,
-            next: next(0),
+            next: Some(next(0)),
         });
 
         let rows = &mut scores.as_chunks_mut::<PAGE_TOKENS>().0[..visible.len()];
@@ -298,7 +298,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             out: sums,
             out_stride: self.head.padded_size(),
             adds: true,
-            next: next(1),
+            next: Some(next(1)),
         });
     }
 

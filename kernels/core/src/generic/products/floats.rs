@@ -30,7 +30,7 @@ pub struct FloatTile<'a> {
     pub adds: bool,
     /// Two places from which 16-bit weights will be read next. A tile of few tokens, which would
     /// otherwise wait on memory, fetches half as much from each as it reads. Any address will do.
-    pub next: [*const u8; 2],
+    pub next: Option<[*const u8; 2]>,
 }
 
 impl FloatTile<'_> {
@@ -92,7 +92,7 @@ pub fn multiply<K: FloatTiles>(
     let out_stride = panels * PANEL_ROWS;
     if tokens <= K::TOKENS {
         let (weights, inputs) = (weights.bytes, Rows::new(values, tokens, columns, stride));
-        let (adds, next) = (false, [weights.as_ptr(); 2]);
+
         return kernel.multiply_tile(FloatTile {
             format,
             weights,
@@ -101,8 +101,8 @@ pub fn multiply<K: FloatTiles>(
             inputs,
             out,
             out_stride,
-            adds,
-            next,
+            adds: false,
+            next: None,
         });
     }
 
@@ -126,7 +126,7 @@ pub fn multiply<K: FloatTiles>(
                     out: &mut out[first * out_stride + panel * PANEL_ROWS..],
                     out_stride,
                     adds: column > 0,
-                    next: [strip.as_ptr(); 2],
+                    next: None,
                 });
                 lookahead.advance(|at| kernel.prefetch(at));
             }
@@ -253,11 +253,14 @@ impl<S: Simd, const FORMAT: u32> Checked<'_, S, FORMAT> {
             }
             let columns = tile.inputs.columns();
             for column in (0..columns / 4).map(|quad| 4 * quad) {
-                if Self::SIZE == 2 && T < S::FLOAT_TILE_TOKENS {
+                if Self::SIZE == 2
+                    && T < S::FLOAT_TILE_TOKENS
+                    && let Some(next) = tile.next
+                {
                     let (rows, fetched) = (V * S::LANES, row * columns + column * V * S::LANES);
                     for line in 0..(4 * rows).div_ceil(LINE_BYTES) {
-                        simd.prefetch(tile.next[0].wrapping_add(fetched + line * LINE_BYTES));
-                        simd.prefetch(tile.next[1].wrapping_add(fetched + line * LINE_BYTES));
+                        simd.prefetch(next[0].wrapping_add(fetched + line * LINE_BYTES));
+                        simd.prefetch(next[1].wrapping_add(fetched + line * LINE_BYTES));
                     }
                 }
                 simd.add_columns::<4, V, T>(
