@@ -1,20 +1,22 @@
 //! What `run`, `chat` and `serve` answer with.
 
-use siskin_llm::{Chat, ChatTemplate, Draft, GenerateOptions, Model, Result, Sampling};
+use siskin_llm::{Chat, Draft, GenerateOptions, Model, Result, Sampling};
 
 use crate::builder::set;
 
 /// A model, and the user's settings for all of its answers.
 pub struct Answerer {
     pub model: Model,
-    /// The user's, or else the model's own.
-    pub template: Option<ChatTemplate>,
     pub template_settings: TemplateSettings,
     pub sampling: Sampling,
     pub draft: Option<Draft>,
 }
 
 impl Answerer {
+    pub fn can_chat(&self) -> bool {
+        self.model.chat_template().is_some()
+    }
+
     pub fn options(&self) -> GenerateOptions {
         let options = GenerateOptions::new().sampling(self.sampling.clone());
         set(options, GenerateOptions::draft, self.draft.as_ref())

@@ -3,7 +3,7 @@
 
 use axum::response::IntoResponse;
 use serde_json::json;
-use siskin_llm::{ChatTemplate, Draft, Model, Sampling};
+use siskin_llm::{Draft, Model, Sampling};
 use siskin_tests::{CHAT_TEMPLATE, SavedModel, TinyModel};
 
 use super::{is_accepted, one_thread};
@@ -29,10 +29,13 @@ pub struct Requests {
 impl Requests {
     pub fn new() -> Self {
         let saved = TinyModel::new("llama", 1).save();
-        let model = Model::builder().context(one_thread()).context_size(128).open(&saved).unwrap();
+        let builder = Model::builder().context(one_thread()).context_size(128);
         let answerers = FORMATS.map(|signs| Answerer {
-            model: model.clone(),
-            template: Some(ChatTemplate::new(&format!("{{# {signs} #}}{CHAT_TEMPLATE}")).unwrap()),
+            model: builder
+                .clone()
+                .chat_template(format!("{{# {signs} #}}{CHAT_TEMPLATE}"))
+                .open(&saved)
+                .unwrap(),
             template_settings: Default::default(),
             sampling: Sampling::new().seed(1),
             draft: Some(Draft::ngrams()),

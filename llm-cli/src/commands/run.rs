@@ -64,7 +64,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     let schema = schema.map(|schema| schema.compile(model)).transpose()?;
     let prompt = args.prompt_for(&answerer, text).context(origin.template_file)?;
 
-    let is_chat = answerer.template.is_some() && !args.raw;
+    let is_chat = answerer.can_chat() && !args.raw;
     let mut options = answerer.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
@@ -104,8 +104,8 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
 
 impl Args {
     fn prompt_for(&self, answerer: &Answerer, text: String) -> Result<Prompt> {
-        let Answerer { model, template, template_settings, .. } = answerer;
-        match template {
+        let Answerer { model, template_settings, .. } = answerer;
+        match model.chat_template() {
             _ if self.raw => Ok(Prompt::raw(text)),
             Some(template) => {
                 let mut chat = Chat::new();

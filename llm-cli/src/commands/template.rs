@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> Result<()> {
     let replacement = args.template.replacement()?;
     let (file, tokenizer) = args.model.open_tokenizer()?;
     let template = match replacement {
-        Some(template) => template,
+        Some(source) => ChatTemplate::new(&source)?,
         None => ChatTemplate::from_gguf(&file)?.with_context(|| {
             format!("{}: has no chat template; give one with --chat-template-file", file.name())
         })?,

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use siskin_llm::ModelBuilder;
 
 use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions};
 use crate::answerer::Answerer;
+use crate::builder::set;
 
 #[derive(clap::Args)]
 pub struct AnswerOptions {
@@ -41,12 +43,10 @@ impl AnswerOptions {
 
         let path = self.model.file.path()?;
         let (builder, started) = (self.model.builder(kernels), Instant::now());
-        let model = builder.open(&path)?;
+        let model = set(builder.clone(), ModelBuilder::chat_template, replacement).open(&path)?;
         let draft = self.draft.load(&model, builder)?;
-        let template = replacement.or_else(|| model.chat_template().cloned());
-
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());
         let origin = Origin { path, template_file, load_time: started.elapsed() };
-        Ok((Answerer { model, template, template_settings, sampling, draft }, origin))
+        Ok((Answerer { model, template_settings, sampling, draft }, origin))
     }
 }

@@ -32,10 +32,11 @@ pub struct TemplateOptions {
 }
 
 impl TemplateOptions {
-    /// The template that replaces the model's, if one was named.
-    pub fn replacement(&self) -> Result<Option<ChatTemplate>> {
+    /// The source of the template that replaces the model's, if one was named. It compiles.
+    pub fn replacement(&self) -> Result<Option<String>> {
+        let checked = |source: &str| ChatTemplate::new(source).map(|_| source.into());
         let file = self.chat_template_file.as_deref();
-        file.map(|file| input::parse(file, ChatTemplate::new)).transpose()
+        file.map(|file| input::parse(file, checked)).transpose()
     }
 
     pub fn settings(&self) -> Result<TemplateSettings> {

@@ -162,7 +162,7 @@ async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
             "anyone who can reach {address} can use the model; set SISKIN_API_KEY or --api-key"
         ));
     }
-    if app.answerer.template.is_none() {
+    if !app.answerer.can_chat() {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
     }
     terminal::aside(format_args!("serving {} at http://{address}\n", app.name));

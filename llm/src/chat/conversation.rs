@@ -117,6 +117,15 @@ impl Chat {
         Ok(())
     }
 
+    /// The instructions, and the messages from `start` on.
+    pub(crate) fn since(&self, start: usize) -> Self {
+        let mut chat = self.clone();
+        let is_instruction =
+            |message: &mut Message| ["system", "developer"].contains(&message.role());
+        chat.messages.extract_if(..start, |message| !is_instruction(message)).for_each(drop);
+        chat
+    }
+
     /// Whether the model is to be shown any tools.
     pub(super) fn offers_tools(&self) -> bool {
         !self.tools.is_empty() && self.tool_choice != ToolChoice::None

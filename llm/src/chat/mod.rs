@@ -1,7 +1,6 @@
 //! Conversations: their messages, the templates that make prompts of them, and the replies.
 
 mod conversation;
-mod fit;
 mod jinja;
 mod message;
 mod prompt;

@@ -1,6 +1,7 @@
 //! A loaded model.
 
 mod builder;
+mod fit;
 mod info;
 
 use std::fmt;
@@ -53,24 +54,11 @@ impl Model {
 
     /// A conversation as the model's chat template lays it out, ready for the next answer.
     pub fn chat_prompt(&self, chat: &Chat) -> Result<Prompt> {
-        self.required_template()?.prompt(chat, self.tokenizer())
-    }
-
-    /// Drops a conversation's oldest turns if its prompt leaves fewer than `room` tokens of the
-    /// context for the answer, and says how many messages went.
-    ///
-    /// System messages and the user's last turn always stay, even if they leave less room. If they
-    /// do not fit at all, that is an error and nothing is dropped. All that follows a cut must be
-    /// read again, so it frees half of the space for older turns, and the next cut is a while away.
-    pub fn fit_chat(&self, chat: &mut Chat, room: usize) -> Result<usize> {
-        self.required_template()?.fit(chat, self, room)
-    }
-
-    fn required_template(&self) -> Result<&ChatTemplate> {
-        self.chat_template().ok_or_else(|| {
+        let template = self.chat_template().ok_or_else(|| {
             let message = "the model has no chat template; supply one, or continue plain text";
             Error::new(ErrorKind::Template, message).about(&self.0.name)
-        })
+        })?;
+        template.prompt(chat, self.tokenizer())
     }
 
     /// How much of the context a prompt takes up.

@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use siskin_llm::{
-    Cancel, Chat, ChatTemplate, Finish, GenerateOptions, Message, Piece, Prompt, Sampling, Session,
-    Usage,
+    Cancel, Chat, Finish, GenerateOptions, Message, Piece, Prompt, Sampling, Session, Usage,
 };
 
 use crate::builder::set;
@@ -16,7 +15,6 @@ const ROOM: usize = 1024;
 
 pub struct Speaker {
     pub session: Session,
-    pub template: ChatTemplate,
     pub options: GenerateOptions,
     pub sampling: Sampling,
     pub max_tokens: Option<usize>,
@@ -31,7 +29,7 @@ impl Speaker {
         self.cancel.reset();
         let room = (self.session.model().context_size() / 4).min(ROOM);
         let room = room.min(self.max_tokens.unwrap_or(room)).max(1);
-        let dropped = self.template.fit(&mut chat, self.session.model(), room)?;
+        let dropped = self.session.model().fit_chat(&mut chat, room)?;
         tell_of_dropped(dropped);
 
         let mut answer = Answer { is_quiet: self.is_quiet, ..Answer::default() };
@@ -71,7 +69,7 @@ impl Speaker {
             let last = self.generate(chat, answer)?;
             let more = match last.finish() {
                 Some(Finish::ContextFull) => {
-                    self.template.fit(chat, self.session.model(), answer.tokens.len() + room)?
+                    self.session.model().fit_chat(chat, answer.tokens.len() + room)?
                 }
                 _ => 0,
             };
@@ -87,7 +85,7 @@ impl Speaker {
 
     /// Starts an answer or goes on with it. The last piece is returned, and not yet shown.
     fn generate(&mut self, chat: &Chat, answer: &mut Answer) -> Result<Piece> {
-        let mut prompt = self.template.prompt(chat, self.session.model().tokenizer())?;
+        let mut prompt = self.session.model().chat_prompt(chat)?;
         let options = self.options.clone().sampling(self.sampling.clone());
         if !answer.tokens.is_empty() {
             let only_read = options.clone().max_tokens(0);

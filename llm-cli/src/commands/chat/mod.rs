@@ -6,7 +6,7 @@ mod reader;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use siskin_llm::{Cancel, Chat, Message, Prompt};
 
 use self::answer::Speaker;
@@ -44,13 +44,12 @@ pub struct Args {
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     let mut reader = Reader::new(args.history.clone())?;
     let (answerer, origin) = args.answer.load(kernels)?;
-    let Some(template) = answerer.template.clone() else {
-        bail!(
-            "{}: has no chat template; give one with --chat-template-file, or continue a text \
+    ensure!(
+        answerer.can_chat(),
+        "{}: has no chat template; give one with --chat-template-file, or continue a text \
              with `run`",
-            origin.path.display()
-        );
-    };
+        origin.path.display()
+    );
     let mut opening = Chat::new();
     args.system_prompt.iter().for_each(|text| opening.push(Message::system(text)));
     answerer.template_settings.apply(&mut opening)?;
@@ -58,7 +57,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     // A faulty template, or instructions that leave no room, would fail every message.
     let mut trial = opening.clone();
     trial.push(Message::user("Hi"));
-    template.fit(&mut trial, &answerer.model, 1).context(origin.template_file)?;
+    answerer.model.fit_chat(&mut trial, 1).context(origin.template_file)?;
 
     let cancel = Cancel::new();
     if reader.is_interactive() {
@@ -68,7 +67,6 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     }
     let speaker = Speaker {
         session: answerer.model.session(),
-        template,
         options: answerer.options().cancel(&cancel),
         sampling: answerer.sampling,
         max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),

@@ -118,7 +118,7 @@ fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Promp
     if !fields.raw("messages").is_some_and(Value::is_array) {
         return Err(ApiError::in_field("messages", "expected a list of messages"));
     }
-    let Some(template) = &answerer.template else {
+    let Some(template) = answerer.model.chat_template() else {
         return Err(ApiError::invalid(
             "the model has no chat template; use /v1/completions, or serve it with \
              --chat-template-file",
