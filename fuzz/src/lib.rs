@@ -9,12 +9,14 @@ mod answerer;
 #[path = "../../llm-cli/src/builder.rs"]
 mod builder;
 #[allow(dead_code)]
-#[path = "../../llm-cli/src/serve"]
-mod serve {
-    pub mod error;
-    pub mod openai {
-        pub mod fields;
-        pub mod request;
+#[path = "../../llm-cli/src/commands"]
+mod commands {
+    pub mod serve {
+        pub mod error;
+        pub mod openai {
+            pub mod fields;
+            pub mod request;
+        }
     }
 }
 

@@ -5,11 +5,9 @@
 mod answerer;
 mod builder;
 mod commands;
-mod doctor;
-mod files;
 mod input;
+mod locate;
 mod options;
-mod serve;
 mod terminal;
 mod timings;
 
@@ -20,7 +18,8 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::commands::{
-    bench, chat, completions, inspect, logits, perplexity, run, template, tokenize,
+    bench, chat, completions, doctor, files, inspect, logits, perplexity, run, serve, template,
+    tokenize,
 };
 
 /// Siskin runs quantised GGUF language models on the CPU.
@@ -123,6 +122,27 @@ mod tests {
             rest = after.trim_start();
         }
         Some(words)
+    }
+
+    /// Help leaves these out, and so does the listing that is made from it.
+    #[test]
+    fn other_spellings_of_flags_are_kept() {
+        let lines = [
+            "run -m m --n-predict 1 --temperature 0",
+            "run -m m --max-tokens 1",
+            "chat -m m --n-predict 1",
+            "chat -m m --max-tokens 1",
+            "serve -m m --n-predict 1",
+            "serve -m m --max-tokens 1",
+            "convert in out --outtype f16",
+            "bench -m m -o md",
+        ];
+        for line in lines {
+            assert!(
+                Cli::try_parse_from(["llm-cli"].into_iter().chain(line.split(' '))).is_ok(),
+                "{line}"
+            );
+        }
     }
 
     #[test]

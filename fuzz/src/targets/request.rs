@@ -9,7 +9,7 @@ use siskin_tests::{CHAT_TEMPLATE, SavedModel, TinyModel};
 use super::{is_accepted, one_thread};
 use crate::Target;
 use crate::answerer::Answerer;
-use crate::serve::openai::request::{Endpoint, Request};
+use crate::commands::serve::openai::request::{Endpoint, Request};
 
 /// What shows a template to be of each format.
 const FORMATS: [&str; 6] = [

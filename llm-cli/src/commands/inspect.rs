@@ -8,9 +8,9 @@ use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::{Value as Json, json};
 use siskin_ggml::{Gguf, TensorInfo, TensorType, Value};
-use siskin_llm::{ModelInfo, Tokenizer, architectures};
+use siskin_llm::{ModelInfo, architectures};
 
-use crate::files;
+use crate::locate::locate;
 
 /// A usual conversation, for the estimate of memory.
 const USUAL_TOKENS: usize = 4096;
@@ -29,8 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let file = Gguf::open(files::resolve(&args.file)?)?;
-    let info = ModelInfo::read(&file).and_then(|info| Tokenizer::from_gguf(&file).map(|_| info));
+    let file = Gguf::open(locate(&args.file)?)?;
+    let info = ModelInfo::read(&file);
     let mut out = BufWriter::new(io::stdout().lock());
     if args.json {
         writeln!(out, "{:#}", report(&file, &info))?;

@@ -1,11 +1,14 @@
-//! The commands that read or run a model, one to a file.
+//! The commands, each with its flags.
 
 pub mod bench;
 pub mod chat;
 pub mod completions;
+pub mod doctor;
+pub mod files;
 pub mod inspect;
 pub mod logits;
 pub mod perplexity;
 pub mod run;
+pub mod serve;
 pub mod template;
 pub mod tokenize;

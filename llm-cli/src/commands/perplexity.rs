@@ -9,8 +9,9 @@ use serde_json::json;
 use siskin_llm::PerplexityOptions;
 
 use crate::builder::set;
+use crate::input;
 use crate::options::{Format, ModelOptions};
-use crate::{input, terminal};
+use crate::terminal::progress;
 
 const WINDOW: usize = 512;
 
@@ -43,7 +44,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     let options = PerplexityOptions::new().window(window);
     let options = set(options, PerplexityOptions::max_chunks, args.chunks.map(usize::from));
 
-    let bar = terminal::progress(0);
+    let bar = progress::steps(0);
     let result = model.perplexity(&text, &options, |so_far| {
         bar.set_length(so_far.total_chunks() as u64);
         bar.set_position(so_far.chunks() as u64);

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use siskin_llm::{Draft, Model, ModelBuilder};
 
 use crate::builder::set;
-use crate::files;
+use crate::locate::locate;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Drafting (guessing tokens ahead, for speed)")]
@@ -39,7 +39,7 @@ impl DraftOptions {
             _ if self.no_draft => return Ok(None),
             None => Draft::ngrams(),
             Some(name) => {
-                let path = files::resolve(name)?;
+                let path = locate(name)?;
                 let small = builder.context(model.context().clone()).open(&path)?;
                 Draft::model(model, &small).with_context(|| path.display().to_string())?
             }

@@ -9,7 +9,8 @@ use siskin_ggml::cpu::{self, CpuMask};
 use siskin_llm::{Model, ModelBuilder, Tokenizer};
 
 use crate::builder::set;
-use crate::{files, terminal};
+use crate::locate::locate;
+use crate::terminal::progress;
 
 #[derive(clap::Args)]
 pub struct ModelFile {
@@ -21,7 +22,7 @@ pub struct ModelFile {
 impl ModelFile {
     /// The GGUF file, which is first downloaded or converted if need be.
     pub fn path(&self) -> Result<PathBuf> {
-        files::resolve(&self.model)
+        locate(&self.model)
     }
 
     /// Opens the file and its tokenizer, and reads no weights.
@@ -67,7 +68,7 @@ impl ModelOptions {
     }
 
     pub fn builder(&self, kernels: Option<&str>) -> ModelBuilder {
-        let mut builder = Model::builder().on_progress(terminal::loading());
+        let mut builder = Model::builder().on_progress(progress::loading());
         builder = set(builder, ModelBuilder::kernels, kernels);
         builder = set(builder, ModelBuilder::context_size, self.context_size());
         builder = set(builder, ModelBuilder::batch_size, self.batch_size.map(usize::from));

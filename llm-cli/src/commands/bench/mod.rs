@@ -14,7 +14,7 @@ use siskin_llm::Model;
 
 use self::feeder::Feeder;
 use crate::options::{Format, ModelOptions, WrongUsage};
-use crate::terminal;
+use crate::terminal::progress;
 
 #[derive(clap::Args)]
 #[command(
@@ -133,7 +133,7 @@ impl Args {
 
     fn measure<'a>(&self, model: &'a Model, test: Test) -> Result<Row<'a>> {
         let repetitions = self.repetitions.get();
-        let bar = terminal::progress(repetitions).with_message(test.name());
+        let bar = progress::steps(repetitions).with_message(test.name());
         bar.tick();
         let mut feeder = Feeder::new(model, test)?;
         if !self.no_warmup {

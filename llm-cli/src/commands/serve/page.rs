@@ -13,12 +13,12 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     require-trusted-types-for 'script'; trusted-types 'none'";
 
 const FILES: [(&str, &str, &str); 6] = [
-    ("/", "text/html", include_str!("../../page/index.html")),
-    ("/style.css", "text/css", include_str!("../../page/style.css")),
-    ("/chat.js", "text/javascript", include_str!("../../page/chat.js")),
-    ("/api.js", "text/javascript", include_str!("../../page/api.js")),
-    ("/markdown.js", "text/javascript", include_str!("../../page/markdown.js")),
-    ("/icon.svg", "image/svg+xml", include_str!("../../page/icon.svg")),
+    ("/", "text/html", include_str!("../../../page/index.html")),
+    ("/style.css", "text/css", include_str!("../../../page/style.css")),
+    ("/chat.js", "text/javascript", include_str!("../../../page/chat.js")),
+    ("/api.js", "text/javascript", include_str!("../../../page/api.js")),
+    ("/markdown.js", "text/javascript", include_str!("../../../page/markdown.js")),
+    ("/icon.svg", "image/svg+xml", include_str!("../../../page/icon.svg")),
 ];
 
 pub fn router<State: Clone + Send + Sync + 'static>() -> Router<State> {

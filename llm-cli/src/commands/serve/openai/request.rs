@@ -11,7 +11,7 @@ use super::fields::Fields;
 
 use crate::answerer::Answerer;
 use crate::builder::set;
-use crate::serve::error::{ApiError, Result};
+use crate::commands::serve::error::{ApiError, Result};
 
 // These cost time at every token, on the thread that all requests share.
 const MOST_STOPS: usize = 64;

@@ -11,7 +11,7 @@ use siskin_llm::{Finish, Piece, Usage};
 use super::Endpoint;
 use super::logprobs::{self, Logprobs};
 use super::request::Form;
-use crate::serve::{App, unix_time};
+use crate::commands::serve::{App, unix_time};
 use crate::timings;
 
 /// Mistral's templates take back only ids of this length.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::serve::error::{ApiError, Result};
+use crate::commands::serve::error::{ApiError, Result};
 
 pub struct Fields(Map<String, Value>);
 

@@ -1,9 +1,8 @@
-//! Shows on standard error how downloads and conversions are going.
+//! Bars that show how long work is going.
 
-use std::{
-    io::{Write, stderr},
-    sync::Mutex,
-};
+use std::io::{Write, stderr};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressStyle};
 use siskin_llm::files::{FileOptions, Progress, Stage};
@@ -11,8 +10,33 @@ use siskin_llm::files::{FileOptions, Progress, Stage};
 /// A log gets a line only for files large enough to wait for.
 const LOGGED_BYTES: u64 = 16 << 20;
 
+/// A bar that draws only on a terminal, and leaves nothing behind.
+pub fn steps(count: usize) -> ProgressBar {
+    ProgressBar::new(count as u64)
+        .with_style(style("{bar:30} {pos}/{len}  {eta} left  {msg}"))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Shows a bar for a load that is slow enough to need one.
+pub fn loading() -> impl Fn(&Progress<'_>) + Send + Sync {
+    const PATIENCE: Duration = Duration::from_millis(500);
+    let (started, bar) = (OnceLock::new(), OnceLock::new());
+    move |load| {
+        if started.get_or_init(Instant::now).elapsed() < PATIENCE {
+            return;
+        }
+        let bar = bar
+            .get_or_init(|| steps(0).with_style(style("Loading {bar:30} {bytes}/{total_bytes}")));
+        bar.set_length(load.total());
+        bar.set_position(load.done());
+        if load.done() == load.total() {
+            bar.finish_and_clear();
+        }
+    }
+}
+
 /// Runs `work` with a bar for each file in turn, which is gone when it returns.
-pub fn with_progress<T>(options: FileOptions, work: impl FnOnce(&FileOptions) -> T) -> T {
+pub fn with_files<T>(options: FileOptions, work: impl FnOnce(&FileOptions) -> T) -> T {
     let shown = Mutex::new(None::<(Stage, String, ProgressBar)>);
     work(&options.on_progress(move |progress| {
         let Ok(mut shown) = shown.lock() else { return };
@@ -35,6 +59,9 @@ fn start(progress: &Progress) -> ProgressBar {
     if bar.is_hidden() && (total >= LOGGED_BYTES || progress.stage() == Stage::Waiting) {
         let _ = writeln!(stderr(), "{message}");
     }
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    bar.with_style(style).with_message(message)
+    bar.with_style(style(template)).with_message(message)
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }

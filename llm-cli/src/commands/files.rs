@@ -1,11 +1,9 @@
-//! The commands that make and keep model files, and the meaning of `-m`.
-
-mod progress;
+//! The commands that make and keep model files.
 
 use std::{
     io::{Write, stdout},
     num::NonZero,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::Result;
@@ -14,7 +12,8 @@ use indicatif::HumanBytes;
 use siskin_ggml::{Cancel, Gguf};
 use siskin_llm::files::{self, Cache, FileOptions, FileType};
 
-use self::progress::with_progress;
+use crate::locate::pull;
+use crate::terminal::progress;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -108,30 +107,8 @@ impl Work {
             options = options.threads(threads.get());
         }
         ctrlc::set_handler(move || cancel.cancel())?;
-        Ok(with_progress(options, work)?)
+        Ok(progress::with_files(options, work)?)
     }
-}
-
-/// The GGUF file that `-m` means, which is downloaded or converted if it is not yet in the cache.
-pub fn resolve(model: &Path) -> Result<PathBuf> {
-    match model.to_str().filter(|name| name.starts_with("hf:")) {
-        Some(name) => pull(name),
-        None if model.is_dir() => Ok(with_progress(FileOptions::new(), |options| {
-            Cache::from_env()?.resolve_folder(model, FileType::Q8_0, options)
-        })?),
-        None => Ok(model.into()),
-    }
-}
-
-#[cfg(feature = "hub")]
-fn pull(name: &str) -> Result<PathBuf> {
-    let hub = siskin_llm::hub::Hub::from_env()?;
-    Ok(with_progress(FileOptions::new(), |options| hub.pull(name, options))?)
-}
-
-#[cfg(not(feature = "hub"))]
-fn pull(name: &str) -> Result<PathBuf> {
-    anyhow::bail!("{name}: this build has no `hub` feature; download the model and give its path")
 }
 
 fn list(json: bool) -> Result<()> {

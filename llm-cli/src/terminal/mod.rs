@@ -1,14 +1,12 @@
 //! Standard error, where everything goes that is not a command's result.
 
+pub mod progress;
+
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stdout};
-use std::sync::OnceLock;
-use std::time::{Duration, Instant};
 
 use anstream::stderr;
 use clap::builder::styling::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
-use siskin_llm::files::Progress;
 
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -40,34 +38,6 @@ fn printable(text: impl Display) -> String {
 /// Keeps colour only for a terminal that wants it. There is nowhere to report a failure.
 fn print(text: impl Display) {
     let _ = stderr().write_all(text.to_string().as_bytes());
-}
-
-/// A bar that draws only on a terminal, and leaves nothing behind.
-pub fn progress(steps: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {eta} left  {msg}");
-    ProgressBar::new(steps as u64)
-        .with_style(style.expect("the template is valid"))
-        .with_finish(indicatif::ProgressFinish::AndClear)
-}
-
-/// Shows a bar for a load that is slow enough to need one.
-pub fn loading() -> impl Fn(&Progress<'_>) + Send + Sync {
-    const PATIENCE: Duration = Duration::from_millis(500);
-    let (started, bar) = (OnceLock::new(), OnceLock::new());
-    move |load| {
-        if started.get_or_init(Instant::now).elapsed() < PATIENCE {
-            return;
-        }
-        let bar = bar.get_or_init(|| {
-            let style = ProgressStyle::with_template("Loading {bar:30} {bytes}/{total_bytes}");
-            progress(0).with_style(style.expect("the template is valid"))
-        });
-        bar.set_length(load.total());
-        bar.set_position(load.done());
-        if load.done() == load.total() {
-            bar.finish_and_clear();
-        }
-    }
 }
 
 /// Passes on the warnings that Siskin's libraries log.
