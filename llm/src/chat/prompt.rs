@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::tokenizer::check_ids;
 use crate::tools::Toolbox;
 use crate::{Error, Result, Tokenizer};
 
@@ -63,6 +64,13 @@ impl Prompt {
         self.as_markup().map_or("", |markup| &markup.text)
     }
 
+    pub(crate) fn text_len(&self) -> usize {
+        match &self.0 {
+            Source::Text(text) | Source::Markup(Markup { text, .. }) => text.len(),
+            Source::Tokens(_) => 0,
+        }
+    }
+
     pub(crate) fn possible_thought(&self) -> Option<&'static str> {
         self.as_markup()?.possible_thought
     }
@@ -83,7 +91,7 @@ impl Prompt {
             Source::Text(text) => (tokenizer.encode(text, &Default::default())?, None),
             Source::Markup(markup) => markup.encode(tokenizer)?,
             Source::Tokens(tokens) => {
-                tokenizer.check(tokens)?;
+                check_ids(tokens, tokenizer.vocabulary_size())?;
                 (tokens.clone(), None)
             }
         };

@@ -27,8 +27,7 @@ impl Request {
         let sampler = Sampler::new(&options.sampling, &model.sampling())?;
         let biased = options.sampling.biased_tokens();
         model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
-        let encoded = prompt.encode(model.tokenizer())?;
-        model.check_length(encoded.tokens.len())?;
+        let encoded = model.encode(prompt)?;
 
         let constraint = constraint(model, prompt, options)?;
         let has_schema = options.schema.is_some();

@@ -13,8 +13,13 @@ use siskin_ggml::{Context, State, StepTime};
 pub use builder::ModelBuilder;
 pub use info::ModelInfo;
 
+use crate::chat::EncodedPrompt;
 use crate::network::Network;
+use crate::tokenizer::check_ids;
 use crate::{Chat, ChatTemplate, Error, ErrorKind, Prompt, Result, Sampling, Session, Tokenizer};
+
+/// A longer prompt is refused without being tokenised, if even the longest tokens could not fit it.
+const QUICKLY_COUNTED_BYTES: usize = 256 << 10;
 
 /// A language model: its weights, its tokenizer and its chat template.
 ///
@@ -142,25 +147,38 @@ impl Model {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// Encodes a prompt, unless the context cannot hold it.
+    pub(crate) fn encode(&self, prompt: &Prompt) -> Result<EncodedPrompt> {
+        let bytes = prompt.text_len();
+        if bytes > QUICKLY_COUNTED_BYTES
+            && let least = (bytes - 1) / self.tokenizer().longest_token()
+            && least >= self.context_size()
+        {
+            return Err(self.too_long(format_args!("more than {least} tokens")));
+        }
+        let encoded = prompt.encode(self.tokenizer())?;
+        self.check_length(encoded.tokens.len()).map(|()| encoded)
+    }
+
     /// Refuses an input that the context cannot hold.
     pub(crate) fn check_length(&self, tokens: usize) -> Result<()> {
-        let limit = self.context_size();
-        if tokens > limit {
-            let message = format!(
-                "the prompt has {tokens} tokens, but the context holds {limit}; \
-                 shorten it, or raise the context size"
-            );
-            return Err(Error::new(ErrorKind::PromptTooLong, message));
+        if tokens > self.context_size() {
+            return Err(self.too_long(format_args!("{tokens} tokens")));
         }
         Ok(())
     }
 
+    fn too_long(&self, size: fmt::Arguments<'_>) -> Error {
+        let limit = self.context_size();
+        let message = format!(
+            "the prompt has {size}, but the context holds {limit}; \
+             shorten it, or raise the context size"
+        );
+        Error::new(ErrorKind::PromptTooLong, message)
+    }
+
     pub(crate) fn check_tokens(&self, tokens: &[u32]) -> Result<()> {
-        let size = self.vocabulary_size();
-        tokens.iter().find(|&&token| token as usize >= size).map_or(Ok(()), |token| {
-            let message = format!("token {token} is outside the vocabulary of {size}");
-            Err(Error::invalid_input(message))
-        })
+        check_ids(tokens, self.vocabulary_size())
     }
 
     pub(crate) fn check_logits(&self, logits: &[f32]) -> Result<()> {

@@ -4,14 +4,14 @@ use encoding_rs::{CoderResult, UTF_8};
 
 use super::Tokenizer;
 use super::scheme::{Family, SPACE};
-use super::vocabulary::Kind;
-use crate::{Error, Result};
+use super::vocabulary::{Kind, check_ids};
+use crate::Result;
 
 impl Tokenizer {
     /// The text of `tokens`, without control tokens or the space that encoding puts before a text.
     /// Bytes that make no whole character become U+FFFD.
     pub fn decode(&self, tokens: &[u32]) -> Result<String> {
-        self.check(tokens)?;
+        check_ids(tokens, self.vocabulary_size())?;
         let (mut bytes, mut starts_text) = (Vec::new(), true);
         for &token in tokens {
             let start = bytes.len();
@@ -32,16 +32,6 @@ impl Tokenizer {
         let mut bytes = Vec::new();
         self.append_bytes(token, &mut bytes);
         bytes
-    }
-
-    /// Refuses ids outside the vocabulary.
-    pub(crate) fn check(&self, tokens: &[u32]) -> Result<()> {
-        let size = self.vocabulary_size();
-        let Some(token) = tokens.iter().find(|&&token| token as usize >= size) else {
-            return Ok(());
-        };
-        let message = format!("token {token} is outside the vocabulary of {size} tokens");
-        Err(Error::invalid_input(message))
     }
 
     fn append_bytes(&self, token: u32, bytes: &mut Vec<u8>) {

@@ -26,6 +26,7 @@ pub(crate) use self::expressions::pattern_name;
 use self::merge::Merger;
 use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
+pub(crate) use self::vocabulary::check_ids;
 use self::vocabulary::{Kind, Roles, Vocabulary};
 use crate::grammar::Compiler;
 use crate::{Error, ErrorKind, Result, resources};
@@ -180,6 +181,11 @@ impl Tokenizer {
         }
         self.encode_ordinary(&text[done..], &mut tokens)?;
         Ok(tokens)
+    }
+
+    /// No token stands for more bytes of text than this.
+    pub(crate) fn longest_token(&self) -> usize {
+        self.vocabulary().longest_spelling().max(char::MAX_LEN_UTF8)
     }
 
     /// Leaves exactly one BOS at the start, if the model wants one.

@@ -59,6 +59,11 @@ impl StringTable {
         self.bounds.len() - 1
     }
 
+    /// The length of the longest string.
+    pub fn longest(&self) -> usize {
+        self.bounds.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0) as usize
+    }
+
     /// Panics if `index` is not below `len`.
     pub fn get(&self, index: u32) -> &str {
         let index = index as usize;

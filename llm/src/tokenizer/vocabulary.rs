@@ -146,6 +146,10 @@ impl Vocabulary {
         self.kinds.len()
     }
 
+    pub fn longest_spelling(&self) -> usize {
+        self.spellings.longest()
+    }
+
     /// `None` for an id outside the vocabulary.
     pub fn kind(&self, id: u32) -> Option<Kind> {
         self.kinds.get(id as usize).copied()
@@ -164,6 +168,14 @@ impl Vocabulary {
     pub fn find_ordinary(&self, text: &str) -> Option<u32> {
         self.find(text).filter(|&id| self.kind(id) != Some(Kind::Control))
     }
+}
+
+/// Refuses ids outside a vocabulary of `size` tokens.
+pub(crate) fn check_ids(tokens: &[u32], size: usize) -> Result<()> {
+    tokens.iter().find(|&&token| token as usize >= size).map_or(Ok(()), |token| {
+        let message = format!("token {token} is outside the vocabulary of {size} tokens");
+        Err(Error::invalid_input(message))
+    })
 }
 
 /// The array under `key`, which must have a value for each token, or else `default` for all.

@@ -112,6 +112,19 @@ fn a_full_context_ends_it_and_a_longer_prompt_is_refused() {
 }
 
 #[test]
+fn a_huge_prompt_is_refused_by_its_bytes_only_if_no_tokens_could_fit_it() {
+    let prompt = Prompt::text(letters(300_000, 1));
+    let refusal = |context_size| {
+        let model = builder().context_size(context_size).open(tiny("llama").save()).unwrap();
+        let error = model.session().generate(&prompt, &greedy(1)).next().unwrap().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::PromptTooLong);
+        error.to_string()
+    };
+    assert!(refusal(100).starts_with("the prompt has more than "));
+    assert!(refusal(300_000).starts_with("the prompt has 300001 tokens"));
+}
+
+#[test]
 fn a_limit_of_no_tokens_only_reads_the_prompt() {
     let mut session = load("llama").session();
     let nothing = answer(&mut session, &start(), &greedy(0));
