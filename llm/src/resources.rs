@@ -1,7 +1,8 @@
 //! Asking for memory and stack before code that would abort without them.
 
+use std::fmt::Display;
 use std::hint::black_box;
-use std::{io, thread};
+use std::thread;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -30,7 +31,7 @@ pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize, purpose: &str) -> Result<
 }
 
 /// The system gives the same code for a stack that it cannot map as for too many threads.
-pub(crate) fn no_thread(cause: io::Error) -> Error {
+pub(crate) fn no_thread(cause: impl Display) -> Error {
     Error::new(
         ErrorKind::OutOfMemory,
         format!("not enough memory, or too many threads, to start a thread: {cause}"),

@@ -43,10 +43,6 @@ struct Declared {
     bytes: u64,
 }
 
-fn misuse(message: String) -> Error {
-    Error::invalid_input(message)
-}
-
 impl GgufWriter {
     /// A file with no keys and no tensors.
     pub fn new() -> Self {
@@ -74,7 +70,7 @@ impl GgufWriter {
         shape: &[usize],
         tensor_type: TensorType,
     ) -> Result<&mut Self> {
-        let fault = |cause| misuse(format!("tensor {name}: {cause}"));
+        let fault = |cause| Error::invalid_input(format!("tensor {name}: {cause}"));
         let bytes = tensor_type.tensor_bytes(shape).map_err(fault)?;
         if shape.len() > MAX_RANK {
             return Err(fault(format!("the shape {shape:?} has more than {MAX_RANK} axes")));
@@ -89,7 +85,7 @@ impl GgufWriter {
     /// Writes the header to `out`, which needs no buffer of its own.
     pub fn start<'a>(&'a self, out: &'a mut dyn Write) -> Result<TensorWriter<'a>> {
         let stated = self.metadata.get(ALIGNMENT_KEY);
-        let alignment = alignment(stated.map(|(_, value)| value)).map_err(misuse)?;
+        let alignment = alignment(stated.map(|(_, value)| value)).map_err(Error::invalid_input)?;
         let out = BufWriter::new(out);
         let mut writer = TensorWriter { out, position: 0, alignment, pending: &[], written: 0 };
 
@@ -111,7 +107,8 @@ impl GgufWriter {
             writer.put(&tensor_type.id().to_le_bytes())?;
             writer.put(&offset.to_le_bytes())?;
             let end = offset.saturating_add(*bytes).checked_next_multiple_of(alignment);
-            offset = end.ok_or_else(|| misuse("the tensors are too large for a file".into()))?;
+            offset =
+                end.ok_or_else(|| Error::invalid_input("the tensors are too large for a file"))?;
         }
         writer.pad()?;
         writer.pending = &self.tensors;
@@ -147,14 +144,19 @@ impl TensorWriter<'_> {
         }
         match bytes.len() {
             0 => Ok(()),
-            extra => Err(misuse(format!("{extra} bytes were written after the last tensor"))),
+            extra => Err(Error::invalid_input(format!(
+                "{extra} bytes were written after the last tensor"
+            ))),
         }
     }
 
     /// Checks that every tensor is whole, and flushes.
     pub fn finish(mut self) -> Result<()> {
         if let Some(Declared { name, bytes, .. }) = self.pending.first() {
-            return Err(misuse(format!("tensor {name} has {} of its {bytes} bytes", self.written)));
+            return Err(Error::invalid_input(format!(
+                "tensor {name} has {} of its {bytes} bytes",
+                self.written
+            )));
         }
         Ok(self.out.flush()?)
     }

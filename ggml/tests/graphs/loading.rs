@@ -131,6 +131,25 @@ fn a_cancelled_load_leaves_nothing() {
     }
 }
 
+/// The caller may hear of no progress until the end, and the cache is then whole.
+#[test]
+fn a_load_on_several_threads_stops_and_leaves_no_draft() {
+    let (file, values) = save(&[(&[1200, 1024], TensorType::F32)]);
+    let setting = Setting { file, values, folder: TempDir::new().unwrap() };
+    let context = Context::builder().threads(4).build().unwrap();
+    for options in [LoadOptions::new(), setting.options()] {
+        let cancel = Cancel::new();
+        let stopping = options.clone().cancel(&cancel).on_progress(move |done, _| {
+            if done > 0 {
+                cancel.cancel();
+            }
+        });
+        assert_eq!(setting.try_load(&context, &stopping).unwrap_err().kind(), ErrorKind::Cancelled);
+        assert!(setting.files().iter().all(|file| file.extension().unwrap() == "siskin-packed"));
+        setting.check(setting.try_load(&context, &options).unwrap());
+    }
+}
+
 #[test]
 fn a_cache_is_written_once_and_mapped_from_the_first_load() {
     let setting = Setting::new();

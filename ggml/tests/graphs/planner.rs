@@ -117,5 +117,5 @@ fn owned_types_cross_threads() {
     fn is_shareable<T: Send + Sync + 'static>() {}
     is_shareable::<(Context, ContextBuilder, Tensor, Plan, State, Cancel, StepTime, Error)>();
     is_shareable::<(Rope, Attention, CacheOptions, Dim, Size, Gguf, TensorInfo, TensorType)>();
-    is_shareable::<siskin_ggml::LoadOptions>();
+    is_shareable::<(LoadOptions, GgufWriter, Value, cpu::CpuMask, cpu::Core)>();
 }

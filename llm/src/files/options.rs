@@ -10,6 +10,7 @@ type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
 /// Options for converting, quantising and downloading.
 #[derive(Clone, Default)]
+#[must_use]
 pub struct FileOptions {
     pub(super) threads: Option<usize>,
     cancel: Cancel,

@@ -15,7 +15,7 @@ use super::{
     mix::{self, Traits},
 };
 use crate::resources;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// The values read at once, and those that one thread encodes at once. Both are whole blocks.
 const BATCH: usize = 1 << 22;
@@ -92,8 +92,7 @@ fn thread_pool(options: &FileOptions) -> Result<rayon::ThreadPool> {
     if threads == 0 {
         return Err(Error::invalid_input("there must be at least one thread"));
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|why| Error::new(ErrorKind::OutOfMemory, format!("cannot start threads: {why}")))
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(resources::no_thread)
 }
 
 struct Stream<'a> {

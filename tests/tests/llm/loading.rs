@@ -14,7 +14,8 @@ fn owned_types_cross_threads() {
     check::<(GenerateOptions, Piece, Finish, Usage, Perplexity, PerplexityOptions)>();
     check::<(Tokenizer, EncodeOptions, Chat, Message, ChatTemplate, Prompt, Sampling, Cancel)>();
     check::<(Generation<'static>, Logits<'static>)>();
-    check::<(siskin_llm::Scheduler, siskin_llm::SchedulerOptions, siskin_llm::Ticket)>();
+    check::<(Scheduler, SchedulerOptions, Ticket, Draft, JsonSchema, Logprob)>();
+    check::<(ToolChoice, ToolCallPart, files::Cache, files::CachedModel, files::FileOptions)>();
 }
 
 #[test]

@@ -148,6 +148,27 @@ fn short_prompts_do_not_starve_a_long_one() {
 }
 
 #[test]
+fn a_panic_fails_the_batch_but_not_the_queue() {
+    /// A waker runs on the scheduler's thread, so it can stand in for a fault there.
+    struct Fault;
+
+    impl Wake for Fault {
+        fn wake(self: Arc<Self>) {
+            panic!("a fault on the scheduler's thread");
+        }
+    }
+
+    let scheduler = start(&endless_model(), 1, 2);
+    let running = occupy(&scheduler);
+    let [mut doomed, waiting] = [usize::MAX, 2].map(|tokens| submit(&scheduler, "a", tokens));
+    assert!(doomed.poll_next(&mut Context::from_waker(&Arc::new(Fault).into())).is_pending());
+    drop(running);
+
+    assert_eq!(read(waiting).usage.generated_tokens(), 2);
+    assert_eq!(doomed.last().unwrap().unwrap_err().kind(), ErrorKind::Internal);
+}
+
+#[test]
 fn dropping_the_scheduler_ends_its_requests() {
     let scheduler = start(&endless_model(), 1, 1);
     let tickets = [occupy(&scheduler), submit(&scheduler, "a", 1)];

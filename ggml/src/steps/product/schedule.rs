@@ -16,7 +16,7 @@ use crate::tensor::Packed;
 use crate::threads::{Division, Part};
 
 /// The size of a batch, roughly.
-pub(in crate::steps) const BATCH_ROWS: usize = 128;
+const BATCH_ROWS: usize = 128;
 /// Up to this many rows, a product waits for memory and not for arithmetic.
 const FEW_ROWS: usize = 4;
 /// With more rows, kernels do best with panels in groups of this many.
