@@ -5,7 +5,7 @@ use std::array::from_fn;
 use crate::format::half_to_f32;
 use crate::generic::Generic;
 use crate::packed::Packing;
-use crate::simd::{Dot, Group, Simd, TileJob};
+use crate::simd::{Dot, Group, ROUNDER, Simd, TileJob};
 use crate::{Candidate, Features, Tier, intrinsics};
 
 /// The tier that runs everywhere.
@@ -130,8 +130,7 @@ impl Simd for Portable {
             each(bytes, |four| bytemuck::cast(each(four.to_ne_bytes(), |at| table[usize::from(at & 15)])))
         }
         fn round_to_bytes(values: &[f32; 32], factor: f32) -> [i8; 32] {
-            // Adding 1.5 × 2²³ leaves the nearest whole number in the lowest bits.
-            from_fn(|at| (values[at] * factor + 12_582_912.0).to_bits() as i8)
+            from_fn(|at| (values[at] * factor + ROUNDER).to_bits() as i8)
         }
         fn sum_halves(bytes: &[i8; 32]) -> [i32; 2] {
             [&bytes[..16], &bytes[16..]].map(|half| half.iter().copied().map(i32::from).sum())
