@@ -47,7 +47,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     ensure!(
         answerer.can_chat(),
         "{}: has no chat template; give one with --chat-template-file, or continue a text \
-             with `run`",
+         with `run`",
         origin.path.display()
     );
     let mut opening = Chat::new();
