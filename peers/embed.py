@@ -1,6 +1,6 @@
 """Compares the `embed` example with ONNX Runtime: first its embeddings, then its speed.
 
-    pip install huggingface_hub numpy onnxruntime tokenizers
+    pip install huggingface_hub numpy onnxruntime 'tokenizers>=1,<2'
     cargo build --release -p siskin-ggml --example embed
     python peers/embed.py target/release/examples/embed
 
@@ -19,16 +19,17 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SENTENCE = "The siskin is a small finch that feeds on the seeds of alder and birch. "
 ROUNDS = 5
 
 folder = Path(hf_hub_download(MODEL, "model.safetensors")).parent
-tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-tokenizer.no_padding()
-tokenizer.enable_truncation(256)
+settings = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+settings.padding = None
+settings.truncation = Truncation(max_length=256)
+tokenizer = settings.compile()
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = os.cpu_count()
 exported = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
