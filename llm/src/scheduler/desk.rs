@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
@@ -138,15 +139,21 @@ impl Desk {
         }
         // A waker may run its reader at once.
         drop(state);
-        readers.into_iter().for_each(Waker::wake);
+        for reader in readers {
+            // One caller's panic must not leave the others asleep.
+            _ = panic::catch_unwind(|| reader.wake());
+        }
     }
 
-    pub fn fail_running(&self, error: &Error) {
-        self.fail(Stage::is_running, error);
-    }
-
-    pub fn fail_unfinished(&self, error: &Error) {
-        self.fail(|stage| !matches!(stage, Stage::Ended), error);
+    /// Runs `work` until it returns, and cancels the requests that it leaves. A panic fails those
+    /// that are running, but not those that wait, and `work` starts again.
+    pub fn attend(&self, mut work: impl FnMut()) {
+        while panic::catch_unwind(AssertUnwindSafe(&mut work)).is_err() {
+            let error = Error::new(ErrorKind::Internal, "the batch stopped on a panic");
+            self.fail(Stage::is_running, &error);
+        }
+        let error = Error::new(ErrorKind::Cancelled, "the scheduler was dropped");
+        self.fail(|stage| !matches!(stage, Stage::Ended), &error);
     }
 
     pub fn close(&self) {
@@ -181,5 +188,29 @@ impl Stage {
 
     fn is_running(&self) -> bool {
         matches!(self, Self::Running)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_fails_only_the_running_requests() {
+        let desk = Desk::new(2);
+        let [running, later] = [(); 2].map(|()| desk.reserve().unwrap());
+        desk.lock().places.get_mut(&running).unwrap().stage = Stage::Running;
+        let failure = |number| match desk.collect(number, Waker::noop()) {
+            Poll::Ready(Some(Err(error))) => Some(error.kind()),
+            _ => None,
+        };
+
+        let mut seen = Vec::new();
+        desk.attend(|| {
+            seen.push([running, later].map(failure));
+            assert!(seen.len() > 1, "a fault in the first try");
+        });
+        assert_eq!(seen, [[None, None], [Some(ErrorKind::Internal), None]]);
+        assert_eq!(failure(later), Some(ErrorKind::Cancelled));
     }
 }

@@ -1,11 +1,10 @@
 //! The thread that steps the batch.
 
 use std::collections::BTreeMap;
-use std::panic::{self, AssertUnwindSafe};
 
 use super::desk::{Desk, Number, is_last};
 use super::sessions::IdleSessions;
-use crate::{Batch, Error, ErrorKind, Job, Model};
+use crate::{Batch, Job, Model};
 
 /// The prompt tokens in a pass that other requests wait for. Fewer would read prompts more slowly.
 const SHARED_PASS: usize = 64;
@@ -18,12 +17,7 @@ const OLDEST_FIRST_EVERY: usize = 4;
 
 /// Answers requests until the desk is closed.
 pub(super) fn run(model: &Model, desk: &Desk, parallel: usize) {
-    // A panic loses the sessions and the requests in the batch, but not those that wait.
-    let work = || Worker::new(model, desk, parallel).work();
-    while panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
-        desk.fail_running(&Error::new(ErrorKind::Internal, "the batch stopped on a panic"));
-    }
-    desk.fail_unfinished(&Error::new(ErrorKind::Cancelled, "the scheduler was dropped"));
+    desk.attend(|| Worker::new(model, desk, parallel).work());
 }
 
 struct Worker<'a> {

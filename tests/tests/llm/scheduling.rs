@@ -148,24 +148,31 @@ fn short_prompts_do_not_starve_a_long_one() {
 }
 
 #[test]
-fn a_panic_fails_the_batch_but_not_the_queue() {
-    /// A waker runs on the scheduler's thread, so it can stand in for a fault there.
+fn a_waker_that_panics_harms_no_request() {
     struct Fault;
 
     impl Wake for Fault {
         fn wake(self: Arc<Self>) {
-            panic!("a fault on the scheduler's thread");
+            panic!("a fault in a caller's waker");
         }
     }
 
     let scheduler = start(&endless_model(), 1, 2);
-    let running = occupy(&scheduler);
-    let [mut doomed, waiting] = [usize::MAX, 2].map(|tokens| submit(&scheduler, "a", tokens));
-    assert!(doomed.poll_next(&mut Context::from_waker(&Arc::new(Fault).into())).is_pending());
-    drop(running);
+    let _running = occupy(&scheduler);
+    let (sender, woken) = mpsc::channel();
+    let wakers = [Waker::from(Arc::new(Fault)), Waker::from(Arc::new(Announce(1, sender)))];
+    let tickets = wakers.map(|waker| {
+        let mut ticket = submit(&scheduler, "a", 2);
+        assert!(ticket.poll_next(&mut Context::from_waker(&waker)).is_pending());
+        ticket
+    });
+    // Both are then told at once, the faulty one first.
+    drop(scheduler);
 
-    assert_eq!(read(waiting).usage.generated_tokens(), 2);
-    assert_eq!(doomed.last().unwrap().unwrap_err().kind(), ErrorKind::Internal);
+    assert_eq!(woken.try_recv(), Ok(1));
+    for ticket in tickets {
+        assert_eq!(ticket.last().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    }
 }
 
 #[test]
