@@ -4,6 +4,7 @@ mod batch;
 mod options;
 mod piece;
 mod request;
+mod schema;
 mod step;
 mod stop;
 mod task;
@@ -15,6 +16,7 @@ pub use batch::{Batch, Job};
 pub use options::GenerateOptions;
 pub use piece::{Finish, Piece, Usage};
 pub(crate) use request::Request;
+pub use schema::JsonSchema;
 
 use crate::{Error, Prompt, Result, Session};
 use step::{PromptShare, Runner};

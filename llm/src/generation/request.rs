@@ -7,7 +7,7 @@ use crate::chat::{EncodedPrompt, Reply};
 use crate::draft::Drafter;
 use crate::grammar::Constraint;
 use crate::sampling::Sampler;
-use crate::tools::CallReader;
+use crate::tools::{CallReader, Toolbox};
 use crate::{Model, Prompt, Result};
 
 /// Making one is all the slow work that needs no pass, and finds all that can be wrong with a prompt
@@ -58,13 +58,14 @@ fn constraint(
     prompt: &Prompt,
     options: &GenerateOptions,
 ) -> Result<Option<Constraint>> {
-    let tokenizer = model.tokenizer();
+    let calls =
+        |tools: &Toolbox, allows_text| tools.grammar(&model.grammar_compiler()?, allows_text);
     let grammars = match (prompt.toolbox(), options.schema.clone()) {
-        (Some(tools), _) if tools.is_required() => vec![tools.grammar(tokenizer, false)?],
-        (Some(tools), Some(schema)) => vec![tools.grammar(tokenizer, false)?, schema.0],
-        (Some(tools), None) if tools.is_strict() => vec![tools.grammar(tokenizer, true)?],
+        (Some(tools), _) if tools.is_required() => vec![calls(tools, false)?],
+        (Some(tools), Some(schema)) => vec![calls(tools, false)?, schema.0],
+        (Some(tools), None) if tools.is_strict() => vec![calls(tools, true)?],
         (None, Some(schema)) => vec![schema.0],
         (_, None) => return Ok(None),
     };
-    Constraint::new(tokenizer, &grammars, prompt.possible_thought()).map(Some)
+    Constraint::new(&model.grammar_compiler()?, &grammars, prompt.possible_thought()).map(Some)
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use llguidance::Matcher;
 use llguidance::toktrie::SimpleVob;
 
-use super::{Grammar, refusal};
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use super::{Compiler, Grammar, refusal};
+use crate::{Error, ErrorKind, Result};
 
 /// Holds an answer to any one of several grammars. It is never shown the model's thoughts.
 pub(crate) struct Constraint {
@@ -22,14 +22,17 @@ pub(crate) struct Constraint {
 
 impl Constraint {
     /// `thought` is the marker that the model may write first, if it can think.
-    pub fn new(tokenizer: &Tokenizer, grammars: &[Grammar], thought: Option<&str>) -> Result<Self> {
-        let compiler = tokenizer.grammar_compiler()?;
-        if !grammars.iter().all(|grammar| Arc::ptr_eq(&grammar.compiler, &compiler)) {
+    pub fn new(
+        compiler: &Arc<Compiler>,
+        grammars: &[Grammar],
+        thought: Option<&str>,
+    ) -> Result<Self> {
+        if !grammars.iter().all(|grammar| Arc::ptr_eq(&grammar.compiler, compiler)) {
             return Err(Error::invalid_input("the JSON schema is another model's"));
         }
         // A model that was trained to think has a token for it.
         let opener = thought.and_then(|marker| {
-            let (first, end) = tokenizer.special_at(marker, 0)?;
+            let (first, end) = compiler.tokenizer().special_at(marker, 0)?;
             let rest = compiler.trie().greedy_tokenize(&marker.as_bytes()[end..]);
             Some([first].into_iter().chain(rest).collect())
         });

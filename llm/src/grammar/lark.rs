@@ -6,22 +6,22 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::Grammar;
-use crate::{Error, Result, Tokenizer};
+use super::{Compiler, Grammar};
+use crate::{Error, Result};
 
 /// In bytes. A grammar may repeat parts of a schema, and so be far longer.
 const LONGEST: usize = 8 << 20;
 
 /// A grammar under construction. Methods take and give Lark expressions.
 pub(crate) struct Lark<'a> {
-    tokenizer: &'a Tokenizer,
+    compiler: &'a Arc<Compiler>,
     source: String,
     names: usize,
 }
 
 impl<'a> Lark<'a> {
-    pub fn new(tokenizer: &'a Tokenizer) -> Self {
-        Self { tokenizer, source: "ANY: /(?s:.*)/\n".into(), names: 0 }
+    pub fn new(compiler: &'a Arc<Compiler>) -> Self {
+        Self { compiler, source: "ANY: /(?s:.*)/\n".into(), names: 0 }
     }
 
     /// The grammar of a whole answer. Models expect to put a little white space before one.
@@ -31,7 +31,7 @@ impl<'a> Lark<'a> {
             return Err(Error::invalid_input(message));
         }
         self.define("start", &format!(r"/[ \n]{{1,2}}/? ({answer})"));
-        let compiler = self.tokenizer.grammar_compiler()?;
+        let compiler = Arc::clone(self.compiler);
         Ok(Grammar { matcher: Arc::new(compiler.compile(self.source)?), compiler })
     }
 
@@ -68,7 +68,8 @@ impl<'a> Lark<'a> {
     pub fn markup(&self, text: &str) -> String {
         let (mut parts, mut done) = (Vec::new(), 0);
         for (start, _) in text.match_indices(['<', '[']) {
-            let marker = self.tokenizer.special_at(text, start).filter(|_| start >= done);
+            let marker =
+                self.compiler.tokenizer().special_at(text, start).filter(|_| start >= done);
             if let Some((token, end)) = marker {
                 parts.extend([quote(&text[done..start]), format!("<[{token}]>")]);
                 done = end;
@@ -85,7 +86,7 @@ impl<'a> Lark<'a> {
 
     /// A number of characters, and then `end`, which they do not hold.
     pub fn text_until(&mut self, end: &str, length: RangeInclusive<u32>) -> String {
-        if let Some(token) = self.tokenizer.control_at(end, 0) {
+        if let Some(token) = self.compiler.tokenizer().control_at(end, 0) {
             let (least, most) = length.into_inner();
             let text = self.named("TEXT", &without(end, least.max(1)..=most));
             return format!("{text}{} <[{token}]>", if least == 0 { "?" } else { "" });

@@ -2,7 +2,6 @@
 
 mod constraint;
 mod lark;
-mod schema;
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +12,6 @@ use llguidance::{Matcher, ParserFactory, panic_utils};
 
 pub(crate) use self::constraint::Constraint;
 pub(crate) use self::lark::{Lark, quote};
-pub use self::schema::JsonSchema;
 use crate::{Error, ErrorKind, Result, Tokenizer, resources};
 
 /// The trie has no room for a token much longer than this, in bytes.
@@ -24,11 +22,14 @@ const LONGEST_TOKEN: usize = 1000;
 const STACK_PER_PART: usize = 32 << 10;
 const MOST_PARTS: usize = 20_000;
 
-/// Compiles grammars for one vocabulary. It is dear to make, so a tokenizer keeps its own.
-pub(crate) struct Compiler(ParserFactory);
+/// Compiles grammars for one vocabulary. It is dear to make, so a model keeps its own.
+pub(crate) struct Compiler {
+    tokenizer: Arc<Tokenizer>,
+    factory: ParserFactory,
+}
 
 impl Compiler {
-    pub fn new(tokenizer: &Tokenizer) -> Result<Self> {
+    pub fn new(tokenizer: Arc<Tokenizer>) -> Result<Self> {
         resources::expect_room(
             tokenizer.vocabulary_size().saturating_mul(400),
             "to index the vocabulary",
@@ -50,7 +51,11 @@ impl Compiler {
         });
         let mut factory = factory.map_err(|error| refusal(error).about("the vocabulary"))?;
         factory.quiet().limits_mut().verbose_errors = false;
-        Ok(Self(factory))
+        Ok(Self { tokenizer, factory })
+    }
+
+    pub fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
     }
 
     fn compile(&self, lark: String) -> Result<Matcher> {
@@ -59,13 +64,14 @@ impl Compiler {
             let message = format!("too large, with {parts} parts; the limit is {MOST_PARTS}");
             return Err(Error::invalid_input(message));
         }
-        let compile = || self.0.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
+        let compile =
+            || self.factory.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
         let parser = resources::with_stack((256 + parts) * STACK_PER_PART, compile)??;
         Ok(Matcher::new(Ok(parser)))
     }
 
     fn trie(&self) -> &TokTrie {
-        self.0.tok_env().tok_trie()
+        self.factory.tok_env().tok_trie()
     }
 }
 

@@ -14,6 +14,7 @@ pub use builder::ModelBuilder;
 pub use info::ModelInfo;
 
 use crate::chat::EncodedPrompt;
+use crate::grammar::Compiler;
 use crate::network::Network;
 use crate::tokenizer::check_ids;
 use crate::{Chat, ChatTemplate, Error, ErrorKind, Prompt, Result, Sampling, Session, Tokenizer};
@@ -34,7 +35,8 @@ struct Shared {
     context: Context,
     context_size: usize,
     batch_size: usize,
-    tokenizer: Tokenizer,
+    tokenizer: Arc<Tokenizer>,
+    grammar_compiler: Mutex<Option<Arc<Compiler>>>,
     chat_template: Option<ChatTemplate>,
     sampling: Sampling,
     network: Mutex<Network>,
@@ -137,6 +139,14 @@ impl Model {
         // would let it win every time. It cannot get past a waiter who stands in the turnstile.
         let _next = self.0.turnstile.lock().unwrap_or_else(PoisonError::into_inner);
         self.0.network.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// It is made on first use. A failure is not kept, since memory may come back.
+    pub(crate) fn grammar_compiler(&self) -> Result<Arc<Compiler>> {
+        let mut kept = self.0.grammar_compiler.lock().unwrap_or_else(PoisonError::into_inner);
+        let make = || Compiler::new(Arc::clone(&self.0.tokenizer)).map(Arc::new);
+        let compiler = kept.clone().map_or_else(make, Ok)?;
+        Ok(Arc::clone(kept.insert(compiler)))
     }
 
     pub(crate) fn new_state(&self) -> State {

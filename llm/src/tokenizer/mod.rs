@@ -17,7 +17,6 @@ mod vocabulary;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
 
 use siskin_ggml::Gguf;
 
@@ -28,7 +27,6 @@ use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
 pub(crate) use self::vocabulary::check_ids;
 use self::vocabulary::{Kind, Roles, Vocabulary};
-use crate::grammar::Compiler;
 use crate::{Error, ErrorKind, Result, resources};
 
 /// Far more than any context holds. However it is spelled, 32 bits can count its bytes.
@@ -75,7 +73,6 @@ pub struct Tokenizer {
     adds_space: bool,
     /// Special tokens swallow the white space that follows them.
     strips_space: bool,
-    grammar_compiler: OnceLock<Result<Arc<Compiler>>>,
 }
 
 impl Tokenizer {
@@ -99,14 +96,7 @@ impl Tokenizer {
         let strips_space = name.contains("phi-3") || name.contains("phi3");
 
         let merger = Merger::from_gguf(file, scheme, vocabulary)?;
-        Ok(Self {
-            merger,
-            specials,
-            adds_bos,
-            adds_space,
-            strips_space,
-            grammar_compiler: OnceLock::new(),
-        })
+        Ok(Self { merger, specials, adds_bos, adds_space, strips_space })
     }
 
     /// The tokens of `text`.
@@ -206,11 +196,6 @@ impl Tokenizer {
     pub(crate) fn special_at(&self, text: &str, start: usize) -> Option<(u32, usize)> {
         let special = self.specials.longest_at(self.vocabulary(), text, start, |_| true)?;
         Some((special.token, special.end))
-    }
-
-    /// It is made on the first call.
-    pub(crate) fn grammar_compiler(&self) -> Result<Arc<Compiler>> {
-        self.grammar_compiler.get_or_init(|| Compiler::new(self).map(Arc::new)).clone()
     }
 
     fn next_special(

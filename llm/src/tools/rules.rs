@@ -5,32 +5,38 @@
 
 use std::collections::HashMap;
 use std::slice;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
 use super::formats::{GEMMA_QUOTE, Syntax};
 use super::shape::{Member, Shape};
 use super::{Tool, Toolbox, tagged};
-use crate::grammar::{Grammar, Lark, quote};
-use crate::{Error, ErrorKind, Result, Tokenizer};
+use crate::grammar::{Compiler, Grammar, Lark, quote};
+use crate::{Error, ErrorKind, Result};
 
 /// After this many of a tool's values any that nest are JSON, which bounds the depth of recursion.
 const MOST_VALUES: usize = 256;
 
 impl Toolbox {
     /// The grammar of an answer that is all calls or, with `allows_text`, text and then any calls.
-    pub fn grammar(&self, tokenizer: &Tokenizer, allows_text: bool) -> Result<Grammar> {
-        self.compile(&self.tools, tokenizer, allows_text).map_err(|error| {
+    pub fn grammar(&self, compiler: &Arc<Compiler>, allows_text: bool) -> Result<Grammar> {
+        self.compile(&self.tools, compiler, allows_text).map_err(|error| {
             let blame = |tool: &Tool| {
-                let error = self.compile(slice::from_ref(tool), tokenizer, false).err()?;
+                let error = self.compile(slice::from_ref(tool), compiler, false).err()?;
                 Some(error.about(format_args!("the parameters of {:?}", tool.name)))
             };
             self.tools.iter().find_map(blame).unwrap_or_else(|| error.about("the tools"))
         })
     }
 
-    fn compile(&self, tools: &[Tool], tokenizer: &Tokenizer, allows_text: bool) -> Result<Grammar> {
-        let (format, mut lark) = (self.format, Lark::new(tokenizer));
+    fn compile(
+        &self,
+        tools: &[Tool],
+        compiler: &Arc<Compiler>,
+        allows_text: bool,
+    ) -> Result<Grammar> {
+        let (format, mut lark) = (self.format, Lark::new(compiler));
         let mut choices = Vec::new();
         for Tool { name, parameters, .. } in tools {
             let arguments = Rules::new(&mut lark, format.arguments, parameters).all()?;

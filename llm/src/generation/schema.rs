@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Grammar, Lark};
-use crate::{Error, Model, Result, Tokenizer};
+use crate::grammar::{Grammar, Lark};
+use crate::{Error, Model, Result};
 
 /// A JSON schema, compiled for one model. A clone is cheap, and serves any number of answers.
 ///
@@ -21,7 +21,7 @@ use crate::{Error, Model, Result, Tokenizer};
 /// # Ok::<(), siskin_llm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct JsonSchema(pub(crate) Grammar);
+pub struct JsonSchema(pub(super) Grammar);
 
 impl JsonSchema {
     /// Compiles a schema. `{"type": "object"}` allows any object. A keyword that cannot be enforced
@@ -30,10 +30,10 @@ impl JsonSchema {
     /// A model's first schema also indexes its vocabulary. Any thread may call this, and the model
     /// goes on generating meanwhile.
     pub fn new(model: &Model, json: &str) -> Result<Self> {
-        Self::for_tokenizer(model.tokenizer(), json).map_err(|error| error.about("the JSON schema"))
+        Self::compile(model, json).map_err(|error| error.about("the JSON schema"))
     }
 
-    pub(crate) fn for_tokenizer(tokenizer: &Tokenizer, json: &str) -> Result<Self> {
+    fn compile(model: &Model, json: &str) -> Result<Self> {
         let invalid = |message: &str| Error::invalid_input(message);
         let parsed = serde_json::from_str(json);
         let schema = match parsed.map_err(|error| invalid(&format!("not valid JSON: {error}")))? {
@@ -46,7 +46,8 @@ impl JsonSchema {
         if let Some(key) = wrapper {
             return Err(invalid(&format!("give only the schema that is under {key:?}")));
         }
-        let mut lark = Lark::new(tokenizer);
+        let compiler = model.grammar_compiler()?;
+        let mut lark = Lark::new(&compiler);
         let answer = lark.json(schema);
         lark.compile(&answer).map(Self)
     }
