@@ -40,6 +40,7 @@ jobs:
           apt-get update -qq
           apt-get install -qq -y python3-venv
       - run: .ci/run
+      - run: .ci/run answer_release
 
   native:
     strategy:

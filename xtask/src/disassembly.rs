@@ -12,7 +12,7 @@ use crate::{
     build,
     cpus::Arch,
     setup,
-    shell::{Checked, command, conclude},
+    shell::{Checked, command, conclude, in_parallel},
 };
 
 struct Tier {
@@ -39,22 +39,22 @@ const ARMV7: &[Tier] = &[
 ];
 
 pub fn run(arches: &[Arch]) -> Result<()> {
-    let mut results = Vec::new();
+    let (objdump, mut results) = (setup::llvm("objdump")?, Vec::new());
     for &arch in arches {
         let tiers = match arch {
             Arch::Aarch64 => AARCH64,
             Arch::Armv7 => ARMV7,
         };
         let cli = build::cli(arch, build::EMULATED)?;
-        let listings =
-            tiers.iter().map(|tier| disassemble(&cli, tier)).collect::<Result<Vec<_>>>()?;
+        let listings = in_parallel(tiers, |tier| disassemble(&objdump, &cli, tier));
+        let listings = listings.into_iter().collect::<Result<Vec<_>>>()?;
         results.extend((0..tiers.len()).map(|index| check(tiers, &listings, index)));
     }
     conclude(results)
 }
 
-fn disassemble(program: &Path, tier: &Tier) -> Result<String> {
-    command([&setup::llvm("objdump")?, "--disassemble", "--demangle", "--no-show-raw-insn"])
+fn disassemble(objdump: &str, program: &Path, tier: &Tier) -> Result<String> {
+    command([objdump, "--disassemble", "--demangle", "--no-show-raw-insn"])
         .arg(format!("--mattr={}", tier.features))
         .arg(program)
         .read()
