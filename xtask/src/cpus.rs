@@ -44,9 +44,6 @@ impl Arch {
     }
 }
 
-/// Names the tiers that the kernels' slowest tests leave to another CPU, with commas between.
-pub const TESTED_TIERS: &str = "SISKIN_TESTED_TIERS";
-
 /// QEMU 7.2 has SME without SME2. Later versions cannot switch SME2 off, so both are needed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Qemu {
@@ -153,7 +150,7 @@ pub const CPUS: &[Cpu] = &[
 ];
 
 impl Cpu {
-    pub fn named(name: &str) -> &'static Self {
+    fn named(name: &str) -> &'static Self {
         CPUS.iter().find(|cpu| cpu.name == name).expect("the name is in the table")
     }
 

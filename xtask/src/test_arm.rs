@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     build::{self, Suite},
-    cpus::{Arch, CPUS, Cpu, TESTED_TIERS},
+    cpus::{Arch, CPUS, Cpu},
     probes, setup,
     shell::{command, conclude, in_parallel, target_folder},
 };
@@ -63,9 +63,7 @@ pub fn run(args: &Args) -> Result<()> {
             results.extend(in_parallel(&jobs(args, &cpus, &suites), |(cpu, job)| match job {
                 Job::Probes => probes::check(cpu),
                 Job::Doctor(cli) => check_tiers(cpu, cli),
-                Job::Tests(suite, arguments) => {
-                    run_suite(cpu, suite, arguments, &tested_elsewhere(cpu, &cpus))
-                }
+                Job::Tests(suite, arguments) => run_suite(cpu, suite, arguments),
             }));
         }
     }
@@ -98,15 +96,6 @@ fn jobs<'a>(args: &Args, cpus: &[&'a Cpu], suites: &'a [Suite]) -> Vec<(&'a Cpu,
     jobs
 }
 
-/// The tiers that `cpu` leaves to lesser ones, where more can go wrong. It keeps SME's, whose rules
-/// differ from one CPU to the next.
-fn tested_elsewhere(cpu: &Cpu, cpus: &[&Cpu]) -> String {
-    let lesser = || cpus.iter().filter(|other| other.tiers.len() < cpu.tiers.len());
-    let is_left =
-        |tier: &&str| !tier.starts_with("sme") && lesser().any(|it| it.tiers.contains(tier));
-    Vec::from_iter(cpu.tiers.iter().copied().filter(is_left)).join(",")
-}
-
 fn emulate(cpu: &Cpu, program: &Path) -> Result<Command> {
     let runner = cpu.runner()?;
     let mut qemu = command(&runner);
@@ -131,14 +120,13 @@ fn check_tiers(cpu: &Cpu, cli: &Path) -> Result<()> {
     Ok(())
 }
 
-fn run_suite(cpu: &Cpu, suite: &Suite, arguments: &[String], tested: &str) -> Result<()> {
+fn run_suite(cpu: &Cpu, suite: &Suite, arguments: &[String]) -> Result<()> {
     let label = format!("{:12} {} ({})", cpu.name, suite.package, suite.name);
     let start = Instant::now();
     let output = emulate(cpu, &suite.program)?
         .args(arguments)
         .current_dir(&suite.folder)
         .env("CARGO_MANIFEST_DIR", &suite.folder)
-        .env(TESTED_TIERS, tested)
         .output()?;
 
     let printed = String::from_utf8_lossy(&output.stdout);
@@ -156,19 +144,4 @@ fn run_suite(cpu: &Cpu, suite: &Suite, arguments: &[String], tested: &str) -> Re
         println!("{label}: {passed} in {:.0?}", start.elapsed());
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tier_is_left_only_to_a_cpu_that_is_run() {
-        let [neon, dotprod, sme, sme2] = ["neon", "dotprod", "sme", "sme2"].map(Cpu::named);
-        let all = [neon, dotprod, sme, sme2];
-        assert_eq!(tested_elsewhere(neon, &all), "");
-        assert_eq!(tested_elsewhere(dotprod, &all), "portable,neon");
-        assert_eq!(tested_elsewhere(sme2, &all), "portable,neon,dotprod,i8mm");
-        assert_eq!(tested_elsewhere(sme2, &[sme2]), "");
-    }
 }

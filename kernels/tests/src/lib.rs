@@ -22,12 +22,6 @@ pub fn tiers() -> Vec<(&'static str, Tier)> {
     [PORTABLE].iter().chain(others.into_iter().flatten()).filter_map(load).collect()
 }
 
-/// As [`tiers`], for slow cases. An emulated CPU leaves out those that another has tested.
-pub fn untested_tiers() -> Vec<(&'static str, Tier)> {
-    let tested = std::env::var("SISKIN_TESTED_TIERS").unwrap_or_default();
-    tiers().into_iter().filter(|(name, _)| !tested.split(',').any(|it| it == *name)).collect()
-}
-
 /// Values spread evenly from `-limit` to `limit`.
 pub fn random_values(random: &mut Rng, len: usize, limit: f32) -> Vec<f32> {
     (0..len).map(|_| (2.0 * random.f32() - 1.0) * limit).collect()

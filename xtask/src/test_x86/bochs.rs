@@ -54,12 +54,11 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
-/// Gives what each job printed, if all succeeded. `name` keeps the files of several PCs apart, and
-/// `variable` is set for every job, as `NAME=value`.
-pub fn run(name: &str, cpu: &str, variable: &str, jobs: &[Job<'_>]) -> Result<Vec<String>> {
+/// Gives what each job printed, if all succeeded. `name` keeps the files of several PCs apart.
+pub fn run(name: &str, cpu: &str, jobs: &[Job<'_>]) -> Result<Vec<String>> {
     fs::remove_dir_all(work_folder(name)?)?;
     let (folder, packages) = (work_folder(name)?, packages()?);
-    write_file_system(&folder.join("root"), &packages, variable, jobs)?;
+    write_file_system(&folder.join("root"), &packages, jobs)?;
     write_cd(&folder, &packages)?;
     boot(&folder, &packages, cpu)?;
 
@@ -82,10 +81,10 @@ fn successes(mut serial: &str) -> Vec<String> {
     printed
 }
 
-fn write_file_system(root: &Path, packages: &Path, variable: &str, jobs: &[Job<'_>]) -> Result<()> {
+fn write_file_system(root: &Path, packages: &Path, jobs: &[Job<'_>]) -> Result<()> {
     copy(&packages.join("usr/bin/busybox"), &root.join("bin/busybox"))?;
-    let mut init = format!(
-        "#!/bin/busybox sh\n/bin/busybox --install -s /bin\nexport {variable}\n\
+    let mut init = String::from(
+        "#!/bin/busybox sh\n/bin/busybox --install -s /bin\n\
          mkdir -p /proc /dev /tmp\nmount -t proc proc /proc\nmount -t devtmpfs dev /dev\n",
     );
     for (index, (program, arguments)) in jobs.iter().enumerate() {

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::{
     build,
-    cpus::TESTED_TIERS,
     shell::{command, conclude, in_parallel, target_folder},
 };
 
@@ -51,15 +50,15 @@ pub fn run(args: &Args) -> Result<()> {
     let arguments = args.test_arguments.iter().map(String::as_str).chain(["--show-output"]);
     let jobs: [Job<'_>; 2] = [(&cli, vec!["doctor", "--json"]), (tests, arguments.collect())];
     let host: Value = serde_json::from_str(&run_here(&jobs[0])?)?;
-    let host_tiers = tiers(&host);
+    let is_native = |cpu: &Cpu| tiers(&host).contains(&cpu.tier);
 
     let wanted = |cpu: &&Cpu| args.tier.as_ref().is_none_or(|tier| tier == cpu.tier);
     let cpus: Vec<&Cpu> = CPUS.iter().filter(wanted).collect();
-    if !cpus.iter().all(|cpu| host_tiers.contains(&cpu.tier)) {
+    if !cpus.iter().all(|cpu| is_native(cpu)) {
         bochs::install()?;
     }
     let mut results = vec![instructions::check(tests)];
-    results.extend(in_parallel(&cpus, |cpu| test(cpu, &host_tiers, &jobs).context(cpu.tier)));
+    results.extend(in_parallel(&cpus, |cpu| test(cpu, is_native(cpu), &jobs).context(cpu.tier)));
     conclude(results)
 }
 
@@ -71,12 +70,12 @@ fn run_here((program, arguments): &Job<'_>) -> Result<String> {
     Ok(printed)
 }
 
-fn test(cpu: &Cpu, host_tiers: &[&str], jobs: &[Job<'_>; 2]) -> Result<()> {
-    let (tier, native, start) = (cpu.tier, host_tiers.contains(&cpu.tier), Instant::now());
+fn test(cpu: &Cpu, native: bool, jobs: &[Job<'_>; 2]) -> Result<()> {
+    let (tier, start) = (cpu.tier, Instant::now());
     let printed = if native {
         jobs.iter().map(run_here).collect::<Result<_>>()?
     } else {
-        bochs::run(tier, cpu.model, &format!("{TESTED_TIERS}={}", host_tiers.join(",")), jobs)?
+        bochs::run(tier, cpu.model, jobs)?
     };
 
     let report: Value = serde_json::from_str(&printed[0]).context(printed[0].clone())?;

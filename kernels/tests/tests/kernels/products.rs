@@ -4,7 +4,7 @@
 mod sme;
 
 use fastrand::Rng;
-use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers, untested_tiers};
+use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers};
 use siskin_kernels::{Format, Inputs, PANEL_ROWS, Panels, Products, Rows, SCRATCH_BYTES};
 
 use crate::{assert_close, dot, widen};
@@ -77,7 +77,7 @@ fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], share: f64
         product(&sizes(&weights), &sizes(&inputs[..columns])).into_iter().fold(0.0, f64::max);
 
     let matrix = Matrix::pack(format, columns, file);
-    for (name, tier) in untested_tiers() {
+    for (name, tier) in tiers() {
         let case =
             format!("{name}: {format:?}, {rows} × {columns} by {} tokens", inputs.len() / columns);
         assert_close(
