@@ -21,7 +21,9 @@ mod sync {
     }
 }
 
+use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use board::Leader;
 use grain::Grain;
@@ -39,12 +41,16 @@ impl Slot {
     }
 }
 
+fn explore(scene: impl Fn() + Send + Sync + 'static) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(3);
+    model.check(scene);
+}
+
 /// In each loop, a unit reads what the leader has just written and what another unit wrote before.
 fn check(helpers: usize, loops: usize) {
     const UNITS: usize = 2;
-    let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(3);
-    model.check(move || {
+    explore(move || {
         let mut leader = Leader::<()>::new(helpers + 1);
         let help = |_| {
             let board = Arc::clone(leader.board());
@@ -61,7 +67,7 @@ fn check(helpers: usize, loops: usize) {
                     after[unit].0.set(after[unit].get() + other + step.get());
                 }
             };
-            leader.run(UNITS, Grain::at_least(1), &task, &mut ());
+            leader.run(UNITS, Grain::at_least(1), &task, &mut (), || ());
             assert!(after.iter().all(|total| total.get() == index + 1));
         }
         helpers.into_iter().for_each(|helper| helper.join().unwrap());
@@ -76,4 +82,29 @@ fn a_helper_may_be_late_for_one_loop_under_loom() {
 #[test]
 fn two_helpers_share_a_loop_under_loom() {
     check(2, 1);
+}
+
+/// Each loop ends only if a helper joins it, and each helper leaves as soon as it can.
+#[test]
+fn a_helper_that_is_leaving_joins_or_is_replaced_under_loom() {
+    explore(|| {
+        let mut leader = Leader::<()>::new(2);
+        let (board, helpers) = (Arc::clone(leader.board()), RefCell::new(Vec::new()));
+        let call_helper = || {
+            let board = Arc::clone(&board);
+            helpers.borrow_mut().push(loom::thread::spawn(move || {
+                board.work(&mut ());
+                board.leave(&mut ());
+            }));
+        };
+        for _ in 0..2 {
+            let arrived = sync::AtomicUsize::new(0);
+            let meet = |_, (): &mut ()| {
+                arrived.fetch_add(1, Relaxed);
+                sync::wait_until(|| arrived.load(Relaxed) == 2);
+            };
+            leader.run(2, Grain::at_least(1), &meet, &mut (), call_helper);
+        }
+        helpers.take().into_iter().for_each(|helper| helper.join().unwrap());
+    });
 }

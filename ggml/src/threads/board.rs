@@ -5,7 +5,9 @@
 //!
 //! Two edges order all memory. The leader releases `unclaimed`, and a claim acquires it: a helper
 //! sees the job and all that it reads. A helper releases `unfinished`, and the leader acquires it:
-//! it sees all that was written. `tests/board.rs` checks this under weak memory.
+//! it sees all that was written. A third keeps a helper from missing a loop: the leader releases
+//! `present` after it posts, and a helper that leaves acquires it. `tests/board.rs` checks these
+//! under weak memory.
 
 #![allow(unsafe_code)]
 
@@ -29,6 +31,18 @@ struct Job<'a, S> {
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
+impl<S> Job<'_, S> {
+    /// Holds a panic back until the loop has ended, as other threads still use the job.
+    #[inline]
+    fn attempt(&self, work: impl FnOnce()) {
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(work))
+            && let Ok(mut slot) = self.panic.lock()
+        {
+            slot.get_or_insert(panic);
+        }
+    }
+}
+
 /// Keeps a value off its neighbours' cache lines.
 #[derive(Default)]
 #[repr(align(128))]
@@ -45,6 +59,8 @@ struct Offer {
 pub(super) struct Board<S> {
     offer: Apart<Offer>,
     unfinished: Apart<AtomicUsize>,
+    /// The helpers that were called and have not left.
+    present: Apart<AtomicUsize>,
     threads: usize,
     scratch: PhantomData<fn(&mut S)>,
 }
@@ -54,8 +70,8 @@ pub(super) struct Leader<S>(Arc<Board<S>>);
 
 impl<S> Leader<S> {
     pub fn new(threads: usize) -> Self {
-        let (offer, unfinished, scratch) = Default::default();
-        Self(Arc::new(Board { offer, unfinished, threads, scratch }))
+        let (offer, unfinished, present, scratch) = Default::default();
+        Self(Arc::new(Board { offer, unfinished, present, threads, scratch }))
     }
 
     pub fn board(&self) -> &Arc<Board<S>> {
@@ -63,8 +79,16 @@ impl<S> Leader<S> {
     }
 
     /// Has `task` called on ranges that cover `0..count` once, and returns when all are done.
+    /// `call_helper` sends a thread to [`Board::work`], which must later [`Board::leave`].
     #[inline]
-    pub fn run(&mut self, count: usize, grain: Grain, task: &Task<'_, S>, scratch: &mut S) {
+    pub fn run(
+        &mut self,
+        count: usize,
+        grain: Grain,
+        task: &Task<'_, S>,
+        scratch: &mut S,
+        call_helper: impl Fn(),
+    ) {
         let (board, offer) = (&self.0, &self.0.offer.0);
         let job = Job { count, task, panic: Mutex::new(None) };
         board.unfinished.0.store(count, Relaxed);
@@ -73,6 +97,11 @@ impl<S> Leader<S> {
         offer.most.store(grain.most, Relaxed);
         offer.unclaimed.store(count, Release);
 
+        // A helper called any sooner might find nothing, and leave.
+        let wanted = board.threads.min(count).saturating_sub(1);
+        for _ in board.present.0.fetch_max(wanted, Release)..wanted {
+            job.attempt(&call_helper);
+        }
         board.work(scratch);
         wait_until(|| board.unfinished.0.load(Acquire) == 0);
         if let Ok(Some(panic)) = job.panic.into_inner() {
@@ -106,16 +135,17 @@ impl<S> Board<S> {
             // are reported finished. This thread has claimed some and not yet reported them.
             let job = unsafe { &*offer.job.load(Relaxed).cast::<Job<'_, S>>() };
             let first = job.count - left;
-            let task = AssertUnwindSafe(|| (job.task)(first..first + take, scratch));
-            if let Err(panic) = catch_unwind(task)
-                && let Ok(mut slot) = job.panic.lock()
-            {
-                slot.get_or_insert(panic);
-            }
+            job.attempt(|| (job.task)(first..first + take, scratch));
             left = offer.unclaimed.load(Acquire);
         }
         if done > 0 {
             self.unfinished.0.fetch_sub(done, Release);
         }
+    }
+
+    /// Ends a helper's stay. It works once more, as a leader may just have counted on it.
+    pub fn leave(&self, scratch: &mut S) {
+        self.present.0.fetch_sub(1, Acquire);
+        self.work(scratch);
     }
 }

@@ -9,6 +9,7 @@ const SPINS: usize = 400;
 const PATIENCE: Duration = Duration::from_millis(1);
 /// How long the leader sleeps between looks, once its patience is spent.
 const NAP: Duration = Duration::from_micros(50);
+
 #[inline]
 pub(super) fn wait_until(ready: impl Fn() -> bool) {
     if !wait_briefly(&ready) {

@@ -4,8 +4,6 @@
 //! [board](super::board). A worker that finds no work for a while returns to rayon to sleep.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -20,7 +18,6 @@ use crate::{Error, ErrorKind, Result};
 /// What the workers share.
 struct Crew {
     board: Arc<Board<Scratch>>,
-    awake: AtomicUsize,
     /// One for each worker.
     scratch: Box<[Apart<Mutex<Scratch>>]>,
 }
@@ -43,7 +40,6 @@ impl Team {
         let leader = Leader::new(count + 1);
         let crew = Arc::new(Crew {
             board: Arc::clone(leader.board()),
-            awake: AtomicUsize::new(0),
             scratch: (0..count).map(|_| Apart::default()).collect(),
         });
         let division = Division::new(count + 1, placement.matrix_units());
@@ -115,22 +111,21 @@ impl Team {
         let Some(workers) = self.workers.as_ref().filter(|_| grain.splits(count)) else {
             return task(0..count, &mut self.scratch);
         };
-        for _ in self.crew.awake.load(Relaxed)..self.crew.scratch.len().min(count - 1) {
-            self.crew.awake.fetch_add(1, Relaxed);
+        self.leader.run(count, grain, task, &mut self.scratch, || {
             let crew = Arc::clone(&self.crew);
             workers.spawn(move || crew.help());
-        }
-        self.leader.run(count, grain, task, &mut self.scratch);
+        });
     }
 }
 
 impl Crew {
     fn help(&self) {
         let index = rayon::current_thread_index().expect("workers run in the team's pool");
+        let scratch = || lock(&self.scratch[index].0);
         while wait_briefly(|| self.board.has_work()) {
-            self.board.work(&mut lock(&self.scratch[index].0));
+            self.board.work(&mut scratch());
         }
-        self.awake.fetch_sub(1, Relaxed);
+        self.board.leave(&mut scratch());
     }
 }
 
@@ -147,6 +142,8 @@ fn start_workers(count: usize, placement: Placement) -> Result<ThreadPool> {
 #[cfg(test)]
 mod tests {
     use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use super::*;
 
@@ -181,9 +178,6 @@ mod tests {
                 })
             }));
             assert_eq!(outcome.unwrap_err().downcast_ref(), Some(&"a worker's fault"));
-            while team.crew.awake.load(Relaxed) > 0 {
-                std::thread::yield_now();
-            }
         }
     }
 }
