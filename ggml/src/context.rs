@@ -97,7 +97,7 @@ impl Context {
     /// Waits for the threads, and leads them through `work`. A panic on any becomes an error.
     pub(crate) fn lead<T>(&self, work: impl FnOnce(&mut Team) -> Result<T>) -> Result<T> {
         self.0.team.take(|team| {
-            let _pinned = self.0.placement.pin_caller();
+            let _pinned = team.pin();
             catch_unwind(AssertUnwindSafe(|| work(team))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");

@@ -15,8 +15,12 @@ use crate::{
 };
 
 /// Systems that nothing here can run, but whose code must at least compile.
-const OTHER_SYSTEMS: [&str; 3] =
-    ["aarch64-apple-darwin", "x86_64-pc-windows-gnu", "armv7-linux-androideabi"];
+const OTHER_SYSTEMS: [&str; 4] = [
+    "aarch64-apple-darwin",
+    "aarch64-pc-windows-msvc",
+    "x86_64-pc-windows-gnu",
+    "armv7-linux-androideabi",
+];
 
 /// The profile of all that runs on an emulated Arm CPU.
 pub const EMULATED: &str = "emulated";

@@ -1,25 +1,66 @@
-//! The cores on which the calling thread may run. Only Linux and Android let a program say.
+//! The cores on which a thread may run. Only Linux and Android let a program say.
+//!
+//! The kernel keeps a mask for each thread. It narrows that to the thread's cpuset, which Android
+//! changes as an app leaves the screen, and `sched_getaffinity` also hides the cores that are parked.
 
-pub(super) use system::{get, set};
+pub(super) use system::{Thread, active, own_mask, release};
 
 #[cfg(any(target_os = "linux", target_os = "android"))]
 mod system {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    use std::fs;
+
+    use rustix::thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_setaffinity};
 
     use crate::cpu::CpuMask;
 
-    pub fn get() -> Option<CpuMask> {
+    #[derive(Clone, Copy, Debug)]
+    pub struct Thread(Pid);
+
+    impl Thread {
+        pub fn current() -> Self {
+            Self(gettid())
+        }
+
+        /// A refusal costs only speed, and is ordinary: all of the cores may be parked.
+        pub fn pin(self, cores: &CpuMask) {
+            if let Err(error) = sched_setaffinity(Some(self.0), &cpu_set(cores.iter())) {
+                log::debug!("cannot keep a thread on cores {cores}: {error}");
+            }
+        }
+    }
+
+    /// The cores that the calling thread could run on at this moment.
+    pub fn active() -> Option<CpuMask> {
         let allowed = sched_getaffinity(None).ok()?;
         Some((0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect())
     }
 
-    /// A refusal costs only speed, and is ordinary: Android takes cores away from background apps.
-    pub fn set(cores: &CpuMask) {
-        let mut allowed = CpuSet::new();
-        cores.iter().take_while(|&core| core < CpuSet::MAX_CPU).for_each(|core| allowed.set(core));
-        if let Err(error) = sched_setaffinity(None, &allowed) {
-            log::debug!("cannot keep a thread on cores {cores}: {error}");
+    /// The mask that `taskset` or the program gave the calling thread, parked cores included.
+    /// There is none if only the system holds it back, which shows when asking for more gains none.
+    pub fn own_mask() -> Option<CpuMask> {
+        let before = stored()?;
+        release();
+        let is_own = !before.includes(&stored()?);
+        is_own.then_some(before).inspect(|own| Thread::current().pin(own))
+    }
+
+    /// Lets the calling thread run on any core that the system gives it, now or later.
+    pub fn release() {
+        if let Err(error) = sched_setaffinity(None, &cpu_set(0..CpuSet::MAX_CPU)) {
+            log::debug!("cannot give a thread all cores: {error}");
         }
+    }
+
+    fn stored() -> Option<CpuMask> {
+        let status = fs::read_to_string("/proc/thread-self/status").unwrap_or_default();
+        let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+        list.and_then(CpuMask::from_list).or_else(active)
+    }
+
+    fn cpu_set(cores: impl Iterator<Item = usize>) -> CpuSet {
+        let mut set = CpuSet::new();
+        cores.take_while(|&core| core < CpuSet::MAX_CPU).for_each(|core| set.set(core));
+        set
     }
 }
 
@@ -27,9 +68,24 @@ mod system {
 mod system {
     use crate::cpu::CpuMask;
 
-    pub fn get() -> Option<CpuMask> {
+    #[derive(Clone, Copy, Debug)]
+    pub struct Thread;
+
+    impl Thread {
+        pub fn current() -> Self {
+            Self
+        }
+
+        pub fn pin(self, _cores: &CpuMask) {}
+    }
+
+    pub fn active() -> Option<CpuMask> {
         None
     }
 
-    pub fn set(_cores: &CpuMask) {}
+    pub fn own_mask() -> Option<CpuMask> {
+        None
+    }
+
+    pub fn release() {}
 }

@@ -27,6 +27,20 @@ impl CpuMask {
     pub(super) fn iter(&self) -> impl Iterator<Item = usize> {
         self.0.iter().copied()
     }
+
+    pub(super) fn includes(&self, other: &Self) -> bool {
+        self.0.is_superset(&other.0)
+    }
+
+    /// Reads one of Linux's lists, such as `0-3,6` or `4 5`.
+    pub(super) fn from_list(list: &str) -> Option<Self> {
+        let mut cores = BTreeSet::new();
+        for range in list.trim().split([',', ' ']) {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            cores.extend((first.parse::<u16>().ok()?..=last.parse().ok()?).map(usize::from));
+        }
+        (!cores.is_empty()).then_some(Self(cores))
+    }
 }
 
 impl FromIterator<usize> for CpuMask {
@@ -77,6 +91,17 @@ mod tests {
             let mask: CpuMask = text.parse().unwrap();
             assert_eq!(mask.iter().collect::<Vec<_>>(), cores);
             assert_eq!(mask.to_string(), written);
+        }
+    }
+
+    #[test]
+    fn the_kernels_lists_are_read() {
+        for (list, mask) in [("0-7\n", "ff"), ("\t0-1,3,6-7", "cb"), ("4 5 6 \n", "70"), ("2", "4")]
+        {
+            assert_eq!(CpuMask::from_list(list), mask.parse().ok());
+        }
+        for list in ["", "\n", "3-", "3-1", "0-99999999999", "<unknown>"] {
+            assert_eq!(CpuMask::from_list(list), None);
         }
     }
 

@@ -4,11 +4,13 @@
 
 mod affinity;
 mod mask;
+mod pinning;
 mod placement;
 mod tier;
 mod topology;
 
 pub use mask::CpuMask;
+pub(crate) use pinning::{Pinned, Pinning};
 pub(crate) use placement::Placement;
 pub(crate) use tier::{Kernels, choose};
 pub use tier::{explain_choice, features, tiers};

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -12,7 +13,7 @@ use super::board::{Apart, Board, Leader, Task};
 use super::scratch::Scratch;
 use super::sync::wait_briefly;
 use super::{Division, Grain, lock};
-use crate::cpu::Placement;
+use crate::cpu::{Pinned, Pinning, Placement};
 use crate::{Error, ErrorKind, Result};
 
 /// What the workers share.
@@ -26,6 +27,7 @@ pub(crate) struct Team {
     leader: Leader<Scratch>,
     crew: Arc<Crew>,
     workers: Option<ThreadPool>,
+    pinning: Option<Pinning>,
     scratch: Scratch,
     /// The size of every thread's scratch.
     scratch_bytes: usize,
@@ -35,7 +37,7 @@ pub(crate) struct Team {
 impl Team {
     pub fn new(placement: &Placement) -> Result<Self> {
         let count = placement.threads() - 1;
-        let workers = (count > 0).then(|| start_workers(count, placement.clone())).transpose()?;
+        let workers = (count > 0).then(|| start_workers(count)).transpose()?;
         let count = workers.as_ref().map_or(0, ThreadPool::current_num_threads);
         let leader = Leader::new(count + 1);
         let crew = Arc::new(Crew {
@@ -43,7 +45,13 @@ impl Team {
             scratch: (0..count).map(|_| Apart::default()).collect(),
         });
         let division = Division::new(count + 1, placement.matrix_units());
-        Ok(Self { leader, crew, workers, scratch: Scratch::default(), scratch_bytes: 0, division })
+        let (pinning, scratch) = (Pinning::new(placement, workers.as_ref()), Scratch::default());
+        Ok(Self { leader, crew, workers, pinning, scratch, scratch_bytes: 0, division })
+    }
+
+    /// Puts the threads on their cores. The caller stays there until the result is dropped.
+    pub fn pin(&mut self) -> Option<Pinned> {
+        self.pinning.as_mut().map(|pinning| pinning.pin(Instant::now()))
     }
 
     pub fn division(&self) -> Division {
@@ -129,11 +137,10 @@ impl Crew {
     }
 }
 
-fn start_workers(count: usize, placement: Placement) -> Result<ThreadPool> {
+fn start_workers(count: usize) -> Result<ThreadPool> {
     let pool = ThreadPoolBuilder::new()
         .num_threads(count)
-        .thread_name(|index| format!("siskin-{}", index + 1))
-        .start_handler(move |_| placement.pin_worker());
+        .thread_name(|index| format!("siskin-{}", index + 1));
     pool.build().map_err(|error| {
         Error::new(ErrorKind::OutOfMemory, format!("cannot start {} threads: {error}", count + 1))
     })

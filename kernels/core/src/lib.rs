@@ -10,6 +10,7 @@ compile_error!("Siskin reads GGUF's little-endian words as they are");
 mod features;
 pub mod format;
 pub mod generic;
+pub mod os;
 pub mod packed;
 mod portable;
 mod quantize;

@@ -3,10 +3,10 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeSet, marker::PhantomData};
+use std::collections::BTreeSet;
 
 use super::{
-    Core, CpuMask, affinity,
+    Core, CpuMask,
     topology::{MatrixUnit, Topology},
 };
 use crate::{Error, ErrorKind, Result};
@@ -21,6 +21,7 @@ pub(crate) struct Placement {
     /// `None` leaves threads free. They are kept on the set as a whole, not one to a core, so that
     /// the system can move one away from a busy core.
     cores: Option<CpuMask>,
+    allowed: CpuMask,
     matrix_units: usize,
 }
 
@@ -57,6 +58,7 @@ impl Placement {
         Ok(Self {
             threads,
             cores: confined.then(|| chosen.iter().map(|core| core.id()).collect()),
+            allowed: topology.cores.iter().map(Core::id).collect(),
             matrix_units: units.len().clamp(1, threads),
         })
     }
@@ -71,18 +73,14 @@ impl Placement {
         self.matrix_units
     }
 
-    /// Keeps the calling thread on the chosen cores from now on.
-    pub fn pin_worker(&self) {
-        if let Some(cores) = &self.cores {
-            affinity::set(cores);
-        }
+    /// The cores to keep the threads on, unless they are free.
+    pub(super) fn cores(&self) -> Option<&CpuMask> {
+        self.cores.as_ref()
     }
 
-    /// Keeps the calling thread on the chosen cores until the result is dropped.
-    pub fn pin_caller(&self) -> Pinned {
-        let before = self.cores.as_ref().and_then(|_| affinity::get());
-        self.pin_worker();
-        Pinned { before, this_thread: PhantomData }
+    /// All the cores that there were to choose from.
+    pub(super) fn allowed(&self) -> &CpuMask {
+        &self.allowed
     }
 }
 
@@ -98,19 +96,4 @@ fn masked<'t>(topology: &'t Topology, mask: &CpuMask) -> Result<Vec<&'t Core>> {
         return Err(Error::invalid_input(message));
     }
     Ok(chosen)
-}
-
-/// Gives a thread its former cores back when dropped.
-#[must_use]
-pub(crate) struct Pinned {
-    before: Option<CpuMask>,
-    this_thread: PhantomData<*const ()>,
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        if let Some(before) = &self.before {
-            affinity::set(before);
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! Placement on the topologies of real devices. In a list of figures, 0 is an offline core.
 
+use siskin_kernels::os::LogicalProcessor;
+
 use super::*;
 
 const CAPACITY: &str = "cpu_capacity";
@@ -135,17 +137,131 @@ fn impossible_requests_are_refused() {
     assert_eq!(refusal(&phone, Some(0), None), ErrorKind::InvalidInput);
     assert_eq!(refusal(&phone, Some(100_000), None), ErrorKind::InvalidInput);
     assert_eq!(refusal(&phone, None, Some("f0")), ErrorKind::InvalidInput);
-    assert_eq!(
-        refusal(&Topology::from_counts(8, None, None), None, Some("1")),
-        ErrorKind::Unsupported
-    );
+    assert_eq!(refusal(&Topology::uniform(8), None, Some("1")), ErrorKind::Unsupported);
+}
+
+/// A phone whose `active` cores are running. Those of `offline` have lost their files.
+fn android(file: &str, figures: &[u64], active: &str, offline: &str, allowed: &str) -> Topology {
+    let (active, offline) = (mask(active), mask(offline));
+    let read = |core: usize, name: &str| match name {
+        "online" => Some(format!("{}\n", u8::from(!offline.contains(core)))),
+        _ if offline.contains(core) => None,
+        "cpufreq/related_cpus" => {
+            let cluster = (0..figures.len()).filter(|&other| figures[other] == figures[core]);
+            Some(cluster.map(|other| other.to_string()).collect::<Vec<_>>().join(" "))
+        }
+        _ => (name == file).then(|| figures[core].to_string()),
+    };
+    Topology::from_android(&active, Some(mask(allowed)), active.iter().count(), read)
 }
 
 #[test]
-fn an_m4_pro_has_ten_fast_cores_and_two_sme_units() {
-    // `hw.ncpu`, `hw.perflevel0.logicalcpu` and `hw.perflevel0.cpusperl2`, as owners published them.
-    let placement = Placement::on(&Topology::from_counts(14, Some(10), Some(5)), None, None);
-    assert_eq!(placement.unwrap(), Placement { threads: 10, cores: None, matrix_units: 2 });
+fn android_gets_its_fast_cores_whichever_are_parked_at_the_start() {
+    for active in 1..=0xff {
+        let phone = android(CAPACITY, PIXEL_4, &format!("{active:x}"), "0", "ff");
+        assert_eq!(place(&phone, None, None), (4, mask("f0")), "{active:x}");
+        assert_eq!(place(&phone, None, Some("c0")), (2, mask("c0")), "{active:x}");
+    }
+}
+
+#[test]
+fn android_gets_its_fast_cores_whichever_are_offline_at_the_start() {
+    // The first core never goes offline.
+    for offline in (0..=0xff).step_by(2) {
+        let [active, offline] = [0xff ^ offline, offline].map(|bits| format!("{bits:x}"));
+        let phone = android(CAPACITY, PIXEL_4, &active, &offline, "ff");
+        assert_eq!(place(&phone, None, None), (4, mask("f0")), "{offline}");
+    }
+    // Clocks cannot show that the only cluster online is little, but no fast core is missed.
+    let (_, mate_20, _) = CLOCKS[1];
+    assert_eq!(place(&android(CLOCK, mate_20, "51", "ae", "ff"), None, None), (4, mask("f0")));
+    assert_eq!(place(&android(CLOCK, mate_20, "0f", "f0", "ff"), None, None), (8, mask("ff")));
+}
+
+#[test]
+fn android_keeps_to_a_threads_own_mask_and_to_a_quota() {
+    assert_eq!(place(&android(CAPACITY, PIXEL_4, "03", "0", "0f"), None, None), (4, mask("0f")));
+    assert_eq!(place(&android(CAPACITY, PIXEL_4, "4c", "0", "cc"), None, None), (2, mask("c0")));
+    let contained = Topology::from_android(&mask("3f"), Some(mask("ff")), 2, |_, _| None);
+    assert_eq!(place(&contained, None, None), (2, mask("ff")));
+}
+
+/// A performance level's name, physical and logical cores, and cores for each L2 cache.
+type Level = (Option<&'static str>, u32, u32, Option<u32>);
+
+/// The threads and SME units of a Mac. `totals` are its physical and logical cores.
+fn mac(levels: &[Level], totals: [u32; 2]) -> (usize, usize) {
+    let level = |name: &str| {
+        let (index, key) = name.strip_prefix("hw.perflevel")?.split_once('.')?;
+        Some((levels[index.parse::<usize>().unwrap()], key.to_owned()))
+    };
+    let number = |name: &str| match name {
+        "hw.nperflevels" => (!levels.is_empty()).then_some(levels.len() as u32),
+        "hw.physicalcpu_max" => Some(totals[0]),
+        "hw.logicalcpu_max" => Some(totals[1]),
+        _ => level(name).and_then(|((_, physical, logical, per_l2), key)| match &*key {
+            "physicalcpu_max" => Some(physical),
+            "logicalcpu_max" => Some(logical),
+            "cpusperl2" => per_l2,
+            _ => None,
+        }),
+    };
+    let text = |name: &str| Some(level(name).filter(|(_, key)| key == "name")?.0.0?.to_owned());
+    let topology = Topology::from_sysctl(number, text).unwrap();
+    assert_eq!(topology.cores.len(), totals[1] as usize);
+    let placement = Placement::on(&topology, None, None).unwrap();
+    (placement.threads, placement.matrix_units)
+}
+
+#[test]
+fn a_mac_gets_a_thread_on_all_but_its_efficiency_cores() {
+    // As owners published them. Where they left out `cpusperl2`, so does this.
+    let level = |name, cores, per_l2| (Some(name), cores, cores, per_l2);
+    let m4_pro = [level("Performance", 10, Some(5)), level("Efficiency", 4, None)];
+    assert_eq!(mac(&m4_pro, [14, 14]), (10, 2));
+    let m5 = [level("Super", 4, None), level("Efficiency", 6, None)];
+    assert_eq!(mac(&m5, [10, 10]), (4, 1));
+    let m5_pro = [level("Super", 5, None), level("Performance", 10, None)];
+    assert_eq!(mac(&m5_pro, [15, 15]), (15, 1));
+    let m5_max = [level("Super", 6, Some(6)), level("Performance", 12, Some(6))];
+    assert_eq!(mac(&m5_max, [18, 18]), (18, 3));
+    let three =
+        [level("Super", 2, None), level("Performance", 4, None), level("Efficiency", 6, None)];
+    assert_eq!(mac(&three, [12, 12]), (6, 1));
+    assert_eq!(mac(&[level("Standard", 3, None)], [3, 3]), (3, 1));
+}
+
+#[test]
+fn made_up_macs_count_physical_cores_and_need_no_names() {
+    assert_eq!(mac(&[(Some("Standard"), 8, 16, Some(2))], [8, 16]).0, 8);
+    assert_eq!(mac(&[], [6, 12]).0, 6);
+    assert_eq!(mac(&[(None, 8, 8, Some(4)), (None, 2, 2, Some(2))], [10, 10]), (8, 2));
+    assert!(Topology::from_sysctl(|_| None, |_| None).is_none());
+}
+
+/// The threads on a Windows machine, whose groups have these numbers of cores with two hardware
+/// threads and with one. They are made up from the documentation of `SYSTEM_CPU_SET_INFORMATION`.
+fn windows(groups: &[(u8, u8)], mask: Option<u64>) -> Option<usize> {
+    let mut all = Vec::new();
+    for (group, &(double, single)) in (0..).zip(groups) {
+        all.extend((0..2 * double + single).map(|index| {
+            let core = if index < 2 * double { index & !1 } else { index };
+            LogicalProcessor { group, index, core }
+        }));
+    }
+    let topology = Topology::from_cpu_sets(&all, mask, all.len().min(64))?;
+    Some(place(&topology, None, None).0)
+}
+
+#[test]
+fn windows_gets_a_thread_on_each_physical_core_that_it_may_use() {
+    assert_eq!(windows(&[(8, 0)], Some(0xffff)), Some(8));
+    assert_eq!(windows(&[(6, 8)], None), Some(14));
+    assert_eq!(windows(&[(0, 12)], Some(0xfff)), Some(12));
+    assert_eq!(windows(&[(8, 0)], Some(0x0f)), Some(2));
+    assert_eq!(windows(&[(8, 0)], Some(0x55)), Some(4));
+    assert_eq!(windows(&[(24, 0), (24, 0)], Some(0)), Some(48));
+    assert_eq!(windows(&[], None), None);
 }
 
 #[test]
@@ -165,18 +281,4 @@ fn sme_units_are_counted_among_the_chosen_cores() {
     assert_eq!(units(&[1, 1, 2, 2], None, "f"), 2);
     assert_eq!(units(&[1, 1, 2, 2], None, "c"), 1);
     assert_eq!(units(&[0x6001, 0x6001, 0x1_0000_6001, 0x1_0000_6001], None, "f"), 2);
-}
-
-#[test]
-#[cfg(any(target_os = "linux", target_os = "android"))]
-fn a_pinned_caller_gets_its_cores_back() {
-    let before = affinity::get().unwrap();
-    let last: CpuMask = before.iter().last().into_iter().collect();
-    let placement = Placement::new(None, Some(&last)).unwrap();
-
-    let pinned = placement.pin_caller();
-    assert_eq!(affinity::get(), Some(last));
-    assert_eq!(Placement::new(None, None).unwrap().threads(), 1);
-    drop(pinned);
-    assert_eq!(affinity::get(), Some(before));
 }

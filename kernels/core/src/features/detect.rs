@@ -1,7 +1,8 @@
 //! Asks the operating system what the CPU has.
 //!
 //! The standard library is asked wherever stable Rust allows, since it masks a chip that misreports.
-//! SME and all of ARMv7 come from Linux's auxiliary vector (Android's too) or from Apple's `sysctl`.
+//! SME and all of ARMv7 come from Linux's auxiliary vector (Android's too) or from Apple's `sysctl`,
+//! and Windows is asked directly for i8mm and SME.
 
 use super::Features;
 
@@ -21,8 +22,8 @@ pub(super) fn running_cpu() -> Features {
             (Features::NEON, std::arch::is_aarch64_feature_detected!("neon")),
             (Features::DOTPROD, std::arch::is_aarch64_feature_detected!("dotprod")),
             (Features::I8MM, std::arch::is_aarch64_feature_detected!("i8mm")),
-            (Features::SME, linux::has(linux::HWCAP2, 23) || apple::has(c"hw.optional.arm.FEAT_SME")),
-            (Features::SME2, linux::has(linux::HWCAP2, 37) || apple::has(c"hw.optional.arm.FEAT_SME2")),
+            (Features::SME, linux::has(linux::HWCAP2, 23) || apple::has("hw.optional.arm.FEAT_SME")),
+            (Features::SME2, linux::has(linux::HWCAP2, 37) || apple::has("hw.optional.arm.FEAT_SME2")),
         ],
         target_arch = "arm" => [
             (Features::ARMV7_NEON, linux::has(linux::HWCAP, 12)),
@@ -30,8 +31,14 @@ pub(super) fn running_cpu() -> Features {
         ],
         _ => [],
     };
+    let from_windows = cfg_select! {
+        all(windows, target_arch = "aarch64") => {
+            super::windows::arm_features(crate::os::windows::has_feature)
+        }
+        _ => Features::NONE,
+    };
     let present = answers.iter().filter(|(_, present)| *present);
-    present.fold(Features::NONE, |set, (feature, _)| set.with(*feature))
+    present.fold(from_windows, |set, (feature, _)| set.with(*feature))
 }
 
 #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]
@@ -60,39 +67,13 @@ mod linux {
 
 #[cfg(target_arch = "aarch64")]
 mod apple {
-    use std::ffi::CStr;
-
     #[cfg(target_vendor = "apple")]
-    pub fn has(name: &CStr) -> bool {
-        crate::Features::sysctl(name).is_some_and(|value| value != 0)
+    pub fn has(name: &str) -> bool {
+        crate::os::apple::number(name).is_some_and(|value| value != 0)
     }
 
     #[cfg(not(target_vendor = "apple"))]
-    pub fn has(_name: &CStr) -> bool {
+    pub fn has(_name: &str) -> bool {
         false
-    }
-}
-
-#[cfg(target_vendor = "apple")]
-impl Features {
-    /// One of the system's 32-bit numbers, unless this version of it has no such name.
-    pub fn sysctl(name: &std::ffi::CStr) -> Option<u32> {
-        use std::ffi::{c_char, c_int, c_void};
-
-        unsafe extern "C" {
-            fn sysctlbyname(
-                name: *const c_char,
-                value: *mut c_void,
-                size: *mut usize,
-                new_value: *mut c_void,
-                new_size: usize,
-            ) -> c_int;
-        }
-        let (mut value, mut size) = (0u32, size_of::<u32>());
-        // SAFETY: the name ends in a NUL, and at most `size` bytes are written to `value`.
-        let status = unsafe {
-            sysctlbyname(name.as_ptr(), (&raw mut value).cast(), &mut size, std::ptr::null_mut(), 0)
-        };
-        (status == 0).then_some(value)
     }
 }

@@ -1,6 +1,8 @@
 //! The CPU features that kernels may need.
 
 mod detect;
+#[cfg(any(test, all(windows, target_arch = "aarch64")))]
+mod windows;
 
 /// A set of CPU features. None implies another: a tier names every one that it uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
