@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use encoding_rs::UTF_8;
 
 /// The path that stands for standard input.
@@ -24,6 +24,13 @@ pub fn read(path: &Path) -> Result<String> {
         decode(&bytes)
     };
     read().with_context(|| name(path))
+}
+
+/// Like [`read`], but an empty file is more likely a failed export than a prompt.
+pub fn read_prompt(path: &Path) -> Result<String> {
+    let text = read(path)?;
+    ensure!(!text.is_empty(), "{}: is empty", name(path));
+    Ok(text)
 }
 
 /// The next line of standard input, unless that has ended.

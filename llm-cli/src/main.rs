@@ -3,20 +3,23 @@
 #![forbid(unsafe_code)]
 
 mod answerer;
+mod arguments;
 mod builder;
 mod commands;
 mod input;
 mod locate;
 mod options;
+mod stdin;
 mod terminal;
 mod timings;
 
-use std::io;
 use std::process::ExitCode;
+use std::{env, io};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::arguments::Arguments;
 use self::commands::{
     bench, chat, completions, doctor, files, inspect, logits, perplexity, run, serve, template,
     tokenize,
@@ -64,6 +67,20 @@ enum Command {
 }
 
 impl Cli {
+    /// Exits if the arguments are wrong, or ask for help.
+    fn from_arguments() -> Self {
+        let typed: Vec<_> = env::args_os().collect();
+        let arguments =
+            Arguments::new(Self::command(), &typed).unwrap_or_else(|error| error.exit());
+        let cli = Self::parse_from(arguments.words);
+        if let Some(name) = arguments.implied_command {
+            terminal::aside(format_args!(
+                "No command was given, so this is `llm-cli {name}`; `llm-cli help` lists the others.\n"
+            ));
+        }
+        cli
+    }
+
     fn run(self) -> Result<()> {
         let kernels = self.kernels.as_deref();
         if let Some(name) = kernels {
@@ -91,7 +108,7 @@ fn main() -> ExitCode {
     // A write past `ulimit -f` then fails as one to a full disk does, and its file is cleaned up.
     #[cfg(unix)]
     let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
-    match Cli::parse().run() {
+    match Cli::from_arguments().run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read our output has had enough, as `head` does.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -136,6 +153,10 @@ mod tests {
             "serve -m m --max-tokens 1",
             "convert in out --outtype f16",
             "bench -m m -o md",
+            "run -m m -r x --reverse-prompt y --gpu-layers all",
+            "run -m m --spec-draft-model d --spec-draft-n-max 4 --spec-draft-p-min 0.5",
+            "run -m m --spec-draft-hf a/b --draft 4",
+            "run -m m --draft-n 4",
         ];
         for line in lines {
             assert!(

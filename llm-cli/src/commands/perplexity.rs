@@ -10,7 +10,8 @@ use siskin_llm::PerplexityOptions;
 
 use crate::builder::set;
 use crate::input;
-use crate::options::{Format, ModelOptions};
+use crate::options::compatibility::OneSequence;
+use crate::options::{Format, ModelOptions, OrNone};
 use crate::terminal::progress;
 
 const WINDOW: usize = 512;
@@ -26,8 +27,8 @@ pub struct Args {
     file: PathBuf,
 
     /// The most chunks to score [default: all]
-    #[arg(long, value_name = "N")]
-    chunks: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    chunks: Option<OrNone<NonZeroUsize>>,
 
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -35,14 +36,19 @@ pub struct Args {
 
     #[command(flatten)]
     model: ModelOptions,
+
+    #[command(flatten)]
+    sequences: OneSequence,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+    args.sequences.warn();
     let text = input::read(&args.file)?;
     let window = args.model.context_size().unwrap_or(WINDOW);
     let model = args.model.builder(kernels).context_size(window).open(args.model.file.path()?)?;
     let options = PerplexityOptions::new().window(window);
-    let options = set(options, PerplexityOptions::max_chunks, args.chunks.map(usize::from));
+    let chunks = args.chunks.and_then(|OrNone(chunks)| chunks);
+    let options = set(options, PerplexityOptions::max_chunks, chunks.map(usize::from));
 
     let bar = progress::steps(0);
     let result = model.perplexity(&text, &options, |so_far| {

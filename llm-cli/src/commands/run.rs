@@ -9,7 +9,8 @@ use siskin_llm::{Chat, Finish, GenerateOptions, Generation, Message, Model, Prom
 
 use crate::answerer::Answerer;
 use crate::builder::set;
-use crate::options::{AnswerOptions, Format, OrNone, PromptOptions, SchemaOptions};
+use crate::options::compatibility::{self, OneSequence};
+use crate::options::{AnswerOptions, Format, OrNone, PromptOptions, SchemaOptions, SystemPrompt};
 use crate::{terminal, timings};
 
 #[derive(clap::Args)]
@@ -21,12 +22,11 @@ pub struct Args {
     #[command(flatten)]
     prompt: PromptOptions,
 
-    /// Instructions that come before the prompt
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    system_prompt: Option<String>,
+    #[command(flatten)]
+    system_prompt: SystemPrompt,
 
     /// Continue the text with no chat template; spellings of control tokens count as those tokens
-    #[arg(long, conflicts_with_all = ["system_prompt", "TemplateOptions"])]
+    #[arg(long, conflicts_with_all = ["SystemPrompt", "TemplateOptions"])]
     raw: bool,
 
     /// The most tokens to generate [default: until the model or the context ends]
@@ -34,6 +34,7 @@ pub struct Args {
     predict: Option<OrNone<usize>>,
 
     /// Stop before this text; may be given several times
+    #[arg(alias = "reverse-prompt", short_alias = 'r')]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true,
         value_parser = clap::builder::NonEmptyStringValueParser::new())]
     stop: Vec<String>,
@@ -55,16 +56,32 @@ pub struct Args {
 
     #[command(flatten)]
     answer: AnswerOptions,
+
+    /// Also -no-cnv. The same as --raw
+    #[arg(long, conflicts_with_all = ["SystemPrompt", "TemplateOptions"])]
+    #[arg(help_heading = compatibility::HEADING)]
+    no_conversation: bool,
+
+    /// Also -st. There is always one turn
+    #[arg(long = "single-turn", help_heading = compatibility::HEADING)]
+    _single_turn: bool,
+
+    #[command(flatten)]
+    sequences: OneSequence,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
-    let (schema, text) = (args.schema.read()?, args.prompt.read()?);
+    args.sequences.warn();
+    let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
+    let text = args.prompt.text()?;
     let (answerer, origin) = args.answer.load(kernels)?;
+    // Only now, since the template may have come from standard input.
+    args.prompt.warn_of_unread_input();
     let (model, load_time) = (&answerer.model, origin.load_time);
     let schema = schema.map(|schema| schema.compile(model)).transpose()?;
-    let prompt = args.prompt_for(&answerer, text).context(origin.template_file)?;
+    let prompt = args.prompt_for(&answerer, system_prompt, text).context(origin.template_file)?;
 
-    let is_chat = answerer.can_chat() && !args.raw;
+    let is_chat = answerer.can_chat() && !args.is_raw();
     let mut options = answerer.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
@@ -103,18 +120,27 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
 }
 
 impl Args {
-    fn prompt_for(&self, answerer: &Answerer, text: String) -> Result<Prompt> {
+    fn is_raw(&self) -> bool {
+        self.raw || self.no_conversation
+    }
+
+    fn prompt_for(
+        &self,
+        answerer: &Answerer,
+        system_prompt: Option<String>,
+        text: String,
+    ) -> Result<Prompt> {
         let Answerer { model, template_settings, .. } = answerer;
         match model.chat_template() {
-            _ if self.raw => Ok(Prompt::raw(text)),
+            _ if self.is_raw() => Ok(Prompt::raw(text)),
             Some(template) => {
                 let mut chat = Chat::new();
-                self.system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
+                system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
                 chat.push(Message::user(text));
                 template_settings.apply(&mut chat)?;
                 Ok(template.prompt(&chat, model.tokenizer())?)
             }
-            None if self.system_prompt.is_some() || !template_settings.is_empty() => bail!(
+            None if system_prompt.is_some() || !template_settings.is_empty() => bail!(
                 "has no chat template, which --system-prompt, --reasoning and \
                  --chat-template-kwargs need; give one with --chat-template-file"
             ),

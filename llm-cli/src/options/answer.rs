@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use siskin_llm::ModelBuilder;
 
-use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions};
+use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions, compatibility};
 use crate::answerer::Answerer;
 use crate::builder::set;
 
@@ -23,6 +23,10 @@ pub struct AnswerOptions {
 
     #[command(flatten)]
     draft: DraftOptions,
+
+    /// Chat templates are always Jinja
+    #[arg(long = "jinja", help_heading = compatibility::HEADING)]
+    _jinja: bool,
 }
 
 /// Where an [`Answerer`] came from.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use siskin_llm::{Draft, Model, ModelBuilder};
 
+use super::model::hub_name;
 use crate::builder::set;
 use crate::locate::locate;
 
@@ -12,19 +13,25 @@ use crate::locate::locate;
 #[command(next_help_heading = "Drafting (guessing tokens ahead, for speed)")]
 pub struct DraftOptions {
     /// Do not guess from text that repeats the context
-    #[arg(long, conflicts_with_all = ["model_draft", "draft_max", "draft_p_min"])]
+    #[arg(long, conflicts_with_all = ["model_draft", "hf_repo_draft", "draft_max", "draft_p_min"])]
     no_draft: bool,
 
     /// Also guess with this much smaller model of the same family
-    #[arg(long, value_name = "MODEL")]
+    #[arg(long, alias = "spec-draft-model", value_name = "MODEL")]
     model_draft: Option<PathBuf>,
+
+    /// The same as --model-draft hf:OWNER/REPO[:TYPE]
+    #[arg(long, alias = "spec-draft-hf", value_name = "OWNER/REPO[:TYPE]")]
+    #[arg(conflicts_with = "model_draft")]
+    hf_repo_draft: Option<String>,
 
     /// The most tokens to guess for one pass [default: 15]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..64))]
+    #[arg(aliases = ["draft", "draft-n", "spec-draft-n-max"])]
     draft_max: Option<u8>,
 
     /// Guess only tokens with more than this chance [default: by model and CPU, from 0.3]
-    #[arg(long, value_name = "P", value_parser = chance)]
+    #[arg(long, alias = "spec-draft-p-min", value_name = "P", value_parser = chance)]
     draft_p_min: Option<f32>,
 }
 
@@ -35,7 +42,8 @@ fn chance(text: &str) -> Result<f32, &'static str> {
 impl DraftOptions {
     /// How to draft for `model`, if at all. A draft model is loaded as that was, on its threads.
     pub fn load(&self, model: &Model, builder: ModelBuilder) -> Result<Option<Draft>> {
-        let draft = match &self.model_draft {
+        let on_hub = self.hf_repo_draft.as_ref().map(|repository| hub_name(repository, None));
+        let draft = match self.model_draft.as_ref().or(on_hub.as_ref()) {
             _ if self.no_draft => return Ok(None),
             None => Draft::ngrams(),
             Some(name) => {

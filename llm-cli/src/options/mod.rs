@@ -1,12 +1,15 @@
 //! The groups of flags that several commands share.
 
 mod answer;
+pub mod compatibility;
 mod draft;
 mod model;
 mod prompt;
 mod sampling;
 mod schema;
+mod system_prompt;
 mod template;
+mod threads;
 
 use std::fmt;
 
@@ -16,7 +19,9 @@ pub use self::model::{ModelFile, ModelOptions, check_kernels};
 pub use self::prompt::PromptOptions;
 use self::sampling::SamplingOptions;
 pub use self::schema::SchemaOptions;
+pub use self::system_prompt::SystemPrompt;
 pub use self::template::TemplateOptions;
+pub use self::threads::ThreadOptions;
 
 /// The form of a command's result.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::WrongUsage;
-use crate::input;
+use crate::{input, stdin, terminal};
 
 #[derive(clap::Args)]
 pub struct PromptOptions {
@@ -20,10 +20,29 @@ pub struct PromptOptions {
 }
 
 impl PromptOptions {
+    /// The text, for a command that reads nothing else.
     pub fn read(&self) -> Result<String> {
+        self.text().inspect(|_| self.warn_of_unread_input())
+    }
+
+    /// Text that was piped in beside `-p` or `-f` is left alone, as a script may count on.
+    pub fn warn_of_unread_input(&self) {
+        let (is_used, advice) = match &self.file {
+            Some(file) => (
+                [input::STDIN, "/dev/stdin", "/dev/fd/0"].iter().any(|&name| file == name),
+                "give `-f -` instead of the file to use it",
+            ),
+            None => (self.prompt.is_none(), "add `-f -` to put it before the prompt"),
+        };
+        if !is_used && stdin::has_unread_text() {
+            terminal::warning(format_args!("standard input is not read; {advice}"));
+        }
+    }
+
+    pub fn text(&self) -> Result<String> {
         match (&self.file, &self.prompt) {
-            (Some(file), Some(prompt)) => Ok(format!("{}\n\n{prompt}", read_file(file)?)),
-            (Some(file), None) => read_file(file),
+            (Some(file), Some(prompt)) => Ok(format!("{}\n\n{prompt}", input::read_prompt(file)?)),
+            (Some(file), None) => input::read_prompt(file),
             (None, Some(prompt)) => Ok(prompt.clone()),
             (None, None) => {
                 let is_piped = !io::stdin().is_terminal();
@@ -33,11 +52,4 @@ impl PromptOptions {
             }
         }
     }
-}
-
-/// An empty file is more likely a failed export than a prompt.
-fn read_file(path: &Path) -> Result<String> {
-    let text = input::read(path)?;
-    ensure!(!text.is_empty(), "{}: is empty", input::name(path));
-    Ok(text)
 }

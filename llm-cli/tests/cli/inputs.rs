@@ -2,7 +2,7 @@
 
 use siskin_tests::byte_tokens;
 
-use crate::program::Setup;
+use crate::program::{Ending, Setup};
 
 const TOKENIZE: &str = "tokenize -m tiny.gguf --ids";
 const TEXT: &str = "Once upon\na café";
@@ -77,6 +77,52 @@ fn text_comes_from_an_argument_a_pipe_or_both() {
     assert_eq!(setup.pipe("a\r\n\r\n", TOKENIZE).stdout(), ids("a\n"));
     assert_eq!(setup.pipe("a\n", &format!("{TOKENIZE} -f - -p b")).stdout(), ids("a\n\nb"));
     setup.call(TOKENIZE, &[]).fails(2, &["no prompt"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn input_beside_a_prompt_gets_a_warning_and_is_left_alone() {
+    let setup = Setup::new();
+    setup.write("notes.txt", "notes\n");
+    for line in ["run -m tiny.gguf -t 1 -n 2 -s 1 -q -p x", "tokenize -m tiny.gguf -f notes.txt"] {
+        let alone = setup.call(line, &[]);
+        assert_eq!(alone.stderr(), "");
+        for script in [r#"cat notes.txt | { "$@" && cat; }"#, r#"{ "$@" && cat; } < notes.txt"#] {
+            let ending = setup.call_from(script, line);
+            assert_eq!(ending.stdout(), format!("{}notes\n", alone.stdout()));
+            assert!(ending.stderr().starts_with("warning: ") && ending.stderr().contains("-f -"));
+        }
+    }
+}
+
+#[test]
+fn a_pipe_that_has_said_nothing_yet_gets_a_warning_and_is_not_waited_for() {
+    let setup = Setup::new();
+    let mut child = setup.command(TOKENIZE, &["-p", "x"]).spawn().unwrap();
+    let _open = child.stdin.take();
+    let ending = Ending(child.wait_with_output().unwrap());
+    assert_eq!(ending.stdout(), ids("x"));
+    assert!(ending.stderr().contains("-f -"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn input_that_is_used_or_empty_gets_no_warning() {
+    let setup = Setup::new();
+    setup.write("t.jinja", "{{ messages[0].content }}");
+    setup.write("empty.txt", "");
+    for (script, flags) in [
+        (r#"echo notes | "$@""#, "-p x -f -"),
+        (r#"echo notes | "$@""#, ""),
+        (r#"echo notes | "$@""#, "-p x -sysf -"),
+        (r#""$@" < t.jinja"#, "-p x -f /dev/stdin"),
+        (r#""$@" < t.jinja"#, "-p x --chat-template-file -"),
+        (r#""$@" < empty.txt"#, "-p x"),
+        (r#"true | { cat && "$@"; }"#, "-p x"),
+    ] {
+        let ending = setup.call_from(script, &format!("run -m tiny.gguf -t 1 -n 2 -q {flags}"));
+        assert_eq!((ending.0.status.code(), ending.stderr()), (Some(0), ""), "{script} {flags}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod chat;
 #[cfg(target_os = "linux")]
 mod faults;
 mod inputs;
+mod llama_cpp;
 mod measure;
 mod program;
 mod read;

@@ -1,6 +1,7 @@
 //! `run`.
 
 use std::io::Read;
+use std::process::Stdio;
 
 use serde_json::Value;
 use siskin_tests::byte_tokens;
@@ -115,7 +116,8 @@ fn nan_logits_are_an_error() {
 #[test]
 fn a_closed_pipe_ends_the_run_quietly() {
     let setup = Setup::with(|model| model.set("llama.context_length", 1u32 << 20));
-    let mut child = setup.command("run -m tiny.gguf --temp 0 -p Hi", &[]).spawn().unwrap();
+    let mut command = setup.command("run -m tiny.gguf --temp 0 -p Hi", &[]);
+    let mut child = command.stdin(Stdio::null()).spawn().unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0; 2]).unwrap();
     let ending = Ending(child.wait_with_output().unwrap());
     assert_eq!((ending.stdout(), ending.stderr()), ("", ""));

@@ -12,7 +12,8 @@ use siskin_llm::{Cancel, Chat, Message, Prompt};
 use self::answer::Speaker;
 use self::entry::Entry;
 use self::reader::Reader;
-use crate::options::{AnswerOptions, OrNone};
+use crate::options::compatibility::{self, OneSequence};
+use crate::options::{AnswerOptions, OrNone, SystemPrompt};
 use crate::{input, terminal};
 
 #[derive(clap::Args)]
@@ -21,9 +22,12 @@ use crate::{input, terminal};
     after_help = "Example:\n  llm-cli chat -m hf:HuggingFaceTB/SmolLM2-135M-Instruct --system-prompt \"Be brief.\""
 )]
 pub struct Args {
-    /// Instructions that come before the conversation, and are never dropped
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    system_prompt: Option<String>,
+    #[command(flatten)]
+    system_prompt: SystemPrompt,
+
+    /// The first message, taken exactly
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
 
     /// The most tokens in one answer [default: no limit]
     #[arg(short = 'n', long, aliases = ["n-predict", "max-tokens"], value_name = "N")]
@@ -39,9 +43,18 @@ pub struct Args {
 
     #[command(flatten)]
     answer: AnswerOptions,
+
+    /// Also -cnv. This is always a conversation
+    #[arg(long = "conversation", help_heading = compatibility::HEADING)]
+    _conversation: bool,
+
+    #[command(flatten)]
+    sequences: OneSequence,
 }
 
 pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+    args.sequences.warn();
+    let system_prompt = args.system_prompt.read()?;
     let mut reader = Reader::new(args.history.clone())?;
     let (answerer, origin) = args.answer.load(kernels)?;
     ensure!(
@@ -51,7 +64,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         origin.path.display()
     );
     let mut opening = Chat::new();
-    args.system_prompt.iter().for_each(|text| opening.push(Message::system(text)));
+    system_prompt.iter().for_each(|text| opening.push(Message::system(text)));
     answerer.template_settings.apply(&mut opening)?;
 
     // A faulty template, or instructions that leave no room, would fail every message.
@@ -73,8 +86,12 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         cancel,
         is_quiet: args.quiet,
     };
-    Conversation { speaker, chat: opening.clone(), opening, attached: String::new() }
-        .hold(&mut reader)
+    let mut conversation =
+        Conversation { speaker, chat: opening.clone(), opening, attached: String::new() };
+    if let Some(first) = &args.prompt {
+        conversation.act(Entry::Say(first))?;
+    }
+    conversation.hold(&mut reader)
 }
 
 struct Conversation {

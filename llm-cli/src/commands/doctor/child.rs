@@ -73,8 +73,8 @@ fn command(args: &Args, tier: &str) -> io::Result<Command> {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).args(["doctor", "--examine", tier]);
     command.args(args.peak.then_some("--peak"));
-    command.args(args.threads.map(|threads| format!("--threads={threads}")));
-    command.args(args.cpu_mask.as_ref().map(|mask| format!("--cpu-mask={mask}")));
+    command.args(args.threads.count().map(|threads| format!("--threads={threads}")));
+    command.args(args.threads.cpu_mask.as_ref().map(|mask| format!("--cpu-mask={mask}")));
     Ok(command)
 }
 

@@ -6,18 +6,13 @@ mod report;
 mod self_test;
 mod system;
 
-use std::{
-    io::{self, Write},
-    num::NonZeroUsize,
-};
+use std::io::{self, Write};
 
 use anyhow::{Result, bail};
-use siskin_ggml::{
-    Context,
-    cpu::{self, CpuMask},
-};
+use siskin_ggml::{Context, cpu};
 
 use self::report::{Core, Report};
+use crate::options::ThreadOptions;
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
@@ -31,13 +26,8 @@ pub struct Args {
     #[arg(long)]
     peak: bool,
 
-    /// Threads to use [default: the fast cores]
-    #[arg(short, long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-
-    /// Cores to run on, as a hexadecimal mask: 0xf0 is cores 4 to 7
-    #[arg(short = 'C', long, value_name = "MASK")]
-    cpu_mask: Option<CpuMask>,
+    #[command(flatten)]
+    threads: ThreadOptions,
 
     /// Be the process that examines this tier
     #[arg(long, hide = true, value_name = "TIER")]
@@ -47,10 +37,10 @@ pub struct Args {
 impl Args {
     fn context(&self, tier: &str) -> siskin_ggml::Result<Context> {
         let mut builder = Context::builder().kernels(tier);
-        if let Some(threads) = self.threads {
-            builder = builder.threads(threads.get());
+        if let Some(threads) = self.threads.count() {
+            builder = builder.threads(threads);
         }
-        if let Some(mask) = &self.cpu_mask {
+        if let Some(mask) = &self.threads.cpu_mask {
             builder = builder.cpu_mask(mask.clone());
         }
         builder.build()
