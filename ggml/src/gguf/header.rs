@@ -152,9 +152,11 @@ impl Parser<'_> {
 
     fn name(&mut self) -> Result<String> {
         let len = self.count("the length of a name", MAX_NAME_BYTES)?;
-        let name = str::from_utf8(self.take(len)?).ok();
-        let name = name.filter(|name| !name.contains(char::is_control));
-        name.map(String::from).ok_or_else(|| damaged("a key or a tensor's name is not text"))
+        let name = String::from_utf8_lossy(self.take(len)?);
+        if name.contains(char::is_control) {
+            return Err(damaged("a key or a tensor's name is not text"));
+        }
+        Ok(name.into())
     }
 
     fn entry(&mut self) -> Result<(String, Value)> {

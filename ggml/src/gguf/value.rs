@@ -163,6 +163,7 @@ impl fmt::Debug for Value {
 /// | `bool` | a Boolean |
 /// | `&str`, `String` | a string that is UTF-8 |
 /// | `&[u8]` | any string |
+/// | `Cow<str>` | any string, with U+FFFD for what is not UTF-8 |
 /// | a `Vec` of one of those | an array |
 /// | `&Value` | anything |
 pub trait FromValue<'a>: sealed::FromValue<'a> {}
@@ -170,6 +171,8 @@ pub trait FromValue<'a>: sealed::FromValue<'a> {}
 impl<'a, T: sealed::FromValue<'a>> FromValue<'a> for T {}
 
 pub(super) mod sealed {
+    use std::borrow::Cow;
+
     use super::{Item, Value};
 
     pub trait FromValue<'a>: Sized {
@@ -241,6 +244,9 @@ pub(super) mod sealed {
     });
     from_item!(bool: "true or false", { Item::Bool(flag) => Some(flag) });
     from_item!(&'a [u8]: "a string", { Item::String(bytes) => Some(bytes) });
+    from_item!(Cow<'a, str>: "a string", {
+        Item::String(bytes) => Some(String::from_utf8_lossy(bytes))
+    });
     from_item!(&'a str: "UTF-8 text", { Item::String(bytes) => str::from_utf8(bytes).ok() });
     from_item!(String: "UTF-8 text", { Item::String(bytes) => Self::from_utf8(bytes.into()).ok() });
 }

@@ -44,7 +44,14 @@ fn a_string_that_is_not_utf8_troubles_only_those_who_ask_for_text() {
     let file = Folder::new().open(&Bytes::header(3, 0, 1).text("name").u32(8).text(b"caf\xe9").0);
     let file = file.unwrap();
     assert_eq!(file.get::<&[u8]>("name").unwrap(), b"caf\xe9");
+    assert_eq!(file.get::<std::borrow::Cow<str>>("name").unwrap(), "caf\u{fffd}");
     assert_says(file.get::<&str>("name"), &["UTF-8"]);
+}
+
+#[test]
+fn a_key_need_not_be_utf8() {
+    let file = Folder::new().open(&Bytes::header(3, 0, 1).text(b"caf\xe9").u32(4).u32(7).0);
+    assert_eq!(file.unwrap().get::<u32>("caf\u{fffd}").unwrap(), 7);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! `inspect`: what a file holds, what it needs, and whether this build can run it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -134,7 +135,7 @@ fn to_json(value: &Value) -> Json {
             )+
         };
     }
-    first_of!(bool, i64, u64, f64, &str).unwrap_or_else(|| value.to_string().into())
+    first_of!(bool, i64, u64, f64, Cow<str>).unwrap_or_else(|| value.to_string().into())
 }
 
 fn parameters(file: &Gguf) -> u64 {
