@@ -35,27 +35,35 @@ impl Tokenizer {
     }
 
     fn append_bytes(&self, token: u32, bytes: &mut Vec<u8>) {
-        let Some(spelling) = self.spelling(token) else { return };
-        match self.vocabulary().kind(token) {
-            Some(Kind::Normal) => {
-                let is_byte_level = self.scheme().family == Family::ByteLevel;
-                for c in spelling.chars() {
-                    let byte = if is_byte_level {
-                        super::bytes::read(c)
-                    } else {
-                        (c == SPACE).then_some(b' ')
-                    };
-                    match byte {
-                        Some(byte) => bytes.push(byte),
-                        None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+        let Some(kind) = self.vocabulary().kind(token) else { return };
+        let spelling = self.vocabulary().spelling(token);
+        match kind {
+            Kind::Normal => {
+                for chunk in spelling.utf8_chunks() {
+                    for c in chunk.valid().chars() {
+                        match self.byte_spelled_by(c) {
+                            Some(byte) => bytes.push(byte),
+                            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+                        }
                     }
+                    bytes.extend(chunk.invalid());
                 }
             }
-            Some(Kind::UserDefined) => bytes.extend(spelling.bytes()),
-            Some(Kind::Byte) => {
-                bytes.extend(spelling.get(3..5).and_then(|hex| u8::from_str_radix(hex, 16).ok()));
+            Kind::UserDefined => bytes.extend(spelling),
+            Kind::Byte => {
+                let hex = spelling.get(3..5).and_then(|hex| str::from_utf8(hex).ok());
+                bytes.extend(hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()));
             }
-            Some(Kind::Control | Kind::Unused) | None => {}
+            Kind::Control | Kind::Unused => {}
+        }
+    }
+
+    /// `None` for a character that stands for itself.
+    fn byte_spelled_by(&self, c: char) -> Option<u8> {
+        match self.scheme().family {
+            Family::ByteLevel => super::bytes::read(c),
+            Family::Characters => None,
+            _ => (c == SPACE).then_some(b' '),
         }
     }
 }

@@ -5,11 +5,10 @@
 
 mod bytes;
 mod decode;
-mod expressions;
 mod merge;
-mod patterns;
 mod scheme;
 mod special;
+mod split;
 mod table;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -21,10 +20,10 @@ use std::fmt;
 use siskin_ggml::Gguf;
 
 pub(crate) use self::decode::Decoder;
-pub(crate) use self::expressions::pattern_name;
 use self::merge::Merger;
 use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
+pub(crate) use self::split::expressions;
 pub(crate) use self::vocabulary::check_ids;
 use self::vocabulary::{Kind, Roles, Vocabulary};
 use crate::{Error, ErrorKind, Result, resources};
@@ -92,7 +91,7 @@ impl Tokenizer {
         let adds_space =
             is_sentencepiece && file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
         // GGUF has no key for this property of Phi-3's tokens, so llama.cpp goes by the name too.
-        let name = file.get_opt::<&str>("general.name")?.unwrap_or_default().to_lowercase();
+        let name = file.get_opt::<Cow<str>>("general.name")?.unwrap_or_default().to_lowercase();
         let strips_space = name.contains("phi-3") || name.contains("phi3");
 
         let merger = Merger::from_gguf(file, scheme, vocabulary)?;
@@ -143,9 +142,11 @@ impl Tokenizer {
         self.vocabulary().kind(token) == Some(Kind::Control)
     }
 
-    /// How the file spells `token`, such as `<s>`, `▁the` or `Ġthe`.
+    /// How the file spells `token`, such as `<s>`, `▁the` or `Ġthe`. A spelling that is not UTF-8
+    /// is given as U+FFFD, and [`token_bytes`](Self::token_bytes) has its bytes.
     pub fn spelling(&self, token: u32) -> Option<&str> {
-        self.vocabulary().kind(token).map(|_| self.vocabulary().spelling(token))
+        self.vocabulary().kind(token)?;
+        Some(str::from_utf8(self.vocabulary().spelling(token)).unwrap_or("\u{FFFD}"))
     }
 
     /// The tokens of `text`, in which control tokens start only at bytes that `is_trusted`.
@@ -161,10 +162,14 @@ impl Tokenizer {
         resources::expect_room(text.len() * 12, "to tokenise the text")?;
         let (mut tokens, mut done) = (Vec::new(), 0);
         while let Some(special) = self.next_special(text, done, &is_trusted) {
-            self.encode_ordinary(&text[done..special.start], &mut tokens)?;
+            let (mut before, spelling) =
+                (&text[done..special.start], &text[special.start..special.end]);
+            if self.scheme().mask_strips_space && spelling == "<mask>" {
+                before = before.trim_ascii_end();
+            }
+            self.encode_ordinary(before, &mut tokens)?;
             tokens.push(special.token);
             done = special.end;
-            let spelling = &text[special.start..special.end];
             if self.strips_space && !["<unk>", "<s>", "<|endoftext|>"].contains(&spelling) {
                 done = text.len() - text[done..].trim_ascii_start().len();
             }

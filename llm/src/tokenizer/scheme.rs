@@ -6,7 +6,7 @@ use siskin_ggml::Gguf;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::bytes;
-use super::patterns::{self, Pattern};
+use super::split::{Step, Visit, cuts, patterns, split};
 use crate::{Error, ErrorKind, Result};
 
 /// How SentencePiece spells a space.
@@ -19,21 +19,27 @@ pub(super) enum Family {
     /// Merges by rank, on bytes that are spelled as printable characters.
     ByteLevel,
     /// Merges by rank, on SentencePiece's spellings.
+    Sarvam,
+    /// The same, but a run of newlines may be a token that no merge reaches, and BOS is a must.
     Gemma4,
+    /// Merges by rank, on characters as they are.
+    Characters,
 }
 
 /// All that a file says by naming its tokenizer.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Scheme {
     pub family: Family,
-    /// Each pattern cuts the pieces that the one before it left.
-    pub patterns: &'static [Pattern],
+    /// Each step cuts the pieces that the one before it left.
+    pub steps: &'static [Step],
     /// A word that is in the vocabulary is taken whole, whether or not merges lead to it.
     pub whole_words: bool,
     /// Prompts start with BOS, unless the file says otherwise.
     pub adds_bos: bool,
     /// The model was trained on text whose accents were composed (NFC).
     pub composes: bool,
+    /// `<mask>` swallows the white space before it.
+    pub mask_strips_space: bool,
 }
 
 impl Scheme {
@@ -41,41 +47,107 @@ impl Scheme {
         let scheme = match file.get::<&str>("tokenizer.ggml.model")? {
             "llama" => Ok(Self { adds_bos: true, ..Self::new(Family::SentencePiece, &[]) }),
             "gemma4" => Self::named("gemma4"),
-            "gpt2" => Self::named(file.get_opt("tokenizer.ggml.pre")?.unwrap_or_else(|| {
-                log::warn!("the file names no split pattern, so answers may be poor");
-                "default"
-            })),
+            "gpt2" => match file.get_opt("tokenizer.ggml.pre")? {
+                None | Some("") => {
+                    log::warn!("the file names no split pattern, so answers may be poor");
+                    Self::named("default")
+                }
+                Some(name) => Self::named(name),
+            },
             other => Err(unsupported("tokenizer", other, "tokenizer.ggml.model")),
         };
         scheme.map_err(|error| error.about(file.name()))
     }
 
     /// The scheme for a value of `tokenizer.ggml.pre`.
+    #[rustfmt::skip]
     pub fn named(name: &str) -> Result<Self> {
-        use patterns::*;
-        let bytes = |patterns| Self::new(Family::ByteLevel, patterns);
-        let whole = |patterns| Self { whole_words: true, adds_bos: true, ..bytes(patterns) };
+        use {Step::*, cuts::*, patterns::*};
+        let bytes = |steps| Self::new(Family::ByteLevel, steps);
+        let whole = |steps| Self { whole_words: true, ..bytes(steps) };
+        let with_bos = |scheme| Self { adds_bos: true, ..scheme };
+        let composed = |scheme| Self { composes: true, ..scheme };
         Ok(match name {
-            "default" => bytes(&[punctuation, gpt2, numbers::<{ usize::MAX }>, three_digits]),
-            "gpt-2" | "phi-2" | "olmo" | "mpt" | "granite-docling" => bytes(&[gpt2]),
-            "smollm" | "starcoder" | "refact" | "command-r" | "exaone" | "minerva-7b" => {
-                bytes(&[numbers::<1>, gpt2])
+            "default" => bytes(&[
+                Isolate(punctuation_but_backticks), Isolate(gpt2), Isolate(whole_number),
+                Isolate(three_digits),
+            ]),
+            "falcon" => bytes(&[Isolate(punctuation), Isolate(gpt2), Isolate(three_digits)]),
+            "gpt-2" | "a.x-4.0" | "exaone4" | "gigachat" | "granite-docling" | "jais" | "jina-de"
+            | "jina-es" | "jina-v1-en" | "mellum" | "modern-bert" | "mpt" | "olmo" | "phi-2"
+            | "roberta-bpe" | "trillion" => bytes(&[Isolate(gpt2)]),
+            "jina-v2-code" | "jina-v2-de" | "jina-v2-es" => {
+                Self { mask_strips_space: true, ..bytes(&[Isolate(gpt2)]) }
             }
-            "llama-bpe" | "llama3" | "llama-v3" | "lfm2" | "falcon3" | "pixtral" => {
-                whole(&[llama3::<3>])
+            "smollm" | "codeshell" | "command-r" | "exaone" | "mellum2" | "minerva-7b" | "refact"
+            | "starcoder" => bytes(&[Isolate(numbers::<1>), Isolate(gpt2)]),
+            "chameleon" => with_bos(bytes(&[
+                Isolate(chameleon_markers), Isolate(indentation), Isolate(numbers::<1>),
+                Isolate(punctuation_mark), Isolate(gpt2),
+            ])),
+
+            "llama-bpe" | "falcon-h1" | "falcon3" | "jina-v5-nano" | "lfm2" | "llama-v3" | "llama3"
+            | "midm-2.0" | "pixtral" => with_bos(whole(&[Isolate(llama3::<3>)])),
+            "glm4" | "glm5" => whole(&[Isolate(llama3::<3>)]),
+            "dbrx" | "chatglm-bpe" | "smaug-bpe" => bytes(&[Isolate(llama3::<3>)]),
+            "minicpm5" => whole(&[Isolate(numbers::<3>), Isolate(llama3::<3>)]),
+            "jais-2" => bytes(&[Isolate(llama3::<3>), Cut(powers_of_two)]),
+            "qwen2" | "deepseek-r1-qwen" => composed(bytes(&[Isolate(llama3::<1>)])),
+            "stablelm2" | "bailingmoe" | "bailingmoe2" | "f2llmv2" | "grok-2" | "hunyuan" | "kormo"
+            | "llada-moe" | "megrez" | "solar-open" => bytes(&[Isolate(llama3::<1>)]),
+            "laguna" => bytes(&[Isolate(newlines), Isolate(llama3::<1>)]),
+            "seed-coder" => bytes(&[Isolate(seed_coder)]),
+            "ufakzeka" => bytes(&[Isolate(without_contractions::<1>)]),
+            "qwen35" => composed(bytes(&[Isolate(qwen35)])),
+            "exaone-moe" => bytes(&[Isolate(exaone_moe)]),
+
+            "tekken" => with_bos(whole(&[Isolate(tekken)])),
+            "gpt-4o" | "kanana2" | "llama4" | "minimax-m2" | "talkie" => {
+                bytes(&[Isolate(gpt4o::<3>)])
             }
-            "dbrx" | "smaug-bpe" => bytes(&[llama3::<3>]),
-            "qwen2" | "deepseek-r1-qwen" => Self { composes: true, ..bytes(&[llama3::<1>]) },
-            "qwen35" => Self { composes: true, ..bytes(&[qwen35]) },
-            "tekken" => whole(&[tekken]),
-            "gpt-4o" | "llama4" => bytes(&[gpt4o]),
-            "gemma4" => Self::new(Family::Gemma4, &[newlines]),
+            "granite-embed-multi-97m" => whole(&[Isolate(gpt4o::<3>)]),
+            "tiny_aya" | "cohere2moe" => bytes(&[Cut(final_thousands), Isolate(gpt4o::<3>)]),
+            "youtu" => whole(&[Isolate(youtu_scripts), Isolate(gpt4o::<1>)]),
+            "kimi-k2" => bytes(&[Isolate(kimi)]),
+
+            "deepseek-llm" => bytes(&[
+                Isolate(line_end), Isolate(deepseek_letters), Isolate(deepseek_punctuation),
+                Cut(trailing_spaces), Isolate(deepseek_cjk), Isolate(whole_number),
+            ]),
+            "deepseek-coder" => bytes(&[
+                Isolate(line_end), Isolate(spaced_letters), Isolate(spaced_punctuation),
+                Isolate(deepseek_cjk), Isolate(numbers::<1>),
+            ]),
+            "deepseek-v3" | "hunyuan-dense" | "hy_v4" | "joyai-llm" => {
+                bytes(&[Isolate(numbers::<3>), Isolate(kana_and_han), Isolate(deepseek3)])
+            }
+            "spark2_5" => bytes(&[
+                Isolate(numbers::<3>), Isolate(kana_and_han), Isolate(spark), Isolate(numbers::<1>),
+            ]),
+            "afmoe" => bytes(&[Cut(thousands), Isolate(afmoe_scripts), Isolate(deepseek3)]),
+
+            "bloom" | "gpt3-finnish" | "poro-chat" => bytes(&[Isolate(bloom)]),
+            "viking" => bytes(&[Isolate(bloom), Isolate(numbers::<1>)]),
+            "superbpe" => bytes(&[Isolate(whole_number), Cut(before_thousands)]),
+
+            "gemma4" | "granite-embed-multi-311m" => {
+                Self::new(Family::Gemma4, &[Isolate(newlines)])
+            }
+            "sarvam-moe" => Self::new(Family::Sarvam, &[Isolate(newlines)]),
+            "whitespace" => Self::new(Family::Characters, &[Isolate(non_spaces)]),
             other => return Err(unsupported("split pattern", other, "tokenizer.ggml.pre")),
         })
     }
 
-    fn new(family: Family, patterns: &'static [Pattern]) -> Self {
-        Self { family, patterns, whole_words: false, adds_bos: false, composes: false }
+    fn new(family: Family, steps: &'static [Step]) -> Self {
+        Self {
+            family,
+            steps,
+            whole_words: false,
+            adds_bos: false,
+            composes: false,
+            mask_strips_space: false,
+        }
     }
 
     /// Gives each word of a text, as the vocabulary would spell it.
@@ -83,37 +155,16 @@ impl Scheme {
         let is_ready = !self.composes || is_nfc(text);
         let text = if is_ready { Cow::from(text) } else { text.nfc().collect() };
         let mut spelled = String::new();
-        split(self.patterns, &text, &mut |word| {
+        split(self.steps, &text, &mut |word| {
             spelled.clear();
             match self.family {
                 Family::ByteLevel => spelled.extend(word.bytes().map(bytes::spell)),
+                Family::Characters => spelled.push_str(word),
                 _ => spelled.extend(word.chars().map(|c| if c == ' ' { SPACE } else { c })),
             }
             visit(&spelled)
         })
     }
-}
-
-type Visit<'a> = dyn FnMut(&str) -> Result<()> + 'a;
-
-/// Covers a text with the matches of the first pattern and the gaps between them, and each of those
-/// with the other patterns.
-pub(super) fn split(patterns: &[Pattern], text: &str, visit: &mut Visit<'_>) -> Result<()> {
-    let [pattern, later @ ..] = patterns else {
-        return if text.is_empty() { Ok(()) } else { visit(text) };
-    };
-    let (mut covered, mut at) = (0, 0);
-    while at < text.len() {
-        let Some(rest) = pattern(&text[at..]) else {
-            at = text.ceil_char_boundary(at + 1);
-            continue;
-        };
-        let end = text.len() - rest.len();
-        split(later, &text[covered..at], visit)?;
-        split(later, &text[at..end], visit)?;
-        (covered, at) = (end, end);
-    }
-    split(later, &text[covered..], visit)
 }
 
 fn unsupported(what: &str, name: &str, key: &str) -> Error {

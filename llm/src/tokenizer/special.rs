@@ -20,12 +20,13 @@ impl SpecialTokens {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let mut sorted: Vec<u32> = (0..vocabulary.len() as u32)
             .filter(|&id| matches!(vocabulary.kind(id), Some(Kind::Control | Kind::UserDefined)))
-            .filter(|&id| !vocabulary.spelling(id).is_empty())
+            // One that is not UTF-8 could match a part of a character.
+            .filter(|&id| str::from_utf8(vocabulary.spelling(id)).is_ok_and(|it| !it.is_empty()))
             .collect();
         sorted.sort_by_key(|&id| vocabulary.spelling(id));
         let mut starts_one = [false; 256];
         for &id in &sorted {
-            starts_one[usize::from(vocabulary.spelling(id).as_bytes()[0])] = true;
+            starts_one[usize::from(vocabulary.spelling(id)[0])] = true;
         }
         Self { sorted, starts_one }
     }
@@ -44,7 +45,7 @@ impl SpecialTokens {
         }
         let (mut candidates, mut longest) = (&self.sorted[..], None);
         for (depth, byte) in bytes.iter().enumerate() {
-            let byte_of = |&id: &u32| vocabulary.spelling(id).as_bytes().get(depth);
+            let byte_of = |&id: &u32| vocabulary.spelling(id).get(depth);
             candidates = &candidates[candidates.partition_point(|id| byte_of(id) < Some(byte))..];
             candidates = &candidates[..candidates.partition_point(|id| byte_of(id) == Some(byte))];
             let Some(&token) = candidates.first() else { break };

@@ -15,9 +15,9 @@ const LONGEST: usize = 16 << 10;
 const BYTES_PER_STRING: usize = 64;
 
 /// Strings end to end, and a hash table of their indices. Vocabularies are on the way to a model's
-/// first token, so there is no time to allocate each string.
+/// first token, so there is no time to allocate each string. They need not be UTF-8.
 pub(super) struct StringTable {
-    text: String,
+    text: Vec<u8>,
     /// String `i` lies between `bounds[i]` and `bounds[i + 1]`.
     bounds: Vec<u32>,
     indices: HashTable<u32>,
@@ -29,7 +29,7 @@ impl StringTable {
     pub fn from_gguf(file: &Gguf, key: &str) -> Result<Self> {
         let count = file.get::<&Value>(key)?.array_len().unwrap_or(0);
         resources::expect_room(count.saturating_mul(BYTES_PER_STRING), "for the vocabulary")?;
-        let list: Vec<&str> = file.get(key)?;
+        let list: Vec<&[u8]> = file.get(key)?;
         if list.iter().any(|string| string.len() > LONGEST) {
             let message = format!("{key} has an entry of more than {} KiB", LONGEST >> 10);
             return Err(Error::new(ErrorKind::InvalidFile, message).about(file.name()));
@@ -65,12 +65,13 @@ impl StringTable {
     }
 
     /// Panics if `index` is not below `len`.
-    pub fn get(&self, index: u32) -> &str {
+    pub fn get(&self, index: u32) -> &[u8] {
         let index = index as usize;
         &self.text[self.bounds[index] as usize..self.bounds[index + 1] as usize]
     }
 
     pub fn find(&self, string: &str) -> Option<u32> {
+        let string = string.as_bytes();
         let hash = self.hasher.hash_one(string);
         self.indices.find(hash, |&index| self.get(index) == string).copied()
     }

@@ -35,12 +35,12 @@ impl Kind {
 /// Published files name only some of their end tokens, and often type them as ordinary ones. As
 /// llama.cpp does, we know them by their spellings.
 const ENDS: &[&str] = &[
-    "</s>",
     "<EOT>",
     "<end_of_turn>",
     "<end_of_utterance>",
     "<eos>",
     "<turn|>",
+    "<|calls|>",
     "<|call|>",
     "<|end_of_text|>",
     "<|endoftext|>",
@@ -48,35 +48,55 @@ const ENDS: &[&str] = &[
     "<|eom_id|>",
     "<|eot_id|>",
     "<|eot|>",
+    "<|flush|>",
     "<|im_end|>",
     "<|return|>",
     "<|tool_response>",
     "<｜end▁of▁sentence｜>",
+    "[EOS]",
+    "[EOT]",
+    "[e~[",
+    "_<EOT>",
     // Code models write these when a file is over.
+    "<fim-pad>",
+    "<fim-repo>",
     "<fim_pad>",
     "<reponame>",
     "<|file_sep|>",
     "<|fim_pad|>",
+    "<|fim_repo|>",
     "<|repo_name|>",
 ];
 
 /// Control tokens that are often mistyped too, but end nothing.
 const INFILL: &[&str] = &[
+    "<fim-middle>",
+    "<fim-prefix>",
+    "<fim-suffix>",
     "<fim_middle>",
     "<fim_prefix>",
     "<fim_suffix>",
+    "<|code_middle|>",
+    "<|code_prefix|>",
+    "<|code_suffix|>",
     "<|fim_middle|>",
     "<|fim_prefix|>",
     "<|fim_suffix|>",
+    "<｜fim▁begin｜>",
+    "<｜fim▁end｜>",
+    "<｜fim▁hole｜>",
     "▁<MID>",
     "▁<PRE>",
     "▁<SUF>",
 ];
 
 /// A vocabulary that has the first token uses the second for something other than an end: gpt-oss
-/// closes each part of an answer with `<|end|>`, and to Gemma 4 `</s>` is HTML.
-const NOT_ENDS: [(&str, &str, Kind); 2] =
-    [("<|return|>", "<|end|>", Kind::UserDefined), ("<|tool_response>", "</s>", Kind::Normal)];
+/// and Solar close each part of an answer with `<|end|>`, and to Gemma 4 `</s>` is HTML.
+const NOT_ENDS: [(&str, &str, Kind); 3] = [
+    ("<|return|>", "<|end|>", Kind::UserDefined),
+    ("<|flush|>", "<|end|>", Kind::UserDefined),
+    ("<|tool_response>", "</s>", Kind::Normal),
+];
 
 /// The ids that a kind of tokenizer has when its file names none.
 #[derive(Debug, Clone, Copy, Default)]
@@ -132,6 +152,13 @@ impl Vocabulary {
         for id in ENDS.iter().chain(INFILL).filter_map(find) {
             self.kinds[id as usize] = Kind::Control;
         }
+        // To Gemma and Qwen `</s>` is HTML, so its spelling alone does not make it an end.
+        if let Some(id) = find(&"</s>")
+            && (self.ends.contains(&id) || self.kinds[id as usize] == Kind::Control)
+        {
+            self.ends.push(id);
+            self.kinds[id as usize] = Kind::Control;
+        }
         for (sign, spelling, kind) in NOT_ENDS {
             if let (Some(_), Some(id)) = (find(&sign), find(&spelling)) {
                 self.ends.retain(|&end| end != id);
@@ -156,7 +183,7 @@ impl Vocabulary {
     }
 
     /// Panics for an id outside the vocabulary.
-    pub fn spelling(&self, id: u32) -> &str {
+    pub fn spelling(&self, id: u32) -> &[u8] {
         self.spellings.get(id)
     }
 

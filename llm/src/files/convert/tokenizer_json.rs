@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::vocabulary::{AddedToken, Kind, Model, Token, Tokens};
-use crate::{Result, files::unsupported, tokenizer};
+use crate::{Result, files::unsupported, tokenizer::expressions};
 
 #[derive(Deserialize)]
 pub(super) struct TokenizerJson {
@@ -104,17 +104,21 @@ impl TokenizerJson {
         for step in steps(&self.pre_tokenizer) {
             match (step["type"].as_str()?, step["behavior"].as_str(), step["invert"] == true) {
                 ("Digits", ..) if step["individual_digits"] == true => regexes.push(r"\p{N}"),
-                // These patterns match all of any text, so keeping only the matches drops nothing.
-                ("Split", Some("Isolated"), _) | ("Split", Some("Removed"), true) => {
-                    regexes.push(step["pattern"]["Regex"].as_str()?);
+                ("Digits", ..) => regexes.push(r"\p{N}+"),
+                ("Punctuation", Some("Contiguous"), _) => regexes.push(expressions::PUNCTUATION),
+                ("Split", Some("Isolated"), _) => regexes.push(step["pattern"]["Regex"].as_str()?),
+                // Keeping only the matches drops nothing if the pattern ends so, as it covers all.
+                ("Split", Some("Removed"), true) => {
+                    let regex = step["pattern"]["Regex"].as_str()?;
+                    regexes.push(regex.ends_with(r"|\s+").then_some(regex)?);
                 }
                 ("ByteLevel", ..) if step["add_prefix_space"] != true => {
-                    regexes.extend((step["use_regex"] != false).then_some(BYTE_LEVEL_REGEX));
+                    regexes.extend((step["use_regex"] != false).then_some(expressions::GPT2));
                 }
                 _ => return None,
             }
         }
-        tokenizer::pattern_name(&regexes, self.model.ignore_merges)
+        expressions::pattern_name(&regexes, self.model.ignore_merges)
     }
 
     /// SentencePiece merges the pair whose result scores best, so a merge's rank gives that score.
@@ -146,7 +150,3 @@ impl TokenizerJson {
         (Model::SentencePiece { space_prefix }, vocab.into_iter().map(token).collect())
     }
 }
-
-/// The split that a `ByteLevel` step makes by itself: GPT-2's.
-const BYTE_LEVEL_REGEX: &str =
-    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)";

@@ -2,6 +2,7 @@
 //! word cut in the wrong place changes the tokens.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 
 use serde::Deserialize;
 use siskin_ggml::{Gguf, GgufWriter};
@@ -36,8 +37,15 @@ pub struct Recorded {
 #[derive(Deserialize)]
 pub struct Answer {
     pub model: String,
+    /// The names that gave these tokens, separated by spaces.
     pub pre: String,
     pub name: String,
+    /// The vocabulary is the one with SentencePiece's spellings, whatever `model` says.
+    #[serde(default)]
+    pub pieces: bool,
+    /// The lines left out, on which llama.cpp departs from the model's own pattern.
+    #[serde(default)]
+    pub omitted: Vec<usize>,
     /// For all the lines, joined by newlines, with `--no-parse-special`.
     pub plain: Vec<u32>,
     /// For the last line.
@@ -86,10 +94,15 @@ pub fn keys(model: &str, pre: &str, extra: &[(&str, i32)]) -> GgufWriter {
 }
 
 pub fn file(keys: &GgufWriter) -> Gguf {
+    let mut bytes = Vec::new();
+    keys.start(&mut bytes).unwrap().finish().unwrap();
+    open(&bytes)
+}
+
+pub fn open(bytes: &[u8]) -> Gguf {
     let mut file = tempfile::tempfile().unwrap();
-    keys.start(&mut file).unwrap().finish().unwrap();
-    let length = file.metadata().unwrap().len();
-    Gguf::from_file(file, 0, length).unwrap()
+    file.write_all(bytes).unwrap();
+    Gguf::from_file(file, 0, bytes.len() as u64).unwrap()
 }
 
 pub fn load(keys: &GgufWriter) -> Tokenizer {

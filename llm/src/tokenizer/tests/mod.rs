@@ -21,11 +21,21 @@ fn end_spellings(tokenizer: &Tokenizer) -> Vec<&str> {
 fn every_scheme_gives_llama_cpps_tokens() {
     let recorded = recorded();
     for answer in &recorded.answers {
-        let mut keys = keys(&answer.model, &answer.pre, &[]);
-        let tokenizer = load(keys.set("general.name", answer.name.as_str()));
-        let case = [&answer.model, &answer.pre, &answer.name];
-        assert_eq!(plain(&tokenizer, &recorded.lines.join("\n")), answer.plain, "{case:?}");
-        assert_eq!(parsed(&tokenizer, recorded.lines.last().unwrap()), answer.parsed, "{case:?}");
+        let lines =
+            recorded.lines.iter().enumerate().filter(|(at, _)| !answer.omitted.contains(at));
+        let text = Vec::from_iter(lines.map(|(_, line)| line.as_str())).join("\n");
+        for pre in answer.pre.split(' ') {
+            let mut keys = keys(if answer.pieces { "gemma4" } else { &answer.model }, pre, &[]);
+            keys.set("tokenizer.ggml.model", answer.model.as_str());
+            let tokenizer = load(keys.set("general.name", answer.name.as_str()));
+            let case = [&answer.model, pre, &answer.name];
+            assert_eq!(plain(&tokenizer, &text), answer.plain, "{case:?}");
+            assert_eq!(
+                parsed(&tokenizer, recorded.lines.last().unwrap()),
+                answer.parsed,
+                "{case:?}"
+            );
+        }
     }
 }
 
@@ -74,6 +84,73 @@ fn long_runs_decode_back() {
 }
 
 #[test]
+fn steps_that_count_from_the_end_take_long_runs() {
+    for pre in ["afmoe", "deepseek-llm", "jais-2", "superbpe", "tiny_aya"] {
+        let tokenizer = load(&keys("gpt2", pre, &[]));
+        for text in [" ", "7"].map(|unit| unit.repeat(60_000) + "x") {
+            assert!(tokenizer.decode(&plain(&tokenizer, &text)).unwrap() == text, "{pre}");
+        }
+    }
+}
+
+#[test]
+fn plain_characters_are_split_at_spaces_and_decode_back() {
+    let mut keys = keys("gemma4", "whitespace", &[]);
+    let tokenizer = load(keys.set("tokenizer.ggml.model", "gpt2"));
+    let tokens = plain(&tokenizer, "two ▁t");
+    let spellings = Vec::from_iter(tokens.iter().map(|&token| tokenizer.spelling(token).unwrap()));
+    assert_eq!(spellings, ["two", "<0x20>", "▁t"]);
+    assert_eq!(tokenizer.decode(&tokens).unwrap(), "two ▁t");
+}
+
+#[test]
+fn jinas_mask_swallows_the_space_before_it() {
+    for (pre, swallows) in [("jina-v2-code", true), ("gpt-2", false)] {
+        let tokenizer = load(&keys("gpt2", pre, &[("<mask>", 3)]));
+        assert_eq!(parsed(&tokenizer, "a <mask>") == parsed(&tokenizer, "a<mask>"), swallows);
+    }
+}
+
+#[test]
+fn names_and_tokens_need_not_be_utf8() {
+    let mut keys = keys("llama", "", &[("▁~~", 1), ("~", 4), ("<~~>", 4)]);
+    let mut bytes = Vec::new();
+    keys.set("general.name", "Phi-3 ~~").start(&mut bytes).unwrap().finish().unwrap();
+    for at in 0..bytes.len() - 1 {
+        if bytes[at..].starts_with(b"~~") {
+            bytes[at..at + 2].copy_from_slice(b"\xe9\xe4");
+        }
+    }
+    let tokenizer = Tokenizer::from_gguf(&fixtures::open(&bytes)).unwrap();
+    let last = tokenizer.vocabulary_size() as u32 - 1;
+    assert_eq!(tokenizer.token_bytes(last - 2), b" \xe9\xe4");
+    assert_eq!(tokenizer.token_bytes(last), b"<\xe9\xe4>");
+    assert_eq!(tokenizer.spelling(last), Some("\u{fffd}"));
+    let text = "<\u{fffd}\u{fffd}> \u{fffd}\u{fffd}";
+    assert_eq!(tokenizer.decode(&plain(&tokenizer, text)).unwrap(), text);
+    assert_eq!(parsed(&tokenizer, "</s> a"), parsed(&tokenizer, "</s>a"), "the name is read");
+}
+
+#[test]
+fn an_html_tag_is_no_end() {
+    let typed = |kind: i32, eos: u32| {
+        let mut keys = keys("llama", "", &[("<end_of_turn>", 4)]);
+        let mut kinds: Vec<i32> = file(&keys).get("tokenizer.ggml.token_type").unwrap();
+        kinds[EOS as usize] = kind;
+        load(keys.set("tokenizer.ggml.token_type", kinds).set("tokenizer.ggml.eos_token_id", eos))
+    };
+    // Gemma 3 has it as a user-defined token, and Qwen as a normal one.
+    for tokenizer in [typed(4, IM_END), typed(1, IM_END)] {
+        assert_eq!(end_spellings(&tokenizer), ["<|im_end|>", "<end_of_turn>"]);
+        assert_eq!(tokenizer.token_bytes(EOS), b"</s>");
+    }
+    assert!(plain(&typed(4, IM_END), "<s>old</s>").contains(&EOS));
+    for tokenizer in [typed(3, IM_END), typed(1, EOS)] {
+        assert!(tokenizer.is_end(EOS) && tokenizer.is_control(EOS));
+    }
+}
+
+#[test]
 fn merges_never_build_a_control_token() {
     let tokenizer = load(&keys("llama", "", &[("<s", 1)]));
     let tokens = plain(&tokenizer, "<s>");
@@ -100,6 +177,8 @@ fn end_tokens_are_repaired() {
     assert!(phi.is_end(IM_END) && phi.is_control(IM_END) && !phi.is_end(BOS));
     let gpt_oss = with(&[("<|end|>", 3), ("<|return|>", 3)]);
     assert_eq!(end_spellings(&gpt_oss), ["</s>", "<|im_end|>", "<|return|>"]);
+    let solar = with(&[("<|end|>", 3), ("<|flush|>", 3), ("<|calls|>", 3)]);
+    assert_eq!(end_spellings(&solar), ["</s>", "<|im_end|>", "<|flush|>", "<|calls|>"]);
     let gemma4 = with(&[("<|tool_response>", 4)]);
     assert_eq!(end_spellings(&gemma4), ["<|im_end|>", "<|tool_response>"]);
 
