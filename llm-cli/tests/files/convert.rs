@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use safetensors::{Dtype, tensor::TensorView};
 use serde_json::json;
 use siskin_ggml::{Gguf, TensorType};
 
@@ -73,10 +74,33 @@ fn gemma_is_found_inside_a_model_that_sees_images() {
 fn the_output_matrix_is_written_unless_it_is_tied() {
     let folder = Folder::new("llama").tensor("lm_head.weight", &[TOKENS, WIDTH]);
     assert!(folder.convert().tensor_opt("output.weight").is_some());
-    assert!(
-        folder.set("tie_word_embeddings", true).convert().tensor_opt("output.weight").is_none()
-    );
+    let mut tied = folder.set("tie_word_embeddings", true);
+    assert!(tied.convert().tensor_opt("output.weight").is_none());
+    tied.shapes.remove("model.embed_tokens.weight");
+    assert_eq!(values(&tied.convert(), "token_embd.weight"), counting(&[TOKENS, WIDTH]));
     Folder::new("llama").set("tie_word_embeddings", false).assert_refused(&["lm_head", "missing"]);
+}
+
+#[test]
+fn a_trained_head_is_kept_whatever_the_configuration_says() {
+    // More values than are compared at a time, of which only the last differs.
+    let shape = [2100, WIDTH];
+    let mut trained = counting(&shape);
+    *trained.last_mut().unwrap() = -1.0;
+    let head = TensorView::new(Dtype::F32, shape.into(), bytemuck::cast_slice(&trained)).unwrap();
+    let head = safetensors::serialize([("lm_head.weight", head)], None).unwrap();
+    let index = json!({"weight_map": {"lm_head": "head.safetensors", "rest": "rest.safetensors"}});
+
+    for family in ["llama", "qwen3", "gemma3_text", "gpt2"] {
+        let embedding = if family == "gpt2" { "wte.weight" } else { "model.embed_tokens.weight" };
+        let folder = Folder::new(family).set("tie_word_embeddings", true).tensor(embedding, &shape);
+        let rest = folder.contents().remove("model.safetensors").unwrap();
+        let folder = Folder { shards: 0, ..folder }
+            .file("rest.safetensors", rest)
+            .file("head.safetensors", head.clone())
+            .json("model.safetensors.index.json", index.clone());
+        assert!(values(&folder.convert(), "output.weight") == trained, "{family}");
+    }
 }
 
 #[test]
@@ -210,6 +234,14 @@ fn a_folder_given_as_the_model_is_converted_once_for_each_change() {
     assert_eq!(printed(tokenize()), "[3, 2, 3]");
     assert_has(&cached().0, &["tiny-Q8_0.gguf"]);
 
+    let before = cached().0;
+    folder.file("additional_chat_templates/rag.jinja", "new").save(&scratch.path("tiny"));
+    printed(tokenize());
+    let (path, _) = cached();
+    assert_ne!(path, before);
+    fs::write(&path, &fs::read(&path).unwrap()[..200]).unwrap();
+    assert_eq!(printed(tokenize()), "[3, 2, 3]");
+
     printed(scratch.run(&["rm", "tiny"]));
     assert_eq!(printed(scratch.run(&["list"])), "");
     assert!(scratch.path("tiny/model.safetensors").exists());
@@ -217,6 +249,9 @@ fn a_folder_given_as_the_model_is_converted_once_for_each_change() {
     fs::create_dir(scratch.path("ggufs")).unwrap();
     let tokenize = || scratch.run(&["tokenize", "-m", "ggufs", "-p", "ab", "--ids"]);
     printed(scratch.run(&["convert", "tiny", "ggufs/one.gguf"]));
+    for companion in ["mtp-one.gguf", "one-mmproj.gguf", "one.imatrix.gguf"] {
+        fs::write(scratch.path("ggufs").join(companion), "").unwrap();
+    }
     assert_eq!(printed(tokenize()), "[3]");
     printed(scratch.run(&["convert", "tiny", "ggufs/two.gguf"]));
     assert_refused(tokenize(), &["one.gguf, two.gguf"]);

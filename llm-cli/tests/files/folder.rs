@@ -97,6 +97,7 @@ impl Folder {
     pub fn save(&self, path: &Path) {
         fs::create_dir_all(path).unwrap();
         for (name, bytes) in self.contents() {
+            fs::create_dir_all(path.join(&name).parent().unwrap()).unwrap();
             fs::write(path.join(name), bytes).unwrap();
         }
     }

@@ -1,9 +1,13 @@
 //! `convert`, `quantize`, `pull`, `list` and `rm`.
 
+#[cfg(feature = "hub")]
+mod cached;
 mod convert;
 mod folder;
 #[cfg(feature = "hub")]
 mod mock;
+#[cfg(feature = "hub")]
+mod network;
 #[cfg(feature = "hub")]
 mod pull;
 mod quantize;
@@ -34,8 +38,11 @@ impl Scratch {
         let mut words = runner.split_whitespace().chain([env!("CARGO_BIN_EXE_llm-cli")]);
         let mut command = Command::new(words.next().unwrap());
         command.args(words).args(arguments).current_dir(self.0.path());
-        for name in ["HF_TOKEN", "HF_HUB_CACHE", "HF_ENDPOINT"] {
-            command.env_remove(name);
+        for (name, _) in env::vars_os() {
+            let upper = name.to_string_lossy().to_uppercase();
+            if ["HF_", "HUGGING", "_PROXY"].iter().any(|part| upper.contains(part)) {
+                command.env_remove(name);
+            }
         }
         command.env("HF_HOME", self.path("home")).env("HF_HUB_OFFLINE", "1");
         command

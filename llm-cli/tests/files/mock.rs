@@ -80,6 +80,33 @@ impl Mock {
     }
 }
 
+/// A proxy that joins every client to one mock, and notes where it asked to go.
+pub struct Tunnel {
+    pub url: String,
+    targets: Arc<Mutex<Vec<String>>>,
+}
+
+impl Tunnel {
+    pub fn to(mock: &Mock) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let tunnel = Self { url, targets: Arc::default() };
+        let (targets, state) = (tunnel.targets.clone(), mock.state.clone());
+        thread::spawn(move || {
+            for mut stream in listener.incoming().map(Result::unwrap) {
+                targets.lock().unwrap().push(read_request(&stream).path);
+                stream.write_all(b"HTTP/1.1 200 -\r\n\r\n").unwrap();
+                serve(stream, &state);
+            }
+        });
+        tunnel
+    }
+
+    pub fn targets(&self) -> Vec<String> {
+        self.targets.lock().unwrap().clone()
+    }
+}
+
 pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }

@@ -8,50 +8,63 @@ use std::{
     time::Duration,
 };
 
-use siskin_ggml::Gguf;
+use siskin_ggml::{Gguf, GgufWriter, TensorType};
 
 use crate::{
     Scratch, assert_has, assert_refused,
     folder::Folder,
-    mock::{Fault, Mock, sha256},
+    mock::{Fault, Mock},
     printed,
 };
 
-const MODEL: &str = "m-Q4_0.gguf";
+pub const MODEL: &str = "m-Q4_0.gguf";
 
 /// Bytes that differ from file to file and from place to place.
-fn contents(name: &str) -> Vec<u8> {
+pub fn contents(name: &str) -> Vec<u8> {
     (0..500).flat_map(|line| format!("{name} {line}\n").into_bytes()).collect()
 }
 
-fn mock(names: &[&str]) -> Mock {
+/// A real GGUF file, with one tensor of 4 KiB.
+pub fn gguf(keys: &[(&str, &str)], tensor: &str) -> Vec<u8> {
+    let (mut writer, mut bytes) = (GgufWriter::new(), Vec::new());
+    for &(key, value) in keys {
+        writer.set(key, value);
+    }
+    writer.add_tensor(tensor, &[1024], TensorType::F32).unwrap();
+    let mut data = writer.start(&mut bytes).unwrap();
+    data.write(&contents("weights")[..4096]).unwrap();
+    data.finish().unwrap();
+    bytes
+}
+
+pub fn mock(names: &[&str]) -> Mock {
     Mock::new(names.iter().map(|&name| (name, contents(name))))
 }
 
 impl Scratch {
-    fn pull_command(&self, hub: &Mock, tag: &str) -> Command {
+    pub fn pull_command(&self, hub: &Mock, tag: &str) -> Command {
         let mut command = self.command(&["pull", &format!("hf:owner/repo{tag}")]);
-        command.env("HF_ENDPOINT", &hub.url).env("HF_HUB_OFFLINE", "0").env("NO_PROXY", "*");
+        command.env("HF_ENDPOINT", &hub.url).env("HF_HUB_OFFLINE", "0");
         command
     }
 
-    fn pull(&self, hub: &Mock, tag: &str) -> Output {
+    pub fn pull(&self, hub: &Mock, tag: &str) -> Output {
         self.pull_command(hub, tag).output().unwrap()
     }
 
     #[track_caller]
-    fn assert_pulls(&self, hub: &Mock, tag: &str, name: &str) {
+    pub fn assert_pulls(&self, hub: &Mock, tag: &str, name: &str) {
         assert!(fs::read(printed(self.pull(hub, tag))).unwrap() == contents(name), "not {name}");
     }
 
     #[track_caller]
-    fn assert_has_no_model(&self) {
+    pub fn assert_has_no_model(&self) {
         assert!(!self.files().iter().any(|name| name.ends_with(".gguf")), "{:?}", self.files());
         assert_eq!(printed(self.run(&["list"])), "");
     }
 }
 
-fn offsets(hub: &Mock) -> Vec<usize> {
+pub fn offsets(hub: &Mock) -> Vec<usize> {
     hub.downloads().into_iter().map(|(_, offset)| offset).collect()
 }
 
@@ -130,14 +143,15 @@ fn a_model_that_cannot_be_converted_costs_no_weights() {
 #[test]
 fn refusals_say_what_to_do() {
     let status = |status, headers: &str| Fault::Status(status, headers.into());
-    let cases: [(Vec<Fault>, &[&str]); 6] = [
+    let cases: [(Vec<Fault>, &[&str]); 7] = [
         (vec![status(401, "")], &["401", "check the name", "HF_TOKEN"]),
         (
             vec![Fault::None, status(403, "X-Error-Code: GatedRepo\r\n")],
             &["gated", "accept its terms"],
         ),
         (vec![status(404, "")], &["404", "check the name"]),
-        (vec![status(429, "")], &["429", "wait"]),
+        (vec![status(429, "Retry-After: 0\r\n"); 6], &["429", "wait"]),
+        (vec![status(429, "Retry-After: 86400\r\n")], &["429", "wait"]),
         (vec![status(503, ""); 3], &["503", "later"]),
         (vec![Fault::WebPage], &["list of files", "sign in"]),
     ];
@@ -209,33 +223,66 @@ fn a_second_pull_waits_and_takes_over_from_one_that_is_killed() {
 }
 
 #[test]
-fn the_token_goes_to_the_hub_and_not_where_it_redirects() {
-    let (scratch, hub, store) = (Scratch::new(), mock(&[MODEL]), mock(&[MODEL]));
-    let elsewhere = store.url.replace("127.0.0.1", "localhost");
-    let location = format!("Location: {elsewhere}/owner/repo/resolve/main/{MODEL}\r\n");
-    let redirect = Fault::Status(302, location);
-    hub.spoil_downloads([redirect.clone(), redirect]);
-    store.state().faults.push_back(Fault::Cut(100));
-    printed(scratch.pull_command(&hub, "").env("HF_TOKEN", "made-up\n").output().unwrap());
-
-    let signed = |mock: &Mock| {
-        Vec::from_iter(mock.state().requests.iter().map(|it| it.authorization.clone()))
-    };
-    assert_eq!(signed(&hub), vec![Some("Bearer made-up".into()); 3]);
-    assert_eq!(signed(&store), [None, None]);
-    assert_eq!(offsets(&store), [0, 100]);
+fn a_name_that_needed_the_listing_is_remembered() {
+    let names = ["Q8_0/m.gguf", "UD-Q4_K_XL/m.gguf", "MTP/m-F16.gguf", "m-F16.gguf"];
+    let cases = [
+        (":Q8_0", names[0]),
+        (":Q8_0/m.gguf", names[0]),
+        (":Q4_K_XL", names[1]),
+        ("", names[1]),
+        (":MTP/m-F16.gguf", names[2]),
+        (":m-F16.gguf", names[3]),
+    ];
+    let (scratch, hub) = (Scratch::new(), mock(&names));
+    cases.iter().for_each(|(tag, name)| scratch.assert_pulls(&hub, tag, name));
+    assert_eq!(hub.downloads().len(), 4);
+    cases.iter().for_each(|(tag, name)| scratch.assert_pulls(&hub, tag, name));
+    assert!(hub.state().requests.is_empty());
 }
 
 #[test]
-fn a_file_in_the_cache_of_the_hubs_own_tools_is_not_fetched_or_harmed() {
-    let (good, hub) = (contents(MODEL), mock(&[MODEL]));
-    for (bytes, downloads) in [(good.clone(), 0), (vec![0; good.len()], 1)] {
+fn a_companion_with_a_models_name_is_known_by_its_header() {
+    let cases = [
+        (gguf(&[("general.architecture", "clip")], "v.blk.0.ffn_up.weight"), "projector"),
+        (gguf(&[("general.type", "imatrix")], "blk.0.ffn_up.weight.counts"), "importance matrix"),
+        (gguf(&[("general.architecture", "eagle3")], "blk.0.ffn_up.weight"), "draft head"),
+        (gguf(&[], "blk.40.nextn.eh_proj.weight"), "draft head"),
+    ];
+    for (bytes, what) in cases {
         let scratch = Scratch::new();
-        let blobs = scratch.path("home/hub/models--owner--repo/blobs");
-        fs::create_dir_all(&blobs).unwrap();
-        fs::write(blobs.join(sha256(&good)), &bytes).unwrap();
-        scratch.assert_pulls(&hub, "", MODEL);
-        assert_eq!(hub.downloads().len(), downloads);
-        assert_eq!(fs::read(blobs.join(sha256(&good))).unwrap(), bytes);
+        assert_refused(scratch.pull(&Mock::new([(MODEL, bytes)]), ""), &[MODEL, what]);
+        scratch.assert_has_no_model();
     }
+}
+
+#[test]
+fn further_templates_are_fetched_for_a_conversion() {
+    let folder = Folder::new("llama").file("additional_chat_templates/tool_use.jinja", "tools");
+    let (scratch, hub) = (Scratch::new(), Mock::new(folder.contents()));
+    let file = Gguf::open(printed(scratch.pull(&hub, ""))).unwrap();
+    assert_eq!(file.get::<&str>("tokenizer.chat_template.tool_use").unwrap(), "tools");
+}
+
+#[test]
+fn a_web_address_gets_the_name_to_write() {
+    let cases = [
+        ("hf.co/owner/repo", "write hf:owner/repo\n"),
+        ("hf.co/owner/repo:Q4_0", "write hf:owner/repo:Q4_0"),
+        ("hf:hf.co/owner/repo", "write hf:owner/repo\n"),
+        ("hf://owner/repo", "write hf:owner/repo\n"),
+        ("https://huggingface.co/owner/repo/tree/main", "write hf:owner/repo\n"),
+        (
+            "https://hf.co/owner/repo/resolve/main/a/m%2B.gguf?download=true",
+            "hf:owner/repo:a/m+.gguf",
+        ),
+        ("www.huggingface.co/owner/repo/blob/old/m.gguf", "main branch"),
+        ("hf.co/owner", "write hf:OWNER/REPO"),
+    ];
+    let scratch = Scratch::new();
+    for (address, advice) in cases {
+        assert_refused(scratch.run(&["pull", address]), &[advice]);
+        assert_refused(scratch.run(&["inspect", address]), &[advice]);
+    }
+    Folder::new("llama").save(&scratch.path("hf.co/owner/repo"));
+    printed(scratch.run(&["inspect", "hf.co/owner/repo"]));
 }

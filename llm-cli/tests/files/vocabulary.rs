@@ -52,18 +52,24 @@ fn split_patterns_are_recognised_or_refused() {
         )
     };
     let split =
-        |regex| json!({"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated"});
+        |regex: &str| json!({"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated"});
     let qwen = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+    let bloom = r" ?[^(\s|.,!?…。，、।۔،)]+";
     let digits = json!({"type": "Digits", "individual_digits": true});
     let known = [
         (Folder::new("gpt2"), "gpt-2"),
         (after(digits, true), "smollm"),
         (after(split(qwen), false), "qwen2"),
+        (after(split(&qwen.replace(r"\r\n", "\r\n")), false), "qwen2"),
+        (after(split(bloom), false), "bloom"),
     ];
     for (folder, name) in known {
         assert_eq!(key::<&str>(&folder.convert(), "pre"), name);
     }
     after(split("[xyz]+"), false).assert_refused(&["tokenizer.json", "splitting", "[xyz]+"]);
+    let mut dropping = split(bloom);
+    (dropping["behavior"], dropping["invert"]) = ("Removed".into(), true.into());
+    after(dropping, false).assert_refused(&["splitting"]);
     with_tokenizer(json!({"normalizer": {"type": "Lowercase"}})).assert_refused(&["Lowercase"]);
     Folder { tokenizer: Value::Null, ..Folder::new("llama") }
         .assert_refused(&["neither tokenizer"]);
@@ -115,6 +121,7 @@ fn chat_templates_come_from_each_of_their_places() {
         Folder::new("llama").json("tokenizer_config.json", json!({"chat_template": template}))
     };
     let named = json!([{"name": "default", "template": "usual"}, {"name": "tool_use", "template": "tools"}]);
+    let further = |folder: Folder| folder.file("additional_chat_templates/tool-use.jinja", "apart");
     let cases = [
         (stated(json!("old")), "", "old"),
         (stated(json!("old")).file("chat_template.jinja", "new"), "", "new"),
@@ -125,9 +132,23 @@ fn chat_templates_come_from_each_of_their_places() {
         ),
         (stated(named.clone()), "", "usual"),
         (stated(named), ".tool_use", "tools"),
+        (stated(json!({"default": "usual", "rag": "cite"})), ".rag", "cite"),
+        (further(stated(json!("old"))), "", "old"),
+        (further(stated(json!("old")).file("chat_template.jinja", "new")), ".tool_use", "apart"),
     ];
     for (folder, name, expected) in cases {
         let key = format!("tokenizer.chat_template{name}");
         assert_eq!(folder.convert().get::<&str>(&key).unwrap(), expected);
     }
+}
+
+#[test]
+fn suppressed_tokens_are_kept_in_the_type_that_llama_cpp_reads() {
+    let listing =
+        |ids| Folder::new("llama").json("generation_config.json", json!({"suppress_tokens": ids}));
+    let file = listing(json!([4, 1])).convert();
+    assert_eq!(key::<Vec<u32>>(&file, "suppress_tokens"), [4, 1]);
+    assert_eq!(key::<&siskin_ggml::Value>(&file, "suppress_tokens").type_name(), "[i32]");
+    assert!(!listing(Value::Null).convert().contains("tokenizer.ggml.suppress_tokens"));
+    listing(json!(["a"])).assert_refused(&["generation_config.json", "suppress_tokens"]);
 }

@@ -3,6 +3,7 @@
 //! ```text
 //! hf/OWNER/REPO/TYPE/NAME.gguf        a model from the hub, or its shards
 //! hf/OWNER/REPO/.default              the TYPE that is meant when none is given
+//! hf/OWNER/REPO/.as-NAME              the TYPE that another name was found to mean
 //! folders/NAME-HASH/STAMP/NAME.gguf   a converted folder
 //! folders/NAME-HASH/source            that folder's path
 //! locks/
@@ -11,17 +12,15 @@
 //! A model is prepared in a folder whose name ends in `.partial`, which is renamed when all is there.
 
 use std::{
-    env, fs, io,
+    fs, io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use fs4::{FileExt, TryLockError};
-
 use super::{
-    AtPath, FileOptions, Stage,
-    names::{self, HubName},
-    unfinished::UNFINISHED,
+    AtPath,
+    environment::hugging_face_home,
+    names::HubName,
+    shelf::{Shelf, check_whole},
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -56,21 +55,6 @@ impl CachedModel {
     }
 }
 
-/// A variable of the environment, unless it is empty.
-pub(crate) fn variable(name: &str) -> Option<std::ffi::OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
-}
-
-/// The folder that Hugging Face's own tools use.
-pub(crate) fn hugging_face_home() -> Result<PathBuf> {
-    let caches = || variable("XDG_CACHE_HOME").map(PathBuf::from);
-    let caches = || caches().or_else(|| Some(env::home_dir()?.join(".cache")));
-    let home = variable("HF_HOME").map(PathBuf::from);
-    home.or_else(|| Some(caches()?.join("huggingface"))).ok_or_else(|| {
-        Error::new(ErrorKind::Io, "there is no home folder to keep models in; set HF_HOME")
-    })
-}
-
 impl Cache {
     /// A cache in `root`, which is made when it is first needed.
     pub fn new(root: impl Into<PathBuf>) -> Self {
@@ -87,11 +71,15 @@ impl Cache {
         &self.root
     }
 
-    /// Every whole model, by name.
+    /// Every whole model, by name. One that has been cut short is left out, with a warning.
     pub fn list(&self) -> Result<Vec<CachedModel>> {
         let mut models = Vec::new();
         for (name, shelf) in self.shelves()? {
             for (tag, path) in shelf.models()? {
+                if let Err(error) = check_whole(&path) {
+                    log::warn!("{error}");
+                    continue;
+                }
                 let files = entries(&shelf.path.join(&tag))?.into_iter();
                 let size = files.filter_map(|(_, file)| Some(file.metadata().ok()?.len())).sum();
                 let from_hub = name.starts_with("hf:");
@@ -136,7 +124,7 @@ impl Cache {
 
     pub(super) fn shelf(&self, parts: &[&str]) -> Shelf {
         let path = parts.iter().fold(self.root.clone(), |path, part| path.join(part));
-        Shelf { path, lock: self.root.join("locks").join(parts.join("+")) }
+        Shelf::new(path, self.root.join("locks").join(parts.join("+")))
     }
 
     fn shelves(&self) -> Result<Vec<(String, Shelf)>> {
@@ -155,90 +143,8 @@ impl Cache {
     }
 }
 
-/// The models that come from one repository or folder, each under a tag.
-pub(crate) struct Shelf {
-    pub(super) path: PathBuf,
-    lock: PathBuf,
-}
-
-impl Shelf {
-    /// The tag and the file of each whole model.
-    pub fn models(&self) -> Result<Vec<(String, PathBuf)>> {
-        let mut models = Vec::new();
-        for (tag, folder) in entries(&self.path)? {
-            let files = entries(&folder)?;
-            let first = files.into_iter().find(|(name, _)| name.ends_with(".gguf"));
-            models
-                .extend(first.filter(|_| !tag.ends_with(UNFINISHED)).map(|(_, file)| (tag, file)));
-        }
-        Ok(models)
-    }
-
-    /// The model that has this tag, or whose file has this name.
-    pub fn find(&self, wanted: &str) -> Result<Option<(String, PathBuf)>> {
-        let stem = names::model_stem(wanted).map_or(wanted, |(stem, _)| stem);
-        Ok(self.models()?.into_iter().find(|(tag, file)| {
-            let name = file.file_name().unwrap_or_default().to_string_lossy();
-            tag.eq_ignore_ascii_case(wanted)
-                || names::model_stem(&name).is_some_and(|own| own.0.eq_ignore_ascii_case(stem))
-        }))
-    }
-
-    pub fn note(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.path.join(name)).ok()
-    }
-
-    pub fn set_note(&self, name: &str, text: &str) -> Result<()> {
-        let path = self.path.join(name);
-        fs::create_dir_all(&self.path).and_then(|()| fs::write(&path, text)).at(&path)
-    }
-
-    /// The model with this tag. If it is absent, `fill` puts it in the folder that it is given,
-    /// where it may find what an earlier try left.
-    pub fn get_or_make(
-        &self,
-        tag: &str,
-        options: &FileOptions,
-        fill: impl FnOnce(&Path) -> Result<()>,
-    ) -> Result<PathBuf> {
-        let _lock = loop {
-            if let Some(lock) = self.try_lock()? {
-                break lock;
-            }
-            options.report(Stage::Waiting, tag, 0, 0)?;
-            std::thread::sleep(Duration::from_millis(100));
-        };
-        if let Some((_, model)) = self.find(tag)? {
-            return Ok(model);
-        }
-        let (staging, place) = (self.path.join(format!("{tag}{UNFINISHED}")), self.path.join(tag));
-        fs::create_dir_all(&staging).at(&staging)?;
-        for (name, path) in entries(&staging)? {
-            if name.ends_with(UNFINISHED) {
-                fs::remove_file(&path).at(&path)?; // From a conversion that was killed.
-            }
-        }
-        fill(&staging)?;
-        if place.exists() {
-            fs::remove_dir_all(&place).at(&place)?; // Its model was deleted by hand.
-        }
-        fs::rename(&staging, &place).at(&place)?;
-        let made = self.find(tag)?.map(|(_, model)| model);
-        made.ok_or_else(|| Error::new(ErrorKind::Io, "the model was deleted")).at(&place)
-    }
-
-    /// The system frees a lock when its process ends, however that happens.
-    fn try_lock(&self) -> Result<Option<fs::File>> {
-        self.lock.parent().map_or(Ok(()), |folder| fs::create_dir_all(folder).at(folder))?;
-        let file = fs::File::options().create(true).append(true).read(true).open(&self.lock);
-        let file = file.at(&self.lock)?;
-        // A file system without locks is used unlocked.
-        Ok((!matches!(FileExt::try_lock(&file), Err(TryLockError::WouldBlock))).then_some(file))
-    }
-}
-
 /// The names and paths in a folder, in order. What is absent or a file has none.
-pub(super) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
+pub(crate) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
     if !folder.is_dir() {
         return Ok(Vec::new());
     }

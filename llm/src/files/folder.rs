@@ -9,8 +9,10 @@ use std::{
 use super::{
     AtPath, Cache, FileOptions, FileType,
     cache::entries,
+    companions,
     convert::{self, Conversion},
     invalid, names,
+    shelf::check_whole,
 };
 use crate::Result;
 
@@ -26,7 +28,9 @@ impl Cache {
         let folder = folder.as_ref();
         let files = entries(folder)?;
         let ggufs = names::models(files.iter().map(|(name, _)| name.as_str()));
-        let firsts: Vec<_> = ggufs.values().map(|shards| shards[0]).collect();
+        let stems = Vec::from_iter(ggufs.keys().copied());
+        let models = ggufs.iter().filter(|(stem, _)| companions::is_model(stem, &stems));
+        let firsts: Vec<_> = models.map(|(_, shards)| shards[0]).collect();
         match firsts[..] {
             _ if convert::has_weights(folder) => self.convert_once(folder, file_type, options),
             [] => self.convert_once(folder, file_type, options),
@@ -54,14 +58,16 @@ impl Cache {
                 fs::metadata(&path).map(|status| (status.len(), status.modified().ok())).ok()
             })
             .collect();
-        let stamp = format!("{file_type}-{}", digest(state));
-        if let Some((_, model)) = shelf.find(&stamp)? {
+        let stamp = format!("{file_type}-{}", digest((convert::REVISION, state)));
+        if let Some((_, model)) = shelf.find(&stamp)?
+            && check_whole(&model).is_ok()
+        {
             return Ok(model);
         }
 
         // Read before anything is made, so that a folder with no model leaves nothing behind.
         let conversion = Conversion::read(folder, &name)?;
-        shelf.get_or_make(&stamp, options, |staging| {
+        shelf.get_or_make(&stamp, options, check_whole, |staging| {
             shelf.set_note("source", &source.display().to_string())?;
             for (_, outdated) in entries(&shelf.path)? {
                 if outdated.is_dir() && outdated != staging {

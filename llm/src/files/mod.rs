@@ -11,7 +11,9 @@
 //! ```
 
 pub(crate) mod cache;
+pub(crate) mod companions;
 pub(crate) mod convert;
+pub(crate) mod environment;
 mod file_type;
 mod folder;
 mod mix;
@@ -19,6 +21,7 @@ pub(crate) mod names;
 mod options;
 mod output;
 mod quantize;
+pub(crate) mod shelf;
 mod unfinished;
 
 use std::path::Path;

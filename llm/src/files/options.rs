@@ -47,6 +47,10 @@ impl FileOptions {
         if let Some(observer) = &self.observer {
             observer(&Progress::new(stage, name, done, total));
         }
+        self.check_cancel()
+    }
+
+    pub(crate) fn check_cancel(&self) -> Result<()> {
         if self.cancel.is_cancelled() {
             return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
         }

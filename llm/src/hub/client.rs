@@ -1,23 +1,30 @@
 //! Requests to the hub, and its refusals put into words.
 
-use std::{path::PathBuf, time::Duration};
+use std::{env, time::Duration};
 
+use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use ureq::{
     Agent, Body,
-    config::RedirectAuthHeaders,
-    http::Response,
+    http::{Response, Uri},
     tls::{RootCerts, TlsConfig},
 };
 
-use super::Hub;
-use crate::{Error, ErrorKind, Result, files::names::HubName};
+use super::{
+    Hub, proxy,
+    retry::{Failure, asked_wait, retry},
+};
+use crate::{
+    Error, ErrorKind, Result,
+    files::{FileOptions, names::HubName},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const STALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// A page lists a thousand files.
 const MAX_PAGES: usize = 20;
+const MAX_REDIRECTS: usize = 10;
 
 /// An entry in a repository's listing.
 #[derive(Deserialize)]
@@ -45,63 +52,29 @@ impl RemoteFile {
     }
 }
 
-/// Why a request failed, and whether that is worth another try.
-pub(super) enum Failure {
-    Passing(Error),
-    Lasting(Error),
-}
-
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Lasting(error.into())
-    }
-}
-
 pub(super) fn network(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Network, message)
 }
 
-/// Tries until `attempt` succeeds, fails for good, or has failed three times with no new record in
-/// the progress that it reports.
-pub(super) fn retry<T>(
-    mut attempt: impl FnMut(&mut u64) -> std::result::Result<T, Failure>,
-) -> Result<T> {
-    let (mut record, mut failures) = (0, 0);
-    loop {
-        let mut reached = 0;
-        let error = match attempt(&mut reached) {
-            Ok(value) => return Ok(value),
-            Err(Failure::Lasting(error)) => return Err(error),
-            Err(Failure::Passing(error)) => error,
-        };
-        failures = if reached > record { 0 } else { failures + 1 };
-        record = record.max(reached);
-        if failures == 3 {
-            return Err(error);
-        }
-        log::warn!("{error}; trying again");
-        std::thread::sleep(Duration::from_millis(50 << (2 * failures)));
-    }
-}
-
 /// Speaks to one repository.
 pub(super) struct Client<'a> {
-    hub: &'a Hub,
+    pub hub: &'a Hub,
     pub name: &'a HubName,
+    pub options: &'a FileOptions,
     agent: Agent,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(hub: &'a Hub, name: &'a HubName) -> Self {
+    pub fn new(hub: &'a Hub, name: &'a HubName, options: &'a FileOptions) -> Self {
         let config = Agent::config_builder()
             .user_agent(concat!("siskin/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .max_redirects(0)
             .timeout_resolve(Some(CONNECT_TIMEOUT))
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(STALL_TIMEOUT))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
-        Self { hub, name, agent: config.build().new_agent() }
+        Self { hub, name, options, agent: config.build().new_agent() }
     }
 
     /// Every file on the main branch.
@@ -110,7 +83,7 @@ impl<'a> Client<'a> {
         let (mut files, mut query) = (Vec::new(), "recursive=true".to_owned());
         for _ in 0..MAX_PAGES {
             let route = format!("api/models/{owner}/{repository}/tree/main?{query}");
-            let (page, next) = retry(|_| {
+            let (page, next) = retry(self.options, |_| {
                 let mut response = self.get(&route, 0)?;
                 let page =
                     response.body_mut().read_to_vec().map_err(|error| self.unreachable(error))?;
@@ -145,24 +118,30 @@ impl<'a> Client<'a> {
         self.get(&format!("{owner}/{repository}/resolve/main/{path}"), offset)
     }
 
-    /// Where Hugging Face's own tools would have put this file.
-    pub fn shared_copy(&self, file: &RemoteFile) -> Option<PathBuf> {
-        let HubName { owner, repository, .. } = self.name;
-        let folder = self.hub.shared_cache.as_ref()?.join(format!("models--{owner}--{repository}"));
-        let is_hash = file.hash().bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_hash.then(|| folder.join("blobs").join(file.hash()))
-    }
-
+    /// Redirects are followed here, since each address may need another proxy.
     fn get(&self, route: &str, offset: u64) -> std::result::Result<Response<Body>, Failure> {
-        let mut request = self.agent.get(format!("{}/{route}", self.hub.endpoint));
-        if let Some(token) = &self.hub.token {
-            request = request.header("Authorization", format!("Bearer {token}"));
+        let parse = |url: String| url.parse::<Uri>().map_err(|_| self.unusable());
+        let first = parse(format!("{}/{route}", self.hub.endpoint))?;
+        let mut address = first.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let proxy = proxy::for_address(&address, |name| env::var(name).ok())?;
+            let mut request = self.agent.get(&address).config().proxy(proxy).build();
+            if let Some(token) = self.hub.token.as_ref().filter(|_| is_trusted(&address, &first)) {
+                request = request.header("Authorization", format!("Bearer {token}"));
+            }
+            if offset > 0 {
+                request = request.header("Range", format!("bytes={offset}-"));
+            }
+            let response = request.call().map_err(|error| self.unreachable(error))?;
+            match response.headers().get("location").and_then(|location| location.to_str().ok()) {
+                _ if response.status().is_success() => return Ok(response),
+                Some(location) if response.status().is_redirection() => {
+                    address = parse(resolve(&address, location))?;
+                }
+                _ => return Err(self.refusal(&response)),
+            }
         }
-        if offset > 0 {
-            request = request.header("Range", format!("bytes={offset}-"));
-        }
-        let response = request.call().map_err(|error| self.unreachable(error))?;
-        if response.status().is_success() { Ok(response) } else { Err(self.refusal(&response)) }
+        Err(network(format!("{} redirects without end; check HF_ENDPOINT", self.host())).into())
     }
 
     /// The endpoint without any password in it.
@@ -170,15 +149,20 @@ impl<'a> Client<'a> {
         self.hub.endpoint.rsplit('@').next().unwrap_or_default()
     }
 
+    fn unusable(&self) -> Failure {
+        Failure::Lasting(network(format!(
+            "cannot make a request to {}; check that HF_ENDPOINT starts with https:// and that \
+             HF_TOKEN holds only the token",
+            self.host()
+        )))
+    }
+
     fn unreachable(&self, error: ureq::Error) -> Failure {
-        let host = self.host();
         match error {
-            ureq::Error::Http(_) | ureq::Error::BadUri(_) => Failure::Lasting(network(format!(
-                "cannot make a request to {host}; check that HF_ENDPOINT starts with https:// and \
-                 that HF_TOKEN holds only the token"
-            ))),
+            ureq::Error::Http(_) | ureq::Error::BadUri(_) => self.unusable(),
             error => Failure::Passing(network(format!(
-                "cannot reach {host}: {error}; check the network"
+                "cannot reach {}: {error}; check the network",
+                self.host()
             ))),
         }
     }
@@ -201,11 +185,34 @@ impl<'a> Client<'a> {
                 "check the name, and that HF_TOKEN is valid and may read the model"
             }
             (404, _) => "check the name",
-            (429, _) => "wait a few minutes and try again",
+            (429, _) => "there were too many requests, so wait a while",
             _ => "try again later",
         };
         let error = network(format!("{host} answered {status}: {advice}"));
-        if status.is_server_error() { Failure::Passing(error) } else { Failure::Lasting(error) }
+        match (status.as_u16(), asked_wait(response.headers(), Timestamp::now())) {
+            (429, wait) | (503, wait @ Some(_)) => Failure::Limited(error, wait),
+            (408 | 500.., _) => Failure::Passing(error),
+            _ => Failure::Lasting(error),
+        }
+    }
+}
+
+/// Whether the token may go to an address: on the endpoint's host, and no less securely.
+fn is_trusted(address: &Uri, endpoint: &Uri) -> bool {
+    address.host() == endpoint.host()
+        && (address.scheme() == endpoint.scheme() || address.scheme_str() == Some("https"))
+}
+
+/// Where a redirect from `base` leads.
+fn resolve(base: &Uri, location: &str) -> String {
+    let scheme = base.scheme_str().unwrap_or_default();
+    let authority = base.authority().map_or("", |authority| authority.as_str());
+    let folder = base.path().rsplit_once('/').unwrap_or_default().0;
+    match location.split('/').next().unwrap_or_default() {
+        "" if location.starts_with("//") => format!("{scheme}:{location}"),
+        "" => format!("{scheme}://{authority}{location}"),
+        first if first.ends_with(':') => location.into(),
+        _ => format!("{scheme}://{authority}{folder}/{location}"),
     }
 }
 

@@ -10,27 +10,28 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256, digest::DynDigest};
 use ureq::http::StatusCode;
 
-use super::client::{Client, Failure, RemoteFile, network, retry};
+use super::{
+    client::{Client, RemoteFile, network},
+    retry::{Failure, retry},
+};
 use crate::{
     Result,
     files::{AtPath, FileOptions, Stage, names::base_name},
 };
 
 impl Client<'_> {
-    pub fn download(&self, file: &RemoteFile, path: &Path, options: &FileOptions) -> Result<()> {
-        let part = &path.with_added_extension("part");
+    pub fn download(&self, file: &RemoteFile, path: &Path) -> Result<()> {
+        let (part, options) = (&path.with_added_extension("part"), self.options);
         // A whole file from an earlier try, or from another tool, is checked like any other.
         if path.exists() {
             fs::rename(path, part).at(path)?;
-        } else if let Some(copy) =
-            self.shared_copy(file).filter(|copy| size(copy) == Some(file.size))
-        {
+        } else if let Some(copy) = self.hub.shared(self.name).and_then(|it| it.copy_of(file)) {
             // Not a link, through which the original could be written. What fails to come is fetched.
             let _ = fs::copy(copy, part);
         }
         let mut transfer = Transfer { file, part, options, hasher: hasher(file), done: 0 };
         transfer.hash_existing()?;
-        retry(|reached| {
+        retry(options, |reached| {
             let outcome = transfer.complete(self);
             *reached = transfer.done;
             outcome
@@ -38,10 +39,6 @@ impl Client<'_> {
         .map_err(|error| error.about(base_name(&file.path)))?;
         fs::rename(part, path).at(path)
     }
-}
-
-fn size(path: &Path) -> Option<u64> {
-    Some(fs::metadata(path).ok()?.len())
 }
 
 fn hasher(file: &RemoteFile) -> Box<dyn DynDigest> {

@@ -7,31 +7,29 @@
 //! # Ok::<(), siskin_llm::Error>(())
 //! ```
 
+mod address;
 mod client;
 mod download;
 mod offer;
+mod proxy;
+mod pull;
+mod retry;
+mod shared;
 
 use std::{
-    fmt, fs,
+    fmt, fs, io,
     path::{Path, PathBuf},
 };
 
-use self::{
-    client::{Client, RemoteFile},
-    offer::{Offer, Source},
-};
+use self::{client::Client, shared::SharedCache};
 use crate::{
-    Error, ErrorKind, Result,
+    Result,
     files::{
-        AtPath, Cache, FileOptions, FileType,
-        cache::{Shelf, hugging_face_home, variable},
-        convert::{self, Conversion},
-        names::{HubName, base_name},
+        Cache, FileOptions,
+        environment::{hugging_face_home, path_variable, variable},
+        names::HubName,
     },
 };
-
-/// The note on a shelf that says which tag a name without one means.
-const DEFAULT_TAG: &str = ".default";
 
 /// A hub, and the cache that its models go to.
 #[derive(Clone)]
@@ -52,18 +50,22 @@ impl Hub {
     }
 
     /// The hub as Hugging Face's own tools would find it, from `HF_HOME`, `HF_ENDPOINT`,
-    /// `HF_HUB_OFFLINE` and `HF_TOKEN` or the saved login. Files in their cache are not fetched again.
+    /// `HF_HUB_OFFLINE`, `HF_TOKEN` or the saved login, and their other variables. Files in their
+    /// cache are not fetched again.
     pub fn from_env() -> Result<Self> {
-        let text = |name| variable(name).map(|value| value.to_string_lossy().into_owned());
         let home = hugging_face_home()?;
-        let is_on = |value: String| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase());
-        let mut hub =
-            Self::new(Cache::from_env()?).offline(text("HF_HUB_OFFLINE").is_some_and(is_on));
-        hub.shared_cache = Some(variable("HF_HUB_CACHE").map_or(home.join("hub"), PathBuf::from));
-        if let Some(endpoint) = text("HF_ENDPOINT") {
+        let offline = is_on(&["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"]);
+        let mut hub = Self::new(Cache::from_env()?).offline(offline);
+        let shared = ["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"].into_iter().find_map(path_variable);
+        hub.shared_cache = Some(shared.unwrap_or_else(|| home.join("hub")));
+        if let Some(endpoint) = first_of(&["HF_ENDPOINT"]) {
             hub = hub.endpoint(&endpoint);
         }
-        let token = text("HF_TOKEN").or_else(|| fs::read_to_string(home.join("token")).ok());
+        if is_on(&["HF_HUB_DISABLE_IMPLICIT_TOKEN"]) {
+            return Ok(hub);
+        }
+        let token =
+            first_of(&["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"]).or_else(|| saved_token(&home));
         Ok(hub.token(&token.unwrap_or_default()))
     }
 
@@ -87,45 +89,18 @@ impl Hub {
 
     /// The GGUF file for `hf:OWNER/REPO[:TYPE]`, or its first shard. A cached one needs no network.
     ///
-    /// `TYPE` picks one of the repository's GGUF files, by its type or its name; the default is
+    /// `TYPE` picks one of the repository's GGUF models, by its type or its name; the default is
     /// `Q4_K_M`, or the nearest that there is. Where there is no such file, the safetensors are
     /// converted, by default to `Q8_0`. Every file is checked against its hash, and a download that
-    /// was interrupted goes on from where it stopped.
+    /// was interrupted, or a cached file that was cut, goes on from where it stops.
     pub fn pull(&self, name: &str, options: &FileOptions) -> Result<PathBuf> {
+        address::refuse(name)?;
         let name: HubName = name.parse()?;
-        let shelf = self.cache.repository(&name);
-        let tag =
-            name.tag.as_deref().map(offer::usual_spelling).or_else(|| shelf.note(DEFAULT_TAG));
-        match tag.map(|tag| shelf.find(&tag)).transpose()?.flatten() {
-            Some((_, model)) => Ok(model),
-            None => self.fetch(&name, &shelf, options).map_err(|error| error.about(&name)),
-        }
+        Client::new(self, &name, options).pull().map_err(|error| error.about(&name))
     }
 
-    fn fetch(&self, name: &HubName, shelf: &Shelf, options: &FileOptions) -> Result<PathBuf> {
-        let client = Client::new(self, name);
-        let listing = match self.offline {
-            true => {
-                Err(Error::new(ErrorKind::Network, "it is not cached, and the hub is set offline"))
-            }
-            false => client.list(),
-        };
-        let listing = listing.map_err(|error| mention_cached(error, shelf))?;
-        let offer = Offer::new(&listing);
-        let (tag, source) = offer.choose(name.tag.as_deref())?;
-
-        let model = shelf.get_or_make(&tag, options, |staging| match source {
-            Source::Gguf(files) => files.iter().try_for_each(|file| {
-                client.download(file, &staging.join(base_name(&file.path)), options)
-            }),
-            Source::Safetensors(file_type) => {
-                download_and_convert(&client, &offer, staging, file_type, options)
-            }
-        })?;
-        if let Ok((default, _)) = offer.choose(None) {
-            shelf.set_note(DEFAULT_TAG, &default)?;
-        }
-        Ok(model)
+    fn shared(&self, name: &HubName) -> Option<SharedCache> {
+        Some(SharedCache::new(self.shared_cache.as_ref()?, name))
     }
 }
 
@@ -136,34 +111,24 @@ impl fmt::Debug for Hub {
     }
 }
 
-fn download_and_convert(
-    client: &Client,
-    offer: &Offer,
-    staging: &Path,
-    file_type: FileType,
-    options: &FileOptions,
-) -> Result<()> {
-    let (name, folder) = (&client.name.repository, staging.join("source"));
-    let download = |file: &RemoteFile| client.download(file, &folder.join(&file.path), options);
-    fs::create_dir_all(&folder).at(&folder)?;
-
-    // The small files come first, so that a model which cannot be converted costs no gigabytes.
-    convert::DESCRIPTIONS.iter().filter_map(|path| offer.file(path)).try_for_each(download)?;
-    let conversion = Conversion::read(&folder, name)?;
-    match offer.file(convert::WEIGHTS) {
-        Some(whole) => download(whole)?,
-        None => convert::weight_files(&folder)?.iter().try_for_each(|shard| {
-            download(offer.file(shard).ok_or_else(|| offer::missing_shard(shard))?)
-        })?,
-    }
-    conversion.write(&staging.join(format!("{name}-{file_type}.gguf")), file_type, options)?;
-    fs::remove_dir_all(&folder).at(&folder)
+/// The first of these variables that is not blank.
+fn first_of(names: &[&str]) -> Option<String> {
+    let values = names.iter().filter_map(|name| variable(name));
+    values.map(|value| value.to_string_lossy().trim().to_owned()).find(|value| !value.is_empty())
 }
 
-fn mention_cached(error: Error, shelf: &Shelf) -> Error {
-    let tags: Vec<_> = shelf.models().into_iter().flatten().map(|(tag, _)| tag).collect();
-    match tags.join(", ") {
-        tags if tags.is_empty() => error,
-        tags => Error::new(error.kind(), format!("{error} (these types are cached: {tags})")),
-    }
+fn is_on(names: &[&str]) -> bool {
+    first_of(names)
+        .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()))
+}
+
+/// What `hf auth login` saved.
+fn saved_token(home: &Path) -> Option<String> {
+    let path = path_variable("HF_TOKEN_PATH").unwrap_or_else(|| home.join("token"));
+    let warn = |error: &io::Error| {
+        if error.kind() != io::ErrorKind::NotFound {
+            log::warn!("cannot read the token in {}: {error}", path.display());
+        }
+    };
+    fs::read_to_string(&path).inspect_err(warn).ok()
 }

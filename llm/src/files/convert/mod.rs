@@ -6,6 +6,7 @@ mod rope;
 mod safetensors;
 mod sentencepiece;
 mod settings;
+mod templates;
 mod tensors;
 mod tokenizer_json;
 mod vocabulary;
@@ -28,8 +29,11 @@ use crate::Result;
 
 pub(crate) const CONFIG: &str = "config.json";
 
-/// Every file that a conversion reads, besides the weights.
-pub(crate) const DESCRIPTIONS: &[&str] = &[
+/// Goes up when the same folder converts to a better file, so that cached ones are made again.
+pub(super) const REVISION: u32 = 1;
+
+/// The files that a conversion reads, besides the weights and further templates.
+const DESCRIPTIONS: &[&str] = &[
     CONFIG,
     "generation_config.json",
     "tokenizer.json",
@@ -107,7 +111,17 @@ pub(super) fn has_weights(folder: &Path) -> bool {
 /// The files in a folder that a conversion may read.
 pub(super) fn inputs(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_input = |name: &str| DESCRIPTIONS.contains(&name) || name.ends_with(".safetensors");
-    Ok(entries(folder)?.into_iter().filter(|(name, _)| is_input(name)).map(|(_, at)| at).collect())
+    let files = entries(folder)?.into_iter().filter(|(name, _)| is_input(name));
+    Ok(files.chain(templates::files(folder)?).map(|(_, path)| path).collect())
+}
+
+/// Whether [`Conversion::read`] needs the file that has this path in a repository.
+#[cfg(feature = "hub")]
+pub(crate) fn is_description(path: &str) -> bool {
+    match path.split_once('/') {
+        Some((templates::FOLDER, file)) => templates::name_of(file).is_some(),
+        _ => DESCRIPTIONS.contains(&path),
+    }
 }
 
 pub(super) fn folder_name(folder: &Path) -> String {

@@ -162,6 +162,29 @@ impl Stored {
         self.shard.read_at(self.start + offset, buffer).at(&self.shard.path)
     }
 
+    /// Whether two tensors are equal, whatever types they are stored in.
+    pub fn has_values_of(&self, other: &Self) -> Result<bool> {
+        const PIECE: u64 = 1 << 16;
+        if self.shape != other.shape {
+            return Ok(false);
+        }
+        let count = self.len / self.checked_type()?.block_bytes() as u64;
+        for start in (0..count).step_by(PIECE as usize) {
+            let length = PIECE.min(count - start) as usize;
+            if self.values(start, length)? != other.values(start, length)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn values(&self, start: u64, count: usize) -> Result<Vec<f32>> {
+        let float = self.checked_type()?;
+        let mut bytes = vec![0; count * float.block_bytes()];
+        self.read_at(start * float.block_bytes() as u64, &mut bytes)?;
+        Ok(float.dequantize(&bytes)?)
+    }
+
     pub fn to_f32(&self) -> Result<Vec<f32>> {
         let mut bytes =
             resources::zeros(self.len.try_into().unwrap_or(usize::MAX), "to hold a tensor")?;

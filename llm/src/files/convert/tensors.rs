@@ -19,6 +19,8 @@ use crate::{
     },
 };
 
+const HEAD: &str = "lm_head.weight";
+
 /// What the classes that wrap a text model put before its names.
 const WRAPPERS: &[&str] = &["model.", "language_model.", "transformer."];
 
@@ -41,17 +43,30 @@ pub(super) fn list<'a>(
     settings: &Settings,
 ) -> Result<(Vec<Input<'a>>, usize)> {
     let (outer, layers) = settings.family.outer_modules();
-    let unclaimed: BTreeMap<_, _> = (weights.0.iter())
+    let mut unclaimed: BTreeMap<_, _> = (weights.0.iter())
         .map(|(name, stored)| (unwrapped(name), stored))
         .filter(|(name, _)| !is_needless(name))
         .collect();
-    let embedding = unclaimed.get(format!("{}.weight", outer[0].0).as_str());
+    let embedding = format!("{}.weight", outer[0].0);
+    // Of two tied matrices, a file may hold either.
+    if settings.tied != Some(false)
+        && !unclaimed.contains_key(embedding.as_str())
+        && let Some(head) = unclaimed.remove(HEAD)
+    {
+        unclaimed.insert(&embedding, head);
+    }
+    let (embedding, head) = (unclaimed.get(embedding.as_str()), unclaimed.get(HEAD));
     let tokens = embedding.and_then(|stored| stored.shape.first().copied()).unwrap_or(0);
+    // Fine-tuning can train the head apart and leave the configuration saying that it is tied.
+    let is_tied = match (settings.tied, embedding, head) {
+        (Some(true), Some(embedding), Some(head)) => head.has_values_of(embedding)?,
+        (tied, _, head) => tied != Some(false) && head.is_none(),
+    };
     let mut list = List { settings, tokens, unclaimed, inputs: Vec::new() };
 
     outer.iter().try_for_each(|&module| list.add("", "", module))?;
-    if settings.tied.unwrap_or(!list.unclaimed.contains_key("lm_head.weight")) {
-        list.unclaimed.remove("lm_head.weight");
+    if is_tied {
+        list.unclaimed.remove(HEAD);
     } else {
         list.add("", "", OUTPUT)?;
     }
@@ -81,7 +96,7 @@ fn input(name: String, shape: Vec<usize>, data: Data) -> Input {
 struct List<'a, 's> {
     settings: &'s Settings,
     tokens: usize,
-    unclaimed: BTreeMap<&'a str, &'a Stored>,
+    unclaimed: BTreeMap<&'s str, &'a Stored>,
     inputs: Vec<Input<'a>>,
 }
 

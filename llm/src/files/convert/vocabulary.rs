@@ -9,6 +9,7 @@ use siskin_ggml::GgufWriter;
 use super::{
     json::{self, Json},
     sentencepiece,
+    templates::Templates,
     tokenizer_json::TokenizerJson,
 };
 use crate::{
@@ -65,7 +66,9 @@ pub(super) struct Vocabulary {
     adds_bos: bool,
     /// GGUF's name for a role, such as `eos`, and the token that has it.
     roles: Vec<(&'static str, u32)>,
-    templates: BTreeMap<String, String>,
+    /// The tokens that are never to be generated.
+    suppressed: Vec<i32>,
+    templates: Templates,
 }
 
 impl Vocabulary {
@@ -96,8 +99,11 @@ impl Vocabulary {
             *space_prefix = options.get("add_prefix_space")?.unwrap_or(*space_prefix);
         }
 
-        let templates = templates(folder, &options)?;
-        let mut vocabulary = Self { model, tokens, adds_bos, roles: Vec::new(), templates };
+        let templates = Templates::read(folder, &options)?;
+        let suppressed = generation.get("suppress_tokens")?.or(config.get("suppress_tokens")?);
+        let suppressed = suppressed.unwrap_or_default();
+        let mut vocabulary =
+            Self { model, tokens, adds_bos, roles: Vec::new(), suppressed, templates };
         added.into_iter().for_each(|token| vocabulary.add(token));
         let spellings = Json::read(&folder.join("special_tokens_map.json"))?;
         vocabulary.find_roles(&[&options, &spellings], &[generation, config])?;
@@ -185,17 +191,10 @@ impl Vocabulary {
         for (role, id) in self.roles.into_iter().filter(|&(_, id)| (id as usize) < count) {
             metadata.set(&format!("tokenizer.ggml.{role}_token_id"), id);
         }
-
-        if let Some(template) = self.templates.remove("default") {
-            metadata.set("tokenizer.chat_template", template);
+        if !self.suppressed.is_empty() {
+            metadata.set("tokenizer.ggml.suppress_tokens", self.suppressed);
         }
-        if !self.templates.is_empty() {
-            metadata
-                .set("tokenizer.chat_templates", Vec::from_iter(self.templates.keys().cloned()));
-        }
-        for (name, template) in self.templates {
-            metadata.set(&format!("tokenizer.chat_template.{name}"), template);
-        }
+        self.templates.describe(metadata);
         Ok(())
     }
 }
@@ -208,24 +207,4 @@ fn older_added_tokens(folder: &Path, options: &Json) -> Result<Vec<AddedToken>> 
     Ok((oldest.map(|(content, id)| AddedToken { id, content, special: false }))
         .chain(newer.into_iter().flatten().map(|(id, token)| AddedToken { id, ..token }))
         .collect())
-}
-
-/// The chat templates by name, from the newest of the places where transformers has kept them.
-fn templates(folder: &Path, options: &Json) -> Result<BTreeMap<String, String>> {
-    #[derive(Deserialize)]
-    struct Named {
-        name: String,
-        template: String,
-    }
-    if let Some(template) = json::read_text(&folder.join("chat_template.jinja"))? {
-        return Ok([("default".into(), template)].into());
-    }
-    let processor = Json::read(&folder.join("chat_template.json"))?;
-    let file = if options.has("chat_template") { options } else { &processor };
-    if let Ok(Some(template)) = file.get("chat_template") {
-        return Ok([("default".into(), template)].into());
-    }
-    let key = |name: String| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let named = file.get::<Vec<Named>>("chat_template")?.into_iter().flatten();
-    Ok(named.map(|Named { name, template }| (key(name), template)).collect())
 }
