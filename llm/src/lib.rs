@@ -45,7 +45,7 @@ pub use generation::{Batch, Finish, GenerateOptions, Generation, Job, JsonSchema
 pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
-pub use sampling::{Logprob, Sampling};
+pub use sampling::{Logprob, SamplerOrder, Sampling};
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Chance;
 use crate::sampling::Sampler;
-use crate::{Model, Result, Sampling, Session};
+use crate::{Model, Result, Session};
 
 /// The chance that an answer starts with, and that it drifts back to while no guesses are made.
 const HOPE: f32 = 0.85;
@@ -46,7 +46,7 @@ impl Helper {
         let tokens = Vec::from_iter(session.tokens().iter().map(|&id| id.min(known as u32 - 1)));
         let small = session.companion(&self.model);
         small.restart_with(tokens);
-        let mut sampler = Sampler::new(&Sampling::new().temperature(0.0), &Sampling::new())?;
+        let mut sampler = Sampler::greedy();
         let mut guesses = Vec::new();
         while guesses.len() < count {
             // A long prompt is read a pass at a time, so that other answers are not held up.

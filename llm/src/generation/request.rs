@@ -24,7 +24,7 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
-        let sampler = Sampler::new(&options.sampling, &model.sampling())?;
+        let sampler = model.sampler(&options.sampling)?;
         let biased = options.sampling.biased_tokens();
         model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
         let encoded = model.encode(prompt)?;

@@ -16,6 +16,7 @@ pub use info::ModelInfo;
 use crate::chat::EncodedPrompt;
 use crate::grammar::Compiler;
 use crate::network::Network;
+use crate::sampling::Sampler;
 use crate::tokenizer::check_ids;
 use crate::{Chat, ChatTemplate, Error, ErrorKind, Prompt, Result, Sampling, Session, Tokenizer};
 
@@ -147,6 +148,10 @@ impl Model {
         let make = || Compiler::new(Arc::clone(&self.0.tokenizer)).map(Arc::new);
         let compiler = kept.clone().map_or_else(make, Ok)?;
         Ok(Arc::clone(kept.insert(compiler)))
+    }
+
+    pub(crate) fn sampler(&self, asked: &Sampling) -> Result<Sampler> {
+        Sampler::new(asked, &self.0.sampling, &self.0.tokenizer)
     }
 
     pub(crate) fn new_state(&self) -> State {

@@ -1,10 +1,11 @@
 //! The tokens that are still in the running, and the filters that thin them out.
 //!
-//! No filter sorts. Each finds the last token that it keeps by selection, in linear time.
+//! Only typical sampling sorts. The others find the last token to keep by selection, in linear time.
 //! Candidates stay in order of id, so a draw does not depend on how a selection shuffles them.
 
 use std::cmp::Ordering;
 
+use super::penalties::Penalty;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -65,26 +66,90 @@ impl Candidates {
                 floor = self.keep_most(most);
             }
         }
-        if self.list.len() > most {
-            self.keep_most(most);
-        }
+        self.keep_top(most);
         if self.list.is_empty() {
             return Err(Error::invalid_input("every token has been ruled out"));
         }
         Ok(())
     }
 
+    pub fn penalise(&mut self, penalties: &[(u32, Penalty)]) {
+        for (token, penalty) in penalties {
+            if let Ok(at) = self.list.binary_search_by_key(token, |candidate| candidate.token) {
+                self.list[at].logit = penalty.apply(self.list[at].logit);
+            }
+        }
+    }
+
+    /// Applies a temperature. At 0, or so near it that the logits overflow, only the likeliest stays.
+    pub fn divide(&mut self, temperature: f32) {
+        if temperature == 1.0 {
+            return;
+        }
+        if !(self.best().logit / temperature).is_finite() {
+            return self.keep_top(1);
+        }
+        self.list.iter_mut().for_each(|candidate| candidate.logit /= temperature);
+        self.list.retain(|candidate| candidate.logit.is_finite());
+    }
+
+    pub fn keep_top(&mut self, count: usize) {
+        if self.list.len() > count {
+            self.keep_most(count);
+        }
+    }
+
+    /// Keeps the tokens whose logits are within `n` standard deviations of the highest.
+    pub fn keep_within_sigmas(&mut self, n: f32) {
+        let logits = || self.list.iter().map(|candidate| f64::from(candidate.logit));
+        let count = self.len() as f64;
+        let mean = logits().sum::<f64>() / count;
+        let variance = logits().map(|logit| (logit - mean).powi(2)).sum::<f64>() / count;
+        let floor = f64::from(self.best().logit) - f64::from(n) * variance.sqrt();
+        self.list.retain(|candidate| f64::from(candidate.logit) >= floor);
+    }
+
+    /// Keeps the tokens whose surprise is nearest to the entropy, until they hold more than `p`.
+    pub fn keep_typical(&mut self, p: f32, min_keep: usize) {
+        let entropy = self.entropy();
+        let mut nearest = Vec::from_iter(self.surprises().zip(self.list.iter().copied()));
+        nearest.sort_by(|(a, _), (b, _)| (a - entropy).abs().total_cmp(&(b - entropy).abs()));
+        self.list.clear();
+        let mut held = 0.0;
+        for (surprise, candidate) in nearest {
+            self.list.push(candidate);
+            held += (-surprise).exp();
+            if held > f64::from(p) && self.len() >= min_keep {
+                break;
+            }
+        }
+        self.list.sort_unstable_by_key(|candidate| candidate.token);
+    }
+
+    /// XTC: of the tokens whose probability reaches `threshold`, only the least likely stays.
+    pub fn exclude_top_choices(&mut self, threshold: f32, min_keep: usize) {
+        let is_top = |surprise: &f64| (-surprise).exp() >= f64::from(threshold);
+        let top = self.surprises().filter(is_top).count();
+        if top > 1 && self.len() - (top - 1) >= min_keep {
+            let first = self.nth(top - 1);
+            self.list.retain(|candidate| candidate.order(&first).is_ge());
+        }
+    }
+
     /// Keeps the fewest tokens that hold `top_p` of the probability, and of those the ones that are
-    /// at least `min_p` times as likely as the likeliest.
-    pub fn keep_likely(&mut self, top_p: f32, min_p: f32) {
+    /// at least `min_p` times as likely as the likeliest. The `min_keep` likeliest stay in any case.
+    pub fn keep_likely(&mut self, top_p: f32, min_p: f32, min_keep: usize) {
         let best = self.best().logit;
+        let spared = (min_keep > 1).then(|| self.nth(min_keep.min(self.len()) - 1));
+        let is_spared =
+            |candidate: &Candidate| spared.is_some_and(|last| candidate.order(&last).is_le());
         let mass = |part: &[Candidate]| -> f64 {
             part.iter().map(|candidate| f64::from((candidate.logit - best).exp())).sum()
         };
         let wanted = (top_p < 1.0).then(|| f64::from(top_p) * mass(&self.list));
         // Both filters keep a head of the same order, so the cheaper may go first.
         let floor = best + min_p.ln();
-        self.list.retain(|candidate| candidate.logit >= floor);
+        self.list.retain(|candidate| candidate.logit >= floor || is_spared(candidate));
         let Some(mut wanted) = wanted else { return };
 
         self.shuffled.clone_from(&self.list);
@@ -98,11 +163,14 @@ impl Candidates {
                 if held >= wanted { (likelier, wanted) } else { (rest, wanted - held) };
         }
         let last = undecided[0];
-        self.keep_through(last);
+        self.list.retain(|candidate| candidate.order(&last).is_le() || is_spared(candidate));
     }
 
     /// The token that lies `fraction` of the way through the probabilities at this temperature.
     pub fn draw(&self, temperature: f32, fraction: f64) -> u32 {
+        if temperature == 0.0 {
+            return self.best().token;
+        }
         let best = self.best().logit;
         let weight =
             |candidate: &Candidate| f64::from(((candidate.logit - best) / temperature).exp());
@@ -118,22 +186,49 @@ impl Candidates {
         self.list.iter().copied().min_by(Candidate::order).expect("every filter keeps a token")
     }
 
-    /// The tokens, likeliest first.
-    pub fn ranked(&mut self) -> impl Iterator<Item = u32> {
+    pub fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Up to `count` candidates, likeliest first.
+    pub fn ranked(&mut self, count: usize) -> &[Candidate] {
         self.shuffled.clone_from(&self.list);
+        if count < self.len() {
+            self.shuffled.select_nth_unstable_by(count, Candidate::order);
+            self.shuffled.truncate(count);
+        }
         self.shuffled.sort_unstable_by(Candidate::order);
-        self.shuffled.iter().map(|candidate| candidate.token)
+        &self.shuffled
+    }
+
+    /// The negative natural logarithm of each candidate's probability, in order of id.
+    pub fn surprises(&self) -> impl Iterator<Item = f64> {
+        let best = f64::from(self.best().logit);
+        let gaps = self.list.iter().map(move |candidate| best - f64::from(candidate.logit));
+        let total = gaps.clone().map(|gap| (-gap).exp()).sum::<f64>().ln();
+        gaps.map(move |gap| gap + total)
+    }
+
+    pub fn surprise_of(&self, token: u32) -> f64 {
+        let found = self.surprises().zip(&self.list).find(|(_, it)| it.token == token);
+        found.map_or(f64::INFINITY, |(surprise, _)| surprise)
+    }
+
+    /// In nats.
+    pub fn entropy(&self) -> f64 {
+        self.surprises().map(|surprise| surprise * (-surprise).exp()).sum()
     }
 
     /// Returns the lowest logit that is left.
     fn keep_most(&mut self, most: usize) -> f32 {
-        self.shuffled.clone_from(&self.list);
-        let last = *self.shuffled.select_nth_unstable_by(most - 1, Candidate::order).1;
-        self.keep_through(last);
+        let last = self.nth(most - 1);
+        self.list.retain(|candidate| candidate.order(&last).is_le());
         last.logit
     }
 
-    fn keep_through(&mut self, last: Candidate) {
-        self.list.retain(|candidate| candidate.order(&last).is_le());
+    /// The candidate that has `rank` likelier ones before it.
+    fn nth(&mut self, rank: usize) -> Candidate {
+        self.shuffled.clone_from(&self.list);
+        *self.shuffled.select_nth_unstable_by(rank, Candidate::order).1
     }
 }

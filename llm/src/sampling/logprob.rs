@@ -29,7 +29,7 @@ impl Logprob {
             value: logits[token as usize] - best - total,
             alternatives: Vec::new(),
         };
-        let alternatives = candidates.ranked().take(alternatives).map(of).collect();
+        let alternatives = candidates.ranked(alternatives).iter().map(|it| of(it.token)).collect();
         Ok(Self { alternatives, ..of(token) })
     }
 

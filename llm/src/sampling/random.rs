@@ -1,7 +1,7 @@
 //! Random numbers that no update of a dependency can change.
 
 /// Steele, Lea and Flood's SplitMix64.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Random(pub u64);
 
 impl Random {

@@ -1,58 +1,66 @@
-//! The sampling steps of one generation, in order.
+//! Runs the sampling steps of one generation.
 
 use std::collections::BTreeMap;
+use std::mem;
+use std::sync::Arc;
 
 use super::candidates::{Candidate, Candidates};
+use super::chain::{self, Step};
+use super::mirostat::Mirostat;
 use super::random::Random;
 use super::{Logprob, Sampling};
-use crate::Result;
+use crate::{Result, Tokenizer};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Sampler {
     biases: BTreeMap<u32, f32>,
-    penalties: Penalties,
-    top_k: usize,
-    top_p: f32,
-    min_p: f32,
-    temperature: f32,
+    /// The penalties that come first. They change a few logits, so no list of all is needed yet.
+    penalties: Vec<Step>,
+    /// The top-k that follows them, which is applied as the list is made.
+    most: usize,
+    steps: Vec<Step>,
+    min_keep: usize,
+    mirostat: Option<Mirostat>,
     seed: u64,
     random: Random,
     candidates: Candidates,
 }
 
-#[derive(Debug, Clone)]
-struct Penalties {
-    last_n: usize,
-    repeat: f32,
-    presence: f32,
-    frequency: f32,
-}
-
 impl Sampler {
     /// Takes each value from `asked`, else from the model's `defaults`, else llama.cpp's.
-    pub fn new(asked: &Sampling, defaults: &Sampling) -> Result<Self> {
+    pub fn new(asked: &Sampling, defaults: &Sampling, tokenizer: &Arc<Tokenizer>) -> Result<Self> {
         asked.check()?;
+        let settings = asked.clone().or_file(defaults);
+        let mut steps = chain::steps(&settings, tokenizer);
+        let leading = steps.iter().take_while(|step| step.is_penalty()).count();
+        let penalties = steps.drain(..leading).collect();
+        let mut most = usize::MAX;
+        if let Some(&Step::TopK(k)) = steps.first() {
+            most = k;
+            steps.remove(0);
+        }
+        let mirostat = settings.mirostat.filter(|&version| version > 0).map(|version| {
+            let (tau, eta) = (settings.mirostat_tau, settings.mirostat_eta);
+            Mirostat::new(version, tau.unwrap_or(5.0), eta.unwrap_or(0.1))
+        });
         // A seed of 32 bits survives being read from JSON as a float.
-        let seed = asked.seed.unwrap_or_else(|| fastrand::u32(..).into());
+        let seed = settings.seed.unwrap_or_else(|| fastrand::u32(..).into());
         Ok(Self {
-            biases: asked.biases.clone(),
-            penalties: Penalties {
-                last_n: asked.repeat_last_n.or(defaults.repeat_last_n).unwrap_or(64),
-                repeat: asked.repeat_penalty.or(defaults.repeat_penalty).unwrap_or(1.0),
-                presence: asked.presence_penalty.unwrap_or(0.0),
-                frequency: asked.frequency_penalty.unwrap_or(0.0),
-            },
-            top_k: match asked.top_k.or(defaults.top_k).unwrap_or(40) {
-                0 => usize::MAX,
-                k => k,
-            },
-            top_p: asked.top_p.or(defaults.top_p).unwrap_or(0.95),
-            min_p: asked.min_p.or(defaults.min_p).unwrap_or(0.05),
-            temperature: asked.temperature.or(defaults.temperature).unwrap_or(0.8),
+            biases: settings.biases,
+            penalties,
+            most,
+            steps,
+            min_keep: settings.min_keep.unwrap_or(0),
+            mirostat,
             seed,
             random: Random(seed),
             candidates: Candidates::default(),
         })
+    }
+
+    /// Always takes the likeliest token, whatever a file recommends.
+    pub fn greedy() -> Self {
+        Self { most: 1, ..Self::default() }
     }
 
     pub fn seed(&self) -> u64 {
@@ -68,44 +76,51 @@ impl Sampler {
         banned: &[u32],
         allowed: Option<&[u32]>,
     ) -> Result<u32> {
-        let biased = self.biases.iter().filter_map(|(&token, bias)| {
-            Some((token, (logits.get(token as usize)? + bias).min(f32::MAX)))
-        });
-        let mut changed = biased.collect();
-        self.penalties.apply(logits, history, &mut changed);
-        changed.extend(banned.iter().map(|&token| (token, f32::NEG_INFINITY)));
-        let changes =
-            Vec::from_iter(changed.into_iter().map(|(token, logit)| Candidate { token, logit }));
+        let changes = self.changes(logits, history, banned);
+        let Self { candidates, random, min_keep, .. } = self;
+        candidates.gather(logits, &changes, allowed, self.most)?;
 
-        if self.temperature == 0.0 {
-            self.candidates.gather(logits, &changes, allowed, 1)?;
-            return Ok(self.candidates.best().token);
+        // A temperature that comes last is left to the draw, which cannot overflow with it.
+        let mut temperature = 1.0;
+        for step in &self.steps {
+            candidates.divide(mem::replace(&mut temperature, 1.0));
+            match *step {
+                Step::Penalties(_) | Step::Dry(_) => candidates.penalise(&step.penalties(history)),
+                Step::TopNSigma(n) => candidates.keep_within_sigmas(n),
+                Step::TopK(k) => candidates.keep_top(k),
+                Step::Typical(p) => candidates.keep_typical(p, *min_keep),
+                Step::Likely { top_p, min_p } => candidates.keep_likely(top_p, min_p, *min_keep),
+                Step::Xtc { probability, threshold } => {
+                    if random.fraction() < f64::from(probability) {
+                        candidates.exclude_top_choices(threshold, *min_keep);
+                    }
+                }
+                Step::Temperature(setting) => temperature = setting.of(candidates),
+            }
         }
-        self.candidates.gather(logits, &changes, allowed, self.top_k)?;
-        self.candidates.keep_likely(self.top_p, self.min_p);
-        Ok(self.candidates.draw(self.temperature, self.random.fraction()))
+        let Some(mirostat) = &mut self.mirostat else {
+            return Ok(candidates.draw(temperature, random.fraction()));
+        };
+        candidates.divide(temperature);
+        Ok(mirostat.draw(candidates, logits.len(), random.fraction()))
     }
 
     pub fn logprob(&mut self, logits: &[f32], token: u32, alternatives: usize) -> Result<Logprob> {
         Logprob::new(logits, token, alternatives, &mut self.candidates)
     }
-}
 
-impl Penalties {
-    /// Puts the new logits of the recent tokens among those that have `changed`.
-    fn apply(&self, logits: &[f32], history: &[u32], changed: &mut BTreeMap<u32, f32>) {
-        let mut counts = BTreeMap::<u32, f32>::new();
-        if (self.repeat, self.presence, self.frequency) != (1.0, 0.0, 0.0) {
-            for &token in history.iter().rev().take(self.last_n) {
-                *counts.entry(token).or_default() += 1.0;
+    /// The logits that the biases, the first penalties and the bans change, in order of id.
+    fn changes(&self, logits: &[f32], history: &[u32], banned: &[u32]) -> Vec<Candidate> {
+        let biased = self.biases.iter().filter_map(|(&token, bias)| {
+            Some((token, (logits.get(token as usize)? + bias).min(f32::MAX)))
+        });
+        let mut changed: BTreeMap<u32, f32> = biased.collect();
+        for (token, penalty) in self.penalties.iter().flat_map(|step| step.penalties(history)) {
+            if let Some(&logit) = changed.get(&token).or(logits.get(token as usize)) {
+                changed.insert(token, penalty.apply(logit));
             }
         }
-        for (token, count) in counts {
-            let logit = changed.get(&token).or(logits.get(token as usize));
-            let Some(&logit) = logit.filter(|logit| logit.is_finite()) else { continue };
-            let scaled = if logit > 0.0 { logit / self.repeat } else { logit * self.repeat };
-            let lowered = scaled - (count * self.frequency + self.presence);
-            changed.insert(token, lowered.clamp(f32::MIN, f32::MAX));
-        }
+        changed.extend(banned.iter().map(|&token| (token, f32::NEG_INFINITY)));
+        changed.into_iter().map(|(token, logit)| Candidate { token, logit }).collect()
     }
 }
