@@ -14,6 +14,17 @@ pub struct Chat {
     pub(super) single_call: bool,
     pub(super) variables: Map<String, Value>,
     pub(super) reasoning: Option<bool>,
+    pub(super) reasoning_effort: Option<String>,
+    add_generation_prompt: Option<bool>,
+    continue_final_message: bool,
+}
+
+/// Where the prompt of a conversation stops.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    GenerationPrompt,
+    AfterFinalMessage,
+    WithinFinalMessage,
 }
 
 impl Chat {
@@ -23,8 +34,9 @@ impl Chat {
     }
 
     /// Reads a list of messages, or an object with `messages` and, optionally, `tools`,
-    /// `tool_choice`, `parallel_tool_calls` and `chat_template_kwargs`. Other keys are ignored, so
-    /// the body of an OpenAI request will do.
+    /// `tool_choice`, `parallel_tool_calls`, `reasoning_effort`, `add_generation_prompt`,
+    /// `continue_final_message` and `chat_template_kwargs`. Other keys are ignored, so the body of
+    /// an OpenAI request will do.
     pub fn from_json(json: &str) -> Result<Self> {
         let mut chat = Self::new();
         let messages = match parse(json)? {
@@ -32,16 +44,17 @@ impl Chat {
                 let mut take = |key| fields.remove(key).unwrap_or_default();
                 chat.tools = tool_list(take("tools"))?;
                 chat.tool_choice = ToolChoice::from_value(&take("tool_choice"))?;
-                chat.single_call = match take("parallel_tool_calls") {
-                    Value::Bool(parallel) => !parallel,
-                    Value::Null => false,
-                    _ => {
-                        return Err(Error::invalid_input(
-                            "parallel_tool_calls must be true or false",
-                        ));
-                    }
-                };
+                chat.single_call =
+                    flag("parallel_tool_calls", take("parallel_tool_calls"))? == Some(false);
                 chat.add_variables(take("chat_template_kwargs"))?;
+                chat.read_effort(take("reasoning_effort"))?;
+                chat.add_generation_prompt =
+                    flag("add_generation_prompt", take("add_generation_prompt"))?;
+                chat.continue_final_message = match take("continue_final_message") {
+                    // llama.cpp and transformers also take the name of the field to continue.
+                    field if field == "content" => true,
+                    other => flag("continue_final_message", other)?.unwrap_or(false),
+                };
                 take("messages")
             }
             other => other,
@@ -96,9 +109,44 @@ impl Chat {
         self.reasoning = Some(reasoning);
     }
 
+    /// Tells the template how hard to think, such as `low` or `high`, as its `reasoning_effort`.
+    /// This turns [reasoning](Self::set_reasoning) on, except that `none` turns it off.
+    pub fn set_reasoning_effort(&mut self, effort: impl Into<String>) {
+        let effort = effort.into();
+        self.set_reasoning(effort != "none");
+        self.reasoning_effort = Some(effort);
+    }
+
+    /// Says whether the prompt ends by inviting the model's turn. By default it does, unless the
+    /// final message is continued.
+    pub fn set_add_generation_prompt(&mut self, add: bool) {
+        self.add_generation_prompt = Some(add);
+    }
+
+    /// Makes the prompt stop within the final message, so that the model goes on with its text.
+    /// The answer holds only what is new.
+    #[doc(alias = "prefill")]
+    pub fn set_continue_final_message(&mut self, continues: bool) {
+        self.continue_final_message = continues;
+    }
+
     /// Hands each key of a JSON object to the template as a variable.
     pub fn set_variables(&mut self, json: &str) -> Result<()> {
         self.add_variables(parse(json)?)
+    }
+
+    /// An `enable_thinking` among the variables has the last word on whether to think.
+    fn read_effort(&mut self, effort: Value) -> Result<()> {
+        match effort {
+            Value::String(effort) if !effort.is_empty() => {
+                self.set_reasoning_effort(effort);
+                let wanted = self.variables.get("enable_thinking").and_then(Value::as_bool);
+                self.reasoning = wanted.or(self.reasoning);
+            }
+            Value::String(_) | Value::Null => {}
+            _ => return Err(Error::invalid_input("reasoning_effort must be text")),
+        }
+        Ok(())
     }
 
     fn add_variables(&mut self, variables: Value) -> Result<()> {
@@ -124,6 +172,17 @@ impl Chat {
             |message: &mut Message| ["system", "developer"].contains(&message.role());
         chat.messages.extract_if(..start, |message| !is_instruction(message)).for_each(drop);
         chat
+    }
+
+    pub(super) fn ending(&self) -> Result<Ending> {
+        match (self.continue_final_message, self.add_generation_prompt) {
+            (true, Some(true)) => Err(Error::invalid_input(
+                "continue_final_message and add_generation_prompt cannot both be true",
+            )),
+            (true, _) => Ok(Ending::WithinFinalMessage),
+            (false, Some(false)) => Ok(Ending::AfterFinalMessage),
+            (false, _) => Ok(Ending::GenerationPrompt),
+        }
     }
 
     /// Whether the model is to be shown any tools.
@@ -157,6 +216,11 @@ impl Chat {
         }
         Some(Self { messages, ..self.clone() })
     }
+}
+
+fn flag(name: &str, value: Value) -> Result<Option<bool>> {
+    serde_json::from_value(value)
+        .map_err(|_| Error::invalid_input(format!("{name} must be true or false")))
 }
 
 fn tool_list(tools: Value) -> Result<Vec<Value>> {

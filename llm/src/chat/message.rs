@@ -37,12 +37,12 @@ impl Message {
         self.fields["role"].as_str().unwrap_or_default()
     }
 
-    /// The text of the message, with its parts joined if it has several.
+    /// The text of the message, with a newline between its parts if it has several.
     pub fn text(&self) -> String {
         match self.fields.get("content") {
             Some(Value::String(text)) => text.clone(),
             Some(Value::Array(parts)) => {
-                parts.iter().filter_map(|part| part["text"].as_str()).collect()
+                Vec::from_iter(parts.iter().filter_map(|part| part["text"].as_str())).join("\n")
             }
             _ => String::new(),
         }
@@ -71,18 +71,20 @@ impl Message {
             None | Some(Value::Null) if ["system", "user"].contains(&role) => {
                 return Err(Error::invalid_input("needs a \"content\""));
             }
-            Some(Value::Array(parts)) => {
-                let mut types = parts.iter().filter_map(|part| part["type"].as_str());
-                let is_media =
-                    |name: &&str| ["image", "audio", "video"].iter().any(|m| name.contains(m));
-                if let Some(name) = types.find(is_media) {
-                    let message = format!("content of type {name:?} is not supported, only text");
-                    return Err(Error::new(ErrorKind::Unsupported, message));
-                }
-            }
+            Some(Value::Array(parts)) => parts.iter().try_for_each(check_part)?,
             _ => {}
         }
         Ok(Self { fields })
+    }
+
+    /// Refuses a thought that is a part of the content, unless the template reads such parts.
+    pub(super) fn check_thoughts(&self, template: &str) -> Result<()> {
+        let mut parts = self.fields.get("content").and_then(Value::as_array).into_iter().flatten();
+        let is_read = || template.contains("== 'thinking'") || template.contains("== \"thinking\"");
+        if parts.any(|part| part["type"] == "thinking") && (self.role() == "user" || !is_read()) {
+            return Err(unsupported_part("thinking"));
+        }
+        Ok(())
     }
 
     /// Changes what OpenAI's clients send into what templates expect.
@@ -109,6 +111,22 @@ impl Message {
             }
         }
     }
+}
+
+fn check_part(part: &Value) -> Result<()> {
+    match part["type"].as_str() {
+        Some(name @ ("text" | "thinking")) if part[name].is_string() => Ok(()),
+        Some(name @ ("text" | "thinking")) => {
+            Err(Error::invalid_input(format!("a part of type {name:?} needs a string {name:?}")))
+        }
+        Some(name) => Err(unsupported_part(name)),
+        None => Err(Error::invalid_input("each part of the content needs a \"type\"")),
+    }
+}
+
+fn unsupported_part(name: &str) -> Error {
+    let message = format!("content of type {name:?} is not supported, only text");
+    Error::new(ErrorKind::Unsupported, message)
 }
 
 pub(super) fn parse(json: &str) -> Result<Value> {

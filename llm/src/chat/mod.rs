@@ -1,10 +1,11 @@
 //! Conversations: their messages, the templates that make prompts of them, and the replies.
 
+mod continuation;
 mod conversation;
 mod jinja;
 mod message;
+mod named;
 mod prompt;
-
 mod reply;
 mod shield;
 mod template;

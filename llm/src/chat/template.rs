@@ -6,11 +6,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use siskin_ggml::Gguf;
 
+use super::conversation::Ending;
 use super::jinja::{self, Clock, Jinja};
 use super::prompt::Markup;
 use super::reply::Markers;
 use super::shield::Shield;
-use super::{Chat, Prompt};
+use super::{Chat, Prompt, continuation};
 use crate::tools::{Format, Toolbox};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
@@ -23,7 +24,7 @@ pub struct ChatTemplate {
 }
 
 impl ChatTemplate {
-    /// Compiles a template's source.
+    /// Compiles a template's source, which may also be one of llama.cpp's names, such as `chatml`.
     pub fn new(source: &str) -> Result<Self> {
         if source.trim().is_empty() {
             return Err(Error::new(ErrorKind::Template, "the chat template is empty"));
@@ -44,11 +45,16 @@ impl ChatTemplate {
         Ok(read("tokenizer.chat_template")?.map(|usual| Self { usual, with_tools }))
     }
 
+    /// The template's Jinja, or that which its name stands for.
+    pub fn source(&self) -> &str {
+        self.usual.source()
+    }
+
     /// The text of a conversation and its generation prompt, byte for byte as transformers gives it.
     /// To generate, use [`prompt`](Self::prompt), which also knows whose text is whose.
     pub fn render(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<String> {
         let rendering = Rendering::new(self, chat, tokenizer)?;
-        let mut text = rendering.text(&rendering.data, true)?;
+        let mut text = rendering.text(&rendering.data)?;
         rendering.close_unwanted_thought(&mut text);
         Ok(text)
     }
@@ -83,6 +89,7 @@ struct Rendering<'a> {
     /// The variables that come from the caller, as a JSON object.
     data: Value,
     reasoning: Option<bool>,
+    ending: Ending,
     clock: Clock,
 }
 
@@ -91,6 +98,8 @@ impl<'a> Rendering<'a> {
         if chat.messages.is_empty() {
             return Err(Error::invalid_input("the conversation has no messages"));
         }
+        let jinja = template.jinja_for(chat);
+        chat.messages.iter().try_for_each(|message| message.check_thoughts(jinja.source()))?;
         let mut data = Map::from_iter([
             ("messages".into(), chat.messages.iter().map(|m| m.fields.clone()).collect()),
             ("tools".into(), chat.offers_tools().then(|| chat.tools.clone()).into()),
@@ -98,16 +107,30 @@ impl<'a> Rendering<'a> {
         ]);
         data.extend(chat.variables.clone());
         data.extend(chat.reasoning.map(|wanted| ("enable_thinking".into(), wanted.into())));
+        match chat.reasoning_effort.as_deref() {
+            // Templates know only the levels of thinking.
+            Some("none") => _ = data.shift_remove("reasoning_effort"),
+            effort => data.extend(effort.map(|level| ("reasoning_effort".into(), level.into()))),
+        }
         Ok(Self {
-            jinja: template.jinja_for(chat),
+            jinja,
             tokenizer,
             data: data.into(),
             reasoning: chat.reasoning,
+            ending: chat.ending()?,
             clock: Clock::default(),
         })
     }
 
-    fn text(&self, data: &Value, add_generation_prompt: bool) -> Result<String> {
+    fn text(&self, data: &Value) -> Result<String> {
+        match self.ending {
+            Ending::GenerationPrompt => self.run(data, true),
+            Ending::AfterFinalMessage => self.run(data, false),
+            Ending::WithinFinalMessage => continuation::render(data, |data| self.run(data, false)),
+        }
+    }
+
+    fn run(&self, data: &Value, add_generation_prompt: bool) -> Result<String> {
         let spell = |token: Option<u32>| self.tokenizer.spelling(token?);
         let variables = minijinja::context! {
             add_generation_prompt,
@@ -121,17 +144,20 @@ impl<'a> Rendering<'a> {
 
     fn markup(&self) -> Result<Markup> {
         let data = self.with_calls_written(&self.data);
-        let exact = self.text(&data, true)?;
+        let exact = self.text(&data)?;
         let shield = Shield::new(self.tokenizer, self.jinja.source(), &exact)?;
         let marked = shield.mark(&self.data);
         let mut markup = if marked == self.data {
             Markup { text: exact, ..Markup::default() }
         } else {
-            shield.resolve(exact, &self.text(&self.with_calls_written(&marked), true)?)
+            shield.resolve(exact, &self.text(&self.with_calls_written(&marked))?)
         };
+        if self.ending != Ending::GenerationPrompt {
+            return Ok(markup);
+        }
 
         // Some templates insist on a generation prompt.
-        markup.generation_start = self.text(&data, false).ok().map(|history| {
+        markup.generation_start = self.run(&data, false).ok().map(|history| {
             let shared = markup.text.bytes().zip(history.bytes()).take_while(|(a, b)| a == b);
             markup.text.floor_char_boundary(shared.count())
         });
@@ -160,7 +186,9 @@ impl<'a> Rendering<'a> {
 
     /// Some templates open a thought whatever they are told.
     fn close_unwanted_thought(&self, text: &mut String) {
-        if let (Some(false), Some(markers)) = (self.reasoning, Markers::left_open(text)) {
+        if self.ending == Ending::GenerationPrompt
+            && let (Some(false), Some(markers)) = (self.reasoning, Markers::left_open(text))
+        {
             text.push_str(markers.close);
         }
     }

@@ -71,7 +71,7 @@ impl ModelBuilder {
         Self { batch_size: Some(tokens), ..self }
     }
 
-    /// A Jinja template to use in place of the file's.
+    /// A Jinja template, or a name such as `chatml`, to use in place of the file's.
     pub fn chat_template(self, source: impl Into<String>) -> Self {
         Self { chat_template: Some(source.into()), ..self }
     }

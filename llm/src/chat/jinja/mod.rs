@@ -21,6 +21,7 @@ use self::budget::Budget;
 use self::program::Program;
 pub(super) use self::python::from_json;
 use self::source::Source;
+use super::named;
 use crate::{Error, ErrorKind, Result, resources};
 
 /// A template, which is read on first use.
@@ -32,7 +33,10 @@ pub(super) struct Jinja {
 
 impl Jinja {
     pub fn new(text: &str) -> Self {
-        Self { text: text.to_owned(), source: OnceLock::new() }
+        match named::resolve(text) {
+            Ok(text) => Self { text: text.to_owned(), source: OnceLock::new() },
+            Err(error) => Self { text: String::new(), source: Err(error).into() },
+        }
     }
 
     pub fn source(&self) -> &str {

@@ -110,7 +110,7 @@ fn messages_may_be_as_openai_clients_send_them() {
     let source = "{% for m in messages %}{{ m.role + ':' + m.content }}\
         {% if 'tool_calls' in m %}{{ m.tool_calls[0].function.arguments.a }}{% endif %};{% endfor %}";
     let found = parts(&prompt(source, &Chat::from_json(&messages.to_string()).unwrap())).1;
-    assert_eq!(found, "system:Be brief;assistant:1;assistant:Hi;");
+    assert_eq!(found, "system:Be \nbrief;assistant:1;assistant:Hi;");
 }
 
 #[test]
@@ -121,4 +121,51 @@ fn calls_that_a_template_would_lose_are_written_into_the_text() {
     let text = r#"So<|tool_call_start|>[f(a="<s>", b=True)]<|tool_call_end|>"#;
     let found = parts(&prompt(source, &Chat::from_json(&messages.to_string()).unwrap()));
     assert_eq!(found, (vec![BOS, IM_START], text.into()));
+}
+
+#[test]
+fn a_final_message_may_be_continued() {
+    let continued = |source: &str, content: serde_json::Value| {
+        let messages =
+            json!([{"role": "user", "content": "So"}, {"role": "assistant", "content": content}]);
+        let request = json!({"messages": messages, "continue_final_message": true});
+        parts(&prompt(source, &Chat::from_json(&request.to_string()).unwrap()))
+    };
+    let trimming = TURNS.replace("m.content", "m.content|trim");
+    let in_parts = json!([{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]);
+    for (source, content, ending) in [
+        (TURNS, json!("So"), "So"),
+        (TURNS, json!("Once "), "Once "),
+        (&trimming, json!(" Once "), "Once"),
+        (TURNS, json!("a<|im_end|>"), "a<|im_end|>"),
+        (TURNS, json!(""), ""),
+        (TURNS, json!(null), ""),
+        (TURNS, in_parts, "a\nb"),
+    ] {
+        let expected =
+            (vec![BOS, IM_START, IM_END, IM_START], format!("user:Soassistant:{ending}"));
+        assert_eq!(continued(source, content), expected);
+    }
+}
+
+#[test]
+fn what_cannot_be_continued_is_refused() {
+    let refusal = |source: &str, chat: &mut Chat| {
+        chat.set_continue_final_message(true);
+        ChatTemplate::new(source).unwrap().prompt(chat, &tokenizer()).unwrap_err().to_string()
+    };
+    let call = r#"{"role": "assistant", "tool_calls": [{"function": {"name": "f"}}]}"#;
+    assert!(refusal(TURNS, &mut chat([Message::from_json(call).unwrap()])).contains("tool calls"));
+    let mut chat = chat([Message::user("Hi"), Message::assistant("Hi")]);
+    assert!(refusal("{{ messages[0].content }}", &mut chat).contains("leaves out"));
+    chat.set_add_generation_prompt(true);
+    assert!(refusal(TURNS, &mut chat).contains("both"));
+}
+
+#[test]
+fn the_generation_prompt_may_be_left_off() {
+    let request =
+        r#"{"messages": [{"role": "user", "content": "Hi"}], "add_generation_prompt": false}"#;
+    let found = parts(&prompt(TURNS, &Chat::from_json(request).unwrap()));
+    assert_eq!(found, (vec![BOS, IM_START, IM_END], "user:Hi".into()));
 }

@@ -84,6 +84,12 @@ fn conversations_are_read_from_json() {
         (r#"[{"role": "User", "content": ""}]"#, "must be written \"user\""),
         (r#"[{"role": "user", "text": "Hi"}]"#, "content"),
         (r#"[{"role": "user", "content": [{"type": "image_url"}]}]"#, "image_url"),
+        (r#"[{"role": "user", "content": [{"type": "file", "file": {}}]}]"#, "\"file\""),
+        (r#"[{"role": "assistant", "content": [{"type": "refusal"}]}]"#, "\"refusal\""),
+        (r#"[{"role": "user", "content": [{"type": "text", "text": 1}]}]"#, "needs a string"),
+        (r#"[{"role": "user", "content": ["Hi"]}]"#, "needs a \"type\""),
+        (r#"{"messages": [], "continue_final_message": "reasoning_content"}"#, "continue_final"),
+        (r#"{"messages": [], "reasoning_effort": 1}"#, "reasoning_effort"),
         (r#"{"messages": [], "tools": {}}"#, "tools"),
         (r#"{"messages": [], "chat_template_kwargs": {"messages": 1}}"#, "cannot be replaced"),
     ] {
@@ -91,4 +97,72 @@ fn conversations_are_read_from_json() {
         assert!(error.contains(cause), "{json}: {error}");
     }
     assert_eq!(render("x", &Chat::new()).unwrap_err().kind(), ErrorKind::InvalidInput);
+}
+
+#[test]
+fn the_effort_reaches_the_template() {
+    for (fields, expected) in [
+        (r#""reasoning_effort": "low""#, "low True"),
+        (r#""reasoning_effort": """#, " "),
+        (
+            r#""reasoning_effort": "none", "chat_template_kwargs": {"reasoning_effort": "a"}"#,
+            " False",
+        ),
+        (
+            r#""reasoning_effort": "max", "chat_template_kwargs": {"enable_thinking": false}"#,
+            "max False",
+        ),
+    ] {
+        let request = format!(r#"{{"messages": [{{"role": "user", "content": ""}}], {fields}}}"#);
+        let chat = Chat::from_json(&request).unwrap();
+        assert_eq!(
+            render("{{ reasoning_effort }} {{ enable_thinking }}", &chat).unwrap(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_thought_in_parts_needs_a_template_that_reads_it() {
+    let message = r#"{"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm"}]}"#;
+    let chat = chat([Message::from_json(message).unwrap()]);
+    let reader =
+        "{% for p in messages[0].content if p.type == 'thinking' %}{{ p.thinking }}{% endfor %}";
+    assert_eq!(render(reader, &chat).unwrap(), "Hm");
+    let refusal = render("{{ messages[0].content }}", &chat).unwrap_err();
+    assert!(refusal.to_string().contains("\"thinking\""));
+}
+
+#[test]
+fn a_template_may_be_only_a_name() {
+    let chat = chat([Message::user("a "), Message::assistant("b")]);
+    for (name, expected) in [
+        (
+            "chatml\n",
+            "<|im_start|>user\na <|im_end|>\n<|im_start|>assistant\nb<|im_end|>\n<|im_start|>assistant\n",
+        ),
+        ("falcon3", "<|user|>\na \n<|assistant|>\nb\n<|assistant|>\n"),
+        (
+            "gemma",
+            "<start_of_turn>user\na<end_of_turn>\n<start_of_turn>model\nb<end_of_turn>\n<start_of_turn>model\n",
+        ),
+        (
+            "llama3",
+            "<|start_header_id|>user<|end_header_id|>\n\na<|eot_id|>\
+            <|start_header_id|>assistant<|end_header_id|>\n\nb<|eot_id|>\
+            <|start_header_id|>assistant<|end_header_id|>\n\n",
+        ),
+        ("mistral-v7", "[INST] a [/INST] b</s>"),
+        ("mistral-v7-tekken", "[INST]a [/INST]b</s>"),
+        ("phi3", "<|user|>\na <|end|>\n<|assistant|>\nb<|end|>\n<|assistant|>\n"),
+        (
+            "phi4",
+            "<|im_start|>user<|im_sep|>a <|im_end|><|im_start|>assistant<|im_sep|>b<|im_end|>\
+            <|im_start|>assistant<|im_sep|>",
+        ),
+        ("zephyr", "<|user|>\na <|endoftext|>\n<|assistant|>\nb<|endoftext|>\n<|assistant|>\n"),
+    ] {
+        assert_eq!(render(name, &chat).unwrap(), expected);
+    }
+    assert!(render("vicuna", &chat).unwrap_err().to_string().contains("only the name \"vicuna\""));
 }
