@@ -16,6 +16,8 @@ mod commands {
         pub mod openai {
             pub mod fields;
             pub mod request;
+            mod sampling;
+            mod unsupported;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What `run`, `chat` and `serve` answer with.
 
+use serde_json::json;
 use siskin_llm::{Chat, Draft, GenerateOptions, Model, Result, Sampling};
 
 use crate::builder::set;
@@ -29,15 +30,17 @@ pub struct TemplateSettings {
     /// As a JSON object.
     pub variables: Option<String>,
     pub reasoning: Option<bool>,
+    pub effort: Option<String>,
 }
 
 impl TemplateSettings {
     pub fn apply(&self, chat: &mut Chat) -> Result<()> {
         self.reasoning.inspect(|&wanted| chat.set_reasoning(wanted));
-        self.variables.as_ref().map_or(Ok(()), |json| chat.set_variables(json))
+        let effort = self.effort.as_ref().map(|it| json!({"reasoning_effort": it}).to_string());
+        self.variables.iter().chain(&effort).try_for_each(|json| chat.set_variables(json))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.variables.is_none() && self.reasoning.is_none()
+        self.variables.is_none() && self.reasoning.is_none() && self.effort.is_none()
     }
 }

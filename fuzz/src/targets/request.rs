@@ -3,7 +3,7 @@
 
 use axum::response::IntoResponse;
 use serde_json::json;
-use siskin_llm::{Draft, Model, Sampling};
+use siskin_llm::{Cancel, Draft, Model, Sampling};
 use siskin_tests::{CHAT_TEMPLATE, SavedModel, TinyModel};
 
 use super::{is_accepted, one_thread};
@@ -73,9 +73,19 @@ impl Target for Requests {
             "repeat_penalty": 1.1, "repeat_last_n": 4, "presence_penalty": 1, "frequency_penalty": 1,
             "stream": true, "stream_options": {"include_usage": true}, "ignore_eos": true,
         });
+        let samplers = json!({
+            "messages": [user], "continue_final_message": true, "n_predict": 3.0, "n_probs": 2,
+            "samplers": ["temp", "dry", "xtc", "typ_p", "top_n_sigma"], "mirostat": 0, "min_keep": 2,
+            "dry_multiplier": 0.8, "dry_sequence_breakers": ["a"], "xtc_probability": 0.5,
+            "typical_p": 0.9, "top_n_sigma": 1, "dynatemp_range": 0.5, "logit_bias": [["a", false]],
+        });
         let bodies = (0..6).map(|format| (format, with_tools.clone()));
-        let bodies =
-            bodies.chain([(0, with_schema), (128, text), (128, json!({"prompt": [[1, 9]]}))]);
+        let bodies = bodies.chain([
+            (0, with_schema),
+            (0, samplers),
+            (128, text),
+            (128, json!({"prompt": [[1, 9]]})),
+        ]);
         bodies.map(|(first, body)| [&[first], body.to_string().as_bytes()].concat()).collect()
     }
 
@@ -83,7 +93,7 @@ impl Target for Requests {
         let [first, body @ ..] = input else { return false };
         let answerer = &self.answerers[usize::from(*first) % FORMATS.len()];
         let endpoint = if *first < 128 { Endpoint::Chat } else { Endpoint::Text };
-        match Request::parse(answerer, 4, endpoint, body) {
+        match Request::parse(answerer, 4, endpoint, body, &Cancel::new()) {
             Ok(Request { prompt, options, .. }) => {
                 let mut session = answerer.model.session();
                 is_accepted(

@@ -16,6 +16,10 @@ use super::error::{ApiError, Result};
 use crate::options::WrongUsage;
 
 const ANY: &str = "*";
+const FILES: &str = "file://";
+
+/// The origin that browsers give to files, but also to any site's sandboxed frames.
+const NULL: &str = "null";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Access")]
@@ -24,7 +28,7 @@ pub struct AccessOptions {
     #[arg(long, value_name = "KEY", env = "SISKIN_API_KEY", hide_env_values = true)]
     api_key: Option<String>,
 
-    /// Sites whose pages may call the server, such as https://example.com, or *
+    /// Sites whose pages may call the server, such as https://example.com, file://, app://* or *
     #[arg(long, value_name = "ORIGIN,...", value_delimiter = ',', value_parser = parse_origin)]
     cors_origins: Vec<String>,
 
@@ -33,21 +37,31 @@ pub struct AccessOptions {
     allowed_hosts: Vec<String>,
 }
 
-/// An origin as a browser would write it.
+/// An origin as a browser would write it, or `SCHEME://` for all the pages of an app's own scheme.
 fn parse_origin(text: &str) -> std::result::Result<String, &'static str> {
-    let origin = text.trim().trim_end_matches('/').to_ascii_lowercase();
-    let usual_port = match origin.split_once("://") {
-        None if origin == ANY => "",
-        Some((scheme, site)) if site.parse::<Authority>().is_ok() && !site.contains('*') => {
-            match scheme {
-                "http" => ":80",
-                "https" => ":443",
-                _ => "",
-            }
-        }
-        _ => return Err("expected a scheme and a host, such as http://localhost:3000"),
+    let origin = text.trim().to_ascii_lowercase();
+    if [ANY, NULL].contains(&origin.as_str()) {
+        return Ok(origin);
+    }
+    let wrong =
+        "expected a scheme and a host, such as http://localhost:3000, or file:// or app://*";
+    let (scheme, site) = origin.split_once("://").ok_or(wrong)?;
+    let is_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
+        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    let usual_port = match scheme {
+        "http" => ":80",
+        "https" => ":443",
+        _ => "",
     };
-    Ok(origin.strip_suffix(usual_port).unwrap_or(&origin).into())
+    match site.trim_end_matches('/') {
+        _ if !is_scheme => Err(wrong),
+        "" | ANY if usual_port.is_empty() => Ok(format!("{scheme}://")),
+        _ if scheme == "file" => Err("browsers do not say which file calls; write file:// for all"),
+        site if site.parse::<Authority>().is_ok() && !site.contains('*') => {
+            Ok(format!("{scheme}://{}", site.strip_suffix(usual_port).unwrap_or(site)))
+        }
+        _ => Err(wrong),
+    }
 }
 
 fn parse_host(text: &str) -> std::result::Result<String, &'static str> {
@@ -84,6 +98,11 @@ impl Access {
 
     pub fn needs_key(&self) -> bool {
         self.key.is_some()
+    }
+
+    /// Whether a list that seems to name only local pages lets every site in.
+    pub fn admits_null_origin(&self) -> bool {
+        self.origins.iter().any(|entry| entry == FILES || entry == NULL)
     }
 
     pub fn check_key(&self, headers: &HeaderMap) -> Result<()> {
@@ -133,7 +152,11 @@ impl Access {
         let site = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
         let is_own_page =
             site.zip(host).is_some_and(|(site, host)| site.eq_ignore_ascii_case(host));
-        is_own_page || lists(&self.origins, origin)
+        let origin = origin.to_ascii_lowercase();
+        let scheme = origin.split_inclusive("://").next().unwrap_or_default();
+        is_own_page
+            || lists(&self.origins, &origin)
+            || lists(&self.origins, if origin == NULL { FILES } else { scheme })
     }
 }
 

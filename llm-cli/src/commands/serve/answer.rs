@@ -13,7 +13,7 @@ use super::error::Result;
 use super::openai::finish_reason;
 use crate::terminal;
 
-/// When a client hangs up, hyper drops this, and that cancels the request.
+/// When a client hangs up, this is dropped with its connection, and that cancels the request.
 pub struct Answer {
     ticket: Ticket,
     app: Arc<App>,

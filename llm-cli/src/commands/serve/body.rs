@@ -1,4 +1,8 @@
-//! Reading a request's body, within limits of size and time.
+//! Reading a request's body, within limits of size, time and memory.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
@@ -8,25 +12,92 @@ use tokio::time::timeout;
 use super::Limits;
 use super::error::{ApiError, Result};
 
-pub async fn read(body: Body, limits: &Limits) -> Result<Vec<u8>> {
-    let most = limits.max_body_size;
-    let too_large = |rest| {
-        let message = format!("the request is over the server's limit of {most} bytes");
-        refuse(rest, limits, ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message))
-    };
-    if body.size_hint().lower() > most as u64 {
-        return Err(too_large(body));
+/// A body this small needs no share of the budget, so that stalled uploads cannot shut it out. The
+/// limit on connections bounds these.
+const FREE_BYTES: usize = 32 << 10;
+
+/// The budget holds this many of the largest bodies, and at least [`LEAST_BUDGET`].
+const LARGEST_BODIES: usize = 4;
+const LEAST_BUDGET: usize = 32 << 20;
+
+/// The bytes that are left for all bodies, from when they arrive until they have been parsed.
+#[derive(Clone)]
+pub struct Budget(Arc<AtomicUsize>);
+
+impl Budget {
+    pub fn new(limits: &Limits) -> Self {
+        let bytes = limits.max_body_size.saturating_mul(LARGEST_BODIES).max(LEAST_BUDGET);
+        Self(Arc::new(bytes.into()))
     }
+}
+
+/// A body's bytes. Dropping them gives their share of the budget back.
+pub struct Received {
+    bytes: Vec<u8>,
+    budget: Budget,
+    share: usize,
+}
+
+impl Received {
+    /// Adds a chunk to a body of at most `most` bytes, if there is room. Room is taken as bytes
+    /// come, because a length that is only declared costs its client nothing.
+    fn push(&mut self, chunk: &[u8], most: usize) -> Option<()> {
+        let needed = self.bytes.len() + chunk.len();
+        if needed > self.bytes.capacity() {
+            let capacity = self.bytes.capacity().saturating_mul(2).min(most).max(needed);
+            let more = capacity.saturating_sub(FREE_BYTES) - self.share;
+            self.budget.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(more)).ok()?;
+            self.share += more;
+            self.bytes.try_reserve_exact(capacity - self.bytes.len()).ok()?;
+        }
+        self.bytes.extend_from_slice(chunk);
+        Some(())
+    }
+}
+
+impl Deref for Received {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Received {
+    fn drop(&mut self) {
+        self.budget.0.fetch_add(self.share, Relaxed);
+    }
+}
+
+pub async fn read(body: Body, limits: &Limits, budget: &Budget) -> Result<Received> {
+    let (most, size) = (limits.max_body_size, body.size_hint());
+    let too_large = || {
+        let message = format!("the request is over the server's limit of {most} bytes");
+        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    };
+    let no_room = || {
+        let message = "the server is receiving too many large requests; try again shortly";
+        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message)
+    };
+    if size.lower() > most as u64 {
+        return Err(refuse(body, limits, too_large()));
+    }
+    let expected = size.exact().map_or(most, |bytes| bytes as usize);
     let read = async {
-        let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+        let mut chunks = body.into_data_stream();
+        let mut received = Received { bytes: Vec::new(), budget: budget.clone(), share: 0 };
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(ApiError::invalid)?;
-            if chunk.len() > most - bytes.len() {
-                return Err(too_large(Body::from_stream(chunks)));
+            let pushed = if chunk.len() > most - received.len() {
+                Err(too_large())
+            } else {
+                received.push(&chunk, expected).ok_or_else(no_room)
+            };
+            if let Err(error) = pushed {
+                return Err(refuse(Body::from_stream(chunks), limits, error));
             }
-            bytes.extend_from_slice(&chunk);
         }
-        Ok(bytes)
+        Ok(received)
     };
     timeout(limits.timeout(), read).await.unwrap_or_else(|_| {
         let message = format!("the request did not arrive within {} s", limits.timeout);

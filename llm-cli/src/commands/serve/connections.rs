@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use axum::Router;
+use hyper::Request;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
@@ -61,12 +63,22 @@ pub async fn serve(
             accepted = accept(&listener, &room) => accepted?,
             () = signals.next() => break,
         };
-        let socket = TokioIo::new(Socket::new(stream, limits.timeout()));
-        let service = TowerToHyperService::new(router.clone());
-        let connection = open.watch(http.serve_connection(socket, service));
+        let socket = Socket::new(stream, limits.timeout());
+        let (incoming, router) =
+            (socket.incoming.clone(), TowerToHyperService::new(router.clone()));
+        let for_requests = incoming.clone();
+        let service = service_fn(move |mut request: Request<_>| {
+            request.extensions_mut().insert(for_requests.clone());
+            router.call(request)
+        });
+        let connection = open.watch(http.serve_connection(TokioIo::new(socket), service));
         tokio::spawn(async move {
-            // A connection that fails concerns only its client.
-            let _ = connection.await;
+            select! {
+                biased;
+                // A connection that fails concerns only its client.
+                _ = connection => {}
+                () = incoming.hung_up() => {}
+            }
             drop(permit);
         });
     }

@@ -5,6 +5,7 @@ mod answer;
 mod body;
 mod connections;
 mod error;
+mod incoming;
 mod metrics;
 mod openai;
 mod page;
@@ -30,6 +31,9 @@ use crate::terminal;
 
 /// How many requests are parsed and tokenised at once.
 const PREPARERS: usize = 4;
+
+/// Preparing a request can take forty times its size, so those larger than this go one at a time.
+const LARGE_BODY: usize = 1 << 20;
 
 /// The connections that may be open beside those of the requests in hand.
 const SPARE_CONNECTIONS: usize = 512;
@@ -113,7 +117,9 @@ struct App {
     started: u64,
     answerer: Answerer,
     scheduler: Scheduler,
+    body_budget: body::Budget,
     preparers: Arc<Semaphore>,
+    large_preparers: Arc<Semaphore>,
     metrics: Metrics,
 }
 
@@ -129,7 +135,9 @@ impl App {
             name: args.alias.clone().unwrap_or_else(stem),
             started: unix_time(),
             scheduler: Scheduler::new(&answerer.model, &places)?,
+            body_budget: body::Budget::new(&args.limits),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
+            large_preparers: Arc::new(Semaphore::new(1)),
             metrics: Metrics::new(),
             answerer,
             args,
@@ -161,6 +169,11 @@ async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
         terminal::warning(format_args!(
             "anyone who can reach {address} can use the model; set SISKIN_API_KEY or --api-key"
         ));
+    }
+    if app.access.admits_null_origin() && !app.access.needs_key() {
+        terminal::warning(
+            "any site can pose as a local page, and use the model; set SISKIN_API_KEY or --api-key",
+        );
     }
     if !app.answerer.can_chat() {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");

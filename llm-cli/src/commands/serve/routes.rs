@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde_json::{Value, json};
 
 use super::access::Access;
@@ -20,8 +20,8 @@ type Shared = State<Arc<App>>;
 
 pub fn router(app: &Arc<App>) -> Router {
     let completes = |endpoint| {
-        post(move |State(app): Shared, request: Request| {
-            openai::complete(app, endpoint, request.into_body())
+        post(move |State(app): Shared, Extension(incoming), request: Request| {
+            openai::complete(app, endpoint, incoming, request.into_body())
         })
     };
     // A layer covers the routes above it, and runs before the layers above it.

@@ -7,10 +7,14 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedWriteHalf;
 use tokio::time::{self, Sleep};
 
+use super::incoming::Incoming;
+
 pub struct Socket {
-    stream: TcpStream,
+    pub incoming: Incoming,
+    outgoing: OwnedWriteHalf,
     patience: Duration,
     /// Runs for as long as a write makes no progress.
     stall: Option<Pin<Box<Sleep>>>,
@@ -20,17 +24,18 @@ impl Socket {
     pub fn new(stream: TcpStream, patience: Duration) -> Self {
         // Tokens are small and should leave at once. If this fails, so will the first read.
         let _ = stream.set_nodelay(true);
-        Self { stream, patience, stall: None }
+        let (incoming, outgoing) = stream.into_split();
+        Self { incoming: Incoming::new(incoming), outgoing, patience, stall: None }
     }
 }
 
 impl AsyncRead for Socket {
     fn poll_read(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        self.incoming.poll_read(context, buffer)
     }
 }
 
@@ -40,8 +45,8 @@ impl AsyncWrite for Socket {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, patience, stall } = self.get_mut();
-        let written = Pin::new(stream).poll_write(context, bytes);
+        let Self { outgoing, patience, stall, .. } = self.get_mut();
+        let written = Pin::new(outgoing).poll_write(context, bytes);
         if written.is_ready() {
             *stall = None;
             return written;
@@ -51,11 +56,11 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
+        Pin::new(&mut self.outgoing).poll_flush(context)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+        Pin::new(&mut self.outgoing).poll_shutdown(context)
     }
 }
 

@@ -1,17 +1,23 @@
 //! The fields of a request, read one by one so that an error can name its field.
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use crate::commands::serve::error::{ApiError, Result};
+
+// Lists of texts cost time at every token, on the thread that all requests share.
+const MOST_TEXTS: usize = 64;
+pub const MOST_TEXT_BYTES: usize = 256;
 
 pub struct Fields(Map<String, Value>);
 
 impl Fields {
     pub fn parse(json: &str) -> Result<Self> {
-        serde_json::from_str(json).map(Self).map_err(|error| {
+        let mut fields: Map<String, Value> = serde_json::from_str(json).map_err(|error| {
             ApiError::invalid(format_args!("the request is not a JSON object: {error}"))
-        })
+        })?;
+        fields.values_mut().for_each(make_whole);
+        Ok(Self(fields))
     }
 
     /// Clients write `null` for what they leave unset.
@@ -34,5 +40,34 @@ impl Fields {
             return Ok(Some(usize::MAX));
         }
         Ok(self.get::<u64>(name)?.map(|count| count.try_into().unwrap_or(usize::MAX)))
+    }
+
+    /// A short list of short texts. A lone text is a list of one.
+    pub fn texts(&self, name: &'static str) -> Result<Option<Vec<&str>>> {
+        let texts = match self.raw(name).and_then(Value::as_str) {
+            Some(only) => Some(vec![only]),
+            None => self.get(name)?,
+        };
+        let mut all = texts.iter().flatten().enumerate();
+        if all.any(|(index, text)| index >= MOST_TEXTS || text.len() > MOST_TEXT_BYTES) {
+            let fault = format!("the limit is {MOST_TEXTS} strings of {MOST_TEXT_BYTES} bytes");
+            return Err(ApiError::in_field(name, fault));
+        }
+        Ok(texts)
+    }
+}
+
+/// JSON has one kind of number, so `16.0` is 16. Objects are left alone, since they hold what a
+/// template or a schema may print.
+fn make_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole),
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().filter(|float| float.fract() == 0.0);
+            if let Some(whole) = whole.and_then(|float| Number::from_i128(float as i128)) {
+                *number = whole;
+            }
+        }
+        _ => {}
     }
 }

@@ -1,7 +1,6 @@
 //! Logprobs, which each endpoint writes in its own way.
 
-use serde::Serialize;
-use serde_json::{Map, Value};
+use serde::{Serialize, Serializer};
 use siskin_llm::{Logprob, Piece, Tokenizer};
 
 /// What OpenAI writes for an impossible token, since JSON has no infinity.
@@ -17,7 +16,7 @@ pub enum Logprobs {
     Text {
         tokens: Vec<String>,
         token_logprobs: Vec<f32>,
-        top_logprobs: Vec<Map<String, Value>>,
+        top_logprobs: Vec<Alternatives>,
         text_offset: Vec<usize>,
     },
 }
@@ -27,6 +26,31 @@ pub struct Entry {
     #[serde(flatten)]
     chosen: Token,
     top_logprobs: Vec<Token>,
+}
+
+/// An object from tokens to logprobs. They stay `f32`s, which a `serde_json::Value` would widen and
+/// so write with other digits than `token_logprobs` has.
+pub struct Alternatives(Vec<(String, f32)>);
+
+impl Alternatives {
+    /// As with OpenAI, the chosen token is always there. It keeps its own logprob even if a likelier
+    /// token reads the same, as parts of characters do.
+    fn new(chosen: &Token, likeliest: &[Token]) -> Self {
+        let mut all: Vec<(String, f32)> = Vec::new();
+        for other in likeliest.iter().chain([chosen]) {
+            if all.iter().all(|(token, _)| *token != other.token) {
+                let logprob = if other.token == chosen.token { chosen } else { other }.logprob;
+                all.push((other.token.clone(), logprob));
+            }
+        }
+        Self(all)
+    }
+}
+
+impl Serialize for Alternatives {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(token, logprob)| (token, logprob)))
+    }
 }
 
 #[derive(Serialize)]
@@ -70,10 +94,7 @@ impl Logprobs {
             let start = *offset;
             let continues_character = |byte: &&u8| (0x80..0xc0).contains(*byte);
             *offset += chosen.bytes.len() - chosen.bytes.iter().filter(continues_character).count();
-            let mut top = Map::new();
-            for other in top_logprobs {
-                top.entry(other.token).or_insert(other.logprob.into());
-            }
+            let top = Alternatives::new(&chosen, &top_logprobs);
             (chosen.token, chosen.logprob, top, start)
         });
         let (tokens, token_logprobs, top_logprobs, text_offset) = columns.collect();

@@ -4,6 +4,8 @@ mod fields;
 mod logprobs;
 mod reply;
 mod request;
+mod sampling;
+mod unsupported;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,6 +14,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use siskin_llm::Piece;
 use tokio::task::spawn_blocking;
@@ -22,27 +25,39 @@ pub use self::request::Endpoint;
 use self::request::Request;
 use super::answer::Answer;
 use super::error::{ApiError, Result};
-use super::{App, body};
+use super::incoming::{Incoming, Watch};
+use super::{App, LARGE_BODY, body};
 
-pub async fn complete(app: Arc<App>, endpoint: Endpoint, body: Body) -> Result<Response> {
+pub async fn complete(
+    app: Arc<App>,
+    endpoint: Endpoint,
+    incoming: Incoming,
+    body: Body,
+) -> Result<Response> {
     let limits = &app.args.limits;
     if app.scheduler.is_full() {
         return Err(body::refuse(body, limits, ApiError::busy()));
     }
-    let bytes = body::read(body, limits).await?;
-    let arrived = Instant::now();
+    let bytes = body::read(body, limits, &app.body_budget).await?;
+    let (arrived, watch) = (Instant::now(), incoming.watch());
 
     // Waiting here, and not in the pool's own queue, lets a client that hangs up take its body away.
-    let turn = app.preparers.clone().acquire_owned().await.map_err(ApiError::internal)?;
+    let large = (bytes.len() > LARGE_BODY).then(|| app.large_preparers.clone().acquire_owned());
+    let turns = (OptionFuture::from(large).await, app.preparers.clone().acquire_owned().await);
+    let cancel = watch.cancel.clone();
     let submit = move || -> Result<_> {
-        let _turn = turn;
+        let (_turns, most_tokens) = (turns, app.args.limits.answer_tokens());
         let Request { prompt, options, form } =
-            Request::parse(&app.answerer, app.args.limits.answer_tokens(), endpoint, &bytes)?;
+            Request::parse(&app.answerer, most_tokens, endpoint, &bytes, &cancel)?;
+        drop(bytes);
+        if cancel.is_cancelled() {
+            return Err(ApiError::invalid("the client has hung up"));
+        }
         let ticket = app.scheduler.submit(&prompt, &options)?;
         Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
     };
     let (form, answer, reply) = spawn_blocking(submit).await.map_err(ApiError::internal)??;
-    if form.is_streamed { Ok(streamed(answer, reply)) } else { whole(answer, reply).await }
+    if form.is_streamed { Ok(streamed(answer, reply, watch)) } else { whole(answer, reply).await }
 }
 
 async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
@@ -52,7 +67,7 @@ async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
     spawn_blocking(write).await.map_err(ApiError::internal)
 }
 
-fn streamed(answer: Answer, mut reply: Reply) -> Response {
+fn streamed(answer: Answer, mut reply: Reply, watch: Watch) -> Response {
     let event = Event::default;
     let events = answer.flat_map(move |piece| {
         stream::iter(match piece {
@@ -62,7 +77,10 @@ fn streamed(answer: Answer, mut reply: Reply) -> Response {
             Err(error) => vec![event().json_data(error.to_json())],
         })
     });
-    let events = events.chain(stream::iter([Ok(event().data("[DONE]"))]));
+    let events = events.chain(stream::once(async move {
+        drop(watch);
+        Ok(event().data("[DONE]"))
+    }));
     // Comments keep proxies from giving up on a long wait, and the header stops nginx from buffering.
     let events = Sse::new(events).keep_alive(KeepAlive::new());
     ([("x-accel-buffering", "no")], events).into_response()

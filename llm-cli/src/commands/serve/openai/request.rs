@@ -1,22 +1,17 @@
 //! From the body of a request to a prompt and its options.
 
-use std::collections::BTreeMap;
-
 use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use siskin_llm::{Chat, GenerateOptions, JsonSchema, Prompt, Sampling};
+use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt};
 
 use super::fields::Fields;
-
+use super::{sampling, unsupported};
 use crate::answerer::Answerer;
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
 
-// These cost time at every token, on the thread that all requests share.
-const MOST_STOPS: usize = 64;
-const MOST_STOP_BYTES: usize = 256;
-const MOST_BIASES: usize = 1024;
+/// They cost time at every token, on the thread that all requests share.
 const MOST_ALTERNATIVES: usize = 20;
 
 /// OpenAI's default for `/v1/completions`.
@@ -49,19 +44,20 @@ struct StreamOptions {
 }
 
 impl Request {
-    /// `most_tokens` is the server's limit on any answer.
+    /// `most_tokens` is the server's limit on any answer, and `cancel` is raised at a hang-up.
     pub fn parse(
         answerer: &Answerer,
         most_tokens: usize,
         endpoint: Endpoint,
         bytes: &[u8],
+        cancel: &Cancel,
     ) -> Result<Self> {
         let (json, encoding, is_malformed) = UTF_8.decode(bytes);
         if is_malformed {
             return Err(ApiError::invalid(format!("the request is not valid {}", encoding.name())));
         }
         let fields = Fields::parse(&json)?;
-        refuse_unsupported(&fields)?;
+        unsupported::refuse(&fields)?;
 
         let alternatives = alternatives(&fields, endpoint)?;
         let stream_options = fields.get::<StreamOptions>("stream_options")?;
@@ -72,13 +68,15 @@ impl Request {
             has_logprobs: alternatives.is_some(),
         };
 
+        let tokenizer = answerer.model.tokenizer();
         let mut options = answerer
             .options()
-            .sampling(sampling(&fields, answerer.sampling.clone())?)
+            .cancel(cancel)
+            .sampling(sampling::read(&fields, tokenizer, answerer.sampling.clone())?)
             .max_tokens(max_tokens(&fields, endpoint)?.min(most_tokens))
             .ignore_eos(fields.flag("ignore_eos")?)
-            .split_reasoning(endpoint == Endpoint::Chat);
-        options = stops(&fields)?.into_iter().fold(options, GenerateOptions::stop);
+            .split_reasoning(splits_reasoning(&fields, endpoint)?);
+        options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);
         options = set(options, GenerateOptions::logprobs, alternatives);
 
         options = set(options, GenerateOptions::json_schema, schema(answerer, &fields)?.as_ref());
@@ -89,29 +87,6 @@ impl Request {
         }?;
         Ok(Self { prompt, options, form })
     }
-}
-
-/// Refuses what would change the answer if it were honoured. Other unknown fields are ignored.
-fn refuse_unsupported(fields: &Fields) -> Result<()> {
-    let harmless = [
-        ("n", json!(1)),
-        ("best_of", json!(1)),
-        ("echo", json!(false)),
-        ("suffix", json!("")),
-        ("modalities", json!(["text"])),
-        ("audio", Value::Null),
-        ("functions", json!([])),
-        ("function_call", json!("none")),
-        ("web_search_options", Value::Null),
-        ("grammar", json!("")),
-        ("json_schema", Value::Null),
-    ];
-    for (name, usual) in harmless {
-        if fields.raw(name).is_some_and(|value| *value != usual) {
-            return Err(ApiError::in_field(name, format_args!("only {usual} is supported")));
-        }
-    }
-    Ok(())
 }
 
 fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Prompt> {
@@ -125,10 +100,11 @@ fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Promp
         ));
     };
     let mut chat = Chat::from_json(json)?;
+    check_continuation(fields, &chat)?;
     // The server's flags are only defaults, so the request's own settings go back on top.
     answerer.template_settings.apply(&mut chat).map_err(ApiError::internal)?;
-    if let Some(effort) = fields.get::<&str>("reasoning_effort")? {
-        chat.set_reasoning(effort != "none");
+    if let Some(effort) = fields.get::<&str>("reasoning_effort")?.filter(|it| !it.is_empty()) {
+        chat.set_reasoning_effort(effort);
     }
     if let Some(variables) = fields.raw("chat_template_kwargs") {
         chat.set_variables(&variables.to_string())?;
@@ -137,6 +113,17 @@ fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Promp
         }
     }
     Ok(template.prompt(&chat, answerer.model.tokenizer())?)
+}
+
+/// A schema holds only what the model writes, so the message as a whole would not fit it.
+fn check_continuation(fields: &Fields, chat: &Chat) -> Result<()> {
+    let name = "continue_final_message";
+    let has_text = chat.messages().last().is_some_and(|last| !last.text().trim().is_empty());
+    let is_json = fields.raw("response_format").is_some_and(|format| format["type"] != "text");
+    if is_json && has_text && fields.raw(name).is_some_and(|value| value != false) {
+        return Err(ApiError::in_field(name, "cannot be used with a response_format of JSON"));
+    }
+    Ok(())
 }
 
 fn text_prompt(fields: &Fields) -> Result<Prompt> {
@@ -154,56 +141,41 @@ fn text_prompt(fields: &Fields) -> Result<Prompt> {
 }
 
 fn max_tokens(fields: &Fields, endpoint: Endpoint) -> Result<usize> {
-    let asked = fields.count("max_completion_tokens")?.or(fields.count("max_tokens")?);
+    let openai = fields.count("max_completion_tokens")?.or(fields.count("max_tokens")?);
+    let asked = match fields.count("n_predict")? {
+        // This is llama.cpp's default, which does not lift another field's limit.
+        Some(usize::MAX) => openai.or(Some(usize::MAX)),
+        llama => llama.or(openai),
+    };
     let usual = if endpoint == Endpoint::Text { TEXT_TOKENS } else { usize::MAX };
     Ok(asked.unwrap_or(usual))
 }
 
-fn sampling(fields: &Fields, mut sampling: Sampling) -> Result<Sampling> {
-    sampling = set(sampling, Sampling::temperature, fields.get("temperature")?);
-    sampling = set(sampling, Sampling::top_k, fields.count("top_k")?);
-    sampling = set(sampling, Sampling::top_p, fields.get("top_p")?);
-    sampling = set(sampling, Sampling::min_p, fields.get("min_p")?);
-    sampling = set(sampling, Sampling::repeat_last_n, fields.count("repeat_last_n")?);
-    sampling = set(sampling, Sampling::repeat_penalty, fields.get("repeat_penalty")?);
-    sampling = set(sampling, Sampling::presence_penalty, fields.get("presence_penalty")?);
-    sampling = set(sampling, Sampling::frequency_penalty, fields.get("frequency_penalty")?);
-    // To llama.cpp's clients, -1 is no seed. Other negative seeds wrap round.
-    let seed = fields.get::<i128>("seed")?.filter(|&seed| seed != -1);
-    sampling = set(sampling, Sampling::seed, seed.map(|seed| seed as u64));
-
-    let biases: BTreeMap<u32, f32> = fields.get("logit_bias")?.unwrap_or_default();
-    if biases.len() > MOST_BIASES {
-        return Err(ApiError::in_field("logit_bias", format!("the limit is {MOST_BIASES} tokens")));
+/// Whether thoughts are to be kept apart from the text.
+fn splits_reasoning(fields: &Fields, endpoint: Endpoint) -> Result<bool> {
+    match fields.get("reasoning_format")? {
+        None | Some("auto" | "deepseek") => Ok(endpoint == Endpoint::Chat),
+        Some("none") => Ok(false),
+        Some(_) => Err(ApiError::in_field("reasoning_format", "expected auto, deepseek or none")),
     }
-    Ok(biases
-        .into_iter()
-        .fold(sampling, |sampling, (token, bias)| sampling.logit_bias(token, bias)))
-}
-
-fn stops(fields: &Fields) -> Result<Vec<&str>> {
-    let stops = match fields.raw("stop").and_then(Value::as_str) {
-        Some(only) => vec![only],
-        None => fields.get("stop")?.unwrap_or_default(),
-    };
-    if stops.len() > MOST_STOPS || stops.iter().any(|stop| stop.len() > MOST_STOP_BYTES) {
-        let fault = format!("the limit is {MOST_STOPS} strings of {MOST_STOP_BYTES} bytes");
-        return Err(ApiError::in_field("stop", fault));
-    }
-    Ok(stops)
 }
 
 /// How many alternatives go with each token's logprob, if logprobs are wanted.
 fn alternatives(fields: &Fields, endpoint: Endpoint) -> Result<Option<usize>> {
-    let name = if endpoint == Endpoint::Chat { "top_logprobs" } else { "logprobs" };
-    match fields.get::<usize>(name)? {
+    let count = |name| match fields.get::<usize>(name)? {
         Some(count) if count > MOST_ALTERNATIVES => {
             Err(ApiError::in_field(name, format!("the limit is {MOST_ALTERNATIVES}")))
         }
-        count if endpoint == Endpoint::Text => Ok(count),
-        count if fields.flag("logprobs")? => Ok(count.or(Some(0))),
-        Some(1..) => Err(ApiError::in_field(name, "needs logprobs to be true")),
-        _ => Ok(None),
+        count => Ok(count),
+    };
+    let llama = count("n_probs")?.filter(|&count| count > 0);
+    if endpoint == Endpoint::Text {
+        return Ok(count("logprobs")?.or(llama));
+    }
+    match count("top_logprobs")? {
+        count if fields.flag("logprobs")? => Ok(count.or(llama).or(Some(0))),
+        Some(1..) => Err(ApiError::in_field("top_logprobs", "needs logprobs to be true")),
+        _ => Ok(llama),
     }
 }
 

@@ -1,0 +1,45 @@
+//! The fields that would change an answer, and that Siskin does not honour.
+
+use serde_json::{Value, json};
+
+use super::fields::Fields;
+use crate::commands::serve::error::{ApiError, Result};
+
+/// Refuses each by name, unless it has a value that asks for nothing, as clients often send.
+pub fn refuse(fields: &Fields) -> Result<()> {
+    let harmless: [(Value, &[&str]); _] = [
+        (json!(null), &["audio", "web_search_options", "json_schema", "prompt_logprobs"]),
+        (json!(null), &["guided_json", "structured_outputs", "truncate_prompt_tokens"]),
+        (json!(false), &["echo", "post_sampling_probs", "use_beam_search"]),
+        (json!(false), &["include_stop_str_in_output"]),
+        (json!(-1), &["reasoning_budget_tokens", "thinking_budget_tokens"]),
+        (json!(0), &["n_indent", "min_tokens", "top_a"]),
+        (json!(1), &["n", "n_cmpl", "best_of", "tfs_z"]),
+        (json!(""), &["suffix", "grammar", "chat_template", "guided_regex", "guided_grammar"]),
+        (json!([]), &["functions", "response_fields", "guided_choice", "bad_words"]),
+        (json!([]), &["stop_token_ids", "allowed_token_ids"]),
+        (json!(["text"]), &["modalities"]),
+        (json!("none"), &["function_call"]),
+    ];
+    for (usual, names) in harmless {
+        for name in names {
+            allow_only(fields, name, &usual.to_string(), |value| *value == usual)?;
+        }
+    }
+    let is_off = |adapter: &Value| adapter["scale"].as_f64() == Some(0.0);
+    allow_only(fields, "lora", "[]", |it| it.as_array().is_some_and(|all| all.iter().all(is_off)))?;
+    allow_only(fields, "t_max_predict_ms", "-1", |it| it.as_f64().is_some_and(|ms| ms <= 0.0))?;
+    allow_only(fields, "adaptive_target", "-1", |it| it.as_f64().is_some_and(|p| p < 0.0))
+}
+
+fn allow_only(
+    fields: &Fields,
+    name: &'static str,
+    usual: &str,
+    is_harmless: impl Fn(&Value) -> bool,
+) -> Result<()> {
+    if fields.raw(name).is_none_or(is_harmless) {
+        return Ok(());
+    }
+    Err(ApiError::in_field(name, format_args!("only {usual} is supported")))
+}
