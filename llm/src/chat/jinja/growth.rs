@@ -6,20 +6,23 @@ use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, State, Value, filters, tests};
 
 use super::budget::Budget;
-use super::python::{self, ITEM_BYTES, Result, Size};
+use super::python::{self, ITEM_BYTES, Result, Size, bind, list_filters, text_filters};
 
-/// The filter that stands for `*`.
+/// The filters that stand for `*` and `%`.
 pub(super) const MULTIPLY: &str = "_multiply";
+pub(super) const REMAINDER: &str = "_remainder";
 
 pub(super) fn install(environment: &mut Environment<'static>, budget: &Arc<Budget>) {
     let growing = [
         (MULTIPLY, Value::from_function(python::multiply)),
-        ("batch", Value::from_function(filters::batch)),
+        (REMAINDER, Value::from_function(python::remainder)),
+        ("batch", Value::from_function(list_filters::batch)),
+        ("center", Value::from_function(text_filters::center)),
         ("format", Value::from_function(filters::format)),
-        ("indent", Value::from_function(filters::indent)),
-        ("join", Value::from_function(filters::join)),
-        ("replace", Value::from_function(filters::replace)),
-        ("slice", Value::from_function(filters::slice)),
+        ("indent", Value::from_function(text_filters::indent)),
+        ("join", Value::from_function(list_filters::join)),
+        ("replace", Value::from_function(text_filters::replace)),
+        ("slice", Value::from_function(list_filters::slice)),
         ("tojson", Value::from_function(python::tojson)),
     ];
     for (name, filter) in growing {
@@ -65,12 +68,22 @@ fn growth(budget: &Budget, name: &str, subject: &Value, arguments: &[Value]) -> 
         }
         (MULTIPLY, _) => (count(), size(subject)?),
         ("batch" | "slice", _) => (count(), ITEM_BYTES),
-        ("indent", _) => (text()?.lines().count(), count()),
-        ("join", [separator, ..]) => (subject.len().unwrap_or(0), python::text(separator)?.len()),
-        ("replace", [old, new, ..]) => {
-            (text()?.matches(&python::text(old)?).count(), python::text(new)?.len())
+        ("center" | "ljust" | "rjust" | "zfill", _) => (count(), char::MAX_LEN_UTF8),
+        ("indent", _) => {
+            let [margin, ..] = bind(arguments, ["width", "first", "blank"])?;
+            let width = margin.as_str().map_or_else(|| margin.size_or(4), |it| Ok(it.len()))?;
+            (python::lines(&text()?).count() + 1, width)
         }
-        ("format", _) => {
+        ("join", _) => {
+            let [separator, _] = bind(arguments, ["d", "attribute"])?;
+            (subject.len().unwrap_or(0), separator.text().map_or(0, |it| it.len()))
+        }
+        ("replace", _) => {
+            let [old, new, _] = bind(arguments, ["old", "new", "count"])?;
+            (text()?.matches(&old.text()?).count(), new.text()?.len())
+        }
+        (REMAINDER, _) if subject.as_str().is_none() => (0, 0),
+        ("format" | REMAINDER, _) => {
             let text = text()?;
             python::check_format(&text)?;
             let numbers = text.split(|c: char| !c.is_ascii_digit());

@@ -79,7 +79,6 @@ fn environment(size: usize) -> Environment<'static> {
     environment.add_function("joiner", globals::joiner);
     environment.add_filter("filesizeformat", filters::filesizeformat);
     environment.add_filter("striptags", filters::striptags);
-    environment.add_filter("truncate", filters::truncate);
     python::install(&mut environment);
 
     let budget = Arc::new(Budget::new(size));

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use minijinja::machinery::{CodeGenerator, Instruction, Instructions, parse};
 
 use super::budget::{KEEP, PAY};
-use super::growth::MULTIPLY;
-use super::python::{CONCATENATE, Result, SLICE};
+use super::growth::{MULTIPLY, REMAINDER};
+use super::python::{CONCATENATE, FLOOR_DIVIDE, Result, SLICE};
 use super::source::WHITESPACE;
 
 const NAME: &str = "template";
@@ -54,6 +54,8 @@ fn expand<'a>(instruction: &Instruction<'a>) -> Vec<Instruction<'a>> {
         EmitRaw(text) => vec![LoadConst(text.into()), Emit],
         store @ SetAttr(_) => vec![Swap, filter(KEEP, 1), Swap, store],
         Mul => vec![filter(MULTIPLY, 2), filter(PAY, 1)],
+        Rem => vec![filter(REMAINDER, 2), filter(PAY, 1)],
+        IntDiv => vec![filter(FLOOR_DIVIDE, 2)],
         Slice => vec![filter(SLICE, 4), filter(PAY, 1)],
         StringConcat => vec![filter(CONCATENATE, 2), filter(PAY, 1)],
         builds @ (Add | BuildList(_) | BuildMap(_) | ApplyFilter(..) | CallFunction(..)

@@ -70,7 +70,9 @@ fn replacement(previous: &Token<'_>, token: &Token<'_>) -> Option<String> {
         (Token::ParenOpen | Token::Comma, Token::Mul) => None,
         // Constants would be multiplied at compile time, which no budget covers.
         (_, Token::Mul) => Some(format!("|{PAY} *")),
-        // And they would not be joined as Python prints them.
+        // And they would not be joined as Python prints them, or divided as it rounds.
+        (_, Token::Mod) => Some(format!("|{PAY} %")),
+        (_, Token::FloorDiv) => Some(format!("|{PAY} //")),
         (_, Token::Tilde) => Some(format!("|{PAY} ~")),
         _ => None,
     }

@@ -1,22 +1,28 @@
-//! `~`, `*` and slices. minijinja's own print lists another way, overflow, or never end.
+//! `~`, `*`, `//`, `%` and slices. minijinja's own print or round another way, overflow, or never end.
 
-use minijinja::Value;
 use minijinja::value::ValueKind;
+use minijinja::{FormatStyle, Value, format_filter};
 
-use super::{Result, error, text};
+use super::number_filters::to_float;
+use super::{Result, error, text, whole};
 
 pub fn concatenate(left: &Value, right: &Value) -> Result<String> {
     Ok(text(left)? + &text(right)?)
 }
 
+pub fn is_number(value: &Value) -> bool {
+    matches!(value.kind(), ValueKind::Number | ValueKind::Bool)
+}
+
+pub fn is_whole(value: &Value) -> bool {
+    value.is_integer() || value.kind() == ValueKind::Bool
+}
+
 pub fn multiply(left: &Value, right: &Value) -> Result<Value> {
-    let is_number = |value: &Value| matches!(value.kind(), ValueKind::Number | ValueKind::Bool);
-    let is_whole = |value: &Value| value.is_integer() || value.kind() == ValueKind::Bool;
     let (repeated, times) = match (is_number(left), is_number(right)) {
         _ if is_whole(left) && is_whole(right) => {
             let product = i128::try_from(left.clone())?.checked_mul(right.clone().try_into()?);
-            let product = product.ok_or_else(|| error("a product is too large"))?;
-            return Ok(i64::try_from(product).map_or(product.into(), Value::from));
+            return product.map(whole).ok_or_else(|| error("a product is too large"));
         }
         (true, true) => {
             return Ok((f64::try_from(left.clone())? * f64::try_from(right.clone())?).into());
@@ -31,6 +37,32 @@ pub fn multiply(left: &Value, right: &Value) -> Result<Value> {
     }
     let items = list(repeated, "repeated")?;
     Ok(items.iter().cycle().take(items.len().saturating_mul(times)).cloned().collect())
+}
+
+pub fn floor_divide(left: &Value, right: &Value) -> Result<Value> {
+    Ok(divide(left, right)?.0)
+}
+
+/// After a text, `%` fills in a format. minijinja has no tuples, so a list stands for one.
+pub fn remainder(left: &Value, right: &Value) -> Result<Value> {
+    let Some(format) = left.as_str() else { return Ok(divide(left, right)?.1) };
+    let values = list(right, "listed").unwrap_or_else(|_| vec![right.clone()]);
+    format_filter(FormatStyle::Printf, format, &values).map(Value::from)
+}
+
+/// The quotient, rounded down, and the remainder, which has the sign of the divisor.
+fn divide(left: &Value, right: &Value) -> Result<(Value, Value)> {
+    let undefined = || error(format!("{} cannot be divided by {right}", left.kind()));
+    if is_whole(left) && is_whole(right) {
+        let (a, b) = (i128::try_from(left.clone())?, i128::try_from(right.clone())?);
+        let (quotient, rest) = a.checked_div(b).zip(a.checked_rem(b)).ok_or_else(undefined)?;
+        let borrow = i128::from(rest != 0 && (rest < 0) != (b < 0));
+        return Ok((whole(quotient - borrow), whole(rest + borrow * b)));
+    }
+    let float = |value| to_float(value).filter(|_| is_number(value));
+    let (a, b) = float(left).zip(float(right).filter(|&b| b != 0.0)).ok_or_else(undefined)?;
+    let rest = if a % b != 0.0 && (a < 0.0) != (b < 0.0) { a % b + b } else { a % b };
+    Ok((((a - rest) / b).round().into(), rest.copysign(b).into()))
 }
 
 pub fn slice(
