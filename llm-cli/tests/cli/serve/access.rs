@@ -69,3 +69,24 @@ fn only_listed_origins_may_call() {
     let headers = [("Origin", "https://a.example"), ("Host", "b.example")];
     assert_eq!(open.call("GET", "/v1/models", &headers, b"").status, 200);
 }
+
+#[test]
+fn files_and_apps_may_be_listed() {
+    let admits = |server: &Server, origin: &str| {
+        let reply = server.call("GET", "/v1/models", &[("Origin", origin)], b"");
+        reply.status == 200 && reply.header("access-control-allow-origin") == origin
+    };
+    let apps = Server::start("--cors-origins app://.,tauri://localhost/,safari-web-extension://*");
+    for origin in ["app://.", "tauri://localhost", "safari-web-extension://0A1B"] {
+        assert!(admits(&apps, origin), "{origin}");
+    }
+    for origin in ["app://other", "null", "file://", "https://safari-web-extension", ""] {
+        assert!(!admits(&apps, origin), "{origin}");
+    }
+    assert!(!apps.greeting.contains("warning"));
+
+    // Browsers send `null` for a file, and Electron sends the scheme.
+    let files = Server::start("--cors-origins file://");
+    assert!(admits(&files, "null") && admits(&files, "file://") && !admits(&files, "app://."));
+    assert!(files.greeting.contains("warning: any site"));
+}

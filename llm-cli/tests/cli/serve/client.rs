@@ -92,6 +92,10 @@ pub fn on_the_wire(request: &Value) -> String {
 pub struct Connection(BufReader<TcpStream>);
 
 impl Connection {
+    pub fn write(&mut self, bytes: impl AsRef<[u8]>) {
+        self.0.get_mut().write_all(bytes.as_ref()).unwrap();
+    }
+
     #[track_caller]
     pub fn read_until(&mut self, wanted: &str) {
         let found = (&mut self.0).lines().any(|line| line.unwrap().contains(wanted));

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::client::{CHAT, endless, on_the_wire, question};
-use super::server::{ENDLESS, Server};
+use super::server::{ENDLESS, Server, eventually};
 
 #[test]
 fn a_full_queue_gets_503_and_hanging_up_makes_room() {
@@ -25,6 +25,62 @@ fn a_full_queue_gets_503_and_hanging_up_makes_room() {
         assert!(next.read_all().contains("\"finish_reason\":\"length\""));
     }
     assert_eq!(server.metric(r#"answers_total{outcome="abandoned"}"#), 4.0);
+}
+
+#[test]
+fn a_hang_up_is_noticed_whatever_came_before_it() {
+    let server = Server::start(&format!("{ENDLESS} --parallel 1"));
+    let _running = server.begin(&endless(false));
+    server.wait_for("requests_running", 1.0);
+    // A request that waits writes nothing, so no failed write can give the hang-up away.
+    for stream in [false, true] {
+        let request = on_the_wire(&endless(stream)).replace("close", "keep-alive");
+        for (at_once, later) in
+            [("\r\n", ""), ("", "\r\n"), (&request, ""), ("", &"x".repeat(8 << 20))]
+        {
+            let mut waiting = server.send(format!("{request}{at_once}"));
+            server.wait_for("requests_waiting", 1.0);
+            waiting.write(later);
+            drop(waiting);
+            server.wait_for("requests_waiting", 0.0);
+        }
+    }
+}
+
+#[test]
+fn requests_sent_during_an_answer_are_answered_in_turn() {
+    let server = Server::start(&format!("{ENDLESS} --parallel 1"));
+    let running = server.begin(&endless(false));
+    server.wait_for("requests_running", 1.0);
+    let last = on_the_wire(&question("Hi", json!({"user": "x".repeat(20_000)})));
+    let earlier = last.replace("close", "keep-alive");
+    let mut waiting = server.send(&earlier);
+    server.wait_for("requests_waiting", 1.0);
+    waiting.write(format!("\r\n{earlier}{last}"));
+    drop(running);
+    assert_eq!(waiting.read_all().matches("\"finish_reason\":\"length\"").count(), 3);
+}
+
+#[test]
+fn bodies_being_received_share_a_budget() {
+    let server = Server::start("--timeout 999");
+    let size = 4 << 20;
+    let padded = question("Hi", json!({})).to_string() + &" ".repeat(size);
+    let upload = || server.call("POST", CHAT, &[], &padded.as_bytes()[..size]);
+    let head = format!("POST {CHAT} HTTP/1.1\r\nContent-Length: {size}\r\n\r\n");
+    let stall = |bytes| server.send(format!("{head}{}", &padded[..bytes]));
+
+    // A length that is only declared takes no room.
+    let _silent = [0; 12].map(stall);
+    assert_eq!(upload().status, 200);
+    let mut stalled = Vec::new();
+    while upload().status == 200 {
+        assert!(stalled.len() < 20, "80 MiB are being held");
+        stalled.push(stall(size - 1));
+    }
+    assert_eq!(server.ask("Hi", json!({})).answer().finish, "length");
+    drop(stalled);
+    eventually("room for a large body", || upload().status == 200);
 }
 
 #[test]

@@ -3,11 +3,13 @@
 mod access;
 mod answers;
 mod client;
+mod fields;
 mod limits;
 mod page;
 mod refusals;
 #[cfg(unix)]
 mod replicas;
+mod samplers;
 mod server;
 #[cfg(target_os = "linux")]
 mod soak;

@@ -33,7 +33,27 @@ fn a_bad_request_is_refused_by_name_and_harms_nothing() {
         (json!({"stop": vec!["a"; 65]}), "stop"),
         (json!({"top_logprobs": 2}), "needs logprobs"),
         (json!({"logprobs": true, "top_logprobs": 21}), "top_logprobs"),
-        (json!({"logit_bias": {"word": 1}}), "logit_bias"),
+        (json!({"logit_bias": {"7": true}}), "logit_bias"),
+        (json!({"logit_bias": [[-1, 1]]}), "logit_bias"),
+        (json!({"logit_bias": [7, 1]}), "logit_bias"),
+        (json!({"logit_bias": vec![(7, 1); 1025]}), "1024"),
+        (json!({"max_tokens": 1.5}), "max_tokens"),
+        (json!({"n_probs": 21}), "n_probs"),
+        (json!({"mirostat": 3}), "mirostat"),
+        (json!({"samplers": ["infill"]}), "infill"),
+        (json!({"dry_sequence_breakers": vec!["a"; 65]}), "dry_sequence_breakers"),
+        (json!({"adaptive_target": 0.5}), "adaptive_target"),
+        (json!({"lora": [{"id": 0, "scale": 1}]}), "lora"),
+        (json!({"t_max_predict_ms": 10}), "t_max_predict_ms"),
+        (json!({"reasoning_budget_tokens": 0}), "reasoning_budget_tokens"),
+        (json!({"reasoning_format": "deepseek-legacy"}), "reasoning_format"),
+        (json!({"post_sampling_probs": true}), "post_sampling_probs"),
+        (json!({"stop_token_ids": [7]}), "stop_token_ids"),
+        (json!({"continue_final_message": true, "add_generation_prompt": true}), "both"),
+        (
+            json!({"continue_final_message": true, "response_format": {"type": "json_object"}}),
+            "continue_final_message",
+        ),
         (json!({"logit_bias": {"9999": 1}}), "9999"),
         (json!({"response_format": {"type": "xml"}}), "response_format"),
         (json!({"response_format": {"type": "json_schema", "json_schema": unique}}), "uniqueItems"),
@@ -78,8 +98,14 @@ fn bad_flags_are_found_before_the_model_is_opened() {
     let (setup, taken) = (Setup::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = taken.local_addr().unwrap().port().to_string();
     setup.call("serve -m absent.gguf --port", &[&port]).fails(1, &["cannot listen", &port]);
-    let serve = |flags| setup.call("serve -m absent.gguf --port 0", flags);
+    let serve = |flags: &[&str]| setup.call("serve -m absent.gguf --port 0", flags);
     serve(&["--api-key", ""]).fails(2, &["API key"]);
     serve(&["--cors-origins", "example.com"]).fails(2, &["scheme"]);
+    for origin in ["https://*", "https://", "file:///page.html", "://a", "app://*.example"] {
+        serve(&["--cors-origins", origin]).fails(2, &["--cors-origins"]);
+    }
+    serve(&["--samplers", "top_k;wombat"]).fails(2, &["wombat"]);
+    serve(&["--logit-bias", "7"]).fails(2, &["sign"]);
+    serve(&["--chat-template", "chatmll"]).fails(1, &["chatmll", "neither"]);
     serve(&["--top-p", "2"]).fails(1, &["top-p"]);
 }
