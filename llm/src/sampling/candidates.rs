@@ -81,7 +81,7 @@ impl Candidates {
         }
     }
 
-    /// Applies a temperature. At 0, or so near it that the logits overflow, only the likeliest stays.
+    /// Applies a temperature. At 0, or so near it that logits overflow, only the likeliest stays.
     pub fn divide(&mut self, temperature: f32) {
         if temperature == 1.0 {
             return;

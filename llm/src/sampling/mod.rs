@@ -151,8 +151,8 @@ impl Sampling {
         Self { dynatemp_range: Some(range), ..self }
     }
 
-    /// The power of the entropy, as a share of its maximum, that a dynamic temperature follows. 0 or
-    /// more; default 1.
+    /// The power of the entropy, as a share of its maximum, that a dynamic temperature follows.
+    /// 0 or more; default 1.
     #[must_use]
     pub fn dynatemp_exponent(self, exponent: f32) -> Self {
         Self { dynatemp_exponent: Some(exponent), ..self }

@@ -48,7 +48,7 @@ impl Incoming {
         Watch { incoming: self, cancel: Cancel::new() }
     }
 
-    /// Ends when the client hangs up during a watch. Poll it after the connection, which may start one.
+    /// Ends at a hang-up during a watch. Poll it after the connection, which may start a watch.
     pub async fn hung_up(&self) {
         poll_fn(|context| self.lock().poll_hung_up(context)).await;
     }

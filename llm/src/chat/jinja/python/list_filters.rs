@@ -8,7 +8,7 @@ use minijinja::{Environment, State, Value, filters};
 use super::arguments::{Argument, bind};
 use super::{Result, error, text};
 
-/// Each item holds a copy of every one while it is sorted.
+/// A sort copies each of its keys for every item, and no budget covers that.
 const MOST_SORT_KEYS: usize = 8;
 
 pub fn install(environment: &mut Environment<'static>) {

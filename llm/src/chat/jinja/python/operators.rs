@@ -1,4 +1,4 @@
-//! `~`, `*`, `//`, `%` and slices. minijinja's own print or round another way, overflow, or never end.
+//! `~`, `*`, `//`, `%` and slices. minijinja's own give other results, overflow, or never end.
 
 use minijinja::value::ValueKind;
 use minijinja::{FormatStyle, Value, format_filter};
