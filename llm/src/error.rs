@@ -38,6 +38,8 @@ pub enum ErrorKind {
     Internal,
     /// A queue is full. The same request may succeed later.
     Busy,
+    /// The model's finished answer does not fit its schema. Asking again may give one that does.
+    InvalidAnswer,
 }
 
 impl Error {

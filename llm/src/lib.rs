@@ -34,6 +34,7 @@ mod perplexity;
 mod resources;
 mod sampling;
 mod scheduler;
+mod schema;
 mod session;
 mod tokenizer;
 mod tools;

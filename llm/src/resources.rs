@@ -38,6 +38,11 @@ pub(crate) fn no_thread(cause: impl Display) -> Error {
     )
 }
 
+/// The stack for so many levels of recursion over a schema or a grammar, in a debug build too.
+pub(crate) fn stack_for(levels: usize) -> usize {
+    (256 + levels) * (32 << 10)
+}
+
 /// Runs another crate's recursive code on a stack of its own, of which it touches only what it
 /// needs. The caller's may be small, as it is on Android.
 pub(crate) fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Result<T> {

@@ -31,6 +31,7 @@ impl Failure {
             ErrorKind::Template => "TEMPLATE",
             ErrorKind::OutOfMemory => "OUT_OF_MEMORY",
             ErrorKind::Cancelled => "CANCELLED",
+            ErrorKind::InvalidAnswer => "INVALID_ANSWER",
             _ => "INTERNAL",
         })?;
         let message = env.byte_array_from_slice(self.message.as_bytes())?;

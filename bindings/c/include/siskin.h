@@ -46,6 +46,9 @@
 // Loading was cancelled.
 #define SISKIN_ERROR_CANCELLED 9
 
+// The model's finished answer does not fit its schema. Asking again may give one that does.
+#define SISKIN_ERROR_INVALID_ANSWER 10
+
 // More pieces follow.
 #define SISKIN_FINISH_NONE 0
 
@@ -338,7 +341,8 @@ struct siskin_error *siskin_prompt_chat(const struct siskin_model *model,
 // Frees a prompt.
 void siskin_prompt_free(struct siskin_prompt *prompt);
 
-// Compiles a schema. A keyword that cannot be enforced is an error that names it.
+// Compiles a schema. An answer that breaks a keyword which no grammar can enforce, such as
+// uniqueItems, ends with SISKIN_ERROR_INVALID_ANSWER.
 struct siskin_error *siskin_schema_new(const struct siskin_model *model,
                                        const char *json,
                                        size_t length,

@@ -27,6 +27,8 @@ pub const SISKIN_ERROR_TEMPLATE: i32 = 7;
 pub const SISKIN_ERROR_OUT_OF_MEMORY: i32 = 8;
 /// Loading was cancelled.
 pub const SISKIN_ERROR_CANCELLED: i32 = 9;
+/// The model's finished answer does not fit its schema. Asking again may give one that does.
+pub const SISKIN_ERROR_INVALID_ANSWER: i32 = 10;
 
 pub(crate) type Result<T> = std::result::Result<T, siskin_error>;
 
@@ -57,6 +59,7 @@ impl From<siskin_llm::Error> for siskin_error {
             ErrorKind::Template => SISKIN_ERROR_TEMPLATE,
             ErrorKind::OutOfMemory => SISKIN_ERROR_OUT_OF_MEMORY,
             ErrorKind::Cancelled => SISKIN_ERROR_CANCELLED,
+            ErrorKind::InvalidAnswer => SISKIN_ERROR_INVALID_ANSWER,
             _ => SISKIN_ERROR_INTERNAL,
         };
         Self::new(code, error.to_string())

@@ -12,7 +12,8 @@ use crate::model::siskin_model;
 /// A JSON schema, compiled for one model.
 pub struct siskin_schema(pub(crate) JsonSchema);
 
-/// Compiles a schema. A keyword that cannot be enforced is an error that names it.
+/// Compiles a schema. An answer that breaks a keyword which no grammar can enforce, such as
+/// uniqueItems, ends with SISKIN_ERROR_INVALID_ANSWER.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn siskin_schema_new(
     model: Option<&siskin_model>,

@@ -141,7 +141,7 @@ impl Args {
                 Ok(template.prompt(&chat, model.tokenizer())?)
             }
             None if system_prompt.is_some() || !template_settings.is_empty() => bail!(
-                "has no chat template, which --system-prompt, --reasoning and \
+                "has no chat template, which --system-prompt, --reasoning, --reasoning-effort and \
                  --chat-template-kwargs need; give one with --chat-template-file"
             ),
             None => Ok(Prompt::text(text)),

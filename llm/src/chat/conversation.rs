@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::message::{Message, parse};
+use crate::tools::{Format, adapt_calls};
 use crate::{Error, Result, ToolChoice};
 
 /// Messages, the tools on offer, and the settings that a chat template reads.
@@ -191,9 +192,12 @@ impl Chat {
     }
 
     /// The conversation in the form that a template with this source expects.
-    pub(super) fn adapted(&self, template: &str) -> Self {
+    pub(super) fn adapted(&self, template: &str, format: Option<&Format>) -> Self {
         let mut chat = self.clone();
         chat.messages.iter_mut().for_each(|message| message.adapt(template));
+        let fields = chat.messages.into_iter().map(|message| message.fields).collect();
+        chat.messages =
+            adapt_calls(fields, format).into_iter().map(|fields| Message { fields }).collect();
         chat
     }
 

@@ -99,17 +99,6 @@ impl Message {
         if is_text {
             self.fields.insert("content".into(), self.text().into());
         }
-        let calls = self.fields.get_mut("tool_calls").and_then(Value::as_array_mut);
-        let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
-            self.fields.shift_remove("tool_calls");
-            return;
-        };
-        for arguments in calls.iter_mut().filter_map(|it| it.pointer_mut("/function/arguments")) {
-            let json = arguments.as_str().map(|json| if json.is_empty() { "{}" } else { json });
-            if let Some(Ok(parsed @ Value::Object(_))) = json.map(parse) {
-                *arguments = parsed;
-            }
-        }
     }
 }
 

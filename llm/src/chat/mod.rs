@@ -11,6 +11,7 @@ mod shield;
 mod template;
 #[cfg(test)]
 mod tests;
+mod thoughts;
 
 pub use self::conversation::Chat;
 pub use self::message::Message;

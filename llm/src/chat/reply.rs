@@ -1,177 +1,132 @@
 //! Reads a model's tokens as they come, and tells its thoughts and its tool calls from its text.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::Prompt;
+use super::thoughts::Thoughts;
 use crate::Tokenizer;
 use crate::tokenizer::Decoder;
-use crate::tools::{CallReader, Delta, partial_start};
-
-/// What a family of models writes around its thoughts.
-#[derive(Debug)]
-pub(super) struct Markers {
-    pub open: &'static str,
-    pub close: &'static str,
-}
-
-const MARKERS: &[Markers] = &[
-    Markers { open: "<think>", close: "</think>" },
-    Markers { open: "[THINK]", close: "[/THINK]" },
-    Markers { open: "<|channel>thought", close: "<channel|>" },
-];
-
-impl Markers {
-    /// The thought that a prompt has begun on the model's behalf.
-    pub fn left_open(prompt: &str) -> Option<&'static Self> {
-        MARKERS.iter().find(|markers| prompt.trim_end().ends_with(markers.open))
-    }
-
-    /// The thought that a template knows of, unless its prompt has just opened or closed one.
-    pub fn left_to_model(template: &str, prompt: &str) -> Option<&'static Self> {
-        MARKERS.iter().find(|Self { open, close }| {
-            let is_settled = [open, close].iter().any(|&&it| prompt.trim_end().ends_with(it));
-            (template.contains(open) || template.contains(close)) && !is_settled
-        })
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Stage {
-    /// Nothing but white space, or the start of a marker, has come yet.
-    Opening,
-    Thinking(&'static Markers),
-    /// From here on a marker is only text, as when an answer explains one.
-    Answering,
-}
+use crate::tools::{CallReader, Delta, ThoughtReader, Toolbox};
 
 pub(crate) struct Reply {
     decoder: Decoder,
-    stage: Stage,
-    /// Text that may yet turn out to be part of a marker.
-    held: String,
-    /// The white space after a marker belongs to the marker.
-    follows_marker: bool,
+    parser: Parser,
+}
+
+/// All that follows decoding. A copy can try out what the next token would do.
+#[derive(Clone)]
+struct Parser {
+    thoughts: Thoughts,
+    calls: Option<(ThoughtReader, CallReader)>,
+    splits_reasoning: bool,
     shows_control: bool,
     is_constrained: bool,
-    calls: Option<CallReader>,
 }
 
 impl Reply {
-    pub fn new(prompt: &Prompt, split_reasoning: bool, control_tokens: bool) -> Self {
-        let stage = match Markers::left_open(prompt.markup_text()) {
-            _ if !split_reasoning => Stage::Answering,
-            Some(markers) => Stage::Thinking(markers),
-            None => Stage::Opening,
-        };
-        Self {
-            decoder: Decoder::new(),
-            stage,
-            held: String::new(),
-            follows_marker: matches!(stage, Stage::Thinking(_)),
-            shows_control: control_tokens,
-            is_constrained: false,
+    pub fn new(prompt: &Prompt, splits_reasoning: bool, shows_control: bool) -> Self {
+        let thoughts = Thoughts::new(prompt.markup_text(), false);
+        let parser = Parser {
+            thoughts,
             calls: None,
-        }
+            splits_reasoning,
+            shows_control,
+            is_constrained: false,
+        };
+        Self { decoder: Decoder::new(), parser }
     }
 
     /// For an answer whose text is held to a grammar, and so must be nothing else.
     pub fn constrained(prompt: &Prompt) -> Self {
-        Self { follows_marker: true, is_constrained: true, ..Self::new(prompt, true, false) }
+        let mut reply = Self::new(prompt, true, false);
+        reply.parser.thoughts = Thoughts::new(prompt.markup_text(), true);
+        reply.parser.is_constrained = true;
+        reply
     }
 
-    pub fn with_calls(self, calls: CallReader) -> Self {
-        Self { calls: Some(calls), ..self }
+    /// With `is_json`, an answer that does not start with a call is JSON, and is left alone.
+    pub fn with_calls(mut self, toolbox: &Arc<Toolbox>, is_json: bool) -> Self {
+        let in_thought = ThoughtReader::new(Arc::clone(toolbox));
+        self.parser.calls = Some((in_thought, CallReader::new(Arc::clone(toolbox), is_json)));
+        self
     }
 
     pub fn is_thinking(&self) -> bool {
-        matches!(self.stage, Stage::Thinking(_))
+        self.parser.thoughts.is_thinking()
     }
 
-    pub fn has_called(&self) -> bool {
-        self.calls.as_ref().is_some_and(CallReader::has_called)
+    /// The reader of the answer's calls, if there are tools.
+    pub fn calls(&self) -> Option<&CallReader> {
+        self.parser.calls.as_ref().map(|(_, calls)| calls)
     }
 
-    /// Whether nothing more is wanted of the model.
-    pub fn is_done(&self) -> bool {
-        self.calls.as_ref().is_some_and(CallReader::is_done)
+    /// That reader as it would be after a token or, with `None`, if the answer ended here.
+    pub fn calls_after(&self, next: Option<(&Tokenizer, u32)>) -> Option<CallReader> {
+        let mut parser = self.parser.calls.is_some().then(|| self.parser.clone())?;
+        match next.map(|(tokenizer, token)| {
+            (parser.marker(tokenizer, token), tokenizer.token_bytes(token))
+        }) {
+            Some((Some(marker), _)) => parser.read("", marker, false),
+            Some((None, bytes)) => parser.read(&String::from_utf8_lossy(&bytes), "", false),
+            None => parser.read("", "", true),
+        };
+        parser.calls.map(|(_, calls)| calls)
     }
 
     pub fn push(&mut self, tokenizer: &Tokenizer, token: u32) -> Delta {
-        match tokenizer.spelling(token).filter(|_| tokenizer.is_control(token)) {
-            Some(spelling) if self.shows_control || self.awaits(spelling) => {
-                self.decoder.finish(&mut self.held);
-                self.held.push_str(spelling);
-            }
-            _ => self.decoder.push(tokenizer, token, &mut self.held),
+        let (mut text, marker) = (String::new(), self.parser.marker(tokenizer, token));
+        match marker {
+            Some(_) => self.decoder.finish(&mut text),
+            None => self.decoder.push(tokenizer, token, &mut text),
         }
-        let delta = self.release();
-        self.split_calls(delta, false)
-    }
-
-    /// Gives up whatever was held back.
-    pub fn finish(&mut self) -> Delta {
-        self.decoder.finish(&mut self.held);
-        let mut delta = self.release();
-        let part = if self.is_thinking() { &mut delta.reasoning } else { &mut delta.text };
-        part.push_str(&mem::take(&mut self.held));
-        self.split_calls(delta, true)
-    }
-
-    fn split_calls(&mut self, mut delta: Delta, is_last: bool) -> Delta {
-        if let Some(calls) = &mut self.calls {
-            calls.read(&mut delta, is_last);
+        let was_thinking = self.is_thinking();
+        let delta = self.parser.read(&text, marker.unwrap_or(""), false);
+        if self.parser.is_constrained && was_thinking && !self.is_thinking() {
+            self.decoder = Decoder::new();
         }
         delta
     }
 
-    /// Whether a control token is, or begins, a marker that matters now.
-    fn awaits(&self, spelling: &str) -> bool {
-        match self.stage {
-            Stage::Thinking(markers) => markers.close == spelling,
-            Stage::Opening if MARKERS.iter().any(|it| it.open.starts_with(spelling)) => true,
-            _ => self.calls.as_ref().is_some_and(|calls| calls.awaits(spelling)),
-        }
+    /// Gives up whatever was held back.
+    pub fn finish(&mut self) -> Delta {
+        let mut text = String::new();
+        self.decoder.finish(&mut text);
+        self.parser.read(&text, "", true)
+    }
+}
+
+impl Parser {
+    /// The spelling of a control token, unless it is to give no text at all.
+    fn marker<'a>(&self, tokenizer: &'a Tokenizer, token: u32) -> Option<&'a str> {
+        let spelling = tokenizer.spelling(token).filter(|_| tokenizer.is_control(token))?;
+        (self.shows(spelling) || self.thoughts.awaits(spelling)).then_some(spelling)
     }
 
-    fn release(&mut self) -> Delta {
-        let mut delta = Delta::default();
-        loop {
-            if self.follows_marker {
-                self.held = self.held.trim_start().to_owned();
-                self.follows_marker = self.held.is_empty();
-            }
-            match self.stage {
-                Stage::Opening => {
-                    let text = self.held.trim_start();
-                    if let Some(markers) = MARKERS.iter().find(|m| text.starts_with(m.open)) {
-                        let end = self.held.len() - text.len() + markers.open.len();
-                        self.pass_marker(end, Stage::Thinking(markers));
-                    } else if MARKERS.iter().any(|markers| markers.open.starts_with(text)) {
-                        return delta;
-                    } else {
-                        self.stage = Stage::Answering;
-                    }
-                }
-                Stage::Thinking(Markers { close, .. }) => {
-                    let Some(start) = self.held.find(close) else {
-                        let certain = self.held[..partial_start(&self.held, close)].trim_end();
-                        delta.reasoning.extend(self.held.drain(..certain.len()));
-                        return delta;
-                    };
-                    delta.reasoning.push_str(self.held[..start].trim_end());
-                    self.pass_marker(start + close.len(), Stage::Answering);
-                    if self.is_constrained {
-                        // What shares a token with the marker was never shown to the grammar.
-                        (self.held, self.decoder) = (String::new(), Decoder::new());
-                    }
-                }
-                Stage::Answering => return Delta { text: mem::take(&mut self.held), ..delta },
-            }
-        }
+    fn shows(&self, marker: &str) -> bool {
+        self.shows_control || self.calls.as_ref().is_some_and(|(_, calls)| calls.awaits(marker))
     }
 
-    fn pass_marker(&mut self, end: usize, next: Stage) {
-        self.held.drain(..end);
-        (self.stage, self.follows_marker) = (next, true);
+    /// Reads text, and then the spelling of a control token.
+    fn read(&mut self, text: &str, marker: &str, is_last: bool) -> Delta {
+        let was_thinking = self.thoughts.is_thinking();
+        let mut delta = self.thoughts.read(&[text, marker].concat(), is_last);
+        if !self.splits_reasoning {
+            // The text stays as it was written, but a thought's calls are still only drafts.
+            delta = Delta::default();
+            let part = if was_thinking { &mut delta.reasoning } else { &mut delta.text };
+            *part = [text, if self.shows(marker) { marker } else { "" }].concat();
+        } else if self.is_constrained && was_thinking {
+            // What shares a token with the end of a thought was never shown to the grammar.
+            delta.text.clear();
+        }
+        if let Some((in_thought, calls)) = &mut self.calls {
+            in_thought.read(&mut delta, self.thoughts.is_thinking(), is_last);
+            calls.read(&mut delta, is_last);
+        }
+        if !self.splits_reasoning {
+            delta.text.insert_str(0, &mem::take(&mut delta.reasoning));
+        }
+        delta
     }
 }

@@ -9,8 +9,8 @@ use siskin_ggml::Gguf;
 use super::conversation::Ending;
 use super::jinja::{self, Clock, Jinja};
 use super::prompt::Markup;
-use super::reply::Markers;
 use super::shield::Shield;
+use super::thoughts::Markers;
 use super::{Chat, Prompt, continuation};
 use crate::tools::{Format, Toolbox};
 use crate::{Error, ErrorKind, Result, Tokenizer};
@@ -38,8 +38,9 @@ impl ChatTemplate {
     /// with a faulty template can still continue text.
     pub fn from_gguf(file: &Gguf) -> Result<Option<Self>> {
         let read = |key| -> Result<_> {
-            let source = file.get_opt::<&str>(key)?.filter(|source| !source.trim().is_empty());
-            Ok(source.map(|source| Arc::new(Jinja::new(source))))
+            let source =
+                file.get_opt::<Cow<'_, str>>(key)?.filter(|source| !source.trim().is_empty());
+            Ok(source.map(|source| Arc::new(Jinja::new(&source))))
         };
         let with_tools = read("tokenizer.chat_template.tool_use")?;
         Ok(read("tokenizer.chat_template")?.map(|usual| Self { usual, with_tools }))
@@ -67,8 +68,8 @@ impl ChatTemplate {
     /// It is an error to offer tools if the template's way of calling them is unknown.
     pub fn prompt(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<Prompt> {
         let source = self.jinja_for(chat).source();
-        let chat = &chat.adapted(source);
         let format = Format::of(source);
+        let chat = &chat.adapted(source, format);
         let toolbox = Toolbox::new(format, &chat.tools, &chat.tool_choice, !chat.single_call)?;
 
         let markup = |chat: &Chat| Rendering::new(self, chat, tokenizer)?.markup();

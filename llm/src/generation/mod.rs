@@ -7,6 +7,7 @@ mod request;
 mod schema;
 mod step;
 mod stop;
+mod structured;
 mod task;
 
 use std::fmt;

@@ -58,7 +58,8 @@ impl GenerateOptions {
     }
 
     /// Makes the text JSON that fits a schema. It is whole if the answer finishes with
-    /// [`EndToken`](crate::Finish::EndToken), and otherwise was cut short.
+    /// [`EndToken`](crate::Finish::EndToken), and otherwise was cut short. A whole value that does
+    /// not fit gives an [`InvalidAnswer`](crate::ErrorKind::InvalidAnswer) in place of its last piece.
     ///
     /// A model may still think first, and its thoughts are always split from the text. Stop strings
     /// and [`ignore_eos`](Self::ignore_eos) do not apply.

@@ -1,8 +1,12 @@
 //! A JSON schema that an answer must fit.
 
-use serde_json::{Map, Value};
+use std::sync::Arc;
 
-use crate::grammar::{Grammar, Lark};
+use serde_json::{Map, Value};
+use siskin_ggml::Cancel;
+
+use crate::grammar::Grammar;
+use crate::schema::{Budget, Schema, Validator};
 use crate::{Error, Model, Result};
 
 /// A JSON schema, compiled for one model. A clone is cheap, and serves any number of answers.
@@ -21,19 +25,28 @@ use crate::{Error, Model, Result};
 /// # Ok::<(), siskin_llm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct JsonSchema(pub(super) Grammar);
+pub struct JsonSchema {
+    pub(super) grammar: Grammar,
+    pub(super) validator: Arc<Validator>,
+}
 
 impl JsonSchema {
-    /// Compiles a schema. `{"type": "object"}` allows any object. A keyword that cannot be enforced
-    /// is an error that names it.
+    /// Compiles a schema. `{"type": "object"}` allows any object. Keywords that no grammar can
+    /// enforce, such as `uniqueItems`, are checked when the answer is whole: one that does not fit
+    /// ends with an error of kind [`InvalidAnswer`](crate::ErrorKind::InvalidAnswer).
     ///
     /// A model's first schema also indexes its vocabulary. Any thread may call this, and the model
     /// goes on generating meanwhile.
     pub fn new(model: &Model, json: &str) -> Result<Self> {
-        Self::compile(model, json).map_err(|error| error.about("the JSON schema"))
+        Self::with_cancel(model, json, &Cancel::new())
     }
 
-    fn compile(model: &Model, json: &str) -> Result<Self> {
+    /// As [`new`](Self::new), with a flag that any thread may raise to stop the compiling.
+    pub fn with_cancel(model: &Model, json: &str, cancel: &Cancel) -> Result<Self> {
+        Self::compile(model, json, cancel).map_err(|error| error.about("the JSON schema"))
+    }
+
+    fn compile(model: &Model, json: &str, cancel: &Cancel) -> Result<Self> {
         let invalid = |message: &str| Error::invalid_input(message);
         let parsed = serde_json::from_str(json);
         let schema = match parsed.map_err(|error| invalid(&format!("not valid JSON: {error}")))? {
@@ -46,9 +59,10 @@ impl JsonSchema {
         if let Some(key) = wrapper {
             return Err(invalid(&format!("give only the schema that is under {key:?}")));
         }
+        let mut budget = Budget::new(Some(cancel));
+        let schema = Schema::new(&schema.into(), &mut budget)?;
         let compiler = model.grammar_compiler()?;
-        let mut lark = Lark::new(&compiler);
-        let answer = lark.json(schema);
-        lark.compile(&answer).map(Self)
+        budget.check_cancel()?;
+        Ok(Self { grammar: schema.grammar(&compiler)?, validator: Arc::new(schema.validator) })
     }
 }

@@ -6,18 +6,18 @@ use std::time::Instant;
 use siskin_ggml::Cancel;
 
 use super::stop::StopStrings;
+use super::structured::{Allowed, StructuredOutput};
 use super::{Finish, GenerateOptions, Piece, Request, Usage};
 use crate::chat::Reply;
 use crate::draft::Drafter;
-use crate::grammar::Constraint;
 use crate::sampling::Sampler;
-use crate::tools::Delta;
+use crate::tools::{CallReader, Delta};
 use crate::{Error, Model, Result, Session};
 
 pub(super) struct Task {
     options: GenerateOptions,
     sampler: Sampler,
-    constraint: Option<Constraint>,
+    structured: StructuredOutput,
     reply: Reply,
     stops: StopStrings,
     drafter: Option<Drafter>,
@@ -35,7 +35,7 @@ pub(super) struct Task {
 impl Task {
     /// Puts the prompt in the session. After an error, the session is as it was.
     pub fn start(session: &mut Session, request: Request) -> Result<Self> {
-        let Request { model, prompt, mut options, sampler, constraint, reply, drafter } = request;
+        let Request { model, prompt, mut options, sampler, structured, reply, drafter } = request;
         if !session.model().is(&model) {
             return Err(Error::invalid_input("the session is another model's"));
         }
@@ -50,7 +50,7 @@ impl Task {
             stops: StopStrings::new(mem::take(&mut options.stops)),
             options,
             sampler,
-            constraint,
+            structured,
             reply,
             drafter: drafter.filter(|_| session.is_rewindable()),
             guesses: Vec::new(),
@@ -132,10 +132,10 @@ impl Task {
             Ok(None)
         })?;
         piece.usage = self.usage;
-        Ok(match finish {
-            Some(finish) => self.finish(piece, finish),
-            None => piece,
-        })
+        if let Some(finish) = finish {
+            piece = self.finish(piece, finish);
+        }
+        self.structured.check(&piece, &self.reply).map(|()| piece)
     }
 
     /// Ends the answer with no further token.
@@ -175,27 +175,28 @@ impl Task {
         if let Some(drafter) = &mut self.drafter {
             drafter.observe(session.tokens());
         }
-        if let Some(constraint) = self.constraint.as_mut().filter(|_| !self.reply.is_thinking()) {
-            constraint.push(token)?;
-        }
+        let is_thought = self.reply.is_thinking();
         let delta = self.reply.push(model.tokenizer(), token);
+        self.structured.push(&self.reply, token, is_thought)?;
         self.extend(piece, delta);
-        if self.reply.is_done() || self.constraint.as_ref().is_some_and(Constraint::is_complete) {
+        if self.reply.calls().is_some_and(CallReader::is_done) || self.structured.is_complete() {
             return Ok(Some(Finish::EndToken));
         }
         Ok(self.stops.is_reached().then_some(Finish::StopString).or(self.limit_reached(session)))
     }
 
     fn choose(&mut self, model: &Model, history: &[u32], logits: &[f32]) -> Result<u32> {
-        let ends = model.tokenizer().end_tokens();
-        let (banned, allowed) = match &mut self.constraint {
-            // A thought is free, but has to lead to an answer.
-            Some(_) if self.reply.is_thinking() => (ends, None),
-            Some(constraint) => (&[][..], Some(constraint.allowed(ends)?)),
-            None if self.options.ignore_eos => (ends, None),
-            None => (&[][..], None),
-        };
-        self.sampler.sample(logits, history, banned, allowed)
+        let (ends, mut banned) = (model.tokenizer().end_tokens(), Vec::new());
+        loop {
+            let allowed = self.structured.allowed(&self.reply, ends, self.options.ignore_eos)?;
+            banned.extend(if matches!(allowed, Allowed::AnyButEnd) { ends } else { &[] });
+            let mask = if let Allowed::Only(mask) = allowed { Some(mask) } else { None };
+            let token = self.sampler.sample(logits, history, &banned, mask)?;
+            if self.structured.admits(&self.reply, model.tokenizer(), token)? {
+                return Ok(token);
+            }
+            banned.push(token);
+        }
     }
 
     fn limit_reached(&self, session: &Session) -> Option<Finish> {
@@ -231,7 +232,9 @@ impl Task {
         piece.text += &self.stops.flush();
         piece.finish = Some(match finish {
             _ if self.stops.is_reached() => Finish::StopString,
-            Finish::EndToken if self.reply.has_called() => Finish::ToolCalls,
+            Finish::EndToken if self.reply.calls().is_some_and(CallReader::has_called) => {
+                Finish::ToolCalls
+            }
             other => other,
         });
         self.running = false;

@@ -1,67 +1,94 @@
 //! Writes a grammar in llguidance's dialect of Lark.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use llguidance::derivre::RegexAst;
+use serde_json::Value;
 
 use super::{Compiler, Grammar};
 use crate::{Error, Result};
 
 /// In bytes. A grammar may repeat parts of a schema, and so be far longer.
-const LONGEST: usize = 8 << 20;
+const LONGEST: usize = 4 << 20;
+const MOST_RULES: usize = 20_000;
 
 /// A grammar under construction. Methods take and give Lark expressions.
 pub(crate) struct Lark<'a> {
     compiler: &'a Arc<Compiler>,
     source: String,
-    names: usize,
+    rules: usize,
+    /// The name of each terminal, by its definition.
+    terminals: HashMap<String, String>,
 }
 
 impl<'a> Lark<'a> {
     pub fn new(compiler: &'a Arc<Compiler>) -> Self {
-        Self { compiler, source: "ANY: /(?s:.*)/\n".into(), names: 0 }
+        Self { compiler, source: String::new(), rules: 0, terminals: HashMap::new() }
     }
 
     /// The grammar of a whole answer. Models expect to put a little white space before one.
-    pub fn compile(mut self, answer: &str) -> Result<Grammar> {
-        if self.is_too_long() {
-            let message = format!("too large, with a grammar of over {} MiB", LONGEST >> 20);
-            return Err(Error::invalid_input(message));
+    pub fn compile_answer(self, answer: &str) -> Result<Grammar> {
+        self.compile(&format!(r"/[ \n]{{1,2}}/? ({answer})"))
+    }
+
+    pub fn compile(mut self, start: &str) -> Result<Grammar> {
+        if self.is_too_large() {
+            return Err(Error::invalid_input(format!(
+                "too large, with a grammar of over {MOST_RULES} rules or {} MiB",
+                LONGEST >> 20
+            )));
         }
-        self.define("start", &format!(r"/[ \n]{{1,2}}/? ({answer})"));
+        self.define("start", start);
         let compiler = Arc::clone(self.compiler);
-        Ok(Grammar { matcher: Arc::new(compiler.compile(self.source)?), compiler })
+        Ok(Grammar { matcher: Arc::new(compiler.compile(self.source, self.rules)?), compiler })
     }
 
     /// Whether it is certain to be refused, so that there is no use in adding to it.
-    pub fn is_too_long(&self) -> bool {
-        self.source.len() > LONGEST
+    pub fn is_too_large(&self) -> bool {
+        self.source.len() > LONGEST || self.rules > MOST_RULES
     }
 
     /// Gives an expression a name, so that it can be used many times.
     pub fn rule(&mut self, expression: &str) -> String {
-        self.named("rule", expression)
+        let name = self.declare();
+        self.define(&name, expression);
+        name
     }
 
-    /// A name to be [defined](Self::define) later. It is a terminal's if `kind` is in capitals.
-    pub fn declare(&mut self, kind: &str) -> String {
-        self.names += 1;
-        format!("{kind}_{}", self.names)
+    /// The name of a rule that is to be [defined](Self::define) later.
+    pub fn declare(&mut self) -> String {
+        self.rules += 1;
+        format!("r{}", self.rules)
     }
 
     pub fn define(&mut self, name: &str, expression: &str) {
         _ = writeln!(self.source, "{name}: {expression}");
     }
 
-    /// The JSON that a schema allows, on one line: indentation would cost tokens and say nothing.
-    pub fn json(&mut self, mut schema: Map<String, Value>) -> String {
-        let layout =
-            json!({"whitespace_flexible": false, "item_separator": ", ?", "key_separator": ": ?"});
-        // This also replaces any options in the schema itself, which could switch checks off.
-        schema.insert("x-guidance".into(), layout);
-        self.rule(&format!("%json {}", Value::Object(schema)))
+    /// Each part gets a name, since Lark limits nesting, and the same parts come up many times.
+    pub fn terminal(&mut self, regex: &RegexAst) -> String {
+        let mut parts = Vec::from_iter(regex.get_args().iter().map(|part| self.terminal(part)));
+        let definition = match regex {
+            RegexAst::Literal(text) => return quote(text),
+            RegexAst::EmptyString => return quote(""),
+            RegexAst::Regex(source) => format!("/{}/", source.replace('/', r"\x2F")),
+            RegexAst::Not(_) => format!("~{}", parts[0]),
+            RegexAst::Repeat(_, least, most) => repeat(&parts[0], *least..=*most),
+            _ if parts.len() == 1 => return parts.remove(0),
+            RegexAst::And(_) => parts.join(" & "),
+            RegexAst::Concat(_) => parts.join(" "),
+            RegexAst::Or(_) if !parts.is_empty() => parts.join(" | "),
+            _ => "/[a&&b]/".into(),
+        };
+        let number = self.terminals.len();
+        let name = self.terminals.entry(definition).or_insert_with_key(|definition| {
+            _ = writeln!(self.source, "T{number}: {definition}");
+            format!("T{number}")
+        });
+        name.clone()
     }
 
     /// Fixed text, in which a marker that the vocabulary has as a token must be that token.
@@ -78,28 +105,6 @@ impl<'a> Lark<'a> {
         parts.push(quote(&text[done..]));
         parts.join(" ")
     }
-
-    /// One character or more, among which `marker` is not.
-    pub fn text_without(&mut self, marker: &str) -> String {
-        self.named("TEXT", &without(marker, 1..=u32::MAX))
-    }
-
-    /// A number of characters, and then `end`, which they do not hold.
-    pub fn text_until(&mut self, end: &str, length: RangeInclusive<u32>) -> String {
-        if let Some(token) = self.compiler.tokenizer().control_at(end, 0) {
-            let (least, most) = length.into_inner();
-            let text = self.named("TEXT", &without(end, least.max(1)..=most));
-            return format!("{text}{} <[{token}]>", if least == 0 { "?" } else { "" });
-        }
-        // The lexer never goes back, so the end has to be part of the same terminal.
-        self.named("TEXT", &format!("({}) {}", without(end.trim_start(), length), quote(end)))
-    }
-
-    fn named(&mut self, kind: &str, expression: &str) -> String {
-        let name = self.declare(kind);
-        self.define(&name, expression);
-        name
-    }
 }
 
 /// Exactly this text.
@@ -107,8 +112,13 @@ pub(crate) fn quote(text: &str) -> String {
     Value::from(text).to_string().replace('\x7F', r"\u007F")
 }
 
-fn without(marker: &str, length: RangeInclusive<u32>) -> String {
-    let (least, most) = length.into_inner();
-    let most = if most == u32::MAX { String::new() } else { most.to_string() };
-    format!("/(?s:.{{{least},{most}}})/ & ~(ANY {} ANY)", quote(marker))
+/// A name or a group, so many times. Lark counts in an `i32`, and a larger count is no limit.
+pub(crate) fn repeat(atom: &str, times: RangeInclusive<u32>) -> String {
+    let (least, most) = times.into_inner();
+    let least = least.min(i32::MAX as u32);
+    match i32::try_from(most) {
+        Ok(0) => quote(""),
+        Ok(most) => format!("{atom}{{{least},{most}}}"),
+        Err(_) => format!("{atom}{{{least},}}"),
+    }
 }

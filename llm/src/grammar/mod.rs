@@ -2,6 +2,7 @@
 
 mod constraint;
 mod lark;
+pub(crate) mod regex;
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,16 +12,11 @@ use llguidance::toktrie::{ApproximateTokEnv, INVALID_TOKEN, TokEnv, TokRxInfo, T
 use llguidance::{Matcher, ParserFactory, panic_utils};
 
 pub(crate) use self::constraint::Constraint;
-pub(crate) use self::lark::{Lark, quote};
-use crate::{Error, ErrorKind, Result, Tokenizer, resources};
+pub(crate) use self::lark::{Lark, quote, repeat};
+use crate::{Error, Result, Tokenizer, resources};
 
 /// The trie has no room for a token much longer than this, in bytes.
 const LONGEST_TOKEN: usize = 1000;
-
-/// llguidance compiles by recursion, a level for each rule or object at worst. It gets a stack of
-/// its own, with this much for each, of which it touches only what it needs.
-const STACK_PER_PART: usize = 32 << 10;
-const MOST_PARTS: usize = 20_000;
 
 /// Compiles grammars for one vocabulary. It is dear to make, so a model keeps its own.
 pub(crate) struct Compiler {
@@ -58,15 +54,11 @@ impl Compiler {
         &self.tokenizer
     }
 
-    fn compile(&self, lark: String) -> Result<Matcher> {
-        let parts = lark.matches(['\n', '{']).count();
-        if parts > MOST_PARTS {
-            let message = format!("too large, with {parts} parts; the limit is {MOST_PARTS}");
-            return Err(Error::invalid_input(message));
-        }
+    /// llguidance compiles by recursion, a level for each rule at worst.
+    fn compile(&self, lark: String, rules: usize) -> Result<Matcher> {
         let compile =
             || self.factory.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
-        let parser = resources::with_stack((256 + parts) * STACK_PER_PART, compile)??;
+        let parser = resources::with_stack(resources::stack_for(rules), compile)??;
         Ok(Matcher::new(Ok(parser)))
     }
 
@@ -91,22 +83,8 @@ impl fmt::Debug for Grammar {
 /// The cause in one of llguidance's errors, without the lines of a grammar that the user never saw.
 fn refusal(error: impl fmt::Display) -> Error {
     let message = error.to_string();
-    let line = message.lines().next().unwrap_or_default();
-    let cause = line.rsplit("failed to compile JSON schema: ").next().unwrap_or(line);
-    let unsupported = |what| Error::new(ErrorKind::Unsupported, format!("{what} is not supported"));
-    if let Some(keywords) = cause.strip_prefix("Unimplemented keys: ") {
-        unsupported(format!("the keyword {}", keywords.trim_matches(['[', ']'])))
-    } else if let Some(format) = cause.strip_prefix("Unknown format: ") {
-        unsupported(format!("the format {format:?}"))
-    } else if cause.starts_with("oneOf") {
-        unsupported("\"oneOf\" with choices that may overlap (try \"anyOf\")".into())
-    } else if cause == "regex parse error:" {
-        let reason = message.lines().find_map(|line| line.strip_prefix("error: "));
-        let message = format!("a \"pattern\" cannot be used: {}", reason.unwrap_or("bad syntax"));
-        Error::invalid_input(message)
-    } else if cause == "NoExtensionBias" {
-        Error::invalid_input("no token can come next")
-    } else {
-        Error::invalid_input(cause)
+    match message.lines().next().unwrap_or_default() {
+        "NoExtensionBias" => Error::invalid_input("no token can come next"),
+        cause => Error::invalid_input(cause),
     }
 }

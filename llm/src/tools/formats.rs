@@ -22,6 +22,8 @@ pub(crate) struct Format {
     pub(super) after_arguments: &'static str,
     pub(super) close: &'static str,
     pub(super) several: Several,
+    /// Whether its templates take only ids of nine letters and digits.
+    pub(super) has_short_ids: bool,
 }
 
 /// How arguments are written.
@@ -33,10 +35,30 @@ pub(super) enum Syntax {
     Python,
     /// `{city:<|"|>Oslo<|"|>,metric:true}`, in order of key and with no escapes.
     Gemma,
-    /// `<parameter=city>`, `Oslo` and `</parameter>` on lines of their own, up to `</function>`.
-    Tagged,
+    /// `<parameter=city>Oslo</parameter></function>`
+    Tagged(&'static Tags),
 }
 
+/// Each parameter is written from `open` to `close`, and `end` follows the last.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Tags {
+    pub open: &'static str,
+    pub after_key: &'static str,
+    /// What follows each tag and each value.
+    pub line_break: &'static str,
+    pub close: &'static str,
+    pub end: &'static str,
+    /// Whether a value may hold CDATA sections.
+    pub has_cdata: bool,
+}
+
+impl Tags {
+    /// The keys that a tag can hold.
+    pub const KEY: &str = r#"[^<>"\s]([^<>"\r\n]*[^<>"\s])?"#;
+}
+
+pub(super) const CDATA_OPEN: &str = "<![CDATA[";
+pub(super) const CDATA_CLOSE: &str = "]]>";
 pub(super) const GEMMA_QUOTE: &str = "<|\"|>";
 
 /// How one call follows another.
@@ -61,6 +83,18 @@ const HERMES: Format = Format {
     after_arguments: "}",
     close: "\n</tool_call>",
     several: Several::Repeated("\n"),
+    has_short_ids: false,
+};
+
+const NEMO: Format = Format {
+    name: "Mistral Nemo",
+    signs: &["[TOOL_CALLS]"],
+    open: "[TOOL_CALLS]",
+    after_open: "[",
+    close: "]",
+    several: Several::Listed(", "),
+    has_short_ids: true,
+    ..HERMES
 };
 
 /// The first whose signs a template has is its format.
@@ -70,7 +104,14 @@ pub(super) const FORMATS: &[Format] = &[
         signs: &["<tool_call>", "<function=", "<parameter="],
         before_name: "<function=",
         after_name: ">\n",
-        arguments: Syntax::Tagged,
+        arguments: Syntax::Tagged(&Tags {
+            open: "<parameter=",
+            after_key: ">",
+            line_break: "\n",
+            close: "</parameter>",
+            end: "</function>",
+            has_cdata: false,
+        }),
         after_arguments: "",
         ..HERMES
     },
@@ -98,16 +139,9 @@ pub(super) const FORMATS: &[Format] = &[
         after_arguments: "",
         close: "",
         several: Several::Repeated(""),
+        has_short_ids: true,
     },
-    Format {
-        name: "Mistral Nemo",
-        signs: &["[TOOL_CALLS]"],
-        open: "[TOOL_CALLS]",
-        after_open: "[",
-        close: "]",
-        several: Several::Listed(", "),
-        ..HERMES
-    },
+    NEMO,
     Format {
         name: "LFM2",
         signs: &["List of tools: ", "<|im_start|>"],
@@ -120,6 +154,7 @@ pub(super) const FORMATS: &[Format] = &[
         after_arguments: "",
         close: "]<|tool_call_end|>",
         several: Several::Listed(", "),
+        has_short_ids: false,
     },
     Format {
         name: "Gemma 4",
@@ -133,6 +168,33 @@ pub(super) const FORMATS: &[Format] = &[
         after_arguments: "",
         close: "<tool_call|>",
         several: Several::Repeated(""),
+        has_short_ids: false,
+    },
+    Format {
+        name: "Granite 3",
+        signs: &["<|tool_call|>", "<|start_of_role|>"],
+        open: "<|tool_call|>",
+        has_short_ids: false,
+        ..NEMO
+    },
+    Format {
+        name: "MiniCPM5",
+        signs: &["<function name=\"", "<param name=\""],
+        open: "<function name=\"",
+        after_open: "",
+        before_name: "",
+        after_name: "\">",
+        arguments: Syntax::Tagged(&Tags {
+            open: "<param name=\"",
+            after_key: "\">",
+            line_break: "",
+            close: "</param>",
+            end: "</function>",
+            has_cdata: true,
+        }),
+        after_arguments: "",
+        close: "",
+        ..HERMES
     },
 ];
 
@@ -153,11 +215,25 @@ impl Format {
         Error::new(ErrorKind::Unsupported, message)
     }
 
-    /// Whether a control token is one of the format's markers.
-    pub(super) fn has_marker(&self, spelling: &str) -> bool {
-        let quote = if self.arguments == Syntax::Gemma { GEMMA_QUOTE } else { "" };
-        let parts = [self.open, self.before_id.unwrap_or(""), self.after_name, self.close, quote];
-        parts.iter().any(|part| part.ends_with(spelling))
+    /// Whether a call is one JSON object, which holds its name.
+    pub(super) fn is_json(&self) -> bool {
+        self.before_name.starts_with('{')
+    }
+
+    /// Whether the name is in a tag, which tells a call from text even without `open`.
+    pub(super) fn has_tagged_head(&self) -> bool {
+        self.before_name.starts_with('<')
+    }
+
+    /// All of the format's fixed text. Any control token that is spelled in it is a marker.
+    pub fn markup(&self) -> String {
+        let of_arguments = match self.arguments {
+            Syntax::Tagged(tags) => [tags.open, tags.close, tags.end].concat(),
+            Syntax::Gemma => GEMMA_QUOTE.into(),
+            Syntax::Json | Syntax::Python => String::new(),
+        };
+        let id = self.before_id.unwrap_or("");
+        [self.open, self.before_name, id, self.after_name, &of_arguments, self.close].join(" ")
     }
 
     /// Earlier calls, in OpenAI's form, as the model wrote them. This is for templates that leave

@@ -8,9 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::formats::GEMMA_QUOTE;
-use super::scan::{escape, partial_start};
+use super::scan::{Miss, escape, partial_start, prefix};
 
-#[derive(Debug, Default)]
+/// Longer ones come before those that begin them.
+const QUOTES: [&str; 5] = ["\"\"\"", "'''", "\"", "'", GEMMA_QUOTE];
+
+#[derive(Debug, Clone, Default)]
 pub(super) struct Literal {
     /// The JSON brackets that close what is open, innermost last.
     closers: Vec<char>,
@@ -20,15 +23,27 @@ pub(super) struct Literal {
     /// A comma waits for what follows it, since Python allows one before a closing bracket.
     owes_comma: bool,
     is_closed: bool,
+    /// Whether some of it may not have been meant as a value: a bare word, or parentheses.
+    is_guessed: bool,
 }
 
 impl Literal {
-    /// The JSON for all of `text`, if that is one value.
-    pub fn convert(text: &str) -> Option<String> {
-        let (list, mut json) = (format!("[{text}]"), String::new());
-        let is_whole = Self::default().read(&list, &mut json).is_empty();
+    /// The JSON for all of `text`, if that is one value, and whether it was read without guessing.
+    pub fn convert(text: &str) -> Option<(String, bool)> {
+        let (mut literal, mut json) = (Self::default(), String::new());
+        let is_whole = literal.read(&format!("[{text}]"), &mut json).is_empty();
         let json = json.strip_prefix('[')?.strip_suffix(']')?;
-        (is_whole && is_json(json)).then(|| json.into())
+        let is_exact = !literal.is_guessed && !text.trim_end().ends_with(',');
+        (is_whole && is_json(json)).then(|| (json.into(), is_exact))
+    }
+
+    /// The JSON for the start of a value, with its string and its brackets closed.
+    pub fn close(text: &str) -> Option<String> {
+        let (mut literal, mut json) = (Self::default(), String::new());
+        let rest = literal.read(text, &mut json);
+        let closing = literal.quote.unwrap_or("").to_owned() + &"}".repeat(literal.closers.len());
+        literal.read(&format!("{rest}{closing}"), &mut json);
+        literal.is_closed.then_some(json)
     }
 
     pub fn is_closed(&self) -> bool {
@@ -64,6 +79,7 @@ impl Literal {
                 // The outermost parentheses hold keyword arguments, and any others a tuple.
                 self.expects_key = first == '{' || first == '(' && self.closers.is_empty();
                 let (opener, closer) = if self.expects_key { ("{", '}') } else { ("[", ']') };
+                self.is_guessed |= first == '(';
                 self.begin(opener, json);
                 self.closers.push(closer);
             }
@@ -77,8 +93,9 @@ impl Literal {
     }
 
     fn read_quote_or_word(&mut self, text: &str, json: &mut String) -> Option<usize> {
-        self.quote = ["\"", "'", GEMMA_QUOTE].into_iter().find(|quote| text.starts_with(quote));
-        if let Some(quote) = self.quote {
+        let mut quotes = QUOTES.into_iter().map(|quote| prefix(text, quote).map(|_| quote));
+        if let Some(quote) = quotes.find(|quote| *quote != Err(Miss::Different)) {
+            let quote = *self.quote.insert(quote.ok()?);
             self.begin("\"", json);
             return Some(quote.len());
         }
@@ -94,6 +111,7 @@ impl Literal {
             _ if is_json(word) => word,
             _ => &quoted,
         };
+        self.is_guessed |= value == quoted;
         self.begin(value, json);
         Some(length)
     }
@@ -108,11 +126,14 @@ impl Literal {
     }
 
     fn read_escaped(&mut self, text: &str, quote: &str, json: &mut String) -> Option<usize> {
-        if text.starts_with(quote) {
-            return self.end_string(json);
+        match prefix(text, quote) {
+            Ok(_) => return self.end_string(json),
+            Err(Miss::Unfinished) => return None,
+            Err(Miss::Different) => {}
         }
         let Some(escaped) = text.strip_prefix('\\') else {
-            let length = text.find(|c| c == '\\' || quote.contains(c)).unwrap_or(text.len());
+            let mut stops = text.match_indices(|c| c == '\\' || quote.contains(c));
+            let length = stops.find(|&(at, _)| at > 0).map_or(text.len(), |(at, _)| at);
             escape(&text[..length], json);
             return Some(length);
         };
@@ -120,6 +141,13 @@ impl Literal {
             '"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' | 'u' => json.push_str(&text[..2]),
             '\'' => json.push('\''),
             'x' => json.push_str("\\u00"),
+            'U' if escaped.len() < 9 && escaped[1..].bytes().all(|it| it.is_ascii_hexdigit()) => {
+                return None;
+            }
+            'U' if let Some(character) = escaped.get(1..9).and_then(from_hex) => {
+                escape(character.encode_utf8(&mut [0; 4]), json);
+                return Some(10);
+            }
             // As in Python, a backslash that escapes nothing stands for itself.
             _ => {
                 json.push_str("\\\\");
@@ -140,6 +168,10 @@ impl Literal {
     }
 }
 
-fn is_json(text: &str) -> bool {
+fn from_hex(digits: &str) -> Option<char> {
+    char::from_u32(u32::from_str_radix(digits, 16).ok()?)
+}
+
+pub(super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<IgnoredAny>(text).is_ok()
 }

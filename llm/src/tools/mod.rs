@@ -1,17 +1,19 @@
 //! Tool calls. A [`Format`] describes how a family of models writes them. From that description
-//! comes one [`CallReader`] for all formats, and the grammar that forces a call.
+//! comes one [`CallReader`] for all formats, and the grammars that constrain a call.
 
 mod formats;
+mod grammar;
+mod head;
+mod history;
 mod literal;
 mod reader;
-mod rules;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod samples;
 mod scan;
-mod shape;
 mod tagged;
 #[cfg(test)]
 mod tests;
+mod thought;
 
 use std::collections::HashSet;
 
@@ -19,8 +21,11 @@ use serde_json::{Value, json};
 
 pub(crate) use self::formats::Format;
 use self::formats::Several;
+pub(crate) use self::grammar::{CallGrammar, Trigger};
+pub(crate) use self::history::adapt_calls;
 pub(crate) use self::reader::CallReader;
 pub(crate) use self::scan::partial_start;
+pub(crate) use self::thought::ThoughtReader;
 use crate::{Error, ErrorKind, Result};
 
 /// Whether the model must call a tool.
@@ -118,6 +123,10 @@ impl Tool {
         parameters["type"] = "object".into();
         Ok(Self { name: name.into(), parameters, is_strict: function["strict"] == true })
     }
+
+    fn blame(&self, error: Error) -> Error {
+        error.about(format_args!("the parameters of {:?}", self.name))
+    }
 }
 
 /// The tools that one answer may call, and how it is to write its calls.
@@ -176,9 +185,8 @@ impl Toolbox {
         self.is_required
     }
 
-    /// Whether some tool asks that even the calls that the model chooses to make fit its schema.
-    pub fn is_strict(&self) -> bool {
-        self.tools.iter().any(|tool| tool.is_strict)
+    pub fn format(&self) -> &'static Format {
+        self.format
     }
 
     fn find(&self, name: &str) -> Option<&Tool> {

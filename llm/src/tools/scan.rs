@@ -20,6 +20,21 @@ pub(super) fn skip<'a>(text: &'a str, pattern: &str) -> Scan<&'a str> {
     })
 }
 
+/// What follows exactly `marker` at the start of `text`.
+pub(super) fn prefix<'a>(text: &'a str, marker: &str) -> Scan<&'a str> {
+    let miss = if marker.starts_with(text) { Miss::Unfinished } else { Miss::Different };
+    text.strip_prefix(marker).ok_or(miss)
+}
+
+/// The first that matches. If neither does yet, one still may.
+pub(super) fn either<T>(first: Scan<T>, second: Scan<T>) -> Scan<T> {
+    match (first, second) {
+        (Ok(found), _) | (_, Ok(found)) => Ok(found),
+        (Err(Miss::Different), other) => other,
+        (unfinished, _) => unfinished,
+    }
+}
+
 /// The name at the start of `text`, and what follows it.
 pub(super) fn name(text: &str) -> Scan<(&str, &str)> {
     let text = text.trim_start();

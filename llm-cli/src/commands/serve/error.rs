@@ -61,6 +61,9 @@ impl From<siskin_llm::Error> for ApiError {
             ErrorKind::PromptTooLong => {
                 Self { code: Some("context_length_exceeded"), ..Self::invalid(error) }
             }
+            ErrorKind::InvalidAnswer => {
+                Self { code: Some("invalid_answer"), ..Self::invalid(error) }
+            }
             ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::Template => {
                 Self::invalid(error)
             }

@@ -79,7 +79,8 @@ impl Request {
         options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);
         options = set(options, GenerateOptions::logprobs, alternatives);
 
-        options = set(options, GenerateOptions::json_schema, schema(answerer, &fields)?.as_ref());
+        options =
+            set(options, GenerateOptions::json_schema, schema(answerer, &fields, cancel)?.as_ref());
 
         let prompt = match endpoint {
             Endpoint::Chat => chat_prompt(answerer, &fields, &json),
@@ -179,7 +180,7 @@ fn alternatives(fields: &Fields, endpoint: Endpoint) -> Result<Option<usize>> {
     }
 }
 
-fn schema(answerer: &Answerer, fields: &Fields) -> Result<Option<JsonSchema>> {
+fn schema(answerer: &Answerer, fields: &Fields, cancel: &Cancel) -> Result<Option<JsonSchema>> {
     let Some(format) = fields.raw("response_format") else { return Ok(None) };
     let refuse = |fault: &dyn std::fmt::Display| ApiError::in_field("response_format", fault);
     let any_object = json!({"type": "object"});
@@ -193,5 +194,7 @@ fn schema(answerer: &Answerer, fields: &Fields) -> Result<Option<JsonSchema>> {
         }
         _ => return Err(refuse(&"its type must be text, json_object or json_schema")),
     };
-    JsonSchema::new(&answerer.model, &schema.to_string()).map(Some).map_err(|error| refuse(&error))
+    JsonSchema::with_cancel(&answerer.model, &schema.to_string(), cancel)
+        .map(Some)
+        .map_err(|error| refuse(&error))
 }

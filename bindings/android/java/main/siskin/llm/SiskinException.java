@@ -21,7 +21,9 @@ public final class SiskinException extends RuntimeException {
     /** The memory could not be had. */
     OUT_OF_MEMORY,
     /** A fault in Siskin itself. A session that met one may fail all its later calls. */
-    INTERNAL
+    INTERNAL,
+    /** The model's finished answer does not fit its schema. Asking again may give one that does. */
+    INVALID_ANSWER
   }
 
   private final Kind kind;

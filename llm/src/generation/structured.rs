@@ -1,0 +1,150 @@
+//! Structured output: which tokens an answer's schema and tools allow, and whether it fits at the end.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Finish, GenerateOptions, Piece};
+use crate::chat::Reply;
+use crate::grammar::{Constraint, Grammar};
+use crate::schema::Validator;
+use crate::tools::{CallGrammar, CallReader, Trigger};
+use crate::{Error, ErrorKind, Model, Prompt, Result, Tokenizer};
+
+#[derive(Default)]
+pub(super) struct StructuredOutput {
+    /// The grammar that applies now, outside a thought.
+    constraint: Option<Constraint>,
+    /// If text is free, the grammar that applies from each call's opening marker.
+    lazy_grammar: Option<Grammar>,
+    /// The fixed text of a call.
+    markup: String,
+    /// The schema of the text, and the text so far.
+    schema: Option<(Arc<Validator>, String)>,
+    /// The schemas that arguments have to fit, by their tool's name.
+    parameters: HashMap<String, Validator>,
+    /// The latest call's name, and its arguments so far.
+    call: Option<(String, String)>,
+}
+
+/// The tokens that may come next.
+pub(super) enum Allowed<'a> {
+    Any,
+    AnyButEnd,
+    /// A bit for each token.
+    Only(&'a [u32]),
+}
+
+impl StructuredOutput {
+    /// With both a schema and tools, the answer is either JSON or calls, unless a call is required.
+    pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
+        let (mut output, mut grammars) = (Self::default(), Vec::new());
+        let is_required = prompt.toolbox().is_some_and(|tools| tools.is_required());
+        if let Some(schema) = options.schema.as_ref().filter(|_| !is_required) {
+            grammars.push(schema.grammar.clone());
+            output.schema = Some((Arc::clone(&schema.validator), String::new()));
+        }
+        if let Some(tools) = prompt.toolbox() {
+            let is_lazy = !is_required && grammars.is_empty();
+            let trigger = if is_lazy { Trigger::Marker } else { Trigger::Start };
+            let CallGrammar { grammar, validators } =
+                tools.compile(&model.grammar_compiler()?, trigger, options.cancel.as_ref())?;
+            (output.parameters, output.markup) = (validators, tools.format().markup());
+            match is_lazy {
+                true => output.lazy_grammar = Some(grammar),
+                false => grammars.push(grammar),
+            }
+        }
+        if !grammars.is_empty() {
+            let (compiler, thought) = (model.grammar_compiler()?, prompt.possible_thought());
+            output.constraint =
+                Some(Constraint::new(&compiler, &grammars, thought, &output.markup)?);
+        }
+        Ok(output)
+    }
+
+    /// Whether one grammar holds the whole answer, apart from its thoughts.
+    pub fn is_eager(&self) -> bool {
+        self.constraint.is_some() && self.lazy_grammar.is_none()
+    }
+
+    /// Whether the answer is whole, and nothing could be added to it.
+    pub fn is_complete(&self) -> bool {
+        self.is_eager() && self.constraint.as_ref().is_some_and(Constraint::is_complete)
+    }
+
+    pub fn allowed(
+        &mut self,
+        reply: &Reply,
+        end_tokens: &[u32],
+        ignore_eos: bool,
+    ) -> Result<Allowed<'_>> {
+        let is_eager = self.is_eager();
+        let ends_with_calls = || reply.calls_after(None).is_some_and(|calls| calls.has_called());
+        Ok(match &mut self.constraint {
+            // A thought is free, but has to lead to an answer.
+            Some(_) if reply.is_thinking() && ends_with_calls() => Allowed::Any,
+            Some(_) if reply.is_thinking() => Allowed::AnyButEnd,
+            // A model may leave out the markup after its last arguments.
+            Some(it) => Allowed::Only(it.allowed(end_tokens, !is_eager && ends_with_calls())?),
+            None if ignore_eos => Allowed::AnyButEnd,
+            None => Allowed::Any,
+        })
+    }
+
+    /// Free text needs no mask. But one token can both open a call and go on to break its grammar.
+    pub fn admits(&self, reply: &Reply, tokenizer: &Tokenizer, token: u32) -> Result<bool> {
+        let Some(grammar) = &self.lazy_grammar else { return Ok(true) };
+        let calls = reply.calls_after(Some((tokenizer, token)));
+        for text in calls.iter().flat_map(CallReader::opened) {
+            if Constraint::after(grammar, text, &self.markup)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Takes in a token that is no end token, once `reply` has. It was part of a thought if `is_thought`.
+    pub fn push(&mut self, reply: &Reply, token: u32, is_thought: bool) -> Result<()> {
+        match (&self.lazy_grammar, reply.calls()) {
+            (Some(_), Some(calls)) if !calls.is_in_call() => self.constraint = None,
+            (Some(grammar), Some(calls)) if let Some(text) = calls.opened().last() => {
+                self.constraint = Constraint::after(grammar, text, &self.markup)?;
+            }
+            _ => {
+                if let Some(constraint) = self.constraint.as_mut().filter(|_| !is_thought) {
+                    constraint.push(token)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Validates each value that a piece completes. One that is cut short is left alone.
+    pub fn check(&mut self, piece: &Piece, reply: &Reply) -> Result<()> {
+        for part in &piece.tool_calls {
+            if let Some(name) = part.name() {
+                self.check_call()?;
+                self.call = Some((name.into(), String::new()));
+            }
+            self.call.iter_mut().for_each(|(_, arguments)| arguments.push_str(part.arguments()));
+        }
+        self.schema.iter_mut().for_each(|(_, text)| text.push_str(&piece.text));
+        match (piece.finish, &self.schema) {
+            (Some(Finish::ToolCalls), _) => self.check_call(),
+            (Some(Finish::EndToken), _) if reply.calls().is_some_and(CallReader::is_unfinished) => {
+                Err(Error::new(ErrorKind::InvalidAnswer, "the answer ends within a tool call"))
+            }
+            (Some(Finish::EndToken), Some((validator, text))) => {
+                validator.check(text).map_err(|it| it.about("the answer does not fit its schema"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_call(&self) -> Result<()> {
+        let Some((name, arguments)) = &self.call else { return Ok(()) };
+        let Some(validator) = self.parameters.get(name) else { return Ok(()) };
+        let subject = format_args!("the call of {name:?} does not fit its parameters");
+        validator.check(arguments).map_err(|error| error.about(subject))
+    }
+}
