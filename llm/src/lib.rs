@@ -36,6 +36,7 @@ mod sampling;
 mod scheduler;
 mod schema;
 mod session;
+mod structured;
 mod tokenizer;
 mod tools;
 

@@ -134,7 +134,7 @@ fn a_schema_gives_valid_json_or_a_failure() {
         assert_eq!((ending.json()[0].as_str(), ending.stderr()), (Some("Zürich"), ""));
     }
     setup.call(run, &["-j", schema, "-n", "4"]).fails(1, &["unfinished", "-n"]);
-    setup.call(run, &["-j", "{\"not\": {}}"]).fails(1, &["--json-schema", "\"not\""]);
+    setup.call(run, &["-j", "{\"not\": {}}"]).fails(1, &["--json-schema", "no value"]);
     setup.call(run, &["-j", "{type}"]).fails(1, &["--json-schema", "not valid JSON"]);
     setup.call(run, &["-j", "{}", "--stop", "x"]).fails(2, &["--stop"]);
 }

@@ -7,7 +7,6 @@ mod request;
 mod schema;
 mod step;
 mod stop;
-mod structured;
 mod task;
 
 use std::fmt;

@@ -1,10 +1,10 @@
 //! An answer that is ready to start, in whichever session.
 
 use super::GenerateOptions;
-use super::structured::StructuredOutput;
 use crate::chat::{EncodedPrompt, Reply};
 use crate::draft::Drafter;
 use crate::sampling::Sampler;
+use crate::structured::StructuredOutput;
 use crate::{Cancel, ErrorKind, Model, Prompt, Result};
 
 /// Making one is all the slow work that needs no pass, and finds all that can be wrong with a prompt
@@ -27,7 +27,7 @@ impl Request {
         let encoded = model.encode(prompt)?;
 
         let mut options = options.clone();
-        let structured = match StructuredOutput::new(model, prompt, &options) {
+        let structured = match structured_output(model, prompt, &options) {
             // The answer ends as cancelled, even if the caller's flag is lowered before it starts.
             Err(error) if error.kind() == ErrorKind::Cancelled => {
                 options.cancel.insert(Cancel::new()).cancel();
@@ -54,4 +54,23 @@ impl Request {
     pub fn tokens(&self) -> &[u32] {
         &self.prompt.tokens
     }
+}
+
+fn structured_output(
+    model: &Model,
+    prompt: &Prompt,
+    options: &GenerateOptions,
+) -> Result<StructuredOutput> {
+    let schema = options.schema.as_ref().map(|schema| (&schema.grammar, &schema.validator));
+    let (tools, cancel) = (prompt.toolbox().map(AsRef::as_ref), options.cancel.as_ref());
+    if schema.is_none() && tools.is_none() {
+        return Ok(StructuredOutput::default());
+    }
+    StructuredOutput::new(
+        &model.grammar_compiler()?,
+        schema,
+        tools,
+        prompt.possible_thought(),
+        cancel,
+    )
 }

@@ -6,11 +6,11 @@ use std::time::Instant;
 use siskin_ggml::Cancel;
 
 use super::stop::StopStrings;
-use super::structured::{Allowed, StructuredOutput};
 use super::{Finish, GenerateOptions, Piece, Request, Usage};
 use crate::chat::Reply;
 use crate::draft::Drafter;
 use crate::sampling::Sampler;
+use crate::structured::{Allowed, StructuredOutput};
 use crate::tools::{CallReader, Delta};
 use crate::{Error, Model, Result, Session};
 
@@ -135,7 +135,11 @@ impl Task {
         if let Some(finish) = finish {
             piece = self.finish(piece, finish);
         }
-        self.structured.check(&piece, &self.reply).map(|()| piece)
+        self.structured.read(&piece.text, &piece.tool_calls)?;
+        if matches!(piece.finish, Some(Finish::EndToken | Finish::ToolCalls)) {
+            self.structured.check_whole(&self.reply)?;
+        }
+        Ok(piece)
     }
 
     /// Ends the answer with no further token.

@@ -9,7 +9,7 @@ use super::formats::FORMATS;
 use super::{CallReader, ToolChoice, Toolbox};
 
 /// For each format, the same two calls as its models' chat template lays them out.
-pub const WRITTEN: [(&str, &str); 7] = [
+pub const WRITTEN: [(&str, &str); 9] = [
     (
         "Hermes",
         "<tool_call>\n{\"name\": \"plan\", \"arguments\": {\"city\": \"Zürich \\\"7\\\"\\n}\", \
@@ -49,6 +49,19 @@ pub const WRITTEN: [(&str, &str); 7] = [
         "<|tool_call>call:plan{city:<|\"|>Zürich \"7\"\n}<|\"|>,days:2,fast:true,\
          legs:[{by:<|\"|>rail<|\"|>}],zip:<|\"|>8001<|\"|>}<tool_call|>\
          <|tool_call>call:now{}<tool_call|>",
+    ),
+    (
+        "Granite 3",
+        "<|tool_call|>[{\"name\": \"plan\", \"arguments\": {\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}}, \
+         {\"name\": \"now\", \"arguments\": {}}]",
+    ),
+    (
+        "MiniCPM5",
+        "<function name=\"plan\"><param name=\"city\"><![CDATA[Zürich \"7\"\n}]]></param>\
+         <param name=\"days\">2</param><param name=\"fast\">True</param>\
+         <param name=\"legs\">[{'by': 'rail'}]</param><param name=\"zip\">8001</param></function>\n\
+         <function name=\"now\"></function>",
     ),
 ];
 

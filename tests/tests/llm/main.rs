@@ -8,6 +8,7 @@ mod files;
 mod fitting;
 mod generation;
 mod loading;
+mod random_schemas;
 mod refusals;
 mod scheduling;
 mod schemas;

@@ -80,14 +80,12 @@ fn a_model_may_think_first_unless_told_not_to() {
 }
 
 #[test]
-fn what_cannot_be_enforced_is_refused_by_name() {
+fn what_cannot_be_used_is_refused_by_name() {
     let model = load("llama");
     for (json, kind, cause) in [
-        (r#"{"items": {"uniqueItems": true}}"#, ErrorKind::Unsupported, "uniqueItems"),
-        (r#"{"not": {}, "x-guidance": {"lenient": true}}"#, ErrorKind::Unsupported, "\"not\""),
-        (r#"{"type": "string", "format": "colour"}"#, ErrorKind::Unsupported, "colour"),
-        (r#"{"oneOf": [{"minimum": 1}, {"maximum": 5}]}"#, ErrorKind::Unsupported, "oneOf"),
-        (r#"{"pattern": "(?=a)"}"#, ErrorKind::InvalidInput, "look-ahead"),
+        (r##"{"$ref": "other.json"}"##, ErrorKind::Unsupported, "other.json"),
+        (r##"{"$ref": "#/$defs/absent"}"##, ErrorKind::InvalidInput, "absent"),
+        (r#"{"pattern": "(a"}"#, ErrorKind::InvalidInput, "(a"),
         (r#"{"type": "text"}"#, ErrorKind::InvalidInput, "text"),
         (r#"{"type": "integer", "minimum": 2, "maximum": 1}"#, ErrorKind::InvalidInput, "minimum"),
         (r#"{"name": "a", "schema": {}}"#, ErrorKind::InvalidInput, "under \"schema\""),
@@ -102,6 +100,16 @@ fn what_cannot_be_enforced_is_refused_by_name() {
     let foreign = greedy(5).json_schema(&schema(&load("llama"), &trip()));
     let refusal = model.session().generate(&Prompt::text("a"), &foreign).next().unwrap();
     assert!(refusal.unwrap_err().to_string().contains("another model's"));
+}
+
+#[test]
+fn a_whole_answer_that_does_not_fit_is_an_error() {
+    let model = load("llama");
+    let twins = json!({"type": "array", "items": {"const": 1}, "minItems": 2, "maxItems": 2, "uniqueItems": true});
+    let (options, mut session) = (greedy(20).json_schema(&schema(&model, &twins)), model.session());
+    let error = session.generate(&Prompt::text("a"), &options).last().unwrap().unwrap_err();
+    assert!(error.kind() == ErrorKind::InvalidAnswer && error.to_string().contains("uniqueItems"));
+    assert_eq!(answer(&mut session, &Prompt::text("a"), &greedy(2)).finish, Finish::TokenLimit);
 }
 
 #[test]

@@ -18,7 +18,7 @@ fn a_bad_request_is_refused_by_name_and_harms_nothing() {
     server.call("POST", CHAT, &[], b"{\"model\": \"\xff\"}").fails(400, "UTF-8");
 
     let image = json!([{"role": "user", "content": [{"type": "image_url", "image_url": {}}]}]);
-    let unique = json!({"schema": {"type": "array", "uniqueItems": true}});
+    let remote = json!({"schema": {"$ref": "other.json"}});
     for (fields, cause) in [
         (json!({"messages": null}), "messages"),
         (json!({"messages": "Hello"}), "messages"),
@@ -56,7 +56,7 @@ fn a_bad_request_is_refused_by_name_and_harms_nothing() {
         ),
         (json!({"logit_bias": {"9999": 1}}), "9999"),
         (json!({"response_format": {"type": "xml"}}), "response_format"),
-        (json!({"response_format": {"type": "json_schema", "json_schema": unique}}), "uniqueItems"),
+        (json!({"response_format": {"type": "json_schema", "json_schema": remote}}), "other.json"),
     ] {
         server.ask("Hi", fields).fails(400, cause);
     }

@@ -57,6 +57,15 @@ fn a_response_format_is_kept_to() {
 }
 
 #[test]
+fn an_answer_that_fails_its_schema_is_an_error() {
+    let schema = json!({"const": [1, 1], "uniqueItems": true});
+    let format = json!({"type": "json_schema", "json_schema": {"schema": schema}});
+    Server::start("")
+        .ask("Hi", json!({"response_format": format, "max_tokens": 20}))
+        .fails(400, "uniqueItems");
+}
+
+#[test]
 fn a_required_or_named_tool_is_called() {
     let server = server_with_tools("");
     let named = |name: &str| json!({"type": "function", "function": {"name": name}});

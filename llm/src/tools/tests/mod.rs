@@ -1,4 +1,5 @@
-mod forcing;
+mod constraining;
+mod history;
 mod reading;
 
 use serde_json::{Value, json};

@@ -63,13 +63,61 @@ fn what_models_write_besides_is_read_too() {
 }
 
 #[test]
+fn a_call_that_is_cut_short_before_its_arguments_is_not_text() {
+    let (joined, is_whole) = read_in(reader("Hermes"), "So:\n<tool_call>\n{\"name\": \"pl", || 1);
+    assert_eq!((joined, is_whole), (Joined { text: "So:".into(), ..Joined::default() }, false));
+}
+
+#[test]
+fn a_value_in_tags_is_typed_by_its_schema() {
+    let [text, none] = ["string", "null"].map(|kind| json!({"type": kind}));
+    let version = json!({"type": "string", "pattern": "^[0-9.]+$"});
+    for (schema, written, expected) in [
+        (json!({"anyOf": [version, none]}), "3.10", json!("3.10")),
+        (json!({"anyOf": [version, none]}), "None", json!(null)),
+        (json!({"type": ["string", "null"], "maxLength": 9}), "true", json!("true")),
+        (json!({"type": "string", "format": "path"}), "[1]", json!("[1]")),
+        (json!({"allOf": [{"$ref": "#/$defs/text"}]}), "{}", json!("{}")),
+        (json!({"oneOf": [text, none]}), "\"7\"", json!("\"7\"")),
+        (json!({"enum": ["1", 2, "null", null]}), "1", json!("1")),
+        (json!({"enum": ["1", 2, "null", null]}), "2", json!(2)),
+        (json!({"const": "false"}), "false", json!("false")),
+        (json!({"type": ["string", "integer"]}), "7", json!(7)),
+        (json!({"type": ["string", "integer"]}), "7.5", json!("7.5")),
+        (json!({"type": ["string", "array"]}), "[draft]", json!("[draft]")),
+        (json!({"type": ["string", "array"]}), "['a']", json!(["a"])),
+        (json!({"type": "integer"}), "9007199254740993", json!(9_007_199_254_740_993u64)),
+        (json!({"type": "object", "$ref": "other.json"}), "{'a': None}", json!({"a": null})),
+        (json!({}), "(1)", json!("(1)")),
+        (json!({}), "1.5", json!(1.5)),
+    ] {
+        let parameters = json!({"properties": {"a": schema}, "$defs": {"text": text}});
+        let tools = [json!({"name": "f", "parameters": parameters})];
+        for (format, call) in [
+            ("Qwen3.5", format!("<function=f><parameter=a>\n{written}\n</parameter></function>")),
+            (
+                "MiniCPM5",
+                format!(r#"<function name="f"><param name="a">{written}</param></function>"#),
+            ),
+        ] {
+            let reader = CallReader::new(toolbox(format, &tools, ToolChoice::Auto), false);
+            let calls = read_in(reader, &call, || 2).0.parsed();
+            assert_eq!(calls, [("f".into(), json!({"a": expected}))], "{schema}");
+        }
+    }
+}
+
+#[test]
 fn what_is_no_call_stays_text() {
     for (format, text) in [
         ("Hermes", "Write <tool_call> and then {\"name\": ...}. <tool_ca"),
-        ("Hermes", "So:\n<tool_call>\n{\"name\": \"pl"),
+        ("Hermes", "So:\n{\"name\": \"now\", \"arguments\": {}}\nis a call."),
+        ("Hermes", r#"{"name": "Ada", "arguments": {}}"#),
+        ("Qwen3.5", "#include <functional>\n<function=other>"),
+        ("Mistral", "now\nplan[1] and now[ARGS]{}"),
         ("Llama 3", r#"{"name": "Ada", "parameters": {}}"#),
         ("Llama 3", r#"Like this: {"name": "now", "parameters": {}}"#),
-        ("LFM2", "[now()] "),
+        ("LFM2", "Write\n[now()] "),
     ] {
         assert_eq!(read(format, text), Joined { text: text.into(), ..Joined::default() });
     }
@@ -114,6 +162,8 @@ fn a_template_shows_its_format() {
         ("<tool_call>\n<function={{ name }}>\n<parameter={{ key }}>", Some("Qwen3.5")),
         ("[TOOL_CALLS]{{ name }}[ARGS]", Some("Mistral")),
         ("[TOOL_CALLS][{{ call | tojson }}]", Some("Mistral Nemo")),
+        ("<|start_of_role|>respond only with <|tool_call|> followed by", Some("Granite 3")),
+        (r#"'<function name="' ~ name ~ '">' ~ '<param name="'"#, Some("MiniCPM5")),
         ("<tool_call>{{ name }}<arg_key>", None),
     ] {
         assert_eq!(Format::of(template).map(|format| format.name), format);

@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Finish, GenerateOptions, Piece};
+use siskin_ggml::Cancel;
+
 use crate::chat::Reply;
-use crate::grammar::{Constraint, Grammar};
+use crate::grammar::{Compiler, Constraint, Grammar};
 use crate::schema::Validator;
-use crate::tools::{CallGrammar, CallReader, Trigger};
-use crate::{Error, ErrorKind, Model, Prompt, Result, Tokenizer};
+use crate::tools::{CallGrammar, CallReader, ToolCallPart, Toolbox, Trigger};
+use crate::{Error, ErrorKind, Result, Tokenizer};
 
 #[derive(Default)]
-pub(super) struct StructuredOutput {
+pub(crate) struct StructuredOutput {
     /// The grammar that applies now, outside a thought.
     constraint: Option<Constraint>,
     /// If text is free, the grammar that applies from each call's opening marker.
@@ -27,7 +28,7 @@ pub(super) struct StructuredOutput {
 }
 
 /// The tokens that may come next.
-pub(super) enum Allowed<'a> {
+pub(crate) enum Allowed<'a> {
     Any,
     AnyButEnd,
     /// A bit for each token.
@@ -36,18 +37,24 @@ pub(super) enum Allowed<'a> {
 
 impl StructuredOutput {
     /// With both a schema and tools, the answer is either JSON or calls, unless a call is required.
-    pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
+    /// `thought` is the marker with which the model may begin one.
+    pub fn new(
+        compiler: &Arc<Compiler>,
+        schema: Option<(&Grammar, &Arc<Validator>)>,
+        tools: Option<&Toolbox>,
+        thought: Option<&str>,
+        cancel: Option<&Cancel>,
+    ) -> Result<Self> {
         let (mut output, mut grammars) = (Self::default(), Vec::new());
-        let is_required = prompt.toolbox().is_some_and(|tools| tools.is_required());
-        if let Some(schema) = options.schema.as_ref().filter(|_| !is_required) {
-            grammars.push(schema.grammar.clone());
-            output.schema = Some((Arc::clone(&schema.validator), String::new()));
+        let is_required = tools.is_some_and(Toolbox::is_required);
+        if let Some((grammar, validator)) = schema.filter(|_| !is_required) {
+            grammars.push(grammar.clone());
+            output.schema = Some((Arc::clone(validator), String::new()));
         }
-        if let Some(tools) = prompt.toolbox() {
+        if let Some(tools) = tools {
             let is_lazy = !is_required && grammars.is_empty();
             let trigger = if is_lazy { Trigger::Marker } else { Trigger::Start };
-            let CallGrammar { grammar, validators } =
-                tools.compile(&model.grammar_compiler()?, trigger, options.cancel.as_ref())?;
+            let CallGrammar { grammar, validators } = tools.compile(compiler, trigger, cancel)?;
             (output.parameters, output.markup) = (validators, tools.format().markup());
             match is_lazy {
                 true => output.lazy_grammar = Some(grammar),
@@ -55,9 +62,8 @@ impl StructuredOutput {
             }
         }
         if !grammars.is_empty() {
-            let (compiler, thought) = (model.grammar_compiler()?, prompt.possible_thought());
             output.constraint =
-                Some(Constraint::new(&compiler, &grammars, thought, &output.markup)?);
+                Some(Constraint::new(compiler, &grammars, thought, &output.markup)?);
         }
         Ok(output)
     }
@@ -119,25 +125,29 @@ impl StructuredOutput {
         Ok(())
     }
 
-    /// Validates each value that a piece completes. One that is cut short is left alone.
-    pub fn check(&mut self, piece: &Piece, reply: &Reply) -> Result<()> {
-        for part in &piece.tool_calls {
+    /// Takes in more of the answer. A call is validated when the next one begins.
+    pub fn read(&mut self, text: &str, calls: &[ToolCallPart]) -> Result<()> {
+        for part in calls {
             if let Some(name) = part.name() {
                 self.check_call()?;
                 self.call = Some((name.into(), String::new()));
             }
             self.call.iter_mut().for_each(|(_, arguments)| arguments.push_str(part.arguments()));
         }
-        self.schema.iter_mut().for_each(|(_, text)| text.push_str(&piece.text));
-        match (piece.finish, &self.schema) {
-            (Some(Finish::ToolCalls), _) => self.check_call(),
-            (Some(Finish::EndToken), _) if reply.calls().is_some_and(CallReader::is_unfinished) => {
-                Err(Error::new(ErrorKind::InvalidAnswer, "the answer ends within a tool call"))
-            }
-            (Some(Finish::EndToken), Some((validator, text))) => {
+        self.schema.iter_mut().for_each(|(_, so_far)| so_far.push_str(text));
+        Ok(())
+    }
+
+    /// Validates an answer that was not cut short.
+    pub fn check_whole(&self, reply: &Reply) -> Result<()> {
+        if reply.calls().is_some_and(CallReader::is_unfinished) {
+            return Err(Error::new(ErrorKind::InvalidAnswer, "the answer ends within a tool call"));
+        }
+        match self.schema.as_ref().filter(|_| self.call.is_none()) {
+            Some((validator, text)) => {
                 validator.check(text).map_err(|it| it.about("the answer does not fit its schema"))
             }
-            _ => Ok(()),
+            None => self.check_call(),
         }
     }
 
