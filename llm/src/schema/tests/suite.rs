@@ -28,9 +28,6 @@ fn most_schemas_are_accepted_and_no_invalid_instance_is_returned() {
                 if test["valid"] == true {
                     valid += 1;
                     returned += usize::from(compiled.returns(&json));
-                    if !compiled.returns(&json) {
-                        println!("TEMP {name} {json}");
-                    }
                 } else {
                     invalid += 1;
                     assert!(compiled.validator.check(&json).is_err(), "{name}: {json}");

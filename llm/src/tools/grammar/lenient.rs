@@ -82,7 +82,7 @@ impl Lenient {
         let names = lark.terminal(&Or(names.iter().map(|&name| Literal(name.into())).collect()));
         let id = format.before_id.map(|marker| format!("({} /{ID}/)?", self.markup(marker)));
         let [before, after] = [format.before_name, format.after_name].map(|it| self.markup(it));
-        format!("{before} {names} {} {after} {space} {arguments}", id.unwrap_or_default())
+        format!("{before} {space} {names} {} {after} {space} {arguments}", id.unwrap_or_default())
     }
 
     /// No arguments, arguments within a string, or arguments before the name.

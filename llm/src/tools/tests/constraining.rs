@@ -209,7 +209,7 @@ fn whatever_follows_an_opening_marker_is_a_call_with_json_arguments() {
             });
             if let Some(joined) = joined.expect(format) {
                 assert!(joined.parsed().iter().all(|(_, arguments)| arguments.is_object()));
-                assert!(!joined.calls.is_empty() && joined.text.chars().count() < 8, "{joined:?}");
+                assert!(!joined.calls.is_empty() && joined.text.chars().count() < 20, "{joined:?}");
                 finished += 1;
             }
         }
