@@ -48,7 +48,10 @@ impl Validator {
             [&schema["const"], &schema["enum"]].into_iter().try_for_each(refuse_rounded)?;
         }
         patterns.into_iter().try_for_each(|it| budget.spend(pattern::compiled_size(it)))?;
-        formats.retain(|format| !options.is_known_format(document.draft, format));
+        formats.retain(|format| {
+            !options.is_known_format(document.draft, format)
+                && super::formats::pattern(format).is_none()
+        });
         if !formats.is_empty() {
             let note = format!("a schema has unknown formats, which are not checked: {formats:?}");
             log::warn!("{}", one_line(&note));
