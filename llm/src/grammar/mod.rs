@@ -46,7 +46,10 @@ impl Compiler {
             ParserFactory::new_simple(&(Arc::new(ApproximateTokEnv::new(trie)) as TokEnv))
         });
         let mut factory = factory.map_err(|error| refusal(error).about("the vocabulary"))?;
-        factory.quiet().limits_mut().verbose_errors = false;
+        let limits = factory.quiet().limits_mut();
+        limits.verbose_errors = false;
+        // Each optional key that may come next takes two.
+        limits.max_items_in_row = 8000;
         Ok(Self { tokenizer, factory })
     }
 

@@ -17,6 +17,9 @@ const EXPONENT: &str = r"(-[0-9]{1,3}|\+?([0-2]?[0-9]{1,2}|30[0-8]))";
 /// A bound with more digits, such as the largest `f64`, is left to the validator.
 const MOST_DIGITS: usize = 60;
 
+/// So is a step that leaves more remainders, since each is a state of the lexer.
+const MOST_REMAINDERS: usize = 10_000;
+
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Number {
     pub(super) is_integer: bool,
@@ -55,7 +58,7 @@ impl Number {
             match panic_utils::catch_unwind(compile) {
                 Err(error) if error.to_string().starts_with("Unsatisfiable") => return Ok(None),
                 Err(_) => self.step = None,
-                Ok(()) => budget.spend(1000)?,
+                Ok(()) => budget.spend(MOST_REMAINDERS)?,
             }
         }
         Ok(Some(self))
@@ -76,8 +79,7 @@ impl Number {
     pub(super) fn multiples(&self) -> Option<Value> {
         let step = self.step.as_ref().filter(|_| self.constants.is_empty())?;
         let digits = Decimal::of(step);
-        // The automaton counts in 32 bits.
-        if digits.significant() == "1" || digits.whole.len() + digits.fraction.len() > 8 {
+        if digits.significant() == "1" || digits.remainders() > MOST_REMAINDERS {
             return None;
         }
         let kind = if self.is_integer { "integer" } else { "number" };
@@ -168,6 +170,12 @@ impl Decimal {
 
     fn significant(&self) -> String {
         [self.whole.as_str(), &self.fraction].concat().trim_matches('0').into()
+    }
+
+    /// For a step, about how many remainders its automaton has to tell apart.
+    fn remainders(&self) -> usize {
+        let digits = [self.whole.as_str(), &self.fraction].concat().parse().unwrap_or(usize::MAX);
+        digits.max(10usize.saturating_pow(self.fraction.len() as u32))
     }
 
     /// The power of ten of the first digit that is not 0.

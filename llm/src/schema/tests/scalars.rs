@@ -69,6 +69,8 @@ fn large_integers_are_exact() {
 
 #[test]
 fn multiples() {
+    let prime = compile(&json!({"multipleOf": 99_999_989})).unwrap();
+    assert!(prime.returns("199999978") && !prime.returns("199999979"));
     assert_enforced(json!({"multipleOf": 0.01, "minimum": 0}), &["19.9", "19.99", "3"], &["0.001"]);
     assert_enforced(json!({"type": "integer", "multipleOf": 100}), &["0", "-300"], &["310"]);
     let sevens =
