@@ -2,7 +2,7 @@
 
 use siskin_ggml::{self as ggml, Cache, CacheOptions, Node};
 
-use super::decoder::{Memory, Mixer, Sequence};
+use super::mixer::{Memory, Mixer, Sequence};
 use super::parts::{Linear, Norm, normed, product, split};
 use super::rotation::{Pairs, Rotation};
 use super::source::Source;

@@ -7,20 +7,26 @@ mod attention;
 mod decoder;
 mod families;
 mod feed_forward;
-mod layer_inputs;
+mod head;
+mod inputs;
+mod layers;
+mod mixer;
 mod parts;
+mod per_layer_inputs;
 mod rotation;
 mod source;
 mod weights;
 
 use siskin_ggml::{Cancel, Context, Gguf, Graph, LoadOptions, Plan, State, StepTime};
 
-pub(crate) use decoder::Memory;
 pub use families::architectures;
+pub(crate) use mixer::Memory;
 
 use crate::Result;
-use decoder::{Decoder, IDS, WANTED};
+use decoder::Decoder;
 use feed_forward::FeedForward;
+use inputs::IDS;
+use layers::WANTED;
 use source::Source;
 use weights::Weights;
 
@@ -48,7 +54,7 @@ impl<'a> Blueprint<'a> {
         let Source { width, trained_context, mut context_size, .. } = model;
         if context_size > trained_context {
             log::warn!("{} was trained on contexts of {trained_context} tokens", file.name());
-            if decoder.position_embedding.is_some() {
+            if decoder.inputs.position_embedding.is_some() {
                 context_size = trained_context;
             }
         }
@@ -56,16 +62,16 @@ impl<'a> Blueprint<'a> {
     }
 
     pub fn vocabulary_size(&self) -> usize {
-        self.decoder.embedding.info().shape()[0]
+        self.decoder.inputs.embedding.info().shape()[0]
     }
 
     /// What each layer remembers of a sequence.
     pub fn memory(&self) -> Vec<Memory> {
-        self.decoder.layers.iter().map(|layer| layer.mixer.memory()).collect()
+        self.decoder.layers.stack.iter().map(|layer| layer.mixer.memory()).collect()
     }
 
     pub fn has_experts(&self) -> bool {
-        let mut layers = self.decoder.layers.iter();
+        let mut layers = self.decoder.layers.stack.iter();
         layers.any(|layer| matches!(layer.feed_forward, FeedForward::Experts { .. }))
     }
 

@@ -37,11 +37,10 @@ pub(super) fn read_decoder<'a>(
     model: Source<'a>,
     read_layer: impl FnMut(Source<'a>) -> Result<Layer>,
 ) -> Result<Decoder> {
-    Ok(Decoder {
-        embedding_scale: Some((model.width as f32).sqrt()),
-        logit_cap: model.factor("final_logit_softcapping")?,
-        ..Decoder::read(model, read_layer)?
-    })
+    let mut decoder = Decoder::read(model, read_layer)?;
+    decoder.inputs.scale = Some((model.width as f32).sqrt());
+    decoder.head.cap = model.factor("final_logit_softcapping")?;
+    Ok(decoder)
 }
 
 pub(super) fn read_layer(layer: Source, attention: &AttentionSpec) -> Result<Layer> {

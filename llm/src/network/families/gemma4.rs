@@ -3,7 +3,7 @@
 
 use super::gemma3;
 use super::prelude::*;
-use crate::network::layer_inputs::LayerInputs;
+use crate::network::per_layer_inputs::PerLayerInputs;
 use crate::network::rotation::rotated_size;
 
 const SHARED_LAYERS: &str = "attention.shared_kv_layers";
@@ -28,7 +28,7 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
     let shared = model.switch(SHARED_LAYERS)?.unwrap_or(0);
     // For each kind of layer, the last that has a cache of its own.
     let (mut last_full, mut last_sliding) = (None, None);
-    let decoder = gemma3::read_decoder(model, |layer| {
+    let mut decoder = gemma3::read_decoder(model, |layer| {
         let (mut attention, last_of_kind) = match gemma3::slides(layer)? {
             true => (sliding.clone(), &mut last_sliding),
             false => (full.clone(), &mut last_full),
@@ -47,6 +47,7 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
     })?;
 
     let input_size = model.switch("embedding_length_per_layer_input")?;
-    let layer_inputs = input_size.map(|size| LayerInputs::read(model, size)).transpose()?;
-    Ok(Decoder { layer_inputs, ..decoder })
+    decoder.inputs.per_layer =
+        input_size.map(|size| PerLayerInputs::read(model, size)).transpose()?;
+    Ok(decoder)
 }

@@ -6,8 +6,9 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
     let model = model.with_centred_norms();
     let attention = AttentionSpec::unrotated(model)?;
     let positions = model.table("position_embd.weight", &[model.trained_context, model.width])?;
-    let decoder = Decoder::read(model, |layer| {
+    let mut decoder = Decoder::read(model, |layer| {
         Layer::read(layer, attention.read(layer)?, FeedForward::read_ungated(layer)?)
     })?;
-    Ok(Decoder { position_embedding: Some(positions), ..decoder })
+    decoder.inputs.position_embedding = Some(positions);
+    Ok(decoder)
 }

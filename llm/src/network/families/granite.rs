@@ -9,10 +9,9 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
     };
     attention.scale = model.factor("attention.scale")?;
     let read_layer = |layer| Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?);
-    Ok(Decoder {
-        embedding_scale: model.factor("embedding_scale")?,
-        residual_scale: model.factor("residual_scale")?,
-        logit_scale: model.factor("logit_scale")?.map(f32::recip),
-        ..Decoder::read(model, read_layer)?
-    })
+    let mut decoder = Decoder::read(model, read_layer)?;
+    decoder.inputs.scale = model.factor("embedding_scale")?;
+    decoder.layers.residual_scale = model.factor("residual_scale")?;
+    decoder.head.scale = model.factor("logit_scale")?.map(f32::recip);
+    Ok(decoder)
 }

@@ -21,8 +21,10 @@ use prelude::{Decoder, Source};
 mod prelude {
     pub(super) use crate::Result;
     pub(super) use crate::network::attention::{AttentionSpec, HEADS, KV_HEADS, WINDOW};
-    pub(super) use crate::network::decoder::{Decoder, Layer, Memory, Mixer, Sequence};
+    pub(super) use crate::network::decoder::Decoder;
     pub(super) use crate::network::feed_forward::{Activation, FeedForward};
+    pub(super) use crate::network::layers::Layer;
+    pub(super) use crate::network::mixer::{Memory, Mixer, Sequence};
     pub(super) use crate::network::parts::{Linear, Norm, product, split};
     pub(super) use crate::network::rotation::Pairs;
     pub(super) use crate::network::source::Source;
