@@ -8,14 +8,12 @@ use std::{fmt, panic, thread};
 use siskin_ggml::cpu::CpuMask;
 use siskin_ggml::{Cancel, Context, ContextBuilder, Gguf, LoadOptions};
 
-use super::info::check_vocabulary;
+use super::info::{DEFAULT_BATCH_SIZE, check_vocabulary};
 use super::{Model, ModelInfo, Shared};
 use crate::files::{Progress, Stage};
 use crate::network::Blueprint;
 use crate::resources::no_thread;
 use crate::{ChatTemplate, Error, Result, Sampling, Tokenizer};
-
-pub(super) const DEFAULT_BATCH_SIZE: usize = 512;
 
 /// Settings to load a [`Model`] with.
 #[derive(Clone, Debug, Default)]

@@ -2,12 +2,16 @@
 
 use siskin_ggml::Gguf;
 
-use super::builder::DEFAULT_BATCH_SIZE;
 use crate::network::{Blueprint, Memory};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
 const CACHED_VALUE_BYTES: u64 = 2;
 const RECURRENT_VALUE_BYTES: u64 = 4;
+
+/// A session keeps the current recurrent state, the one that a pass writes, and the checkpoint's.
+const RECURRENT_COPIES: u64 = 3;
+
+pub(super) const DEFAULT_BATCH_SIZE: usize = 512;
 
 /// A model's family, its sizes and the memory that it needs.
 #[derive(Clone, Debug)]
@@ -89,7 +93,9 @@ impl ModelInfo {
                 let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
                 (tokens.min(most) as u64).saturating_mul(values as u64 * CACHED_VALUE_BYTES)
             }
-            Memory::Recurrent { values } => 2 * values as u64 * RECURRENT_VALUE_BYTES,
+            Memory::Recurrent { values } => {
+                RECURRENT_COPIES * values as u64 * RECURRENT_VALUE_BYTES
+            }
         });
         bytes.fold(0, u64::saturating_add)
     }

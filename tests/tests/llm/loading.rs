@@ -104,6 +104,16 @@ fn info_needs_no_weights() {
 }
 
 #[test]
+fn recurrent_state_counts_three_times() {
+    let file = Gguf::open(tiny("lfm2").save()).unwrap();
+    let kernels = file.tensors().iter().filter(|it| it.name().ends_with("shortconv.conv.weight"));
+    // A convolution remembers one input fewer than it has taps, in 32 bits.
+    let one_copy: usize = kernels.map(|it| it.shape()[0] * (it.shape()[1] - 1) * 4).sum();
+    assert!(one_copy > 0);
+    assert_eq!(ModelInfo::read(&file).unwrap().state_bytes(0), 3 * one_copy as u64);
+}
+
+#[test]
 fn a_profile_counts_the_passes_since_it_began() {
     let model = load("llama");
     model.set_profiling(true);
