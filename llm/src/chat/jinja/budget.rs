@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use minijinja::value::ValueKind;
 use minijinja::{Environment, Value, functions};
 
-use super::Verdict;
+use super::fault::TemplateFault;
 use super::python::{self, Container, ITEM_BYTES, Result, Size};
 
 /// The filters that pay for a new value, and for one that goes into a namespace.
@@ -88,7 +88,7 @@ impl Budget {
         };
         let Size { bytes, depth } = Size::of(&settled);
         if depth > MOST_DEPTH {
-            return Err(Verdict::error("built a value that is nested too deeply".into()));
+            return Err(TemplateFault::error("built a value that is nested too deeply".into()));
         }
         self.admit(bytes)?;
         self.spend(ITEM_BYTES * settled.len().unwrap_or(0))?;
@@ -106,17 +106,19 @@ impl Budget {
     fn admit(&self, bytes: usize) -> Result<()> {
         if bytes > self.most_bytes {
             let most = self.most_bytes >> 20;
-            return Err(Verdict::error(format!("built or wrote more than {most} MiB at once")));
+            return Err(TemplateFault::error(format!(
+                "built or wrote more than {most} MiB at once"
+            )));
         }
         Ok(())
     }
 
     fn spend(&self, bytes: usize) -> Result<()> {
         if self.unspent.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_err() {
-            return Err(Verdict::error("built too much in its steps".into()));
+            return Err(TemplateFault::error("built too much in its steps".into()));
         }
         if self.started.elapsed() > MOST_TIME {
-            return Err(Verdict::error(format!("ran for more than {MOST_TIME:?}")));
+            return Err(TemplateFault::error(format!("ran for more than {MOST_TIME:?}")));
         }
         Ok(())
     }

@@ -1,72 +1,79 @@
 //! Jinja as transformers sets it up, with limits on what a template may spend.
 //!
-//! A template comes with a stranger's model, and minijinja limits only its steps. So its source is
-//! measured and run on a stack that suits it, and its instructions are made to pay into a
-//! [`Budget`] for all that they build.
+//! A template is untrusted code, and minijinja limits only its number of steps. So its source is
+//! measured and run on a stack that is large enough for it, and its instructions are rewritten to
+//! count all that they allocate against a [`Budget`].
 
 mod budget;
+mod fault;
 mod growth;
+mod preprocess;
 mod program;
 mod python;
-mod source;
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 
-use minijinja::machinery::{Vm, make_string_output};
-use minijinja::{AutoEscape, Environment, Value};
+use minijinja::{Environment, Value};
 use minijinja_contrib::{filters, globals};
 
 use self::budget::Budget;
+use self::fault::{TemplateFault, explain};
+use self::preprocess::Preprocessed;
 use self::program::Program;
 pub(super) use self::python::from_json;
-use self::source::Source;
 use super::named;
-use crate::{Error, ErrorKind, Result, resources};
+use crate::{Error, Result, resources};
 
-/// A template, which is read on first use.
-#[derive(Debug)]
+/// A template, which is compiled once, on first use.
 pub(super) struct Jinja {
     text: String,
-    source: OnceLock<Result<Source>>,
+    /// Rendering never changes a program, so a panic cannot leave one half changed.
+    program: AssertUnwindSafe<OnceLock<Result<Program>>>,
 }
 
 impl Jinja {
     pub fn new(text: &str) -> Self {
-        match named::resolve(text) {
-            Ok(text) => Self { text: text.to_owned(), source: OnceLock::new() },
-            Err(error) => Self { text: String::new(), source: Err(error).into() },
-        }
+        let (text, program) = match named::resolve(text) {
+            Ok(text) => (text.to_owned(), OnceLock::new()),
+            Err(error) => (String::new(), Err(error).into()),
+        };
+        Self { text, program: AssertUnwindSafe(program) }
     }
 
     pub fn source(&self) -> &str {
         &self.text
     }
 
-    /// Finds the faults that need no conversation to show.
+    /// Compiles the template, to report its syntax errors early.
     pub fn check(&self) -> Result<()> {
-        self.with_program(|_| Ok(()))
+        self.program().map(drop)
     }
 
     /// `size` is that of the conversation, in bytes.
     pub fn render(&self, variables: Value, size: usize) -> Result<String> {
-        self.with_program(|Program { main, blocks }| {
-            let (environment, mut text) = (environment(size), String::new());
-            let mut output = make_string_output(&mut text);
-            Vm::new(&environment).eval(&main, variables, &blocks, &mut output, AutoEscape::None)?;
-            drop(output);
-            Ok(text)
-        })
+        let program = self.program()?;
+        let run = || program.run(&environment(size), variables);
+        resources::with_stack(program.stack_bytes(), run)?.map_err(explain)
     }
 
-    fn with_program<T: Send>(
-        &self,
-        work: impl FnOnce(Program<'_>) -> python::Result<T> + Send,
-    ) -> Result<T> {
-        let source = self.source.get_or_init(|| Source::read(&self.text).map_err(explain));
-        let source = source.as_ref().map_err(Error::clone)?;
-        let work = || work(Program::compile(&source.text)?);
-        resources::with_stack(source.stack_bytes(), work)?.map_err(explain)
+    /// A fault of the template is kept. A lack of memory to compile it is not, since that may pass.
+    fn program(&self) -> Result<&Program> {
+        if let Some(program) = self.program.get() {
+            return program.as_ref().map_err(Error::clone);
+        }
+        let program = match Preprocessed::read(&self.text) {
+            Ok(source) => resources::with_stack(source.stack_bytes(), || Program::compile(source))?,
+            Err(error) => Err(error),
+        };
+        self.program.get_or_init(|| program.map_err(explain)).as_ref().map_err(Error::clone)
+    }
+}
+
+impl fmt::Debug for Jinja {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Jinja").field("text", &self.text).finish_non_exhaustive()
     }
 }
 
@@ -74,7 +81,7 @@ fn environment(size: usize) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_debug(false);
     environment.add_function("raise_exception", |message: String| -> python::Result<Value> {
-        Err(Verdict::error(format!("refused the conversation: {message}")))
+        Err(TemplateFault::error(format!("refused the conversation: {message}")))
     });
     environment.add_function("joiner", globals::joiner);
     environment.add_filter("filesizeformat", filters::filesizeformat);
@@ -101,35 +108,21 @@ impl Clock {
     }
 }
 
-/// What a template did, where that says more than the line at which it did it.
-#[derive(Debug)]
-struct Verdict(String);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Verdict {
-    fn error(what: String) -> minijinja::Error {
-        python::error(what.clone()).with_source(Self(what))
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Verdict {}
-
-fn explain(error: minijinja::Error) -> Error {
-    let outermost: &(dyn std::error::Error + 'static) = &error;
-    let mut causes = std::iter::successors(Some(outermost), |cause| cause.source());
-    let what = match (causes.find_map(|cause| cause.downcast_ref()), error.kind()) {
-        (Some(Verdict(what)), _) => what.clone(),
-        (None, minijinja::ErrorKind::OutOfFuel) => "ran for too many steps".into(),
-        (None, kind) => {
-            let line = error.line().map(|line| format!(" at line {line}")).unwrap_or_default();
-            let detail = error.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
-            format!("failed{line}: {kind}{detail}")
+    #[test]
+    fn a_template_is_compiled_once_and_each_render_starts_afresh() {
+        // One render uses more than half of the limit on what may be written.
+        let mut jinja = Jinja::new(
+            "{% set seen = namespace(all=[1]) %}{% set seen.all = seen.all + [x] %}\
+             {{ seen.all }}{{ ' ' * 3000000 }}",
+        );
+        for x in [2, 3] {
+            let text = jinja.render(minijinja::context! { x }, 0).unwrap();
+            assert_eq!(text.trim_end(), format!("[1, {x}]"));
+            jinja.text = "{% not a template".into();
         }
-    };
-    Error::new(ErrorKind::Template, format!("the chat template {what}"))
+    }
 }

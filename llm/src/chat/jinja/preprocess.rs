@@ -2,8 +2,8 @@
 
 use minijinja::machinery::{Token, WhitespaceConfig, tokenize};
 
-use super::Verdict;
 use super::budget::PAY;
+use super::fault::TemplateFault;
 use super::python::Result;
 
 // The longest published templates have some 20 KB and 5,000 symbols.
@@ -19,16 +19,15 @@ const STACK_FOR_CALLS: usize = 12 << 20;
 pub(super) const WHITESPACE: WhitespaceConfig =
     WhitespaceConfig { keep_trailing_newline: false, lstrip_blocks: true, trim_blocks: true };
 
-#[derive(Debug)]
-pub(super) struct Source {
+pub(super) struct Preprocessed {
     pub text: String,
     symbols: usize,
 }
 
-impl Source {
+impl Preprocessed {
     pub fn read(text: &str) -> Result<Self> {
         if text.len() > MOST_BYTES {
-            return Err(Verdict::error(format!("is longer than {} MiB", MOST_BYTES >> 20)));
+            return Err(TemplateFault::error(format!("is longer than {} MiB", MOST_BYTES >> 20)));
         }
         // Jinja2 reads every kind of line end as a newline, even inside quotes.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -43,7 +42,7 @@ impl Source {
                 tag_start = symbols;
             }
             if symbols > MOST_SYMBOLS || symbols - tag_start > MOST_SYMBOLS_IN_TAG {
-                return Err(Verdict::error(format!(
+                return Err(TemplateFault::error(format!(
                     "has more than {MOST_SYMBOLS} symbols, or {MOST_SYMBOLS_IN_TAG} in one tag"
                 )));
             }
