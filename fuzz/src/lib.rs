@@ -3,11 +3,10 @@
 mod targets;
 
 // The server's reader of requests lies in a program, so it is compiled here a second time.
-#[allow(dead_code)]
-#[path = "../../llm-cli/src/answerer.rs"]
-mod answerer;
 #[path = "../../llm-cli/src/builder.rs"]
 mod builder;
+#[path = "../../llm-cli/src/engine.rs"]
+mod engine;
 #[allow(dead_code)]
 #[path = "../../llm-cli/src/commands"]
 mod commands {

@@ -2,10 +2,10 @@
 
 #![forbid(unsafe_code)]
 
-mod answerer;
 mod arguments;
 mod builder;
 mod commands;
+mod engine;
 mod input;
 mod locate;
 mod options;

@@ -43,7 +43,9 @@ mod tools;
 pub use chat::{Chat, ChatTemplate, Message, Prompt};
 pub use draft::Draft;
 pub use error::{Error, ErrorKind, Result};
-pub use generation::{Batch, Finish, GenerateOptions, Generation, Job, JsonSchema, Piece, Usage};
+pub use generation::{
+    Batch, Finish, GenerateOptions, Generation, Job, JsonSchema, Piece, Request, Usage,
+};
 pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};

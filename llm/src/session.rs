@@ -15,6 +15,7 @@ pub struct Session {
     /// The state has read a prefix of these. The next pass starts with the rest.
     tokens: Vec<u32>,
     state: State,
+    /// The latest logits, copied out of the network so that they can be read without its lock.
     logits: Vec<f32>,
     /// The same conversation in a draft model, kept from one answer to the next.
     companion: Option<Box<Self>>,
@@ -41,7 +42,7 @@ impl Session {
     /// The prompt is the whole input, and replaces the session's tokens. Those at its start that
     /// the session already holds are not read again.
     pub fn generate(&mut self, prompt: &Prompt, options: &GenerateOptions) -> Generation<'_> {
-        Generation::new(self, prompt, options)
+        Generation::borrowing(self, prompt, options)
     }
 
     /// Appends any number of tokens, and returns the logits after the last `keep` of them. After an
@@ -51,16 +52,11 @@ impl Session {
             let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
             return Err(Error::invalid_input(message));
         }
-        let width = self.model.vocabulary_size();
+        self.reserve_logits(keep)?;
         let mut logits = mem::take(&mut self.logits);
-        logits.clear();
-        logits.try_reserve_exact(keep.saturating_mul(width)).map_err(|_| {
-            let message = format!("not enough memory for {keep} rows of {width} logits");
-            Error::new(ErrorKind::OutOfMemory, message)
-        })?;
         self.append(tokens, keep, None, |rows| logits.extend_from_slice(rows))?;
         self.logits = logits;
-        Ok(Logits { values: &self.logits, width })
+        Ok(Logits { values: &self.logits, width: self.model.vocabulary_size() })
     }
 
     /// Keeps only the first `len` tokens.
@@ -79,6 +75,20 @@ impl Session {
     /// the last checkpoint. [`Session::generate`] takes its own, near the end of each prompt.
     pub fn checkpoint(&mut self) -> Result<()> {
         Ok(self.state.checkpoint()?)
+    }
+
+    /// Empties the buffer of logits, and makes room in it for `rows` rows.
+    pub(crate) fn reserve_logits(&mut self, rows: usize) -> Result<()> {
+        let width = self.model.vocabulary_size();
+        self.logits.clear();
+        self.logits.try_reserve_exact(rows.saturating_mul(width)).map_err(|_| {
+            let message = format!("not enough memory for {rows} rows of {width} logits");
+            Error::new(ErrorKind::OutOfMemory, message)
+        })
+    }
+
+    pub(crate) fn logits_mut(&mut self) -> &mut Vec<f32> {
+        &mut self.logits
     }
 
     /// Reads tokens in passes, and shows `receive` the last `keep` rows of logits as they come.

@@ -6,7 +6,8 @@ use siskin_llm::{Chat, GenerateOptions, JsonSchema, Message, Model, ModelBuilder
 
 use crate::boundary::{Result, read_text};
 
-/// An object whose fields are null until they are set.
+/// An object whose fields are null until they are set. Folding a field into a builder calls the
+/// setter only if it has been.
 pub struct Fields<'a, 'local> {
     env: &'a mut JNIEnv<'local>,
     object: &'a JObject<'a>,
@@ -20,22 +21,25 @@ impl<'a, 'local> Fields<'a, 'local> {
     /// Reads a `LoadOptions`, but for its listener.
     pub fn model_builder(mut self) -> Result<ModelBuilder> {
         let mut builder = Model::builder();
-        builder = set(builder, ModelBuilder::threads, self.count("threads")?);
-        builder = set(builder, ModelBuilder::context_size, self.count("contextSize")?);
-        builder = set(builder, ModelBuilder::batch_size, self.count("batchSize")?);
-        builder = set(builder, ModelBuilder::kernels, self.text("kernels")?);
-        builder = set(builder, ModelBuilder::chat_template, self.text("chatTemplate")?);
-        Ok(set(builder, ModelBuilder::packed_cache, self.text("packedCache")?))
+        builder = self.count("threads")?.into_iter().fold(builder, ModelBuilder::threads);
+        builder = self.count("contextSize")?.into_iter().fold(builder, ModelBuilder::context_size);
+        builder = self.count("batchSize")?.into_iter().fold(builder, ModelBuilder::batch_size);
+        builder = self.text("kernels")?.into_iter().fold(builder, ModelBuilder::kernels);
+        builder = self.text("chatTemplate")?.into_iter().fold(builder, ModelBuilder::chat_template);
+        Ok(self.text("packedCache")?.into_iter().fold(builder, ModelBuilder::packed_cache))
     }
 
     /// Reads a `GenerateOptions`.
     pub fn generate_options(mut self, model: &Model) -> Result<GenerateOptions> {
         let mut options = GenerateOptions::new().sampling(self.sampling()?);
-        options = set(options, GenerateOptions::max_tokens, self.count("maxTokens")?);
-        options = set(options, GenerateOptions::split_reasoning, self.flag("splitReasoning")?);
+        options = self.count("maxTokens")?.into_iter().fold(options, GenerateOptions::max_tokens);
+        options = self
+            .flag("splitReasoning")?
+            .into_iter()
+            .fold(options, GenerateOptions::split_reasoning);
         let schema =
             self.text("jsonSchema")?.map(|json| JsonSchema::new(model, &json)).transpose()?;
-        options = set(options, GenerateOptions::json_schema, schema.as_ref());
+        options = schema.iter().fold(options, GenerateOptions::json_schema);
         Ok(self.texts("stops")?.into_iter().fold(options, GenerateOptions::stop))
     }
 
@@ -57,16 +61,19 @@ impl<'a, 'local> Fields<'a, 'local> {
 
     fn sampling(&mut self) -> Result<Sampling> {
         let mut sampling = Sampling::new();
-        sampling = set(sampling, Sampling::temperature, self.float("temperature")?);
-        sampling = set(sampling, Sampling::top_k, self.count("topK")?);
-        sampling = set(sampling, Sampling::top_p, self.float("topP")?);
-        sampling = set(sampling, Sampling::min_p, self.float("minP")?);
-        sampling = set(sampling, Sampling::repeat_last_n, self.count("repeatLastN")?);
-        sampling = set(sampling, Sampling::repeat_penalty, self.float("repeatPenalty")?);
-        sampling = set(sampling, Sampling::presence_penalty, self.float("presencePenalty")?);
-        sampling = set(sampling, Sampling::frequency_penalty, self.float("frequencyPenalty")?);
+        sampling = self.float("temperature")?.into_iter().fold(sampling, Sampling::temperature);
+        sampling = self.count("topK")?.into_iter().fold(sampling, Sampling::top_k);
+        sampling = self.float("topP")?.into_iter().fold(sampling, Sampling::top_p);
+        sampling = self.float("minP")?.into_iter().fold(sampling, Sampling::min_p);
+        sampling = self.count("repeatLastN")?.into_iter().fold(sampling, Sampling::repeat_last_n);
+        sampling =
+            self.float("repeatPenalty")?.into_iter().fold(sampling, Sampling::repeat_penalty);
+        sampling =
+            self.float("presencePenalty")?.into_iter().fold(sampling, Sampling::presence_penalty);
+        sampling =
+            self.float("frequencyPenalty")?.into_iter().fold(sampling, Sampling::frequency_penalty);
         let seed = self.unbox("seed", "Long", "longValue", "()J", JValueOwned::j)?;
-        sampling = set(sampling, Sampling::seed, seed.map(i64::cast_unsigned));
+        sampling = seed.map(i64::cast_unsigned).into_iter().fold(sampling, Sampling::seed);
         sampling.check()?;
         Ok(sampling)
     }
@@ -115,12 +122,5 @@ impl<'a, 'local> Fields<'a, 'local> {
     pub fn get(&mut self, name: &str, signature: &str) -> Result<Option<JObject<'local>>> {
         let value = self.env.get_field(self.object, name, signature)?.l()?;
         Ok((!value.is_null()).then_some(value))
-    }
-}
-
-fn set<B, V>(builder: B, setter: impl FnOnce(B, V) -> B, value: Option<V>) -> B {
-    match value {
-        Some(value) => setter(builder, value),
-        None => builder,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 use jni::JNIEnv;
 use jni::objects::{JClass, JObject};
 use jni::sys::jlong;
-use siskin_llm::{Batch, Cancel, ErrorKind, Finish, Job, Model, Piece};
+use siskin_llm::{Cancel, ErrorKind, Finish, Generation, Model, Piece, Request};
 
 use crate::boundary::{Failure, Result, guard, int, into_handle, pointer};
 use crate::fields::Fields;
@@ -15,8 +15,8 @@ struct Session {
     model: Model,
     /// Outside the lock, so that it can be raised during a pass.
     cancel: Cancel,
-    /// A batch of one, which owns its tokens where a `Generation` would borrow them.
-    answer: Mutex<(Batch, Option<Job>)>,
+    /// Made for the first answer, since making a session waits for any pass of the model.
+    generation: Mutex<Option<Generation<'static>>>,
 }
 
 impl Session {
@@ -28,9 +28,9 @@ impl Session {
         unsafe { &*pointer(handle) }
     }
 
-    fn answer(&self) -> Result<MutexGuard<'_, (Batch, Option<Job>)>> {
+    fn generation(&self) -> Result<MutexGuard<'_, Option<Generation<'static>>>> {
         let message = "this session has met a fault in Siskin; make a new one";
-        self.answer.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
+        self.generation.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
     }
 }
 
@@ -43,8 +43,7 @@ unsafe extern "system" fn Java_siskin_llm_Native_newSession(
     guard(env, |_| {
         // SAFETY: Java holds the handle for the length of the call.
         let model = unsafe { model(handle) }.clone();
-        let answer = Mutex::new((Batch::new(&model), None));
-        Ok(into_handle(Session { model, cancel: Cancel::new(), answer }))
+        Ok(into_handle(Session { model, cancel: Cancel::new(), generation: Mutex::new(None) }))
     })
 }
 
@@ -61,11 +60,10 @@ unsafe extern "system" fn Java_siskin_llm_Native_start(
     guard(env, |env| {
         let prompt = read_prompt(env, &session.model, prompt)?;
         let options = Fields::new(env, &options).generate_options(&session.model)?;
-        let (batch, job) = &mut *session.answer()?;
-        let tokens =
-            job.and_then(|job| batch.remove(job)).unwrap_or_else(|| session.model.session());
+        let mut generation = session.generation()?;
+        let generation = generation.get_or_insert_with(|| session.model.session().into());
         session.cancel.reset();
-        *job = Some(batch.add(tokens, &prompt, &options.cancel(&session.cancel)));
+        generation.start(&Request::new(prompt, options.cancel(&session.cancel)));
         Ok(())
     });
 }
@@ -79,14 +77,9 @@ unsafe extern "system" fn Java_siskin_llm_Native_next<'local>(
 ) -> JObject<'local> {
     // SAFETY: Java holds the handle for the length of the call.
     let session = unsafe { Session::at(handle) };
-    guard(env, |env| {
-        let (batch, _) = &mut *session.answer()?;
-        while batch.is_running() {
-            if let Some((_, piece)) = batch.step().pop() {
-                return new_piece(env, &piece?);
-            }
-        }
-        Err(Failure::new(ErrorKind::Internal, "the answer has ended"))
+    guard(env, |env| match session.generation()?.as_mut().and_then(Generation::next) {
+        Some(piece) => new_piece(env, &piece?),
+        None => Err(Failure::new(ErrorKind::Internal, "the answer has ended")),
     })
 }
 

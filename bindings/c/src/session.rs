@@ -3,7 +3,7 @@
 use std::mem::{self, MaybeUninit};
 use std::ptr;
 
-use siskin_llm::{Batch, Job, Model};
+use siskin_llm::{Generation, Model, Request};
 
 use crate::arguments::required;
 use crate::error::{Result, SISKIN_ERROR_INTERNAL, create, free, guard, siskin_error};
@@ -15,9 +15,8 @@ use crate::prompt::siskin_prompt;
 /// One conversation with a model. Its memory grows with the tokens that it reads.
 pub struct siskin_session {
     model: Model,
-    /// A batch of one owns its session, where a `Generation` would borrow it.
-    batch: Batch,
-    job: Option<Job>,
+    /// Made for the first answer, since making a session waits for any pass of the model.
+    generation: Option<Generation<'static>>,
     piece: Option<siskin_piece>,
     /// Set during each call, so that a panic leaves it set.
     is_broken: bool,
@@ -49,8 +48,7 @@ pub extern "C" fn siskin_session_new(
 
 impl siskin_session {
     fn new(model: &Model) -> Self {
-        let (batch, model) = (Batch::new(model), model.clone());
-        Self { model, batch, job: None, piece: None, is_broken: false }
+        Self { model: model.clone(), generation: None, piece: None, is_broken: false }
     }
 }
 
@@ -67,9 +65,9 @@ pub extern "C" fn siskin_session_start(
         enter(session, |session| {
             let prompt = &required(prompt, "prompt")?.0;
             let options = options.map(siskin_generate_options::combined).unwrap_or_default();
-            let earlier = session.job.and_then(|job| session.batch.remove(job));
-            let tokens = earlier.unwrap_or_else(|| session.model.session());
-            session.job = Some(session.batch.add(tokens, prompt, &options));
+            let siskin_session { model, generation, .. } = session;
+            let generation = generation.get_or_insert_with(|| model.session().into());
+            generation.start(&Request::new(prompt.clone(), options));
             Ok(())
         })
     })
@@ -85,11 +83,8 @@ pub extern "C" fn siskin_session_next(
     guard(|| {
         let out = required(out, "out")?.write(ptr::null());
         enter(session, |session| {
-            while session.batch.is_running() {
-                if let Some((_, piece)) = session.batch.step().pop() {
-                    *out = session.piece.insert(piece?.into());
-                    break;
-                }
+            if let Some(piece) = session.generation.as_mut().and_then(Generation::next) {
+                *out = session.piece.insert(piece?.into());
             }
             Ok(())
         })

@@ -3,13 +3,13 @@
 
 use axum::response::IntoResponse;
 use serde_json::json;
-use siskin_llm::{Cancel, Draft, Model, Sampling};
+use siskin_llm::{Cancel, Draft, Generation, Model, Sampling};
 use siskin_tests::{CHAT_TEMPLATE, SavedModel, TinyModel};
 
 use super::{is_accepted, one_thread};
 use crate::Target;
-use crate::answerer::Answerer;
-use crate::commands::serve::openai::request::{Endpoint, Request};
+use crate::commands::serve::openai::request::{ApiRequest, Endpoint};
+use crate::engine::Engine;
 
 /// What shows a template to be of each format.
 const FORMATS: [&str; 6] = [
@@ -22,7 +22,7 @@ const FORMATS: [&str; 6] = [
 ];
 
 pub struct Requests {
-    answerers: [Answerer; FORMATS.len()],
+    engines: [Engine; FORMATS.len()],
     _saved: SavedModel,
 }
 
@@ -30,17 +30,17 @@ impl Requests {
     pub fn new() -> Self {
         let saved = TinyModel::new("llama", 1).save();
         let builder = Model::builder().context(one_thread()).context_size(128);
-        let answerers = FORMATS.map(|signs| Answerer {
+        let engines = FORMATS.map(|signs| Engine {
             model: builder
                 .clone()
                 .chat_template(format!("{{# {signs} #}}{CHAT_TEMPLATE}"))
                 .open(&saved)
                 .unwrap(),
-            template_settings: Default::default(),
+            chat_defaults: None,
             sampling: Sampling::new().seed(1),
             draft: Some(Draft::ngrams()),
         });
-        Self { answerers, _saved: saved }
+        Self { engines, _saved: saved }
     }
 }
 
@@ -91,14 +91,13 @@ impl Target for Requests {
 
     fn run(&self, input: &[u8]) -> bool {
         let [first, body @ ..] = input else { return false };
-        let answerer = &self.answerers[usize::from(*first) % FORMATS.len()];
+        let engine = &self.engines[usize::from(*first) % FORMATS.len()];
         let endpoint = if *first < 128 { Endpoint::Chat } else { Endpoint::Text };
-        match Request::parse(answerer, 4, endpoint, body, &Cancel::new()) {
-            Ok(Request { prompt, options, .. }) => {
-                let mut session = answerer.model.session();
-                is_accepted(
-                    session.generate(&prompt, &options).try_for_each(|piece| piece.map(drop)),
-                )
+        match ApiRequest::parse(engine, 4, endpoint, body, &Cancel::new()) {
+            Ok(ApiRequest { request, .. }) => {
+                let mut generation = Generation::from(engine.model.session());
+                generation.start(&request);
+                is_accepted(generation.try_for_each(|piece| piece.map(drop)))
             }
             Err(refusal) => {
                 let said = refusal.to_json();

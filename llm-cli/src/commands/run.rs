@@ -3,12 +3,14 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use siskin_llm::{Chat, Finish, GenerateOptions, Generation, Message, Model, Prompt, Usage};
+use siskin_llm::{
+    Chat, Finish, GenerateOptions, Generation, Message, Model, Piece, Prompt, Request, Usage,
+};
 
-use crate::answerer::Answerer;
 use crate::builder::set;
+use crate::engine::Engine;
 use crate::options::compatibility::{self, OneSequence};
 use crate::options::{AnswerOptions, Format, OrNone, PromptOptions, SchemaOptions, SystemPrompt};
 use crate::{terminal, timings};
@@ -74,20 +76,20 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     args.sequences.warn();
     let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
     let text = args.prompt.text()?;
-    let (answerer, origin) = args.answer.load(kernels)?;
+    let (engine, origin) = args.answer.load(kernels)?;
     // Only now, since the template may have come from standard input.
     args.prompt.warn_of_unread_input();
-    let (model, load_time) = (&answerer.model, origin.load_time);
+    let (model, load_time) = (&engine.model, origin.load_time);
     let schema = schema.map(|schema| schema.compile(model)).transpose()?;
-    let prompt = args.prompt_for(&answerer, system_prompt, text).context(origin.template_file)?;
+    let prompt = args.prompt_for(&engine, system_prompt, text).context(origin.template_file)?;
 
-    let is_chat = answerer.can_chat() && !args.is_raw();
-    let mut options = answerer.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
+    let is_chat = engine.can_chat() && !args.is_raw();
+    let mut options = engine.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
     options = args.stop.iter().fold(options, GenerateOptions::stop);
-    let mut session = model.session();
-    let mut generation = session.generate(&prompt, &options);
+    let mut generation = Generation::from(model.session());
+    generation.start(&Request::new(prompt, options));
 
     // A program that reads JSON gets all of it or none.
     let is_held = schema.is_some() && !io::stdout().is_terminal();
@@ -126,26 +128,25 @@ impl Args {
 
     fn prompt_for(
         &self,
-        answerer: &Answerer,
+        engine: &Engine,
         system_prompt: Option<String>,
         text: String,
     ) -> Result<Prompt> {
-        let Answerer { model, template_settings, .. } = answerer;
-        match model.chat_template() {
-            _ if self.is_raw() => Ok(Prompt::raw(text)),
-            Some(template) => {
-                let mut chat = Chat::new();
-                system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
-                chat.push(Message::user(text));
-                template_settings.apply(&mut chat)?;
-                Ok(template.prompt(&chat, model.tokenizer())?)
-            }
-            None if system_prompt.is_some() || !template_settings.is_empty() => bail!(
+        if self.is_raw() {
+            return Ok(Prompt::raw(text));
+        }
+        if !engine.can_chat() {
+            ensure!(
+                system_prompt.is_none() && engine.chat_defaults.is_none(),
                 "has no chat template, which --system-prompt, --reasoning, --reasoning-effort and \
                  --chat-template-kwargs need; give one with --chat-template-file"
-            ),
-            None => Ok(Prompt::text(text)),
+            );
+            return Ok(Prompt::text(text));
         }
+        let mut chat = Chat::new();
+        system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
+        chat.push(Message::user(text));
+        Ok(engine.chat_prompt(chat)?)
     }
 }
 
@@ -180,21 +181,14 @@ fn print_json(
     load: Duration,
     out: &mut dyn Write,
 ) -> Result<Option<Finish>> {
-    let (mut text, mut reasoning, mut finish) = (String::new(), String::new(), None);
-    for piece in generation.by_ref() {
-        let piece = piece?;
-        text += piece.text();
-        reasoning += piece.reasoning();
-        finish = piece.finish();
-    }
+    let whole = generation.by_ref().collect::<siskin_llm::Result<Piece>>()?;
     let usage = generation.usage();
     let mut timings = timings::to_json(usage);
     timings["load_ms"] = timings::milliseconds(load).into();
-    let is_cut = matches!(finish, Some(Finish::TokenLimit | Finish::ContextFull));
     let report = json!({
-        "text": text,
-        "reasoning_content": Some(reasoning).filter(|thoughts| !thoughts.is_empty()),
-        "finish_reason": if is_cut { "length" } else { "stop" },
+        "text": whole.text(),
+        "reasoning_content": Some(whole.reasoning()).filter(|thoughts| !thoughts.is_empty()),
+        "finish_reason": whole.finish().map(Finish::reason),
         "usage": {
             "prompt_tokens": usage.prompt_tokens(),
             "completion_tokens": usage.generated_tokens(),
@@ -206,7 +200,7 @@ fn print_json(
         "threads": model.threads(),
     });
     writeln!(out, "{report:#}")?;
-    Ok(finish)
+    Ok(whole.finish())
 }
 
 fn summary(model: &Model, usage: Usage, load: Duration) -> String {

@@ -25,7 +25,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let mut chat = input::parse(&args.messages, Chat::from_json)?;
-    args.template.settings()?.apply(&mut chat)?;
+    args.template.apply(&mut chat)?;
     let replacement = args.template.replacement()?;
     let (file, tokenizer) = args.model.open_tokenizer()?;
     let template = match replacement {

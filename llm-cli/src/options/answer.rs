@@ -7,8 +7,8 @@ use anyhow::Result;
 use siskin_llm::ModelBuilder;
 
 use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions, compatibility};
-use crate::answerer::Answerer;
 use crate::builder::set;
+use crate::engine::Engine;
 
 #[derive(clap::Args)]
 pub struct AnswerOptions {
@@ -29,7 +29,7 @@ pub struct AnswerOptions {
     _jinja: bool,
 }
 
-/// Where an [`Answerer`] came from.
+/// Where an [`Engine`] came from.
 pub struct Origin {
     pub path: PathBuf,
     /// The file to blame for the template's faults.
@@ -39,11 +39,11 @@ pub struct Origin {
 }
 
 impl AnswerOptions {
-    pub fn load(&self, kernels: Option<&str>) -> Result<(Answerer, Origin)> {
+    pub fn load(&self, kernels: Option<&str>) -> Result<(Engine, Origin)> {
         // Whatever can be wrong with the arguments is found before a download or a long load.
         let sampling = self.sampling.sampling()?;
-        let (replacement, template_settings) =
-            (self.template.replacement()?, self.template.settings()?);
+        let (replacement, chat_defaults) =
+            (self.template.replacement()?, self.template.defaults()?);
 
         let path = self.model.file.path()?;
         let (builder, started) = (self.model.builder(kernels), Instant::now());
@@ -51,6 +51,6 @@ impl AnswerOptions {
         let draft = self.draft.load(&model, builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());
         let origin = Origin { path, template_file, load_time: started.elapsed() };
-        Ok((Answerer { model, template_settings, sampling, draft }, origin))
+        Ok((Engine { model, chat_defaults, sampling, draft }, origin))
     }
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::json;
 use siskin_llm::{Chat, ChatTemplate};
 
-use crate::answerer::TemplateSettings;
 use crate::input;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -56,16 +56,28 @@ impl TemplateOptions {
         file.map(|file| input::parse(file, checked)).transpose()
     }
 
-    pub fn settings(&self) -> Result<TemplateSettings> {
-        let (wanted, effort) = (self.reasoning, self.reasoning_effort.as_str());
-        let reasoning = (wanted != Reasoning::Auto).then_some(wanted == Reasoning::On);
-        let settings = TemplateSettings {
-            variables: self.chat_template_kwargs.clone(),
-            reasoning: reasoning.or((effort == "none").then_some(false)),
-            effort: (!["default", "none"].contains(&effort)).then(|| effort.into()),
-        };
-        settings.apply(&mut Chat::new()).context("--chat-template-kwargs")?;
-        Ok(settings)
+    /// Puts the flags' settings in a conversation, in place of its own.
+    pub fn apply(&self, chat: &mut Chat) -> Result<()> {
+        match (self.reasoning, self.reasoning_effort.as_str()) {
+            (Reasoning::On, _) => chat.set_reasoning(true),
+            (Reasoning::Off, _) | (Reasoning::Auto, "none") => chat.set_reasoning(false),
+            (Reasoning::Auto, _) => {}
+        }
+        if let Some(json) = &self.chat_template_kwargs {
+            chat.set_variables(json).context("--chat-template-kwargs")?;
+        }
+        // As a variable, a level leaves it to the template whether to think at all.
+        if !["default", "none"].contains(&self.reasoning_effort.as_str()) {
+            chat.set_variables(&json!({"reasoning_effort": self.reasoning_effort}).to_string())?;
+        }
+        Ok(())
+    }
+
+    /// A conversation that has only the flags' settings, if there are any.
+    pub fn defaults(&self) -> Result<Option<Chat>> {
+        let mut chat = Chat::new();
+        self.apply(&mut chat)?;
+        Ok((self.chat_template_kwargs.is_some() || chat != Chat::new()).then_some(chat))
     }
 
     /// The file to blame for a template's faults, if it is not the model.

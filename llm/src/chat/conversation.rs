@@ -136,6 +136,19 @@ impl Chat {
         self.add_variables(parse(json)?)
     }
 
+    /// Takes the reasoning settings and the template variables that this conversation leaves unset
+    /// from `defaults`. Its own `enable_thinking` variable counts as a reasoning setting.
+    pub fn set_defaults(&mut self, defaults: &Self) {
+        let wanted = self.variables.get("enable_thinking").and_then(Value::as_bool);
+        self.reasoning = self.reasoning.or(wanted).or(defaults.reasoning);
+        if self.reasoning_effort.is_none() && !self.variables.contains_key("reasoning_effort") {
+            self.reasoning_effort.clone_from(&defaults.reasoning_effort);
+        }
+        for (name, value) in &defaults.variables {
+            self.variables.entry(name).or_insert_with(|| value.clone());
+        }
+    }
+
     /// An `enable_thinking` among the variables has the last word on whether to think.
     fn read_effort(&mut self, effort: Value) -> Result<()> {
         match effort {

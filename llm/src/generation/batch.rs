@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::step::{PromptShare, Runner, step};
 use super::task::Task;
-use super::{GenerateOptions, Piece, Request};
+use super::{GenerateOptions, Piece, PreparedRequest};
 use crate::{Error, Model, Prompt, Result, Session};
 
 /// Names one answer of a [`Batch`]. A batch never gives the same one twice.
@@ -49,15 +49,15 @@ impl Batch {
     /// Adds a job that continues a prompt, as [`Session::generate`] does. If it cannot start, the
     /// next step gives its error.
     pub fn add(&mut self, session: Session, prompt: &Prompt, options: &GenerateOptions) -> Job {
-        self.add_or_refuse(session, Request::new(&self.model, prompt, options))
+        self.add_or_refuse(session, PreparedRequest::new(&self.model, prompt, options))
     }
 
     /// As [`add`](Self::add), for a request that another thread may have made.
-    pub(crate) fn add_request(&mut self, session: Session, request: Request) -> Job {
+    pub(crate) fn add_prepared(&mut self, session: Session, request: PreparedRequest) -> Job {
         self.add_or_refuse(session, Ok(request))
     }
 
-    fn add_or_refuse(&mut self, mut session: Session, request: Result<Request>) -> Job {
+    fn add_or_refuse(&mut self, mut session: Session, request: Result<PreparedRequest>) -> Job {
         let job = Job(self.added);
         self.added += 1;
         let task = request.and_then(|request| Task::start(&mut session, request));

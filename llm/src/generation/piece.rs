@@ -59,6 +59,22 @@ impl Piece {
     }
 }
 
+/// Joins an answer's pieces into one, which has the finish and the usage of the last.
+impl FromIterator<Self> for Piece {
+    fn from_iter<I: IntoIterator<Item = Self>>(pieces: I) -> Self {
+        let mut whole = Self::empty(Usage::default());
+        for Self { text, reasoning, tool_calls, tokens, logprobs, finish, usage } in pieces {
+            whole.text += &text;
+            whole.reasoning += &reasoning;
+            whole.tool_calls.extend(tool_calls);
+            whole.tokens.extend(tokens);
+            whole.logprobs.extend(logprobs);
+            (whole.finish, whole.usage) = (finish, usage);
+        }
+        whole
+    }
+}
+
 impl fmt::Display for Piece {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.text)
@@ -81,6 +97,18 @@ pub enum Finish {
     Cancelled,
     /// The model has made tool calls, all of them whole, and waits for their results.
     ToolCalls,
+}
+
+impl Finish {
+    /// OpenAI's name for it: `stop`, `length` or `tool_calls`.
+    #[doc(alias = "finish_reason")]
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::EndToken | Self::StopString | Self::Cancelled => "stop",
+            Self::TokenLimit | Self::ContextFull => "length",
+            Self::ToolCalls => "tool_calls",
+        }
+    }
 }
 
 /// The tokens and the time that an answer took.

@@ -1,76 +1,36 @@
-//! An answer that is ready to start, in whichever session.
+//! What every front end asks for.
 
 use super::GenerateOptions;
-use crate::chat::{EncodedPrompt, Reply};
-use crate::draft::Drafter;
-use crate::sampling::Sampler;
-use crate::structured::StructuredOutput;
-use crate::{Cancel, ErrorKind, Model, Prompt, Result};
+use crate::Prompt;
 
-/// Making one is all the slow work that needs no pass, and finds all that can be wrong with a prompt
-/// and its options. Any thread may do it.
-pub(crate) struct Request {
-    pub(super) model: Model,
-    pub(super) prompt: EncodedPrompt,
-    pub(super) options: GenerateOptions,
-    pub(super) sampler: Sampler,
-    pub(super) structured: StructuredOutput,
-    pub(super) reply: Reply,
-    pub(super) drafter: Option<Drafter>,
+/// All that describes one answer: a prompt and its options. It is plain data, which is checked when
+/// [`Generation::start`](crate::Generation::start) or
+/// [`Scheduler::submit_request`](crate::Scheduler::submit_request) takes it. Both give the answer
+/// as a stream of [`Piece`](crate::Piece)s.
+///
+/// ```no_run
+/// # use siskin_llm::{Chat, GenerateOptions, Generation, Message, Model, Piece, Request, Result};
+/// # let model = Model::open("model.gguf")?;
+/// let mut chat = Chat::new();
+/// chat.push(Message::user("Why is the sky blue?"));
+/// let request = Request::new(model.chat_prompt(&chat)?, GenerateOptions::new().max_tokens(200));
+///
+/// let mut generation = Generation::from(model.session());
+/// generation.start(&request);
+/// let whole: Piece = generation.collect::<Result<_>>()?;
+/// println!("{whole}");
+/// # Ok::<(), siskin_llm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub(crate) prompt: Prompt,
+    pub(crate) options: GenerateOptions,
 }
 
 impl Request {
-    pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
-        let sampler = model.sampler(&options.sampling)?;
-        let biased = options.sampling.biased_tokens();
-        model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
-        let encoded = model.encode(prompt)?;
-
-        let mut options = options.clone();
-        let structured = match structured_output(model, prompt, &options) {
-            // The answer ends as cancelled, even if the caller's flag is lowered before it starts.
-            Err(error) if error.kind() == ErrorKind::Cancelled => {
-                options.cancel.insert(Cancel::new()).cancel();
-                StructuredOutput::default()
-            }
-            structured => structured?,
-        };
-        let has_schema = options.schema.is_some();
-        let mut reply = match structured.is_eager() {
-            true => Reply::constrained(prompt),
-            false => Reply::new(prompt, options.split_reasoning, options.control_tokens),
-        };
-        if let Some(toolbox) = prompt.toolbox() {
-            reply = reply.with_calls(toolbox, has_schema);
-        }
-        if has_schema {
-            options.stops.clear();
-        }
-        let drafter = options.draft.as_ref().map(|it| Drafter::new(it, model, &encoded.tokens));
-        let model = model.clone();
-        Ok(Self { model, prompt: encoded, options, sampler, structured, reply, drafter })
+    /// Asks for `prompt` to be continued. [`Model::chat_prompt`](crate::Model::chat_prompt) makes
+    /// the prompt of a conversation.
+    pub fn new(prompt: Prompt, options: GenerateOptions) -> Self {
+        Self { prompt, options }
     }
-
-    pub fn tokens(&self) -> &[u32] {
-        &self.prompt.tokens
-    }
-}
-
-fn structured_output(
-    model: &Model,
-    prompt: &Prompt,
-    options: &GenerateOptions,
-) -> Result<StructuredOutput> {
-    let schema = options.schema.as_ref().map(|schema| (&schema.grammar, &schema.validator));
-    let (tools, cancel) = (prompt.toolbox().map(AsRef::as_ref), options.cancel.as_ref());
-    if schema.is_none() && tools.is_none() {
-        return Ok(StructuredOutput::default());
-    }
-    StructuredOutput::new(
-        &model.grammar_compiler()?,
-        schema,
-        tools,
-        prompt.possible_thought(),
-        cancel,
-    )
 }

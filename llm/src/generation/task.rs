@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use siskin_ggml::Cancel;
 
+use super::prepared::PreparedRequest;
 use super::stop::StopStrings;
-use super::{Finish, GenerateOptions, Piece, Request, Usage};
+use super::{Finish, GenerateOptions, Piece, Usage};
 use crate::chat::Reply;
 use crate::draft::Drafter;
 use crate::sampling::Sampler;
@@ -34,8 +35,9 @@ pub(super) struct Task {
 
 impl Task {
     /// Puts the prompt in the session. After an error, the session is as it was.
-    pub fn start(session: &mut Session, request: Request) -> Result<Self> {
-        let Request { model, prompt, mut options, sampler, structured, reply, drafter } = request;
+    pub fn start(session: &mut Session, request: PreparedRequest) -> Result<Self> {
+        let PreparedRequest { model, prompt, mut options, sampler, structured, reply, drafter } =
+            request;
         if !session.model().is(&model) {
             return Err(Error::invalid_input("the session is another model's"));
         }

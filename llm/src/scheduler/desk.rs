@@ -9,7 +9,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
-use crate::generation::Request;
+use crate::generation::PreparedRequest;
 use crate::{Error, ErrorKind, Piece, Result};
 
 /// Names a request. Numbers rise in order of arrival.
@@ -39,7 +39,7 @@ struct Place {
 enum Stage {
     #[default]
     Encoding,
-    Waiting(Box<Request>),
+    Waiting(Box<PreparedRequest>),
     Running,
     Ended,
 }
@@ -78,7 +78,7 @@ impl Desk {
         Ok(number)
     }
 
-    pub fn enqueue(&self, number: Number, request: Request) {
+    pub fn enqueue(&self, number: Number, request: PreparedRequest) {
         if let Some(place) = self.lock().places.get_mut(&number) {
             place.stage = Stage::Waiting(Box::new(request));
         }
@@ -117,7 +117,7 @@ impl Desk {
     }
 
     /// Takes the request that has waited longest.
-    pub fn start_next(&self) -> Option<(Number, Request)> {
+    pub fn start_next(&self) -> Option<(Number, PreparedRequest)> {
         self.lock().places.iter_mut().find_map(|(&number, place)| {
             match mem::replace(&mut place.stage, Stage::Running) {
                 Stage::Waiting(request) => return Some((number, *request)),

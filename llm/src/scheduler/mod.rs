@@ -11,9 +11,9 @@ use std::thread::{self, JoinHandle};
 
 pub use ticket::Ticket;
 
-use crate::generation::Request;
+use crate::generation::PreparedRequest;
 use crate::resources::no_thread;
-use crate::{Error, GenerateOptions, Model, Prompt, Result};
+use crate::{Error, GenerateOptions, Model, Prompt, Request, Result};
 use desk::Desk;
 
 /// How many requests a [`Scheduler`] takes on.
@@ -98,8 +98,13 @@ impl Scheduler {
     pub fn submit(&self, prompt: &Prompt, options: &GenerateOptions) -> Result<Ticket> {
         let number = self.desk.reserve()?;
         let ticket = Ticket::new(self.desk.clone(), number);
-        self.desk.enqueue(number, Request::new(&self.model, prompt, options)?);
+        self.desk.enqueue(number, PreparedRequest::new(&self.model, prompt, options)?);
         Ok(ticket)
+    }
+
+    /// As [`submit`](Self::submit), for a prompt and options that are already a [`Request`].
+    pub fn submit_request(&self, request: &Request) -> Result<Ticket> {
+        self.submit(&request.prompt, &request.options)
     }
 
     /// Whether [`submit`](Self::submit) would be refused now, for a caller who wants to know before

@@ -68,7 +68,7 @@ impl<'a> Worker<'a> {
             let room = self.parallel - self.running.len();
             let session = self.idle.take(self.model, request.tokens(), room);
             let running = Running { number, prompt_tokens: request.tokens().len() };
-            self.running.insert(self.batch.add_request(session, request), running);
+            self.running.insert(self.batch.add_prepared(session, request), running);
         }
     }
 

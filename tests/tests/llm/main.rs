@@ -10,6 +10,7 @@ mod generation;
 mod loading;
 mod random_schemas;
 mod refusals;
+mod requests;
 mod scheduling;
 mod schemas;
 mod sessions;

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use siskin_llm::{
-    Cancel, Chat, Finish, GenerateOptions, Message, Piece, Prompt, Sampling, Session, Usage,
+    Cancel, Chat, Finish, GenerateOptions, Generation, Message, Model, Piece, Prompt, Request,
+    Sampling, Usage,
 };
 
 use crate::builder::set;
@@ -13,8 +14,8 @@ use crate::{terminal, timings};
 /// An answer starts with a quarter of the context free, or this much.
 const ROOM: usize = 1024;
 
-pub struct Speaker {
-    pub session: Session,
+pub struct Assistant {
+    pub generation: Generation<'static>,
     pub options: GenerateOptions,
     pub sampling: Sampling,
     pub max_tokens: Option<usize>,
@@ -23,13 +24,17 @@ pub struct Speaker {
     pub is_quiet: bool,
 }
 
-impl Speaker {
+impl Assistant {
+    pub fn model(&self) -> &Model {
+        self.generation.session().model()
+    }
+
     /// Streams the answer to a conversation, and gives the conversation that results.
     pub fn answer(&mut self, mut chat: Chat) -> Result<Chat> {
         self.cancel.reset();
-        let room = (self.session.model().context_size() / 4).min(ROOM);
+        let room = (self.model().context_size() / 4).min(ROOM);
         let room = room.min(self.max_tokens.unwrap_or(room)).max(1);
-        let dropped = self.session.model().fit_chat(&mut chat, room)?;
+        let dropped = self.model().fit_chat(&mut chat, room)?;
         tell_of_dropped(dropped);
 
         let mut answer = Answer { is_quiet: self.is_quiet, ..Answer::default() };
@@ -40,7 +45,7 @@ impl Speaker {
         match last.finish() {
             Some(Finish::ContextFull) => terminal::warning(format_args!(
                 "stopped because this turn fills the context of {} tokens (see -c)",
-                self.session.model().context_size()
+                self.model().context_size()
             )),
             Some(Finish::Cancelled) if answer.text.is_empty() => {
                 terminal::aside("Stopped. /regen tries again, and a new message replaces yours.\n");
@@ -69,7 +74,7 @@ impl Speaker {
             let last = self.generate(chat, answer)?;
             let more = match last.finish() {
                 Some(Finish::ContextFull) => {
-                    self.session.model().fit_chat(chat, answer.tokens.len() + room)?
+                    self.model().fit_chat(chat, answer.tokens.len() + room)?
                 }
                 _ => 0,
             };
@@ -85,22 +90,22 @@ impl Speaker {
 
     /// Starts an answer or goes on with it. The last piece is returned, and not yet shown.
     fn generate(&mut self, chat: &Chat, answer: &mut Answer) -> Result<Piece> {
-        let mut prompt = self.session.model().chat_prompt(chat)?;
+        let mut prompt = self.model().chat_prompt(chat)?;
         let options = self.options.clone().sampling(self.sampling.clone());
         if !answer.tokens.is_empty() {
-            let only_read = options.clone().max_tokens(0);
-            self.session.generate(&prompt, &only_read).try_for_each(|piece| piece.map(drop))?;
-            prompt = Prompt::tokens([self.session.tokens(), &answer.tokens].concat());
+            self.generation.start(&Request::new(prompt, options.clone().max_tokens(0)));
+            self.generation.try_for_each(|piece| piece.map(drop))?;
+            prompt = Prompt::tokens([self.generation.session().tokens(), &answer.tokens].concat());
         }
         let left = self.max_tokens.map(|most| most - answer.tokens.len());
         let options = set(options, GenerateOptions::max_tokens, left);
         let options = options.split_reasoning(answer.tokens.is_empty());
 
-        let mut generation = self.session.generate(&prompt, &options);
+        self.generation.start(&Request::new(prompt, options));
         // One seed repeats a whole conversation, and yet /regen gives another answer.
-        self.sampling = self.sampling.clone().seed(generation.seed().wrapping_add(1));
+        self.sampling = self.sampling.clone().seed(self.generation.seed().wrapping_add(1));
         loop {
-            let piece = generation.next().context("the answer has no end")??;
+            let piece = self.generation.next().context("the answer has no end")??;
             answer.tokens.extend(piece.tokens());
             if piece.finish().is_some() {
                 return Ok(piece);
@@ -115,8 +120,8 @@ impl Speaker {
             "tokens read: {} | new tokens: {tokens}{} | context: {} of {}\n\n",
             timings::tokens_read(usage),
             timings::at(timings::generation_rate(usage)),
-            self.session.tokens().len(),
-            self.session.model().context_size(),
+            self.generation.session().tokens().len(),
+            self.model().context_size(),
         )
     }
 }

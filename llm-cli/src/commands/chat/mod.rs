@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use siskin_llm::{Cancel, Chat, Message, Prompt};
 
-use self::answer::Speaker;
+use self::answer::Assistant;
 use self::entry::Entry;
 use self::reader::Reader;
 use crate::options::compatibility::{self, OneSequence};
@@ -56,21 +56,20 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     args.sequences.warn();
     let system_prompt = args.system_prompt.read()?;
     let mut reader = Reader::new(args.history.clone())?;
-    let (answerer, origin) = args.answer.load(kernels)?;
+    let (engine, origin) = args.answer.load(kernels)?;
     ensure!(
-        answerer.can_chat(),
+        engine.can_chat(),
         "{}: has no chat template; give one with --chat-template-file, or continue a text \
          with `run`",
         origin.path.display()
     );
-    let mut opening = Chat::new();
+    let mut opening = engine.chat_defaults.clone().unwrap_or_default();
     system_prompt.iter().for_each(|text| opening.push(Message::system(text)));
-    answerer.template_settings.apply(&mut opening)?;
 
     // A faulty template, or instructions that leave no room, would fail every message.
     let mut trial = opening.clone();
     trial.push(Message::user("Hi"));
-    answerer.model.fit_chat(&mut trial, 1).context(origin.template_file)?;
+    engine.model.fit_chat(&mut trial, 1).context(origin.template_file)?;
 
     let cancel = Cancel::new();
     if reader.is_interactive() {
@@ -78,16 +77,16 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         ctrlc::set_handler(move || cancel.cancel())?;
         terminal::aside("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n");
     }
-    let speaker = Speaker {
-        session: answerer.model.session(),
-        options: answerer.options().cancel(&cancel),
-        sampling: answerer.sampling,
+    let assistant = Assistant {
+        generation: engine.model.session().into(),
+        options: engine.options().cancel(&cancel),
+        sampling: engine.sampling,
         max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),
         cancel,
         is_quiet: args.quiet,
     };
     let mut conversation =
-        Conversation { speaker, chat: opening.clone(), opening, attached: String::new() };
+        Conversation { assistant, chat: opening.clone(), opening, attached: String::new() };
     if let Some(first) = &args.prompt {
         conversation.act(Entry::Say(first))?;
     }
@@ -95,7 +94,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
 }
 
 struct Conversation {
-    speaker: Speaker,
+    assistant: Assistant,
     /// What `/clear` goes back to.
     opening: Chat,
     /// It ends with the user's message if that has had no answer.
@@ -139,7 +138,7 @@ impl Conversation {
             Entry::Regen => {
                 let chat = self.without_last("assistant");
                 ensure!(chat != self.opening, "there is no answer to make again yet");
-                self.chat = self.speaker.answer(chat)?;
+                self.chat = self.assistant.answer(chat)?;
             }
             Entry::Say(text) => {
                 let mut chat = self.without_last("user");
@@ -150,7 +149,7 @@ impl Conversation {
                 } else {
                     "the message and its files were"
                 };
-                self.chat = self.speaker.answer(chat).context(format!("{lost} left out"))?;
+                self.chat = self.assistant.answer(chat).context(format!("{lost} left out"))?;
             }
         }
         Ok(())
@@ -171,7 +170,7 @@ impl Conversation {
         let text = input::read(path)?;
         ensure!(!text.is_empty(), "{name}: is empty");
 
-        let model = self.speaker.session.model();
+        let model = self.assistant.model();
         let (tokens, limit) = (model.count_tokens(&Prompt::text(&text))?, model.context_size());
         ensure!(
             tokens < limit,

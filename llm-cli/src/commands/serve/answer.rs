@@ -6,11 +6,10 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use futures_util::Stream;
-use siskin_llm::{Piece, Ticket, Usage};
+use siskin_llm::{Finish, Piece, Ticket, Usage};
 
 use super::App;
 use super::error::Result;
-use super::openai::finish_reason;
 use crate::terminal;
 
 /// When a client hangs up, this is dropped with its connection, and that cancels the request.
@@ -32,7 +31,7 @@ impl Answer {
             self.app.metrics.count_prompt(piece.usage(), self.arrived.elapsed());
         }
         self.app.metrics.count_generated(piece.tokens().len());
-        self.outcome = piece.finish().map_or(self.outcome, finish_reason);
+        self.outcome = piece.finish().map_or(self.outcome, Finish::reason);
     }
 }
 

@@ -25,7 +25,7 @@ use tokio::{runtime, select, task};
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::signals::Signals;
-use crate::answerer::Answerer;
+use crate::engine::Engine;
 use crate::options::{AnswerOptions, OrNone};
 use crate::terminal;
 
@@ -115,7 +115,7 @@ struct App {
     name: String,
     /// In seconds since 1970.
     started: u64,
-    answerer: Answerer,
+    engine: Engine,
     scheduler: Scheduler,
     body_budget: body::Budget,
     preparers: Arc<Semaphore>,
@@ -126,7 +126,7 @@ struct App {
 impl App {
     fn load(args: Args, kernels: Option<&str>) -> Result<Self> {
         let access = Access::new(&args.access, &args.host)?;
-        let (answerer, origin) = args.answer.load(kernels)?;
+        let (engine, origin) = args.answer.load(kernels)?;
         let stem = || origin.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let Limits { parallel, queue, .. } = args.limits;
         let places = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
@@ -134,12 +134,12 @@ impl App {
             access,
             name: args.alias.clone().unwrap_or_else(stem),
             started: unix_time(),
-            scheduler: Scheduler::new(&answerer.model, &places)?,
+            scheduler: Scheduler::new(&engine.model, &places)?,
             body_budget: body::Budget::new(&args.limits),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),
             metrics: Metrics::new(),
-            answerer,
+            engine,
             args,
         })
     }
@@ -175,7 +175,7 @@ async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
             "any site can pose as a local page, and use the model; set SISKIN_API_KEY or --api-key",
         );
     }
-    if !app.answerer.can_chat() {
+    if !app.engine.can_chat() {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
     }
     terminal::aside(format_args!("serving {} at http://{address}\n", app.name));

@@ -53,7 +53,7 @@ async fn model(State(app): Shared) -> Json<Value> {
         "object": "model",
         "created": app.started,
         "owned_by": "siskin",
-        "max_model_len": app.answerer.model.context_size(),
+        "max_model_len": app.engine.model.context_size(),
     }))
 }
 

@@ -71,9 +71,9 @@ impl Token {
 }
 
 /// An end token is no part of the answer, so it has no entry.
-pub fn entries(pieces: &[Piece], tokenizer: &Tokenizer) -> Vec<Entry> {
+pub fn entries(piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
     let token = |logprob| Token::new(logprob, tokenizer);
-    let chosen = pieces.iter().flat_map(Piece::logprobs);
+    let chosen = piece.logprobs().iter();
     chosen
         .filter(|logprob| !tokenizer.is_end(logprob.token()))
         .map(|logprob| Entry {

@@ -20,9 +20,8 @@ use siskin_llm::Piece;
 use tokio::task::spawn_blocking;
 
 use self::reply::Reply;
-pub use self::reply::finish_reason;
+use self::request::ApiRequest;
 pub use self::request::Endpoint;
-use self::request::Request;
 use super::answer::Answer;
 use super::error::{ApiError, Result};
 use super::incoming::{Incoming, Watch};
@@ -47,13 +46,13 @@ pub async fn complete(
     let cancel = watch.cancel.clone();
     let submit = move || -> Result<_> {
         let (_turns, most_tokens) = (turns, app.args.limits.answer_tokens());
-        let Request { prompt, options, form } =
-            Request::parse(&app.answerer, most_tokens, endpoint, &bytes, &cancel)?;
+        let ApiRequest { request, form } =
+            ApiRequest::parse(&app.engine, most_tokens, endpoint, &bytes, &cancel)?;
         drop(bytes);
         if cancel.is_cancelled() {
             return Err(ApiError::invalid("the client has hung up"));
         }
-        let ticket = app.scheduler.submit(&prompt, &options)?;
+        let ticket = app.scheduler.submit_request(&request)?;
         Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
     };
     let (form, answer, reply) = spawn_blocking(submit).await.map_err(ApiError::internal)??;
@@ -63,7 +62,7 @@ pub async fn complete(
 async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
     let pieces: Vec<Piece> = answer.try_collect().await?;
     // With logprobs it can be megabytes.
-    let write = move || Json(reply.whole(&pieces)).into_response();
+    let write = move || Json(reply.whole(&Piece::from_iter(pieces))).into_response();
     spawn_blocking(write).await.map_err(ApiError::internal)
 }
 

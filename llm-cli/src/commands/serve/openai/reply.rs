@@ -1,8 +1,7 @@
 //! From pieces to the objects of a response, whole or in chunks.
 
 use std::sync::Arc;
-
-use std::{iter, mem, slice};
+use std::{iter, mem};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -65,15 +64,14 @@ impl Reply {
         Self { app, endpoint, form, id, created: unix_time(), has_begun: false, offset: 0 }
     }
 
-    pub fn whole(&mut self, pieces: &[Piece]) -> Completion {
+    /// The response for a whole answer, joined into one piece.
+    pub fn whole(&mut self, piece: &Piece) -> Completion {
         let content = match self.endpoint {
-            Endpoint::Chat => Content::Message(whole_message(pieces)),
-            Endpoint::Text => Content::Text(pieces.iter().map(Piece::text).collect()),
+            Endpoint::Chat => Content::Message(whole_message(piece)),
+            Endpoint::Text => Content::Text(piece.text().into()),
         };
-        let (finish, usage) = pieces.last().map(|last| (last.finish(), last.usage())).unzip();
-        let logprobs = self.logprobs(pieces);
-        let choice = Choice::new(content, logprobs, finish.flatten());
-        self.completion(Some(choice)).with_usage(usage.unwrap_or_default())
+        let choice = Choice::new(content, self.logprobs(piece), piece.finish());
+        self.completion(Some(choice)).with_usage(piece.usage())
     }
 
     /// The chunks that a piece adds to a stream. As with OpenAI, the role, the reason for finishing
@@ -84,8 +82,7 @@ impl Reply {
             let role = json!({"role": "assistant", "content": ""});
             choices.push(Choice::new(Content::Delta(role), None, None));
         }
-        let news = slice::from_ref(piece);
-        let (delta, logprobs) = (message(news, true), self.logprobs(news));
+        let (delta, logprobs) = (message(piece, true), self.logprobs(piece));
         if !delta.is_empty() || logprobs.is_some() {
             choices.push(Choice::new(self.delta(delta, piece.text()), logprobs, None));
         }
@@ -111,8 +108,8 @@ impl Reply {
         }
     }
 
-    fn logprobs(&mut self, pieces: &[Piece]) -> Option<Logprobs> {
-        let entries = logprobs::entries(pieces, self.app.answerer.model.tokenizer());
+    fn logprobs(&mut self, piece: &Piece) -> Option<Logprobs> {
+        let entries = logprobs::entries(piece, self.app.engine.model.tokenizer());
         let is_due = self.form.has_logprobs && !(self.form.is_streamed && entries.is_empty());
         is_due.then(|| match self.endpoint {
             Endpoint::Chat => Logprobs::for_chat(entries),
@@ -153,42 +150,31 @@ impl Completion {
 
 impl Choice {
     fn new(content: Content, logprobs: Option<Logprobs>, finish: Option<Finish>) -> Self {
-        Self { index: 0, content, logprobs, finish_reason: finish.map(finish_reason) }
+        Self { index: 0, content, logprobs, finish_reason: finish.map(Finish::reason) }
     }
 }
 
-pub fn finish_reason(finish: Finish) -> &'static str {
-    match finish {
-        Finish::TokenLimit | Finish::ContextFull => "length",
-        Finish::ToolCalls => "tool_calls",
-        _ => "stop",
-    }
-}
-
-fn whole_message(pieces: &[Piece]) -> Value {
-    let parts = message(pieces, false);
+fn whole_message(piece: &Piece) -> Value {
+    let parts = message(piece, false);
     let no_text = if parts.contains_key("tool_calls") { Value::Null } else { "".into() };
     let frame = [("role", "assistant".into()), ("content", no_text), ("refusal", Value::Null)];
     frame.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(parts).collect()
 }
 
-/// Those fields of a message to which the pieces add something.
-fn message(pieces: &[Piece], is_delta: bool) -> Map<String, Value> {
-    let join = |part: fn(&Piece) -> &str| {
-        Some(pieces.iter().map(part).collect::<String>()).filter(|text| !text.is_empty())
-    };
-    let calls = Some(tool_calls(pieces, is_delta)).filter(|calls| !calls.is_empty());
+/// Those fields of a message to which the piece adds something.
+fn message(piece: &Piece, is_delta: bool) -> Map<String, Value> {
+    let text = |text: &str| (!text.is_empty()).then(|| Value::from(text));
+    let calls = Some(tool_calls(piece, is_delta)).filter(|calls| !calls.is_empty());
     let fields = [
-        ("content", join(Piece::text).map(Value::from)),
-        ("reasoning_content", join(Piece::reasoning).map(Value::from)),
+        ("content", text(piece.text())),
+        ("reasoning_content", text(piece.reasoning())),
         ("tool_calls", calls.map(Value::from)),
     ];
     fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
 }
 
-fn tool_calls(pieces: &[Piece], is_delta: bool) -> Vec<Value> {
-    let parts: Vec<_> = pieces.iter().flat_map(Piece::tool_calls).collect();
-    let calls = parts.chunk_by(|a, b| a.index() == b.index()).map(|parts| {
+fn tool_calls(piece: &Piece, is_delta: bool) -> Vec<Value> {
+    let calls = piece.tool_calls().chunk_by(|a, b| a.index() == b.index()).map(|parts| {
         let arguments: String = parts.iter().map(|part| part.arguments()).collect();
         let mut call = match parts[0].name() {
             Some(name) => json!({

@@ -1,15 +1,15 @@
-//! From the body of a request to a prompt and its options.
+//! From the JSON body of a request to the library's [`Request`].
 
 use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt};
+use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt, Request};
 
 use super::fields::Fields;
 use super::{sampling, unsupported};
-use crate::answerer::Answerer;
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::engine::Engine;
 
 /// They cost time at every token, on the thread that all requests share.
 const MOST_ALTERNATIVES: usize = 20;
@@ -23,9 +23,8 @@ pub enum Endpoint {
     Text,
 }
 
-pub struct Request {
-    pub prompt: Prompt,
-    pub options: GenerateOptions,
+pub struct ApiRequest {
+    pub request: Request,
     pub form: Form,
 }
 
@@ -43,10 +42,10 @@ struct StreamOptions {
     include_usage: Option<bool>,
 }
 
-impl Request {
+impl ApiRequest {
     /// `most_tokens` is the server's limit on any answer, and `cancel` is raised at a hang-up.
     pub fn parse(
-        answerer: &Answerer,
+        engine: &Engine,
         most_tokens: usize,
         endpoint: Endpoint,
         bytes: &[u8],
@@ -68,11 +67,11 @@ impl Request {
             has_logprobs: alternatives.is_some(),
         };
 
-        let tokenizer = answerer.model.tokenizer();
-        let mut options = answerer
+        let tokenizer = engine.model.tokenizer();
+        let mut options = engine
             .options()
             .cancel(cancel)
-            .sampling(sampling::read(&fields, tokenizer, answerer.sampling.clone())?)
+            .sampling(sampling::read(&fields, tokenizer, engine.sampling.clone())?)
             .max_tokens(max_tokens(&fields, endpoint)?.min(most_tokens))
             .ignore_eos(fields.flag("ignore_eos")?)
             .split_reasoning(splits_reasoning(&fields, endpoint)?);
@@ -80,40 +79,29 @@ impl Request {
         options = set(options, GenerateOptions::logprobs, alternatives);
 
         options =
-            set(options, GenerateOptions::json_schema, schema(answerer, &fields, cancel)?.as_ref());
+            set(options, GenerateOptions::json_schema, schema(engine, &fields, cancel)?.as_ref());
 
         let prompt = match endpoint {
-            Endpoint::Chat => chat_prompt(answerer, &fields, &json),
+            Endpoint::Chat => chat_prompt(engine, &fields, &json),
             Endpoint::Text => text_prompt(&fields),
         }?;
-        Ok(Self { prompt, options, form })
+        Ok(Self { request: Request::new(prompt, options), form })
     }
 }
 
-fn chat_prompt(answerer: &Answerer, fields: &Fields, json: &str) -> Result<Prompt> {
+fn chat_prompt(engine: &Engine, fields: &Fields, json: &str) -> Result<Prompt> {
     if !fields.raw("messages").is_some_and(Value::is_array) {
         return Err(ApiError::in_field("messages", "expected a list of messages"));
     }
-    let Some(template) = answerer.model.chat_template() else {
+    if !engine.can_chat() {
         return Err(ApiError::invalid(
             "the model has no chat template; use /v1/completions, or serve it with \
              --chat-template-file",
         ));
-    };
-    let mut chat = Chat::from_json(json)?;
+    }
+    let chat = Chat::from_json(json)?;
     check_continuation(fields, &chat)?;
-    // The server's flags are only defaults, so the request's own settings go back on top.
-    answerer.template_settings.apply(&mut chat).map_err(ApiError::internal)?;
-    if let Some(effort) = fields.get::<&str>("reasoning_effort")?.filter(|it| !it.is_empty()) {
-        chat.set_reasoning_effort(effort);
-    }
-    if let Some(variables) = fields.raw("chat_template_kwargs") {
-        chat.set_variables(&variables.to_string())?;
-        if let Some(wanted) = variables["enable_thinking"].as_bool() {
-            chat.set_reasoning(wanted);
-        }
-    }
-    Ok(template.prompt(&chat, answerer.model.tokenizer())?)
+    Ok(engine.chat_prompt(chat)?)
 }
 
 /// A schema holds only what the model writes, so the message as a whole would not fit it.
@@ -180,7 +168,7 @@ fn alternatives(fields: &Fields, endpoint: Endpoint) -> Result<Option<usize>> {
     }
 }
 
-fn schema(answerer: &Answerer, fields: &Fields, cancel: &Cancel) -> Result<Option<JsonSchema>> {
+fn schema(engine: &Engine, fields: &Fields, cancel: &Cancel) -> Result<Option<JsonSchema>> {
     let Some(format) = fields.raw("response_format") else { return Ok(None) };
     let refuse = |fault: &dyn std::fmt::Display| ApiError::in_field("response_format", fault);
     let any_object = json!({"type": "object"});
@@ -194,7 +182,7 @@ fn schema(answerer: &Answerer, fields: &Fields, cancel: &Cancel) -> Result<Optio
         }
         _ => return Err(refuse(&"its type must be text, json_object or json_schema")),
     };
-    JsonSchema::with_cancel(&answerer.model, &schema.to_string(), cancel)
+    JsonSchema::with_cancel(&engine.model, &schema.to_string(), cancel)
         .map(Some)
         .map_err(|error| refuse(&error))
 }

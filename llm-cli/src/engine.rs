@@ -1,0 +1,33 @@
+//! The model that `run`, `chat` and `serve` answer with, and the defaults that their flags set.
+
+use siskin_llm::{Chat, Draft, GenerateOptions, Model, Prompt, Result, Sampling};
+
+use crate::builder::set;
+
+pub struct Engine {
+    pub model: Model,
+    /// A conversation with no messages, which holds the template's flags if any were given.
+    pub chat_defaults: Option<Chat>,
+    pub sampling: Sampling,
+    pub draft: Option<Draft>,
+}
+
+impl Engine {
+    pub fn can_chat(&self) -> bool {
+        self.model.chat_template().is_some()
+    }
+
+    /// The options that a request starts from.
+    pub fn options(&self) -> GenerateOptions {
+        let options = GenerateOptions::new().sampling(self.sampling.clone());
+        set(options, GenerateOptions::draft, self.draft.as_ref())
+    }
+
+    /// Applies the chat template. The conversation's own settings win over the flags.
+    pub fn chat_prompt(&self, mut chat: Chat) -> Result<Prompt> {
+        if let Some(defaults) = &self.chat_defaults {
+            chat.set_defaults(defaults);
+        }
+        self.model.chat_prompt(&chat)
+    }
+}

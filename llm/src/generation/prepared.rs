@@ -1,0 +1,76 @@
+//! A request that has been checked and tokenised, and is ready to start in any session.
+
+use super::GenerateOptions;
+use crate::chat::{EncodedPrompt, Reply};
+use crate::draft::Drafter;
+use crate::sampling::Sampler;
+use crate::structured::StructuredOutput;
+use crate::{Cancel, ErrorKind, Model, Prompt, Result};
+
+/// Making one tokenises the prompt, compiles the grammar and checks the options. It does not need
+/// the model's lock, so any thread may do it while passes run.
+pub(crate) struct PreparedRequest {
+    pub(super) model: Model,
+    pub(super) prompt: EncodedPrompt,
+    pub(super) options: GenerateOptions,
+    pub(super) sampler: Sampler,
+    pub(super) structured: StructuredOutput,
+    pub(super) reply: Reply,
+    pub(super) drafter: Option<Drafter>,
+}
+
+impl PreparedRequest {
+    pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
+        let sampler = model.sampler(&options.sampling)?;
+        let biased = options.sampling.biased_tokens();
+        model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
+        let encoded = model.encode(prompt)?;
+
+        let mut options = options.clone();
+        let structured = match structured_output(model, prompt, &options) {
+            // The answer ends as cancelled, even if the caller's flag is lowered before it starts.
+            Err(error) if error.kind() == ErrorKind::Cancelled => {
+                options.cancel.insert(Cancel::new()).cancel();
+                StructuredOutput::default()
+            }
+            structured => structured?,
+        };
+        let has_schema = options.schema.is_some();
+        let mut reply = match structured.is_eager() {
+            true => Reply::constrained(prompt),
+            false => Reply::new(prompt, options.split_reasoning, options.control_tokens),
+        };
+        if let Some(toolbox) = prompt.toolbox() {
+            reply = reply.with_calls(toolbox, has_schema);
+        }
+        if has_schema {
+            options.stops.clear();
+        }
+        let drafter = options.draft.as_ref().map(|it| Drafter::new(it, model, &encoded.tokens));
+        let model = model.clone();
+        Ok(Self { model, prompt: encoded, options, sampler, structured, reply, drafter })
+    }
+
+    pub fn tokens(&self) -> &[u32] {
+        &self.prompt.tokens
+    }
+}
+
+fn structured_output(
+    model: &Model,
+    prompt: &Prompt,
+    options: &GenerateOptions,
+) -> Result<StructuredOutput> {
+    let schema = options.schema.as_ref().map(|schema| (&schema.grammar, &schema.validator));
+    let (tools, cancel) = (prompt.toolbox().map(AsRef::as_ref), options.cancel.as_ref());
+    if schema.is_none() && tools.is_none() {
+        return Ok(StructuredOutput::default());
+    }
+    StructuredOutput::new(
+        &model.grammar_compiler()?,
+        schema,
+        tools,
+        prompt.possible_thought(),
+        cancel,
+    )
+}
