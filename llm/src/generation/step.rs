@@ -1,5 +1,7 @@
 //! One pass, shared among the answers that are being written.
 
+use std::{mem, slice};
+
 use siskin_ggml::Cancel;
 
 use super::task::Task;
@@ -26,7 +28,10 @@ impl PromptShare {
     pub const ALL: Self = Self { tokens: usize::MAX, in_order: false };
 }
 
-/// Runs one pass. A task that is still reading its prompt gives nothing.
+/// A runner, and the number of its tokens that the pass reads.
+type Share<'a, Key> = (Runner<'a, Key>, usize);
+
+/// Runs one pass, and samples from its logits. A task that is still in its prefill gives nothing.
 pub(super) fn step<'a, Key>(
     model: &Model,
     runners: impl IntoIterator<Item = Runner<'a, Key>>,
@@ -34,36 +39,67 @@ pub(super) fn step<'a, Key>(
 ) -> Vec<(Key, Result<Piece>)> {
     let mut results = Vec::new();
     let mut shares = share_out(model, runners.into_iter().collect(), prompts, &mut results);
-    let cancel = match shares.as_slice() {
-        [] => return results,
+    if shares.is_empty() {
+        return results;
+    }
+    let (outcome, is_shared) = (forward(model, &mut shares), shares.len() > 1);
+    for mut share in shares {
+        let outcome = match &outcome {
+            // A pass that fails changes no session, and does not say whose fault it was. So each
+            // task runs again alone, and only one that fails by itself gets an error.
+            Err(_) if is_shared => forward(model, slice::from_mut(&mut share)),
+            outcome => outcome.clone(),
+        };
+        results.extend(sample(share.0, outcome));
+    }
+    results
+}
+
+/// Runs the model, and copies each task's logits to its session. The model's lock is held only
+/// here, so that no other thread waits for a sampler or a grammar.
+fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
+    let cancel = match &*shares {
         [(alone, _)] => alone.task.cancel().cloned(),
         _ => None,
     };
-
+    for (Runner { session, task, .. }, _) in &mut *shares {
+        session.reserve_logits(task.rows_wanted())?;
+    }
     let mut network = model.network();
     let segments = shares
         .iter_mut()
         .map(|(runner, tokens)| runner.session.segment(*tokens, runner.task.rows_wanted()));
-    let mut outcome = network.run(segments, cancel.as_ref());
-    for (Runner { key, session, task }, _) in shares {
-        let result = match &mut outcome {
-            Ok(_) if session.unread() > 0 => continue,
-            Ok(logits) => {
-                let own;
-                (own, *logits) = logits.split_at(task.rows_wanted() * model.vocabulary_size());
-                task.advance(session, own)
-            }
-            Err(error) => {
-                task.retract(session);
-                match error.kind() {
-                    ErrorKind::Cancelled => Ok(task.stop(Finish::Cancelled)),
-                    _ => Err(error.clone()),
-                }
-            }
-        };
-        results.push((key, result.map_err(|error| task.fail(error))));
+    let mut logits = network.run(segments, cancel.as_ref())?;
+    for (Runner { session, task, .. }, _) in shares {
+        if session.unread() == 0 {
+            let own;
+            (own, logits) = logits.split_at(task.rows_wanted() * model.vocabulary_size());
+            session.logits_mut().extend_from_slice(own);
+        }
     }
-    results
+    Ok(())
+}
+
+/// Turns the outcome of a task's pass into its next piece, unless its prefill goes on.
+fn sample<Key>(runner: Runner<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Piece>)> {
+    let Runner { key, session, task } = runner;
+    let result = match pass {
+        Ok(()) if session.unread() > 0 => return None,
+        Ok(()) => {
+            let logits = mem::take(session.logits_mut());
+            let piece = task.advance(session, &logits);
+            *session.logits_mut() = logits;
+            piece
+        }
+        Err(error) => {
+            task.retract(session);
+            match error.kind() {
+                ErrorKind::Cancelled => Ok(task.stop(Finish::Cancelled)),
+                _ => Err(error),
+            }
+        }
+    };
+    Some((key, result.map_err(|error| task.fail(error))))
 }
 
 /// Decides how many tokens each task reads. Those that end before the pass go to `results`.
@@ -72,7 +108,7 @@ fn share_out<'a, Key>(
     mut runners: Vec<Runner<'a, Key>>,
     mut prompts: PromptShare,
     results: &mut Vec<(Key, Result<Piece>)>,
-) -> Vec<(Runner<'a, Key>, usize)> {
+) -> Vec<Share<'a, Key>> {
     // Those with least to read go first. If the batch cannot fit them all, equals take turns.
     runners.sort_by_key(|Runner { session, task, .. }| match task.is_generating() {
         false if prompts.in_order => (usize::MAX, 0),
@@ -109,4 +145,73 @@ fn share_out<'a, Key>(
         }
     }
     guessed
+}
+
+#[cfg(test)]
+mod tests {
+    use siskin_tests::TinyModel;
+
+    use super::*;
+    use crate::generation::prepared::PreparedRequest;
+    use crate::{GenerateOptions, Prompt, Sampling};
+
+    fn load(recipe: &str) -> Model {
+        Model::builder().threads(1).open(TinyModel::new(recipe, 1).save()).unwrap()
+    }
+
+    fn start(model: &Model, text: &str) -> (Session, Task) {
+        let options = GenerateOptions::new().logprobs(0).sampling(Sampling::new().temperature(0.0));
+        let request = PreparedRequest::new(model, &Prompt::text(text), &options).unwrap();
+        let mut session = model.session();
+        let task = Task::start(&mut session, request).unwrap();
+        (session, task)
+    }
+
+    /// Steps until each job has given a piece or an error.
+    fn first_pieces(model: &Model, jobs: &mut [(Session, Task)]) -> Vec<Result<Piece>> {
+        let mut pieces = std::collections::BTreeMap::new();
+        while pieces.len() < jobs.len() {
+            let left = jobs.iter_mut().enumerate().filter(|(key, _)| !pieces.contains_key(key));
+            let runners = left.map(|(key, (session, task))| Runner { key, session, task });
+            let new = step(model, runners, PromptShare::ALL);
+            pieces.extend(new);
+        }
+        pieces.into_values().collect()
+    }
+
+    fn first_piece_alone(model: &Model, text: &str) -> Piece {
+        first_pieces(model, &mut [start(model, text)]).remove(0).unwrap()
+    }
+
+    #[test]
+    fn another_pass_may_run_before_a_task_has_sampled() {
+        let model = load("llama");
+        let (mut session, mut task) = start(&model, "abc");
+        let tokens = session.unread();
+        let mut shares = [(Runner { key: (), session: &mut session, task: &mut task }, tokens)];
+        let outcome = forward(&model, &mut shares);
+
+        // This needs the model's lock, and overwrites the network's logits.
+        let other = first_piece_alone(&model, "something else");
+        let [(runner, _)] = shares;
+        let piece = sample(runner, outcome).unwrap().1.unwrap();
+        assert_eq!(piece.logprobs(), first_piece_alone(&model, "abc").logprobs());
+        assert_ne!(piece.logprobs(), other.logprobs());
+    }
+
+    #[test]
+    fn a_task_that_fails_the_pass_fails_alone() {
+        let model = load("qwen35");
+        let mut jobs = ["abc", "def", "ghi"].map(|text| start(&model, text));
+        // The embedding has no such row. This stands for a KV cache that cannot grow.
+        jobs[1].0.restart_with(vec![u32::MAX; 4]);
+
+        let pieces = first_pieces(&model, &mut jobs);
+        assert!(pieces[1].is_err());
+        for (index, text) in [(0, "abc"), (2, "ghi")] {
+            let piece = pieces[index].as_ref().unwrap();
+            assert_eq!(piece.tokens(), first_piece_alone(&model, text).tokens());
+        }
+        assert_eq!(jobs.map(|(_, task)| task.is_running()), [true, false, true]);
+    }
 }
