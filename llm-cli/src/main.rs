@@ -110,7 +110,7 @@ fn main() -> ExitCode {
     let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
     match Cli::from_arguments().run() {
         Ok(()) => ExitCode::SUCCESS,
-        // Whoever read our output has had enough, as `head` does.
+        // The reader of our output has closed the pipe, as `head` does.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::error(format_args!("{error:#}"));

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use siskin_llm::Usage;
 
-/// Tokens a second, for the part of the prompt that had to be read.
+/// The prefill rate: tokens a second, for the part of the prompt that had to be read.
 pub fn prompt_rate(usage: Usage) -> Option<f64> {
     rate(tokens_read(usage), usage.prompt_time())
 }
 
-/// Tokens a second, but for the first, which comes with the prompt.
+/// The decode rate: tokens a second, leaving out the first, which the prefill gives.
 pub fn generation_rate(usage: Usage) -> Option<f64> {
     rate(usage.generated_tokens().saturating_sub(1), usage.generation_time())
 }

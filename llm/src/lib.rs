@@ -1,7 +1,8 @@
 //! Runs quantised GGUF language models on the CPU.
 //!
-//! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation, and a
-//! [`Batch`] runs several sessions in the same passes. A [`Scheduler`] runs one for many threads.
+//! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation and its KV
+//! cache. A [`Batch`] runs several sessions in the same forward passes, and a [`Scheduler`] runs a
+//! batch for many threads, with continuous batching.
 //!
 //! ```no_run
 //! use siskin_llm::{Chat, GenerateOptions, Message, Model};

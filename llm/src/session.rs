@@ -1,4 +1,6 @@
-//! One sequence of tokens, and what the model remembers of it.
+//! One sequence of tokens, and its KV cache.
+//!
+//! A token is "read" once a pass has put it in the KV cache.
 
 use std::{fmt, mem};
 
@@ -7,24 +9,26 @@ use siskin_ggml::{Cancel, State};
 use crate::network::Segment;
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
-/// One conversation with a [`Model`]: its tokens, and what the model remembers of them.
+/// One conversation with a [`Model`]: its tokens, and their KV cache or recurrent state.
 ///
 /// A session stays usable after an error or a cancel.
+#[doc(alias("KV cache", "llama_context", "sequence"))]
 pub struct Session {
     model: Model,
-    /// The state has read a prefix of these. The next pass starts with the rest.
+    /// `state` holds a prefix of these. The next pass starts with the rest.
     tokens: Vec<u32>,
+    /// The KV cache, and the state of any recurrent layers.
     state: State,
     /// The latest logits, copied out of the network so that they can be read without its lock.
     logits: Vec<f32>,
     /// The same conversation in a draft model, kept from one answer to the next.
-    companion: Option<Box<Self>>,
+    draft_session: Option<Box<Self>>,
 }
 
 impl Session {
     pub(crate) fn new(model: Model) -> Self {
         let state = model.new_state();
-        Self { model, tokens: Vec::new(), state, logits: Vec::new(), companion: None }
+        Self { model, tokens: Vec::new(), state, logits: Vec::new(), draft_session: None }
     }
 
     /// The model that this session runs on.
@@ -47,6 +51,7 @@ impl Session {
 
     /// Appends any number of tokens, and returns the logits after the last `keep` of them. After an
     /// error, the session holds the tokens that it held before.
+    #[doc(alias("prefill", "decode", "llama_decode"))]
     pub fn eval(&mut self, tokens: &[u32], keep: usize) -> Result<Logits<'_>> {
         if keep > tokens.len() {
             let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
@@ -64,6 +69,7 @@ impl Session {
     /// This works on every model. One with recurrent or sliding layers may have to go further back,
     /// to its [checkpoint](Self::checkpoint) or to the start, and the next pass then reads the
     /// tokens in between again.
+    #[doc(alias("seq_rm", "truncate"))]
     pub fn rewind(&mut self, len: usize) {
         self.tokens.truncate(len);
         if self.state.len() > len {
@@ -91,7 +97,8 @@ impl Session {
         &mut self.logits
     }
 
-    /// Reads tokens in passes, and shows `receive` the last `keep` rows of logits as they come.
+    /// Prefills tokens, a batch at a time, and shows `receive` the last `keep` rows of logits as
+    /// they come.
     pub(crate) fn append(
         &mut self,
         tokens: &[u32],
@@ -103,10 +110,10 @@ impl Session {
         self.model.check_length(before + tokens.len())?;
         self.model.check_tokens(tokens)?;
         self.tokens.extend(tokens);
-        self.catch_up(keep, cancel, receive).inspect_err(|_| self.rewind(before))
+        self.read_unread(keep, cancel, receive).inspect_err(|_| self.rewind(before))
     }
 
-    fn catch_up(
+    fn read_unread(
         &mut self,
         keep: usize,
         cancel: Option<&Cancel>,
@@ -135,17 +142,17 @@ impl Session {
         self.tokens.push(token);
     }
 
-    /// Takes off the last `guesses` tokens, all read, and lets `choose` push others, of which all
-    /// but the last must be the same again. Those stay read.
-    pub(crate) fn replace_guesses<T>(
+    /// Removes the last `drafted` tokens, which a pass has just read, and lets `choose` push the
+    /// sampled ones. All but the last of those must equal the draft, so they stay in the KV cache.
+    pub(crate) fn replace_draft<T>(
         &mut self,
-        guesses: usize,
+        drafted: usize,
         choose: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        self.tokens.truncate(self.tokens.len() - guesses);
+        self.tokens.truncate(self.tokens.len() - drafted);
         let certain = self.tokens.len();
         let chosen = choose(self);
-        if guesses > 0 {
+        if drafted > 0 {
             self.state.rewind(certain.max(self.tokens.len() - 1));
         }
         chosen
@@ -156,9 +163,9 @@ impl Session {
         self.state.is_rewindable()
     }
 
-    pub(crate) fn companion(&mut self, model: &Model) -> &mut Self {
-        self.companion.take_if(|session| !session.model.is(model));
-        self.companion.get_or_insert_with(|| Box::new(model.session()))
+    pub(crate) fn draft_session(&mut self, model: &Model) -> &mut Self {
+        self.draft_session.take_if(|session| !session.model.is(model));
+        self.draft_session.get_or_insert_with(|| Box::new(model.session()))
     }
 
     /// The number of tokens that the model has read.

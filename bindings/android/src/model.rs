@@ -49,7 +49,7 @@ fn load(
         });
     }
     let loaded = open(builder);
-    // The listener's last word comes too late for the load to notice.
+    // The load does not notice a cancel from the listener's last call.
     if cancel.is_cancelled() {
         return Err(Failure::new(ErrorKind::Cancelled, "loading was cancelled"));
     }

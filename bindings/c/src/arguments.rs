@@ -1,10 +1,10 @@
-//! Checks on what C passes, and conversions to and from its strings.
+//! Checks on what C passes, and conversions from its strings.
 
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::path::Path;
 use std::{slice, str};
 
-use crate::error::{Result, siskin_error};
+use crate::error::{Result, required, siskin_error};
 
 /// A pointer that goes back to the caller's callback.
 #[derive(Clone, Copy)]
@@ -23,10 +23,6 @@ impl UserData {
     pub fn get(self) -> *mut c_void {
         self.0
     }
-}
-
-pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
-    argument.ok_or_else(|| siskin_error::invalid(format!("{name} is NULL")))
 }
 
 /// # Safety
@@ -92,9 +88,4 @@ unsafe fn until_nul<'a>(start: *const c_char, name: &str) -> Result<&'a [u8]> {
 
 fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
     str::from_utf8(bytes).map_err(|error| siskin_error::invalid(format!("{name}: {error}")))
-}
-
-/// A message for C, with any NUL in it spelled out.
-pub(crate) fn c_string(message: &str) -> CString {
-    CString::new(message.replace('\0', "\\0")).unwrap_or_default()
 }

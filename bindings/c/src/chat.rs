@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::{Chat, Message};
 
-use crate::arguments::{read_name, read_text, required};
-use crate::error::{create, free, guard, siskin_error};
+use crate::arguments::{read_name, read_text};
+use crate::error::{create, free, guard, required, siskin_error};
 use crate::model::siskin_model;
 
 /// The messages of a conversation.

@@ -7,8 +7,6 @@ use std::ptr;
 
 use siskin_llm::ErrorKind;
 
-use crate::arguments::{c_string, required};
-
 /// A fault in Siskin itself. A session that met one fails all its later calls.
 pub const SISKIN_ERROR_INTERNAL: i32 = 1;
 /// A file could not be read or written.
@@ -64,6 +62,16 @@ impl From<siskin_llm::Error> for siskin_error {
         };
         Self::new(code, error.to_string())
     }
+}
+
+/// An argument that may not be NULL.
+pub(crate) fn required<T>(argument: Option<T>, name: &str) -> Result<T> {
+    argument.ok_or_else(|| siskin_error::invalid(format!("{name} is NULL")))
+}
+
+/// A message for C, with any NUL in it spelled out.
+pub(crate) fn c_string(message: &str) -> CString {
+    CString::new(message.replace('\0', "\\0")).unwrap_or_default()
 }
 
 /// Runs the body of a call. A panic must not reach C, so it becomes an error.

@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::{GenerateOptions, Sampling};
 
-use crate::arguments::{read_text, required};
+use crate::arguments::read_text;
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, create, free, guard, siskin_error};
+use crate::error::{Result, create, free, guard, required, siskin_error};
 use crate::schema::siskin_schema;
 
 /// Settings for one answer. A sampling value that is not set comes from the model's file, or else

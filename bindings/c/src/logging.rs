@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-use crate::arguments::{UserData, c_string, required};
-use crate::error::{guard, siskin_error};
+use crate::arguments::UserData;
+use crate::error::{c_string, guard, required, siskin_error};
 
 /// Receives a warning, which lasts until it returns.
 pub type siskin_warning_callback =

@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::Model;
 
-use crate::arguments::{c_string, read_path};
-use crate::error::{Result, create, free, siskin_error};
+use crate::arguments::read_path;
+use crate::error::{Result, c_string, create, free, siskin_error};
 use crate::model_options::{builder, siskin_model_options};
 
 /// A language model: its weights, its tokenizer and its chat template.

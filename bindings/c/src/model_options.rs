@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::ModelBuilder;
 
-use crate::arguments::{UserData, read_name, read_path, read_text, required};
+use crate::arguments::{UserData, read_name, read_path, read_text};
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, create, free, guard, siskin_error};
+use crate::error::{Result, create, free, guard, required, siskin_error};
 
 /// Hears how many bytes have been loaded, of how many.
 pub type siskin_progress_callback =

@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::Prompt;
 
-use crate::arguments::{read_array, read_text, required};
+use crate::arguments::{read_array, read_text};
 use crate::chat::siskin_chat;
-use crate::error::{create, free, siskin_error};
+use crate::error::{create, free, required, siskin_error};
 use crate::model::siskin_model;
 
 /// What a model is asked to continue.

@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::JsonSchema;
 
-use crate::arguments::{read_text, required};
-use crate::error::{create, free, siskin_error};
+use crate::arguments::read_text;
+use crate::error::{create, free, required, siskin_error};
 use crate::model::siskin_model;
 
 /// A JSON schema, compiled for one model.

@@ -5,8 +5,7 @@ use std::ptr;
 
 use siskin_llm::{Generation, Model, Request};
 
-use crate::arguments::required;
-use crate::error::{Result, SISKIN_ERROR_INTERNAL, create, free, guard, siskin_error};
+use crate::error::{Result, SISKIN_ERROR_INTERNAL, create, free, guard, required, siskin_error};
 use crate::generate_options::siskin_generate_options;
 use crate::model::siskin_model;
 use crate::piece::siskin_piece;

@@ -5,8 +5,8 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::EncodeOptions;
 
-use crate::arguments::{read_array, read_text, required};
-use crate::error::{Result, guard, siskin_error};
+use crate::arguments::{read_array, read_text};
+use crate::error::{Result, guard, required, siskin_error};
 use crate::model::siskin_model;
 use crate::prompt::siskin_prompt;
 

@@ -2,12 +2,12 @@
 
 mod continuation;
 mod conversation;
+mod escape;
 mod jinja;
 mod message;
 mod named;
 mod prompt;
 mod reply;
-mod shield;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -2,7 +2,7 @@
 
 use crate::{Error, ErrorKind, Result};
 
-/// A layout in which all turns are alike: a head, the role, a neck, the text and a tail.
+/// A layout in which all turns are alike: `head`, the role, `neck`, the text and `tail`.
 macro_rules! turns {
     ($head:literal, $neck:literal, $text:literal, $tail:literal) => {
         concat!(

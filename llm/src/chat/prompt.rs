@@ -9,10 +9,10 @@ use crate::{Error, Result, Tokenizer};
 /// What a model is asked to continue. [`ChatTemplate`](crate::ChatTemplate) makes one of a
 /// conversation.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Prompt(Source);
+pub struct Prompt(PromptKind);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Source {
+enum PromptKind {
     Text(String),
     Markup(Markup),
     Tokens(Vec<u32>),
@@ -42,7 +42,7 @@ pub(crate) struct EncodedPrompt {
 impl Prompt {
     /// Text to continue. All of it stays text, even where it spells a control token.
     pub fn text(text: impl Into<String>) -> Self {
-        Self(Source::Text(text.into()))
+        Self(PromptKind::Text(text.into()))
     }
 
     /// Text in which spellings such as `<|im_start|>` are control tokens. Only for text you trust.
@@ -52,11 +52,11 @@ impl Prompt {
 
     /// Exactly these tokens: not even BOS is added.
     pub fn tokens(tokens: impl Into<Vec<u32>>) -> Self {
-        Self(Source::Tokens(tokens.into()))
+        Self(PromptKind::Tokens(tokens.into()))
     }
 
     pub(super) fn markup(markup: Markup) -> Self {
-        Self(Source::Markup(markup))
+        Self(PromptKind::Markup(markup))
     }
 
     /// The text of a templated or raw prompt. No other kind can open a thought.
@@ -66,8 +66,8 @@ impl Prompt {
 
     pub(crate) fn text_len(&self) -> usize {
         match &self.0 {
-            Source::Text(text) | Source::Markup(Markup { text, .. }) => text.len(),
-            Source::Tokens(_) => 0,
+            PromptKind::Text(text) | PromptKind::Markup(Markup { text, .. }) => text.len(),
+            PromptKind::Tokens(_) => 0,
         }
     }
 
@@ -81,16 +81,16 @@ impl Prompt {
 
     fn as_markup(&self) -> Option<&Markup> {
         match &self.0 {
-            Source::Markup(markup) => Some(markup),
-            Source::Text(_) | Source::Tokens(_) => None,
+            PromptKind::Markup(markup) => Some(markup),
+            PromptKind::Text(_) | PromptKind::Tokens(_) => None,
         }
     }
 
     pub(crate) fn encode(&self, tokenizer: &Tokenizer) -> Result<EncodedPrompt> {
         let (tokens, checkpoint) = match &self.0 {
-            Source::Text(text) => (tokenizer.encode(text, &Default::default())?, None),
-            Source::Markup(markup) => markup.encode(tokenizer)?,
-            Source::Tokens(tokens) => {
+            PromptKind::Text(text) => (tokenizer.encode(text, &Default::default())?, None),
+            PromptKind::Markup(markup) => markup.encode(tokenizer)?,
+            PromptKind::Tokens(tokens) => {
                 check_ids(tokens, tokenizer.vocabulary_size())?;
                 (tokens.clone(), None)
             }

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use siskin_ggml::Gguf;
 
 use super::conversation::Ending;
+use super::escape::ControlEscaper;
 use super::jinja::{self, Clock, Jinja};
 use super::prompt::Markup;
-use super::shield::Shield;
 use super::thoughts::Markers;
 use super::{Chat, Prompt, continuation};
 use crate::tools::{Format, Toolbox};
@@ -52,7 +52,8 @@ impl ChatTemplate {
     }
 
     /// The text of a conversation and its generation prompt, byte for byte as transformers gives it.
-    /// To generate, use [`prompt`](Self::prompt), which also knows whose text is whose.
+    /// To generate, use [`prompt`](Self::prompt), which keeps a user's text from making control
+    /// tokens.
     pub fn render(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<String> {
         let rendering = Rendering::new(self, chat, tokenizer)?;
         let mut text = rendering.text(&rendering.data)?;
@@ -83,7 +84,7 @@ impl ChatTemplate {
     }
 }
 
-/// One conversation in one template, which is rendered several ways at one time of day.
+/// One conversation in one template. It may be rendered several times, all with the same clock.
 struct Rendering<'a> {
     jinja: &'a Jinja,
     tokenizer: &'a Tokenizer,
@@ -146,18 +147,18 @@ impl<'a> Rendering<'a> {
     fn markup(&self) -> Result<Markup> {
         let data = self.with_calls_written(&self.data);
         let exact = self.text(&data)?;
-        let shield = Shield::new(self.tokenizer, self.jinja.source(), &exact)?;
-        let marked = shield.mark(&self.data);
+        let escaper = ControlEscaper::new(self.tokenizer, self.jinja.source(), &exact)?;
+        let marked = escaper.mark(&self.data);
         let mut markup = if marked == self.data {
             Markup { text: exact, ..Markup::default() }
         } else {
-            shield.resolve(exact, &self.text(&self.with_calls_written(&marked))?)
+            escaper.resolve(exact, &self.text(&self.with_calls_written(&marked))?)
         };
         if self.ending != Ending::GenerationPrompt {
             return Ok(markup);
         }
 
-        // Some templates insist on a generation prompt.
+        // This fails with a template that cannot leave out the generation prompt.
         markup.generation_start = self.run(&data, false).ok().map(|history| {
             let shared = markup.text.bytes().zip(history.bytes()).take_while(|(a, b)| a == b);
             markup.text.floor_char_boundary(shared.count())
@@ -185,7 +186,7 @@ impl<'a> Rendering<'a> {
         Cow::Owned(data)
     }
 
-    /// Some templates open a thought whatever they are told.
+    /// Some templates open a thinking block even when reasoning is off, so it is closed here.
     fn close_unwanted_thought(&self, text: &mut String) {
         if self.ending == Ending::GenerationPrompt
             && let (Some(false), Some(markers)) = (self.reasoning, Markers::left_open(text))

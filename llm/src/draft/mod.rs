@@ -1,19 +1,20 @@
 //! Speculative decoding: guessing the next tokens, so that one pass can check several.
 //!
-//! A guess never chooses a token. Each is sampled from the model's own logits as usual, and a right
-//! guess only means that the logits after it have been computed already.
+//! The guesses are the draft. Every token is still sampled from the model's own logits. If it
+//! equals the drafted one, that is accepted, and the logits after it have been computed already.
 //!
-//! A guess is made while its chance of being used is greater than its cost. Both are reckoned from
-//! counts and never from a clock, so that a run repeats.
+//! A guess is made while its chance of being used is greater than its cost. Both are estimated from
+//! counts and never from a clock, so that a run is reproducible.
 
-mod helper;
+mod acceptance;
+mod draft_model;
 mod ngrams;
 
-use self::helper::Helper;
+use self::draft_model::DraftModel;
 use self::ngrams::Ngrams;
 use crate::{Error, Model, Result, Session};
 
-/// A sliding cache can always take back 64 tokens, and no more.
+/// A sliding-window KV cache can always be rewound by 64 tokens, and no more.
 const MOST_TOKENS: usize = 63;
 
 /// How to guess the next tokens, for [`GenerateOptions::draft`](crate::GenerateOptions::draft).
@@ -23,6 +24,7 @@ const MOST_TOKENS: usize = 63;
 /// and is off for models with recurrent layers, which cannot take a wrong guess back.
 #[derive(Clone, Debug)]
 #[must_use]
+#[doc(alias = "speculative decoding")]
 pub struct Draft {
     model: Option<Model>,
     max_tokens: usize,
@@ -31,6 +33,7 @@ pub struct Draft {
 
 impl Draft {
     /// Guesses that text which has begun to repeat the context will go on doing so.
+    #[doc(alias = "prompt lookup")]
     pub fn ngrams() -> Self {
         Self { model: None, max_tokens: 15, min_chance: None }
     }
@@ -51,7 +54,7 @@ impl Draft {
         }
         if !target.session().is_rewindable() {
             log::warn!("the draft model will not be used: the model has recurrent layers");
-        } else if !Helper::new(target, small, row_cost(target)).could_pay() {
+        } else if !DraftModel::new(target, small, row_cost(target)).could_pay() {
             log::warn!("the draft model is too large to save time on this CPU, and may go unused");
         }
         Ok(Self { model: Some(small.clone()), ..Self::ngrams() })
@@ -81,12 +84,12 @@ fn row_cost(model: &Model) -> f32 {
     }
 }
 
-/// The guesses of one answer.
+/// Drafts the tokens of one answer.
 pub(crate) struct Drafter {
     row_cost: f32,
     max_tokens: usize,
     ngrams: Ngrams,
-    helper: Option<Helper>,
+    draft_model: Option<DraftModel>,
 }
 
 impl Drafter {
@@ -96,7 +99,7 @@ impl Drafter {
             row_cost,
             max_tokens: draft.max_tokens,
             ngrams: Ngrams::new(prompt),
-            helper: draft.model.as_ref().map(|small| Helper::new(target, small, row_cost)),
+            draft_model: draft.model.as_ref().map(|small| DraftModel::new(target, small, row_cost)),
         }
     }
 
@@ -107,8 +110,8 @@ impl Drafter {
         let cost = self.row_cost * rows as f32 / (1.0 + self.row_cost * (rows - 1) as f32);
         let most = most.min(self.max_tokens);
         let guesses = self.ngrams.guess(session.tokens(), most, cost);
-        match &mut self.helper {
-            Some(helper) if guesses.is_empty() => helper.guess(session, most, cost),
+        match &mut self.draft_model {
+            Some(draft_model) if guesses.is_empty() => draft_model.guess(session, most, cost),
             _ => Ok(guesses),
         }
     }
@@ -116,18 +119,8 @@ impl Drafter {
     /// Learns from the last of `tokens`, which has just been chosen.
     pub fn observe(&mut self, tokens: &[u32]) {
         self.ngrams.observe(tokens);
-        if let (Some(helper), Some(&token)) = (&mut self.helper, tokens.last()) {
-            helper.observe(token);
+        if let (Some(draft_model), Some(&token)) = (&mut self.draft_model, tokens.last()) {
+            draft_model.observe(token);
         }
-    }
-}
-
-/// How often a kind of guess has been right of late.
-#[derive(Clone, Copy, Debug)]
-struct Chance(f32);
-
-impl Chance {
-    fn record(&mut self, was_right: bool) {
-        self.0 += (f32::from(was_right) - self.0) / 16.0;
     }
 }

@@ -1,13 +1,14 @@
-//! Guesses from the context: what came after these tokens the last time.
+//! Drafting by n-gram lookup (prompt lookup): what followed these tokens earlier in the context.
 //!
 //! Every token is predicted and the outcome counted, whether or not the prediction went into a
-//! pass. So learning that guesses do not pay, or pay again, costs no pass anything.
+//! pass. So the acceptance rates stay up to date at no cost, even while nothing is drafted.
 
 use std::collections::HashMap;
 
-use super::Chance;
+use super::acceptance::AcceptanceRate;
 
-/// The shortest match of each class, and the chance that it goes on until an answer shows otherwise.
+/// Matches are classed by length. Each class has its shortest match, and its initial acceptance
+/// rate.
 const CLASSES: [(usize, f32); 6] = [(2, 0.3), (3, 0.5), (4, 0.65), (6, 0.8), (9, 0.88), (16, 0.93)];
 
 /// A search looks at this many of the latest places, and this far back from each.
@@ -19,7 +20,7 @@ pub(super) struct Ngrams {
     /// For each place, the one before it that follows the same pair, or 0.
     earlier: Vec<usize>,
     current: Option<Match>,
-    chances: [Chance; CLASSES.len()],
+    chances: [AcceptanceRate; CLASSES.len()],
 }
 
 /// The `length` tokens before `place` are the same as the last ones.
@@ -31,7 +32,7 @@ struct Match {
 
 impl Ngrams {
     pub fn new(prompt: &[u32]) -> Self {
-        let chances = CLASSES.map(|(_, chance)| Chance(chance));
+        let chances = CLASSES.map(|(_, chance)| AcceptanceRate(chance));
         let mut ngrams = Self { latest: HashMap::new(), earlier: vec![0], current: None, chances };
         (1..=prompt.len()).for_each(|length| ngrams.index(&prompt[..length]));
         ngrams
@@ -56,7 +57,8 @@ impl Ngrams {
             chance *= self.chances[class(length)].0;
             chance > cost
         });
-        // A match that runs into the end of the context is a loop.
+        // A match that reaches the end of the context means that the text repeats, so the draft
+        // does.
         tokens[place..].iter().copied().cycle().take(worthwhile.count()).collect()
     }
 

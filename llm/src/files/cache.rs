@@ -12,15 +12,16 @@
 //! A model is prepared in a folder whose name ends in `.partial`, which is renamed when all is there.
 
 use std::{
-    fs, io,
+    fs,
     path::{Path, PathBuf},
 };
 
 use super::{
     AtPath,
     environment::hugging_face_home,
+    listing::entries,
+    model_dir::{ModelDir, check_whole},
     names::HubName,
-    shelf::{Shelf, check_whole},
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -74,13 +75,13 @@ impl Cache {
     /// Every whole model, by name. One that has been cut short is left out, with a warning.
     pub fn list(&self) -> Result<Vec<CachedModel>> {
         let mut models = Vec::new();
-        for (name, shelf) in self.shelves()? {
-            for (tag, path) in shelf.models()? {
+        for (name, dir) in self.model_dirs()? {
+            for (tag, path) in dir.models()? {
                 if let Err(error) = check_whole(&path) {
                     log::warn!("{error}");
                     continue;
                 }
-                let files = entries(&shelf.path.join(&tag))?.into_iter();
+                let files = entries(&dir.path.join(&tag))?.into_iter();
                 let size = files.filter_map(|(_, file)| Some(file.metadata().ok()?.len())).sum();
                 let from_hub = name.starts_with("hf:");
                 let name = if from_hub { format!("{name}:{tag}") } else { name.clone() };
@@ -99,58 +100,46 @@ impl Cache {
             Error::invalid_input(message)
         };
         let folder = fs::canonicalize(name).map_or(name.into(), |path| path.display().to_string());
-        let (shelf, tag) = match self.shelves()?.into_iter().find(|(known, _)| *known == folder) {
-            Some((_, shelf)) => (shelf, None),
+        let (dir, tag) = match self.model_dirs()?.into_iter().find(|(known, _)| *known == folder) {
+            Some((_, dir)) => (dir, None),
             None => {
                 let name: HubName = name.parse().map_err(|_| absent())?;
                 (self.repository(&name), name.tag)
             }
         };
         let doomed = match tag {
-            Some(tag) => shelf.path.join(shelf.find(&tag)?.ok_or_else(absent)?.0),
-            None if shelf.path.exists() => shelf.path.clone(),
+            Some(tag) => dir.path.join(dir.find(&tag)?.ok_or_else(absent)?.0),
+            None if dir.path.exists() => dir.path.clone(),
             None => return Err(absent()),
         };
-        let Some(_lock) = shelf.try_lock()? else {
+        let Some(_lock) = dir.try_lock()? else {
             let message = format!("{name} is being prepared by another process; stop that first");
             return Err(Error::new(ErrorKind::Io, message));
         };
         fs::remove_dir_all(&doomed).at(&doomed)
     }
 
-    pub(crate) fn repository(&self, name: &HubName) -> Shelf {
-        self.shelf(&["hf", &name.owner, &name.repository])
+    pub(crate) fn repository(&self, name: &HubName) -> ModelDir {
+        self.model_dir(&["hf", &name.owner, &name.repository])
     }
 
-    pub(super) fn shelf(&self, parts: &[&str]) -> Shelf {
+    pub(super) fn model_dir(&self, parts: &[&str]) -> ModelDir {
         let path = parts.iter().fold(self.root.clone(), |path, part| path.join(part));
-        Shelf::new(path, self.root.join("locks").join(parts.join("+")))
+        ModelDir::new(path, self.root.join("locks").join(parts.join("+")))
     }
 
-    fn shelves(&self) -> Result<Vec<(String, Shelf)>> {
-        let mut shelves = Vec::new();
+    fn model_dirs(&self) -> Result<Vec<(String, ModelDir)>> {
+        let mut model_dirs = Vec::new();
         for (owner, path) in entries(&self.root.join("hf"))? {
             for (repository, _) in entries(&path)? {
-                let shelf = self.shelf(&["hf", &owner, &repository]);
-                shelves.push((format!("hf:{owner}/{repository}"), shelf));
+                let dir = self.model_dir(&["hf", &owner, &repository]);
+                model_dirs.push((format!("hf:{owner}/{repository}"), dir));
             }
         }
         for (key, _) in entries(&self.root.join("folders"))? {
-            let shelf = self.shelf(&["folders", &key]);
-            shelves.extend(shelf.note("source").map(|source| (source, shelf)));
+            let dir = self.model_dir(&["folders", &key]);
+            model_dirs.extend(dir.note("source").map(|source| (source, dir)));
         }
-        Ok(shelves)
+        Ok(model_dirs)
     }
-}
-
-/// The names and paths in a folder, in order. What is absent or a file has none.
-pub(crate) fn entries(folder: &Path) -> Result<Vec<(String, PathBuf)>> {
-    if !folder.is_dir() {
-        return Ok(Vec::new());
-    }
-    let named = |entry: fs::DirEntry| (entry.file_name().to_string_lossy().into(), entry.path());
-    let entries = fs::read_dir(folder).at(folder)?.map(|entry| entry.map(named));
-    let mut entries = entries.collect::<io::Result<Vec<_>>>().at(folder)?;
-    entries.sort();
-    Ok(entries)
 }

@@ -7,12 +7,12 @@ use std::{
 };
 
 use super::{
-    AtPath, Cache, FileOptions, FileType,
-    cache::entries,
-    companions,
+    AtPath, Cache, FileOptions, FileType, companions,
     convert::{self, Conversion},
-    invalid, names,
-    shelf::check_whole,
+    invalid,
+    listing::entries,
+    model_dir::check_whole,
+    names,
 };
 use crate::Result;
 
@@ -51,7 +51,7 @@ impl Cache {
     ) -> Result<PathBuf> {
         let source = fs::canonicalize(folder).at(folder)?;
         let name = convert::folder_name(&source);
-        let shelf = self.shelf(&["folders", &format!("{name}-{}", digest(&source))]);
+        let dir = self.model_dir(&["folders", &format!("{name}-{}", digest(&source))]);
         let state: Vec<_> = convert::inputs(folder)?
             .into_iter()
             .map(|path| {
@@ -59,7 +59,7 @@ impl Cache {
             })
             .collect();
         let stamp = format!("{file_type}-{}", digest((convert::REVISION, state)));
-        if let Some((_, model)) = shelf.find(&stamp)?
+        if let Some((_, model)) = dir.find(&stamp)?
             && check_whole(&model).is_ok()
         {
             return Ok(model);
@@ -67,9 +67,9 @@ impl Cache {
 
         // Read before anything is made, so that a folder with no model leaves nothing behind.
         let conversion = Conversion::read(folder, &name)?;
-        shelf.get_or_make(&stamp, options, check_whole, |staging| {
-            shelf.set_note("source", &source.display().to_string())?;
-            for (_, outdated) in entries(&shelf.path)? {
+        dir.get_or_make(&stamp, options, check_whole, |staging| {
+            dir.set_note("source", &source.display().to_string())?;
+            for (_, outdated) in entries(&dir.path)? {
                 if outdated.is_dir() && outdated != staging {
                     fs::remove_dir_all(&outdated).at(&outdated)?;
                 }

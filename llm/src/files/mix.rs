@@ -3,7 +3,7 @@
 
 use siskin_ggml::TensorType as T;
 
-use super::{FileType, output::Input};
+use super::FileType;
 
 /// Parts of the names of matrices that are small and sensitive, or that runners need as floats.
 const NEVER_QUANTIZED: &[&str] = &[
@@ -21,7 +21,7 @@ const NEVER_QUANTIZED: &[&str] = &[
 
 /// What the choices depend on, besides the tensors' names and shapes.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Traits {
+pub(super) struct ModelShape {
     pub layers: usize,
     pub heads_per_kv_head: usize,
     pub experts: usize,
@@ -48,10 +48,15 @@ impl Depth {
     }
 }
 
-/// The type of each tensor, or none where it is not a matrix to be quantised.
-pub(super) fn choose(file_type: FileType, traits: Traits, tensors: &[Input]) -> Vec<Option<T>> {
-    let has_output = tensors.iter().any(|tensor| tensor.name == "output.weight");
-    let parts = || tensors.iter().map(|tensor| split(&tensor.name));
+/// The type of each tensor, given its name and shape, or none where it is not a matrix to be
+/// quantised.
+pub(super) fn choose(
+    file_type: FileType,
+    model_shape: ModelShape,
+    tensors: &[(&str, &[usize])],
+) -> Vec<Option<T>> {
+    let has_output = tensors.iter().any(|&(name, _)| name == "output.weight");
+    let parts = || tensors.iter().map(|(name, _)| split(name));
     let mut value_layers: Vec<_> =
         parts().filter(|(_, role)| makes_values(role)).map(|(layer, _)| layer).collect();
     value_layers.sort_unstable();
@@ -62,14 +67,14 @@ pub(super) fn choose(file_type: FileType, traits: Traits, tensors: &[Input]) -> 
             _ if file_type.base().is_float() => None,
             "output.weight" => output(file_type),
             "token_embd.weight" | "per_layer_token_embd.weight" if !has_output => output(file_type),
-            "attn_k.weight" if traits.experts == 8 => Some(T::Q8_0),
-            "attn_output.weight" => attention_output(file_type, traits),
+            "attn_k.weight" if model_shape.experts == 8 => Some(T::Q8_0),
+            "attn_output.weight" => attention_output(file_type, model_shape),
             _ if makes_values(role) => {
                 let index = value_layers.partition_point(|&earlier| earlier < layer);
-                values(file_type, traits, Depth { index, count: value_layers.len() })
+                values(file_type, model_shape, Depth { index, count: value_layers.len() })
             }
             _ if role.starts_with("ffn_down") => {
-                down(file_type, Depth { index: layer, count: traits.layers })
+                down(file_type, Depth { index: layer, count: model_shape.layers })
             }
             _ => None,
         }
@@ -77,7 +82,7 @@ pub(super) fn choose(file_type: FileType, traits: Traits, tensors: &[Input]) -> 
     };
     tensors
         .iter()
-        .map(|Input { name, shape, .. }| {
+        .map(|&(name, shape)| {
             let (&columns, outer) = shape.split_last()?;
             let is_matrix = name.ends_with(".weight") && outer.iter().any(|&axis| axis > 1);
             let is_exempt = NEVER_QUANTIZED.iter().any(|part| name.contains(part));
@@ -100,13 +105,13 @@ fn output(file_type: FileType) -> Option<T> {
     (file_type != FileType::Q8_0).then_some(T::Q6_K)
 }
 
-fn values(file_type: FileType, traits: Traits, depth: Depth) -> Option<T> {
+fn values(file_type: FileType, model_shape: ModelShape, depth: Depth) -> Option<T> {
     use FileType::*;
-    // Where many heads share them, the values' matrix is small and extra bits cost little.
-    let is_small = traits.heads_per_kv_head >= 4;
-    let is_tiny = traits.heads_per_kv_head > 1 && traits.layers == 80;
+    // With GQA, the values' matrix is small and extra bits cost little.
+    let is_small = model_shape.heads_per_kv_head >= 4;
+    let is_tiny = model_shape.heads_per_kv_head > 1 && model_shape.layers == 80;
     Some(match file_type {
-        _ if traits.experts == 8 => T::Q8_0,
+        _ if model_shape.experts == 8 => T::Q8_0,
         Q4_K_M | Q5_K_M if depth.is_favoured() => T::Q6_K,
         Q2_K | Q3_K_S | Q3_K_M | Q4_K_S | Q4_K_M if is_tiny => T::Q5_K,
         Q2_K if is_small => T::Q4_K,
@@ -120,9 +125,9 @@ fn values(file_type: FileType, traits: Traits, depth: Depth) -> Option<T> {
     })
 }
 
-fn attention_output(file_type: FileType, traits: Traits) -> Option<T> {
+fn attention_output(file_type: FileType, model_shape: ModelShape) -> Option<T> {
     use FileType::*;
-    Some(match (file_type, traits.experts) {
+    Some(match (file_type, model_shape.experts) {
         (Q2_K | Q3_K_S | Q3_K_M | IQ4_NL | Q4_K_S | Q4_K_M, 8) => T::Q5_K,
         (_, 8) => return None,
         (Q2_K, _) => T::Q3_K,

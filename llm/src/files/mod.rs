@@ -16,12 +16,13 @@ pub(crate) mod convert;
 pub(crate) mod environment;
 mod file_type;
 mod folder;
+pub(crate) mod listing;
 mod mix;
+pub(crate) mod model_dir;
 pub(crate) mod names;
 mod options;
 mod output;
 mod quantize;
-pub(crate) mod shelf;
 mod unfinished;
 
 use std::path::Path;

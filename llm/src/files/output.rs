@@ -12,7 +12,7 @@ use siskin_ggml::{GgufWriter, TensorType, TensorWriter};
 use super::unfinished;
 use super::{
     AtPath, FileOptions, FileType, Stage, invalid,
-    mix::{self, Traits},
+    mix::{self, ModelShape},
 };
 use crate::resources;
 use crate::{Error, Result};
@@ -42,7 +42,7 @@ pub(super) enum Data<'a> {
 /// All that goes into a file.
 pub(super) struct Contents<'a> {
     pub metadata: GgufWriter,
-    pub traits: Traits,
+    pub model_shape: ModelShape,
     pub tensors: Vec<Input<'a>>,
     /// The files that are read, none of which may be replaced.
     pub sources: Vec<PathBuf>,
@@ -54,9 +54,10 @@ pub(super) fn write(
     file_type: FileType,
     options: &FileOptions,
 ) -> Result<()> {
-    let Contents { metadata: mut header, traits, tensors, sources } = contents;
+    let Contents { metadata: mut header, model_shape, tensors, sources } = contents;
     header.set("general.file_type", file_type.id()).set("general.quantization_version", 2u32);
-    let chosen = mix::choose(file_type, traits, &tensors);
+    let shapes = Vec::from_iter(tensors.iter().map(|it| (it.name.as_str(), it.shape.as_slice())));
+    let chosen = mix::choose(file_type, model_shape, &shapes);
     let tensors: Vec<_> = tensors
         .into_iter()
         .zip(chosen)

@@ -6,7 +6,7 @@ use siskin_ggml::{Gguf, GgufWriter, TensorInfo, Value};
 
 use super::{
     FileOptions, FileType, invalid,
-    mix::Traits,
+    mix::ModelShape,
     output::{self, Contents, Data, Input},
 };
 use crate::Result;
@@ -41,7 +41,7 @@ pub fn quantize(
         );
     }
     let sources = input.paths().to_vec();
-    let contents = Contents { metadata, traits: traits(input)?, tensors, sources };
+    let contents = Contents { metadata, model_shape: model_shape(input)?, tensors, sources };
     output::write(contents, output.as_ref(), file_type, options)
 }
 
@@ -51,7 +51,7 @@ fn stored(tensor: &TensorInfo) -> Result<Input<'_>> {
     Ok(Input { name: tensor.name().into(), shape: tensor.shape().into(), plain_type, data })
 }
 
-fn traits(input: &Gguf) -> Result<Traits> {
+fn model_shape(input: &Gguf) -> Result<ModelShape> {
     let family: &str = input.get("general.architecture")?;
     // Of a setting that varies by layer, the first layer's value counts.
     let number = |key| -> Option<usize> {
@@ -60,7 +60,7 @@ fn traits(input: &Gguf) -> Result<Traits> {
     };
     let heads = number("attention.head_count").unwrap_or(0);
     let kv_heads = number("attention.head_count_kv").unwrap_or(heads);
-    Ok(Traits {
+    Ok(ModelShape {
         layers: number("block_count").unwrap_or(0),
         heads_per_kv_head: heads.checked_div(kv_heads).unwrap_or(0),
         experts: number("expert_count").unwrap_or(0),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::step::{PromptShare, Runner, step};
+use super::step::{PrefillBudget, Slot, step};
 use super::task::Task;
 use super::{GenerateOptions, Piece, PreparedRequest};
 use crate::{Error, Model, Prompt, Result, Session};
@@ -32,6 +32,7 @@ pub struct Job(u64);
 /// }
 /// # Ok::<(), siskin_llm::Error>(())
 /// ```
+#[doc(alias = "continuous batching")]
 pub struct Batch {
     model: Model,
     jobs: BTreeMap<Job, (Session, Option<Task>)>,
@@ -79,8 +80,8 @@ impl Batch {
 
     /// Runs one pass, and returns the new pieces in the order in which their jobs were added.
     ///
-    /// Each job that is generating gets a token. The rest of the model's batch size goes to
-    /// prompts, shortest first, and then to drafts. A job that is still reading its prompt gives no piece.
+    /// Each job that is decoding gets a token. The rest of the model's batch size goes to prefill,
+    /// shortest prompt first, and then to drafts. A job that is still in prefill gives no piece.
     pub fn step(&mut self) -> Vec<(Job, Result<Piece>)> {
         self.step_within(usize::MAX, false)
     }
@@ -91,11 +92,11 @@ impl Batch {
         prompt_tokens: usize,
         oldest_first: bool,
     ) -> Vec<(Job, Result<Piece>)> {
-        let prompts = PromptShare { tokens: prompt_tokens, in_order: oldest_first };
-        let runners = self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
-            task.as_mut().filter(|task| task.is_running()).map(|task| Runner { key, session, task })
+        let prefill = PrefillBudget { tokens: prompt_tokens, oldest_first };
+        let slots = self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
+            task.as_mut().filter(|task| task.is_running()).map(|task| Slot { key, session, task })
         });
-        let mut results = step(&self.model, runners, prompts);
+        let mut results = step(&self.model, slots, prefill);
         let refusals = std::mem::take(&mut self.refusals);
         results.extend(refusals.into_iter().map(|(job, error)| (job, Err(error))));
         results.sort_by_key(|&(job, _)| job);

@@ -27,6 +27,7 @@ impl GenerateOptions {
     }
 
     /// Stops after this many tokens. With 0, the prompt is only read, ready for a later call.
+    #[doc(alias = "n_predict")]
     pub fn max_tokens(self, tokens: usize) -> Self {
         Self { max_tokens: Some(tokens), ..self }
     }

@@ -7,6 +7,7 @@ use crate::{Logprob, ToolCallPart};
 
 /// The next part of an answer. It displays as its text.
 #[derive(Clone, Debug)]
+#[doc(alias("chunk", "delta", "event"))]
 pub struct Piece {
     pub(super) text: String,
     pub(super) reasoning: String,
@@ -130,6 +131,7 @@ impl Usage {
     }
 
     /// How many of the prompt's tokens did not have to be read again.
+    #[doc(alias = "prefix cache")]
     pub fn cached_tokens(&self) -> usize {
         self.cached_tokens
     }
@@ -150,12 +152,14 @@ impl Usage {
     }
 
     /// The time from the start until the first token was chosen.
+    #[doc(alias("prefill", "time to first token"))]
     pub fn prompt_time(&self) -> Duration {
         self.prompt_time
     }
 
     /// The time from the first token to the latest, which is that of one token fewer than were
     /// generated.
+    #[doc(alias = "decode")]
     pub fn generation_time(&self) -> Duration {
         self.generation_time
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::iter::FusedIterator;
 
 use super::prepared::PreparedRequest;
-use super::step::{PromptShare, Runner, step};
+use super::step::{PrefillBudget, Slot, step};
 use super::task::Task;
 use super::{GenerateOptions, Piece, Request, Usage};
 use crate::{Error, Prompt, Result, Session};
@@ -100,8 +100,8 @@ impl Iterator for Generation<'_> {
         let session = self.session.get_mut();
         let model = session.model().clone();
         while task.is_running() {
-            let runner = Runner { key: (), session, task };
-            if let Some(((), piece)) = step(&model, [runner], PromptShare::ALL).pop() {
+            let slot = Slot { key: (), session, task };
+            if let Some(((), piece)) = step(&model, [slot], PrefillBudget::ALL).pop() {
                 return Some(piece);
             }
         }

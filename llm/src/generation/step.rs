@@ -1,4 +1,5 @@
-//! One pass, shared among the answers that are being written.
+//! One step of continuous batching: a forward pass that mixes some tasks' prefill with others'
+//! decode, and the sampling that follows it.
 
 use std::{mem, slice};
 
@@ -8,37 +9,37 @@ use super::task::Task;
 use super::{Finish, Piece};
 use crate::{ErrorKind, Model, Result, Session};
 
-/// A running task with its session, and the caller's name for them.
-pub(super) struct Runner<'a, Key> {
+/// A batch's slot: a running task with its session, and the caller's name for them.
+pub(super) struct Slot<'a, Key> {
     pub key: Key,
     pub session: &'a mut Session,
     pub task: &'a mut Task,
 }
 
-/// What a pass gives to prompts, once each task that is generating has its row.
+/// The tokens that a pass spends on prefill, once each task that is decoding has its row.
 #[derive(Clone, Copy)]
-pub(super) struct PromptShare {
+pub(super) struct PrefillBudget {
     pub tokens: usize,
-    /// Whether they go in the order given, rather than shortest first.
-    pub in_order: bool,
+    /// Whether prompts go in the order given, rather than shortest first.
+    pub oldest_first: bool,
 }
 
-impl PromptShare {
-    /// A long prompt holds up no short one.
-    pub const ALL: Self = Self { tokens: usize::MAX, in_order: false };
+impl PrefillBudget {
+    /// No limit but the batch size. The shortest prompt goes first, so a long one delays no other.
+    pub const ALL: Self = Self { tokens: usize::MAX, oldest_first: false };
 }
 
-/// A runner, and the number of its tokens that the pass reads.
-type Share<'a, Key> = (Runner<'a, Key>, usize);
+/// A slot, and the number of its tokens that the pass reads.
+type Share<'a, Key> = (Slot<'a, Key>, usize);
 
 /// Runs one pass, and samples from its logits. A task that is still in its prefill gives nothing.
 pub(super) fn step<'a, Key>(
     model: &Model,
-    runners: impl IntoIterator<Item = Runner<'a, Key>>,
-    prompts: PromptShare,
+    slots: impl IntoIterator<Item = Slot<'a, Key>>,
+    prefill: PrefillBudget,
 ) -> Vec<(Key, Result<Piece>)> {
     let mut results = Vec::new();
-    let mut shares = share_out(model, runners.into_iter().collect(), prompts, &mut results);
+    let mut shares = schedule(model, slots.into_iter().collect(), prefill, &mut results);
     if shares.is_empty() {
         return results;
     }
@@ -62,15 +63,15 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
         [(alone, _)] => alone.task.cancel().cloned(),
         _ => None,
     };
-    for (Runner { session, task, .. }, _) in &mut *shares {
+    for (Slot { session, task, .. }, _) in &mut *shares {
         session.reserve_logits(task.rows_wanted())?;
     }
     let mut network = model.network();
     let segments = shares
         .iter_mut()
-        .map(|(runner, tokens)| runner.session.segment(*tokens, runner.task.rows_wanted()));
+        .map(|(slot, tokens)| slot.session.segment(*tokens, slot.task.rows_wanted()));
     let mut logits = network.run(segments, cancel.as_ref())?;
-    for (Runner { session, task, .. }, _) in shares {
+    for (Slot { session, task, .. }, _) in shares {
         if session.unread() == 0 {
             let own;
             (own, logits) = logits.split_at(task.rows_wanted() * model.vocabulary_size());
@@ -81,8 +82,8 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
 }
 
 /// Turns the outcome of a task's pass into its next piece, unless its prefill goes on.
-fn sample<Key>(runner: Runner<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Piece>)> {
-    let Runner { key, session, task } = runner;
+fn sample<Key>(slot: Slot<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Piece>)> {
+    let Slot { key, session, task } = slot;
     let result = match pass {
         Ok(()) if session.unread() > 0 => return None,
         Ok(()) => {
@@ -92,7 +93,7 @@ fn sample<Key>(runner: Runner<'_, Key>, pass: Result<()>) -> Option<(Key, Result
             piece
         }
         Err(error) => {
-            task.retract(session);
+            task.discard_draft(session);
             match error.kind() {
                 ErrorKind::Cancelled => Ok(task.stop(Finish::Cancelled)),
                 _ => Err(error),
@@ -102,49 +103,49 @@ fn sample<Key>(runner: Runner<'_, Key>, pass: Result<()>) -> Option<(Key, Result
     Some((key, result.map_err(|error| task.fail(error))))
 }
 
-/// Decides how many tokens each task reads. Those that end before the pass go to `results`.
-fn share_out<'a, Key>(
+/// Decides how many tokens each task reads. Those that are cancelled or fail go to `results`.
+fn schedule<'a, Key>(
     model: &Model,
-    mut runners: Vec<Runner<'a, Key>>,
-    mut prompts: PromptShare,
+    mut slots: Vec<Slot<'a, Key>>,
+    mut prefill: PrefillBudget,
     results: &mut Vec<(Key, Result<Piece>)>,
 ) -> Vec<Share<'a, Key>> {
     // Those with least to read go first. If the batch cannot fit them all, equals take turns.
-    runners.sort_by_key(|Runner { session, task, .. }| match task.is_generating() {
-        false if prompts.in_order => (usize::MAX, 0),
+    slots.sort_by_key(|Slot { session, task, .. }| match task.is_decoding() {
+        false if prefill.oldest_first => (usize::MAX, 0),
         _ => (session.unread(), usize::MAX - task.waited),
     });
     let (mut shares, mut room) = (Vec::new(), model.batch_size());
-    for Runner { key, session, task } in runners {
+    for Slot { key, session, task } in slots {
         if task.cancel().is_some_and(Cancel::is_cancelled) {
             results.push((key, Ok(task.stop(Finish::Cancelled))));
             continue;
         }
-        let most = if task.is_generating() { room } else { room.min(prompts.tokens) };
+        let most = if task.is_decoding() { room } else { room.min(prefill.tokens) };
         match task.prepare(session).map(|wanted| wanted.min(most)) {
             Err(error) => results.push((key, Err(task.fail(error)))),
             Ok(0) => task.waited += 1,
             Ok(tokens) => {
                 room -= tokens;
-                prompts.tokens -= if task.is_generating() { 0 } else { tokens };
+                prefill.tokens -= if task.is_decoding() { 0 } else { tokens };
                 task.waited = 0;
-                shares.push((Runner { key, session, task }, tokens));
+                shares.push((Slot { key, session, task }, tokens));
             }
         }
     }
 
-    // Guesses get only the room that is left.
-    let (rows, mut guessed) = (model.batch_size() - room, Vec::new());
-    for (Runner { key, session, task }, tokens) in shares {
-        match task.guess(session, room, rows) {
+    // Drafted tokens get only the room that is left.
+    let (rows, mut with_drafts) = (model.batch_size() - room, Vec::new());
+    for (Slot { key, session, task }, tokens) in shares {
+        match task.draft(session, room, rows) {
             Err(error) => results.push((key, Err(task.fail(error)))),
-            Ok(guesses) => {
-                room -= guesses;
-                guessed.push((Runner { key, session, task }, tokens + guesses));
+            Ok(drafted) => {
+                room -= drafted;
+                with_drafts.push((Slot { key, session, task }, tokens + drafted));
             }
         }
     }
-    guessed
+    with_drafts
 }
 
 #[cfg(test)]
@@ -172,8 +173,8 @@ mod tests {
         let mut pieces = std::collections::BTreeMap::new();
         while pieces.len() < jobs.len() {
             let left = jobs.iter_mut().enumerate().filter(|(key, _)| !pieces.contains_key(key));
-            let runners = left.map(|(key, (session, task))| Runner { key, session, task });
-            let new = step(model, runners, PromptShare::ALL);
+            let slots = left.map(|(key, (session, task))| Slot { key, session, task });
+            let new = step(model, slots, PrefillBudget::ALL);
             pieces.extend(new);
         }
         pieces.into_values().collect()
@@ -188,13 +189,13 @@ mod tests {
         let model = load("llama");
         let (mut session, mut task) = start(&model, "abc");
         let tokens = session.unread();
-        let mut shares = [(Runner { key: (), session: &mut session, task: &mut task }, tokens)];
+        let mut shares = [(Slot { key: (), session: &mut session, task: &mut task }, tokens)];
         let outcome = forward(&model, &mut shares);
 
         // This needs the model's lock, and overwrites the network's logits.
         let other = first_piece_alone(&model, "something else");
-        let [(runner, _)] = shares;
-        let piece = sample(runner, outcome).unwrap().1.unwrap();
+        let [(slot, _)] = shares;
+        let piece = sample(slot, outcome).unwrap().1.unwrap();
         assert_eq!(piece.logprobs(), first_piece_alone(&model, "abc").logprobs());
         assert_ne!(piece.logprobs(), other.logprobs());
     }

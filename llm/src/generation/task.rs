@@ -1,4 +1,7 @@
 //! One answer, from its prompt to its last piece.
+//!
+//! A task starts in prefill, in which passes read its prompt. It then decodes: each pass reads the
+//! last sampled token and any drafted ones, and the next tokens are sampled from its logits.
 
 use std::mem;
 use std::time::Instant;
@@ -22,9 +25,9 @@ pub(super) struct Task {
     reply: Reply,
     stops: StopStrings,
     drafter: Option<Drafter>,
-    /// The tokens at the end of the session, for the length of a pass, that are only guessed.
-    guesses: Vec<u32>,
-    /// The length at which the session's checkpoint is still to be taken.
+    /// The drafted tokens, which stay at the end of the session until the pass has verified them.
+    drafted: Vec<u32>,
+    /// The length at which to checkpoint the session, until that has been done.
     checkpoint: Option<usize>,
     usage: Usage,
     started: Instant,
@@ -44,10 +47,11 @@ impl Task {
         let prompt_tokens = prompt.tokens.len();
         session.restart_with(prompt.tokens);
 
-        // The next prompt will part from this one where a template rewrites the start of the
-        // answer. If it is the very same, its last token has to be read again.
-        let parting = prompt.checkpoint.unwrap_or(usize::MAX).min(prompt_tokens - 1);
-        let is_useful = model.info().needs_checkpoints() && parting >= session.read().max(1);
+        // Checkpoint where the next prompt is likely to diverge from this one: at the generation
+        // prompt, which a template may rewrite, or else before the last token, which is always
+        // read.
+        let divergence = prompt.checkpoint.unwrap_or(usize::MAX).min(prompt_tokens - 1);
+        let is_useful = model.info().needs_checkpoints() && divergence >= session.read().max(1);
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),
             options,
@@ -55,8 +59,8 @@ impl Task {
             structured,
             reply,
             drafter: drafter.filter(|_| session.is_rewindable()),
-            guesses: Vec::new(),
-            checkpoint: is_useful.then_some(parting),
+            drafted: Vec::new(),
+            checkpoint: is_useful.then_some(divergence),
             usage: Usage { prompt_tokens, cached_tokens: session.read(), ..Usage::default() },
             started: Instant::now(),
             waited: 0,
@@ -68,8 +72,8 @@ impl Task {
         self.running
     }
 
-    /// Whether it is past its prompt.
-    pub fn is_generating(&self) -> bool {
+    /// Whether its prefill is over.
+    pub fn is_decoding(&self) -> bool {
         self.usage.generated_tokens > 0
     }
 
@@ -93,41 +97,43 @@ impl Task {
         Ok(self.checkpoint.map_or(session.unread(), |at| at - session.read()))
     }
 
-    /// Adds up to `room` guesses to the session, for a pass that has `rows` without them, and says
-    /// how many. They stay until [`advance`](Self::advance) or [`retract`](Self::retract).
-    pub fn guess(&mut self, session: &mut Session, room: usize, rows: usize) -> Result<usize> {
-        let (left, is_generating) = (self.tokens_left(session), self.is_generating());
-        if let Some(drafter) = self.drafter.as_mut().filter(|_| is_generating) {
-            self.guesses = drafter.guess(session, room.min(left - 1), rows)?;
-            self.guesses.iter().for_each(|&token| session.push(token));
+    /// Adds up to `room` drafted tokens to the session, for a pass of `rows` other rows, and says
+    /// how many. They stay until [`advance`](Self::advance) or
+    /// [`discard_draft`](Self::discard_draft).
+    pub fn draft(&mut self, session: &mut Session, room: usize, rows: usize) -> Result<usize> {
+        let (left, is_decoding) = (self.tokens_left(session), self.is_decoding());
+        if let Some(drafter) = self.drafter.as_mut().filter(|_| is_decoding) {
+            self.drafted = drafter.guess(session, room.min(left - 1), rows)?;
+            self.drafted.iter().for_each(|&token| session.push(token));
         }
-        Ok(self.guesses.len())
+        Ok(self.drafted.len())
     }
 
-    /// The rows of logits that the pass owes it, once it has read all of its session.
+    /// The rows of logits that it needs from the pass that reads its last token.
     pub fn rows_wanted(&self) -> usize {
-        1 + self.guesses.len()
+        1 + self.drafted.len()
     }
 
-    /// Takes back the guesses of a pass that failed.
-    pub fn retract(&mut self, session: &mut Session) {
-        session.rewind(session.tokens().len() - mem::take(&mut self.guesses).len());
+    /// Removes the drafted tokens of a pass that failed.
+    pub fn discard_draft(&mut self, session: &mut Session) {
+        session.rewind(session.tokens().len() - mem::take(&mut self.drafted).len());
     }
 
-    /// Chooses a token from the first row of logits, and from the next for each that was guessed.
+    /// Samples a token from the first row of logits, and goes on to the next row for as long as
+    /// the sampled tokens match the draft.
     pub fn advance(&mut self, session: &mut Session, logits: &[f32]) -> Result<Piece> {
-        if let Some(finish) = self.limit_reached(session).filter(|_| self.guesses.is_empty()) {
+        if let Some(finish) = self.limit_reached(session).filter(|_| self.drafted.is_empty()) {
             return Ok(self.stop(finish));
         }
-        let (model, guesses) = (session.model().clone(), mem::take(&mut self.guesses));
-        self.usage.drafted_tokens += guesses.len();
+        let (model, drafted) = (session.model().clone(), mem::take(&mut self.drafted));
+        self.usage.drafted_tokens += drafted.len();
         let mut piece = Piece::empty(self.usage);
-        let finish = session.replace_guesses(guesses.len(), |session| -> Result<_> {
+        let finish = session.replace_draft(drafted.len(), |session| -> Result<_> {
             for (index, row) in logits.chunks(model.vocabulary_size()).enumerate() {
                 let finish = self.add_token(&model, session, row, &mut piece)?;
-                let was_guessed = guesses.get(index) == session.tokens().last();
-                self.usage.accepted_tokens += usize::from(was_guessed);
-                if finish.is_some() || !was_guessed {
+                let is_accepted = drafted.get(index) == session.tokens().last();
+                self.usage.accepted_tokens += usize::from(is_accepted);
+                if finish.is_some() || !is_accepted {
                     return Ok(finish);
                 }
             }
@@ -146,7 +152,7 @@ impl Task {
 
     /// Ends the answer with no further token.
     pub fn stop(&mut self, finish: Finish) -> Piece {
-        if !self.is_generating() {
+        if !self.is_decoding() {
             self.note_time();
         }
         self.finish(Piece::empty(self.usage), finish)

@@ -12,11 +12,11 @@ use ureq::{
 };
 
 use super::{
-    Hub, proxy,
+    Hub, network, proxy,
     retry::{Failure, asked_wait, retry},
 };
 use crate::{
-    Error, ErrorKind, Result,
+    Result,
     files::{FileOptions, names::HubName},
 };
 
@@ -52,11 +52,7 @@ impl RemoteFile {
     }
 }
 
-pub(super) fn network(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Network, message)
-}
-
-/// Speaks to one repository.
+/// The HTTP client for one repository.
 pub(super) struct Client<'a> {
     pub hub: &'a Hub,
     pub name: &'a HubName,

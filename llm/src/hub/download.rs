@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256, digest::DynDigest};
 use ureq::http::StatusCode;
 
 use super::{
-    client::{Client, RemoteFile, network},
+    client::{Client, RemoteFile},
+    network,
     retry::{Failure, retry},
 };
 use crate::{
@@ -26,7 +27,8 @@ impl Client<'_> {
         if path.exists() {
             fs::rename(path, part).at(path)?;
         } else if let Some(copy) = self.hub.shared(self.name).and_then(|it| it.copy_of(file)) {
-            // Not a link, through which the original could be written. What fails to come is fetched.
+            // A copy, since a link would let the original be written. If it fails, the file is
+            // fetched.
             let _ = fs::copy(copy, part);
         }
         let mut transfer = Transfer { file, part, options, hasher: hasher(file), done: 0 };
@@ -93,7 +95,7 @@ impl Transfer<'_> {
         }
         self.start_again()?;
         let error = network("the download does not match its hash, and was deleted; try again");
-        // Old bytes may have been of an older version. New ones would only come back the same.
+        // Only resumed bytes are worth a retry, since they may be of an older version of the file.
         Err(if is_fresh { Failure::Lasting(error) } else { Failure::Passing(error) })
     }
 

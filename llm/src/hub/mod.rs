@@ -10,9 +10,9 @@
 mod address;
 mod client;
 mod download;
-mod offer;
 mod proxy;
 mod pull;
+mod repo_files;
 mod retry;
 mod shared;
 
@@ -23,7 +23,7 @@ use std::{
 
 use self::{client::Client, shared::SharedCache};
 use crate::{
-    Result,
+    Error, ErrorKind, Result,
     files::{
         Cache, FileOptions,
         environment::{hugging_face_home, path_variable, variable},
@@ -109,6 +109,10 @@ impl fmt::Debug for Hub {
         // The token is a secret.
         formatter.debug_struct("Hub").field("cache", &self.cache).finish_non_exhaustive()
     }
+}
+
+fn network(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Network, message)
 }
 
 /// The first of these variables that is not blank.

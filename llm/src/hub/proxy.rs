@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use ureq::{Proxy, ProxyProtocol, http::Uri};
 
-use super::client::network;
+use super::network;
 use crate::Result;
 
 /// The proxy for an address, given a way to read the environment's variables.

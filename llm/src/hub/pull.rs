@@ -6,32 +6,32 @@ use std::{
 };
 
 use super::{
-    client::{Client, RemoteFile, network},
-    offer::{self, Offer, Source},
+    client::{Client, RemoteFile},
+    network,
+    repo_files::{self, RepoFiles, WeightFiles},
     shared,
 };
 use crate::{
     Error, ErrorKind, Result,
     files::{
-        AtPath, FileType,
-        cache::entries,
-        companions,
+        AtPath, FileType, companions,
         convert::{self, Conversion},
         invalid,
+        listing::entries,
+        model_dir::{ModelDir, check_whole, file_stem, open_whole},
         names::{self, base_name},
-        shelf::{Shelf, check_whole, file_stem, open_whole},
     },
 };
 
-/// The note on a shelf that says which tag a name without one means.
+/// The file, in a repository's cache folder, that holds the tag to use when a name has none.
 const DEFAULT_TAG: &str = ".default";
 
 impl Client<'_> {
     pub fn pull(&self) -> Result<PathBuf> {
-        let shelf = self.hub.cache.repository(self.name);
+        let dir = self.hub.cache.repository(self.name);
         let asked = self.name.tag.as_deref().map(names::usual_spelling);
-        if let Some(wanted) = asked.clone().or_else(|| shelf.note(DEFAULT_TAG))
-            && let Some((_, model)) = shelf.find(&wanted)?
+        if let Some(wanted) = asked.clone().or_else(|| dir.note(DEFAULT_TAG))
+            && let Some((_, model)) = dir.find(&wanted)?
         {
             match self.check(&model) {
                 Ok(()) => return Ok(model),
@@ -46,23 +46,23 @@ impl Client<'_> {
         let listing = match listing {
             Ok(listing) => listing,
             Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
-            Err(error) => return self.without_hub(&shelf, error),
+            Err(error) => return self.without_hub(&dir, error),
         };
-        let offer = Offer::new(listing.iter().map(|file| file.path.as_str()));
-        let (tag, source) = offer.choose(asked.as_deref())?;
+        let files = RepoFiles::new(listing.iter().map(|file| file.path.as_str()));
+        let (tag, source) = files.choose(asked.as_deref())?;
         let fill = |staging: &Path| match source {
-            Source::Gguf(paths) => self.download_gguf(&listing, &paths, staging),
-            Source::Safetensors(file_type) => {
+            WeightFiles::Gguf(paths) => self.download_gguf(&listing, &paths, staging),
+            WeightFiles::Safetensors(file_type) => {
                 self.download_and_convert(&listing, file_type, staging)
             }
         };
-        let model = shelf.get_or_make(&tag, self.options, |model| self.check(model), fill)?;
+        let model = dir.get_or_make(&tag, self.options, |model| self.check(model), fill)?;
 
         if let Some(asked) = asked {
-            shelf.set_alias(&asked, &tag)?;
+            dir.set_alias(&asked, &tag)?;
         }
-        if let Ok((default, _)) = offer.choose(None) {
-            shelf.set_note(DEFAULT_TAG, &default)?;
+        if let Ok((default, _)) = files.choose(None) {
+            dir.set_note(DEFAULT_TAG, &default)?;
         }
         Ok(model)
     }
@@ -86,23 +86,24 @@ impl Client<'_> {
     }
 
     /// The model from what the hub's own tools have downloaded, or else why there is no listing.
-    fn without_hub(&self, shelf: &Shelf, cause: Error) -> Result<PathBuf> {
+    fn without_hub(&self, dir: &ModelDir, cause: Error) -> Result<PathBuf> {
         let snapshot = self.hub.shared(self.name).and_then(|shared| shared.snapshot());
         let paths = snapshot.as_deref().map(shared::paths_in).unwrap_or_default();
-        let choice = Offer::new(paths.iter().map(String::as_str)).choose(self.name.tag.as_deref());
+        let choice =
+            RepoFiles::new(paths.iter().map(String::as_str)).choose(self.name.tag.as_deref());
         let (Some(snapshot), Ok((tag, source))) = (snapshot, choice) else {
-            return Err(mention_cached(cause, shelf));
+            return Err(mention_cached(cause, dir));
         };
         if !self.hub.offline {
             log::warn!("{cause}; using the files in {}", snapshot.display());
         }
         match source {
-            Source::Gguf(shards) => {
+            WeightFiles::Gguf(shards) => {
                 let model = snapshot.join(shards[0]);
                 self.check(&model).map(|()| model)
             }
-            Source::Safetensors(file_type) => {
-                shelf.get_or_make(&tag, self.options, check_whole, |staging| {
+            WeightFiles::Safetensors(file_type) => {
+                dir.get_or_make(&tag, self.options, check_whole, |staging| {
                     let conversion = Conversion::read(&snapshot, &self.name.repository)?;
                     self.convert(conversion, file_type, staging)
                 })
@@ -136,7 +137,7 @@ impl Client<'_> {
         match find(convert::WEIGHTS) {
             Some(whole) => download(whole)?,
             None => convert::weight_files(&folder)?.iter().try_for_each(|shard| {
-                download(find(shard).ok_or_else(|| offer::missing_shard(shard))?)
+                download(find(shard).ok_or_else(|| repo_files::missing_shard(shard))?)
             })?,
         }
         self.convert(conversion, file_type, staging)
@@ -157,8 +158,8 @@ fn keep_only(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
     Ok(())
 }
 
-fn mention_cached(error: Error, shelf: &Shelf) -> Error {
-    let whole = shelf.models().into_iter().flatten().filter(|(_, path)| check_whole(path).is_ok());
+fn mention_cached(error: Error, dir: &ModelDir) -> Error {
+    let whole = dir.models().into_iter().flatten().filter(|(_, path)| check_whole(path).is_ok());
     match Vec::from_iter(whole.map(|(tag, _)| tag)).join(", ") {
         tags if tags.is_empty() => error,
         tags => Error::new(error.kind(), format!("{error} (these types are cached: {tags})")),

@@ -13,7 +13,7 @@ use std::{
 
 use super::client::RemoteFile;
 use crate::files::{
-    cache::entries,
+    listing::entries,
     names::{self, HubName},
 };
 

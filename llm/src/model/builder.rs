@@ -11,7 +11,7 @@ use siskin_ggml::{Cancel, Context, ContextBuilder, Gguf, LoadOptions};
 use super::info::{DEFAULT_BATCH_SIZE, check_vocabulary};
 use super::{Model, ModelInfo, Shared};
 use crate::files::{Progress, Stage};
-use crate::network::Blueprint;
+use crate::network::NetworkSpec;
 use crate::resources::no_thread;
 use crate::{ChatTemplate, Error, Result, Sampling, Tokenizer};
 
@@ -60,11 +60,13 @@ impl ModelBuilder {
 
     /// The most tokens that a session may hold. The default is the trained length, and a model with
     /// learned positions is held to that. Memory follows the tokens in use, not this limit.
+    #[doc(alias = "n_ctx")]
     pub fn context_size(self, tokens: usize) -> Self {
         Self { context_size: Some(tokens), ..self }
     }
 
     /// The most tokens that one pass reads. The default is 512.
+    #[doc(alias("n_batch", "n_ubatch"))]
     pub fn batch_size(self, tokens: usize) -> Self {
         Self { batch_size: Some(tokens), ..self }
     }
@@ -116,8 +118,8 @@ impl ModelBuilder {
         }
         let context =
             self.shared_context.clone().map_or_else(|| self.new_context.clone().build(), Ok)?;
-        let blueprint = Blueprint::read(file, self.context_size)?;
-        let (info, context_size) = (ModelInfo::new(&blueprint), blueprint.context_size);
+        let spec = NetworkSpec::read(file, self.context_size)?;
+        let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
         let chat_template = match &self.chat_template {
             Some(source) => Some(ChatTemplate::new(source)?),
             None => ChatTemplate::from_gguf(file)?,
@@ -128,7 +130,7 @@ impl ModelBuilder {
             let builder = thread::Builder::new()
                 .spawn_scoped(scope, || Tokenizer::from_gguf(file))
                 .map_err(no_thread)?;
-            let network = blueprint.build(&context, &self.load_options(file))?;
+            let network = spec.build(&context, &self.load_options(file))?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
@@ -144,7 +146,7 @@ impl ModelBuilder {
             chat_template,
             sampling: Sampling::from_gguf(file),
             network: Mutex::new(network),
-            turnstile: Mutex::new(()),
+            next_in_line: Mutex::new(()),
         })))
     }
 

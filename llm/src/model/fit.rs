@@ -9,7 +9,8 @@ impl Model {
     ///
     /// System messages and the user's last turn always stay, even if they leave less room. If they
     /// do not fit at all, that is an error and nothing is dropped. All that follows a cut must be
-    /// read again, so it frees half of the space for older turns, and the next cut is a while away.
+    /// prefilled again, so older turns get only half of the space left, which makes cuts rare.
+    #[doc(alias = "context shift")]
     pub fn fit_chat(&self, chat: &mut Chat, room: usize) -> Result<usize> {
         let length = |chat: &Chat| self.count_tokens(&self.chat_prompt(chat)?);
         let limit = self.context_size().saturating_sub(room);

@@ -2,10 +2,10 @@
 
 use siskin_ggml::Gguf;
 
-use crate::network::{Blueprint, Memory};
+use crate::network::{LayerState, NetworkSpec};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
-const CACHED_VALUE_BYTES: u64 = 2;
+const KV_CACHE_VALUE_BYTES: u64 = 2;
 const RECURRENT_VALUE_BYTES: u64 = 4;
 
 /// A session keeps the current recurrent state, the one that a pass writes, and the checkpoint's.
@@ -23,28 +23,28 @@ pub struct ModelInfo {
     parameters: u64,
     weight_bytes: u64,
     has_experts: bool,
-    layers: Vec<Memory>,
+    layers: Vec<LayerState>,
 }
 
 impl ModelInfo {
     /// Checks a file's keys, tensors and vocabulary, without reading its weights. An error says why
     /// the model cannot run.
     pub fn read(file: &Gguf) -> Result<Self> {
-        let info = Self::new(&Blueprint::read(file, None)?);
+        let info = Self::new(&NetworkSpec::read(file, None)?);
         check_vocabulary(file, &Tokenizer::from_gguf(file)?, &info)?;
         Ok(info)
     }
 
-    pub(super) fn new(blueprint: &Blueprint) -> Self {
+    pub(super) fn new(spec: &NetworkSpec) -> Self {
         Self {
-            architecture: blueprint.architecture,
-            width: blueprint.width,
-            vocabulary_size: blueprint.vocabulary_size(),
-            trained_context: blueprint.trained_context,
-            parameters: blueprint.parameters(),
-            weight_bytes: blueprint.weight_bytes(),
-            has_experts: blueprint.has_experts(),
-            layers: blueprint.memory(),
+            architecture: spec.architecture,
+            width: spec.width,
+            vocabulary_size: spec.vocabulary_size(),
+            trained_context: spec.trained_context,
+            parameters: spec.parameters(),
+            weight_bytes: spec.weight_bytes(),
+            has_experts: spec.has_experts(),
+            layers: spec.layer_states(),
         }
     }
 
@@ -59,6 +59,7 @@ impl ModelInfo {
     }
 
     /// The length of a token's embedding.
+    #[doc(alias("n_embd", "hidden_size"))]
     pub fn width(&self) -> usize {
         self.width
     }
@@ -84,16 +85,17 @@ impl ModelInfo {
         self.weight_bytes
     }
 
-    /// About how much memory a session takes once it holds `tokens` tokens and a checkpoint, at the
-    /// default batch size.
+    /// About how much memory a session's KV cache and recurrent state take once it holds `tokens`
+    /// tokens and a checkpoint, at the default batch size.
+    #[doc(alias = "KV cache")]
     pub fn state_bytes(&self, tokens: usize) -> u64 {
-        let bytes = self.layers.iter().map(|memory| match *memory {
-            Memory::Borrowed => 0,
-            Memory::Cache { values, window } => {
+        let bytes = self.layers.iter().map(|state| match *state {
+            LayerState::SharedKvCache => 0,
+            LayerState::KvCache { values, window } => {
                 let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
-                (tokens.min(most) as u64).saturating_mul(values as u64 * CACHED_VALUE_BYTES)
+                (tokens.min(most) as u64).saturating_mul(values as u64 * KV_CACHE_VALUE_BYTES)
             }
-            Memory::Recurrent { values } => {
+            LayerState::Recurrent { values } => {
                 RECURRENT_COPIES * values as u64 * RECURRENT_VALUE_BYTES
             }
         });
@@ -104,10 +106,14 @@ impl ModelInfo {
         self.has_experts
     }
 
-    /// Whether some layer forgets, so that going back needs a checkpoint.
+    /// Whether some layer is recurrent or has a sliding window, so that rewinding needs a
+    /// checkpoint.
     pub(crate) fn needs_checkpoints(&self) -> bool {
-        self.layers.iter().any(|memory| {
-            matches!(memory, Memory::Recurrent { .. } | Memory::Cache { window: Some(_), .. })
+        self.layers.iter().any(|state| {
+            matches!(
+                state,
+                LayerState::Recurrent { .. } | LayerState::KvCache { window: Some(_), .. }
+            )
         })
     }
 }

@@ -28,6 +28,7 @@ const QUICKLY_COUNTED_BYTES: usize = 256 << 10;
 /// A clone is a cheap handle to the same model. Its sessions may run on any threads, and take
 /// turns a pass at a time. To serve several at once, a [`Batch`](crate::Batch) is much faster.
 #[derive(Clone)]
+#[doc(alias = "llama_model")]
 pub struct Model(Arc<Shared>);
 
 struct Shared {
@@ -41,7 +42,7 @@ struct Shared {
     chat_template: Option<ChatTemplate>,
     sampling: Sampling,
     network: Mutex<Network>,
-    turnstile: Mutex<()>,
+    next_in_line: Mutex<()>,
 }
 
 impl Model {
@@ -61,6 +62,7 @@ impl Model {
     }
 
     /// A conversation as the model's chat template lays it out, ready for the next answer.
+    #[doc(alias = "apply_chat_template")]
     pub fn chat_prompt(&self, chat: &Chat) -> Result<Prompt> {
         let template = self.chat_template().ok_or_else(|| {
             let message = "the model has no chat template; supply one, or continue plain text";
@@ -134,15 +136,16 @@ impl Model {
         self.network().profile()
     }
 
-    /// Waits for a turn at the network.
+    /// Takes the model's lock, which a pass needs. A waiting thread is not starved.
     pub(crate) fn network(&self) -> MutexGuard<'_, Network> {
         // A thread that generates unlocks and locks again within microseconds, and a bare mutex
-        // would let it win every time. It cannot get past a waiter who stands in the turnstile.
-        let _next = self.0.turnstile.lock().unwrap_or_else(PoisonError::into_inner);
+        // would let it win every time. A waiter holds `next_in_line`, so that thread queues behind
+        // it.
+        let _next = self.0.next_in_line.lock().unwrap_or_else(PoisonError::into_inner);
         self.0.network.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// It is made on first use. A failure is not kept, since memory may come back.
+    /// The compiler is made on first use. A failure is not kept, since memory may come back.
     pub(crate) fn grammar_compiler(&self) -> Result<Arc<Compiler>> {
         let mut kept = self.0.grammar_compiler.lock().unwrap_or_else(PoisonError::into_inner);
         let make = || Compiler::new(Arc::clone(&self.0.tokenizer)).map(Arc::new);

@@ -1,11 +1,13 @@
-//! Grouped-query attention, with the variations that families make on it.
+//! Grouped-query attention (GQA) over the KV cache, with the variations that families make on it.
+//!
+//! The cache's pages and the attention kernels are in `siskin-ggml`.
 
 use siskin_ggml::{self as ggml, Cache, CacheOptions, Node};
 
-use super::mixer::{Memory, Mixer, Sequence};
+use super::mixer::{LayerState, Mixer, Sequence};
 use super::parts::{Linear, Norm, normed, product, split};
-use super::rotation::{Pairs, Rotation};
-use super::source::Source;
+use super::reader::FamilyReader;
+use super::rope::{RopePairs, RopeSpec};
 use crate::Result;
 
 pub(super) const KV_HEADS: &str = "attention.head_count_kv";
@@ -16,22 +18,23 @@ pub(super) const WINDOW: &str = "attention.sliding_window";
 #[derive(Clone)]
 pub(super) struct AttentionSpec {
     pub head_size: usize,
-    pub rotation: Option<Rotation>,
+    pub rope: Option<RopeSpec>,
     /// Replaces 1 / √head_size.
     pub scale: Option<f32>,
+    /// Sliding-window attention (SWA): how many of the latest tokens a query sees.
     pub window: Option<usize>,
-    /// The norms of queries and keys must be in the file. They apply whenever they are.
+    /// Whether a file without QK norms is refused. They are applied whenever a file has them.
     pub needs_head_norms: bool,
     /// Each head of `attn_q` is followed by a gate for that head's result.
     pub gated: bool,
     pub temperature: Option<Temperature>,
     /// Values are normalised with no gain, and the keys serve as values if there is no `attn_v`.
     pub unit_values: bool,
-    /// The earlier layer whose keys and values this one reads, having none of its own.
-    pub cache_of: Option<usize>,
+    /// The earlier layer whose KV cache this one shares.
+    pub kv_cache_of: Option<usize>,
 }
 
-/// Queries grow by `strength * ln(1 + n)` after `n` whole periods of tokens.
+/// Attention temperature: queries grow by `strength * ln(1 + n)` after `n` whole periods of tokens.
 #[derive(Clone, Copy)]
 pub(super) struct Temperature {
     pub strength: f32,
@@ -53,7 +56,7 @@ pub(super) struct Attention {
 enum Projections {
     Separate { query: Linear, key: Linear, value: Option<Linear> },
     Fused(Linear),
-    QueryOnly { query: Linear, cache_of: usize },
+    QueryOnly { query: Linear, kv_cache_of: usize },
 }
 
 impl Mixer for Attention {
@@ -71,7 +74,7 @@ impl Mixer for Attention {
         if let Some(temperature) = self.spec.temperature {
             query *= temperature.gains(sequence);
         }
-        let query = self.rotated(query, sequence.needed(sequence.positions));
+        let query = self.with_rope(query, sequence.needed(sequence.positions));
         let scale = self.spec.scale.unwrap_or((size as f32).sqrt().recip());
         let options = ggml::Attention::new().scale(scale);
         let seen = match sequence.wanted {
@@ -82,53 +85,53 @@ impl Mixer for Attention {
         self.output.apply(seen.reshape((rows, self.heads * size)))
     }
 
-    fn memory(&self) -> Memory {
-        let AttentionSpec { head_size, window, cache_of, .. } = self.spec;
+    fn state(&self) -> LayerState {
+        let AttentionSpec { head_size, window, kv_cache_of, .. } = self.spec;
         let values = 2 * self.kv_heads * head_size;
-        cache_of.map_or(Memory::Cache { values, window }, |_| Memory::Borrowed)
+        kv_cache_of.map_or(LayerState::KvCache { values, window }, |_| LayerState::SharedKvCache)
     }
 }
 
 impl Attention {
-    /// The queries of the needed rows, and the cache that they look into.
+    /// The queries of the needed rows, and the KV cache that they attend to.
     fn project<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> (Node<'g>, Cache<'g>) {
         match &self.projections {
             Projections::Separate { query, key, value } => {
                 let (query, key) = (query.apply(sequence.needed(h)), key.apply(h));
                 let value = value.as_ref().map_or(key, |value| value.apply(h));
-                (query, self.remember(key, value, sequence))
+                (query, self.append_to_kv_cache(key, value, sequence))
             }
             Projections::Fused(all) => {
                 let sizes = self.spec.projected_sizes(self.heads, self.kv_heads);
                 let [query, key, value] = split(all.apply(h), sizes);
-                (sequence.needed(query), self.remember(key, value, sequence))
+                (sequence.needed(query), self.append_to_kv_cache(key, value, sequence))
             }
-            Projections::QueryOnly { query, cache_of } => {
-                (query.apply(sequence.needed(h)), sequence.caches[cache_of])
+            Projections::QueryOnly { query, kv_cache_of } => {
+                (query.apply(sequence.needed(h)), sequence.kv_caches[kv_cache_of])
             }
         }
     }
 
-    fn remember<'g>(
+    fn append_to_kv_cache<'g>(
         &self,
         key: Node<'g>,
         value: Node<'g>,
         sequence: &mut Sequence<'g>,
     ) -> Cache<'g> {
         let shape = (sequence.tokens, self.kv_heads, self.spec.head_size);
-        let key = self.rotated(normed(key.reshape(shape), &self.key_norm), sequence.positions);
+        let key = self.with_rope(normed(key.reshape(shape), &self.key_norm), sequence.positions);
         let value = value.reshape(shape);
         let value = self.value_epsilon.map_or(value, |epsilon| value.rms_norm(epsilon));
         let options = CacheOptions::new();
         let options = self.spec.window.into_iter().fold(options, CacheOptions::window);
         let cache = sequence.graph.cache(key, value, &options);
-        sequence.caches.insert(self.layer, cache);
+        sequence.kv_caches.insert(self.layer, cache);
         cache
     }
 
-    fn rotated<'g>(&self, heads: Node<'g>, positions: Node<'g>) -> Node<'g> {
-        let rotation = self.spec.rotation.as_ref();
-        rotation.map_or(heads, |rotation| heads.rope(positions, &rotation.rope()))
+    fn with_rope<'g>(&self, heads: Node<'g>, positions: Node<'g>) -> Node<'g> {
+        let rope = self.spec.rope.as_ref();
+        rope.map_or(heads, |rope| heads.rope(positions, &rope.build()))
     }
 }
 
@@ -144,18 +147,18 @@ impl Temperature {
 }
 
 impl AttentionSpec {
-    /// Plain attention with rotary positions.
-    pub fn new(model: Source, pairs: Pairs) -> Result<Self> {
-        let plain = Self::unrotated(model)?;
-        Ok(Self { rotation: Some(Rotation::read(model, pairs, plain.head_size)?), ..plain })
+    /// Plain attention with RoPE.
+    pub fn new(model: FamilyReader, pairs: RopePairs) -> Result<Self> {
+        let plain = Self::without_rope(model)?;
+        Ok(Self { rope: Some(RopeSpec::read(model, pairs, plain.head_size)?), ..plain })
     }
 
     /// The same, with a norm on each head of the queries and keys.
-    pub fn normed(model: Source, pairs: Pairs) -> Result<Self> {
+    pub fn normed(model: FamilyReader, pairs: RopePairs) -> Result<Self> {
         Ok(Self { needs_head_norms: true, ..Self::new(model, pairs)? })
     }
 
-    pub fn unrotated(model: Source) -> Result<Self> {
+    pub fn without_rope(model: FamilyReader) -> Result<Self> {
         let heads = model.layer(0).count(HEADS)?;
         let head_size = model.count_opt("attention.key_length")?.unwrap_or(model.width / heads);
         if head_size == 0 {
@@ -166,18 +169,18 @@ impl AttentionSpec {
         }
         Ok(Self {
             head_size,
-            rotation: None,
+            rope: None,
             scale: None,
             window: None,
             needs_head_norms: false,
             gated: false,
             temperature: None,
             unit_values: false,
-            cache_of: None,
+            kv_cache_of: None,
         })
     }
 
-    pub fn read(&self, layer: Source) -> Result<Attention> {
+    pub fn read(&self, layer: FamilyReader) -> Result<Attention> {
         let heads = layer.count(HEADS)?;
         let kv_heads = layer.count_opt(KV_HEADS)?.unwrap_or(heads);
         if !heads.is_multiple_of(kv_heads) {
@@ -194,7 +197,7 @@ impl AttentionSpec {
             kv_heads,
             projections: self.read_projections(layer, self.projected_sizes(heads, kv_heads))?,
             query_norm: head_norm("attn_q_norm")?,
-            key_norm: if self.cache_of.is_none() { head_norm("attn_k_norm")? } else { None },
+            key_norm: if self.kv_cache_of.is_none() { head_norm("attn_k_norm")? } else { None },
             value_epsilon: self.unit_values.then(|| layer.epsilon()).transpose()?,
             output: Linear::read(
                 layer,
@@ -211,13 +214,13 @@ impl AttentionSpec {
         [query_heads, kv_heads, kv_heads].map(|heads| product(heads, self.head_size))
     }
 
-    fn read_projections(&self, layer: Source, sizes: [usize; 3]) -> Result<Projections> {
+    fn read_projections(&self, layer: FamilyReader, sizes: [usize; 3]) -> Result<Projections> {
         let linear = |name, outputs| Linear::read(layer, name, outputs, layer.width);
         let [queries, keys, values] = sizes;
-        if let Some(cache_of) = self.cache_of {
+        if let Some(kv_cache_of) = self.kv_cache_of {
             layer.skip("attn_k");
             layer.skip("attn_v");
-            return Ok(Projections::QueryOnly { query: linear("attn_q", queries)?, cache_of });
+            return Ok(Projections::QueryOnly { query: linear("attn_q", queries)?, kv_cache_of });
         }
         if layer.has("attn_qkv.weight") {
             let all = sizes.into_iter().fold(0, usize::saturating_add);

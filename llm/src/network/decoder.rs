@@ -7,7 +7,7 @@ use super::inputs::Inputs;
 use super::layers::{Layer, Layers};
 use super::mixer::Sequence;
 use super::parts::{Linear, Norm};
-use super::source::Source;
+use super::reader::FamilyReader;
 use crate::Result;
 
 pub(super) struct Decoder {
@@ -27,8 +27,8 @@ impl Decoder {
 
     /// The plain decoder, around the layers that `read_layer` gives.
     pub fn read<'a>(
-        model: Source<'a>,
-        read_layer: impl FnMut(Source<'a>) -> Result<Layer>,
+        model: FamilyReader<'a>,
+        read_layer: impl FnMut(FamilyReader<'a>) -> Result<Layer>,
     ) -> Result<Self> {
         const EMBEDDING: &str = "token_embd.weight";
         const OUTPUT: &str = "output.weight";

@@ -1,9 +1,10 @@
-//! The half of a layer that works on each token alone.
+//! The feed-forward network (FFN), dense or a mixture of experts (MoE). It works on each token
+//! alone.
 
 use siskin_ggml::Node;
 
 use super::parts::{Linear, product, split};
-use super::source::Source;
+use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
 
@@ -28,7 +29,7 @@ pub(super) enum FeedForward {
     Gated { activation: Activation, gate: Linear, up: Linear, down: Linear },
     FusedGated { hidden: usize, gate_and_up: Linear, down: Linear },
     Ungated { up: Linear, down: Linear },
-    Experts { used: usize, router: Linear, gate: Weight, up: Weight, down: Weight },
+    Moe { used: usize, router: Linear, gate: Weight, up: Weight, down: Weight },
 }
 
 impl FeedForward {
@@ -42,21 +43,23 @@ impl FeedForward {
                 down.apply(gate.silu() * up)
             }
             Self::Ungated { up, down } => down.apply(up.apply(h).gelu_tanh()),
-            Self::Experts { used, router, gate, up, down } => {
+            Self::Moe { used, router, gate, up, down } => {
+                // MoE routing: each token goes to its top-k experts, whose outputs are weighted by
+                // the softmax of their scores.
                 let (scores, chosen) = router.apply(h).top_k(*used);
                 let expert = |x: Node<'g>, stack: &Weight| x.expert_linear(stack.tensor(), chosen);
-                let answers = expert(expert(h, gate).silu() * expert(h, up), down);
-                (answers * scores.softmax(-1).reshape((h.size(0), *used, 1))).sum(1)
+                let outputs = expert(expert(h, gate).silu() * expert(h, up), down);
+                (outputs * scores.softmax(-1).reshape((h.size(0), *used, 1))).sum(1)
             }
         }
     }
 
-    /// The usual one: gated, with SiLU.
-    pub fn read(layer: Source) -> Result<Self> {
+    /// The usual one, SwiGLU: gated, with SiLU.
+    pub fn read(layer: FamilyReader) -> Result<Self> {
         Self::read_gated(layer, Activation::Silu)
     }
 
-    pub fn read_gated(layer: Source, activation: Activation) -> Result<Self> {
+    pub fn read_gated(layer: FamilyReader, activation: Activation) -> Result<Self> {
         let hidden = layer.count(HIDDEN)?;
         Ok(Self::Gated {
             activation,
@@ -67,7 +70,7 @@ impl FeedForward {
     }
 
     /// One whose `ffn_up` holds the gate's rows, then its own.
-    pub fn read_fused(layer: Source) -> Result<Self> {
+    pub fn read_fused(layer: FamilyReader) -> Result<Self> {
         let hidden = layer.count(HIDDEN)?;
         Ok(Self::FusedGated {
             hidden,
@@ -76,7 +79,7 @@ impl FeedForward {
         })
     }
 
-    pub fn read_ungated(layer: Source) -> Result<Self> {
+    pub fn read_ungated(layer: FamilyReader) -> Result<Self> {
         let hidden = layer.count(HIDDEN)?;
         Ok(Self::Ungated {
             up: Linear::read(layer, "ffn_up", hidden, layer.width)?,
@@ -84,14 +87,14 @@ impl FeedForward {
         })
     }
 
-    pub fn read_experts(layer: Source) -> Result<Self> {
+    pub fn read_moe(layer: FamilyReader) -> Result<Self> {
         let (experts, used) = (layer.count("expert_count")?, layer.count("expert_used_count")?);
         if used > experts {
             return Err(layer.impossible("expert_used_count", used));
         }
         let hidden = layer.switch("expert_feed_forward_length")?;
         let hidden = hidden.map_or_else(|| layer.count(HIDDEN), Ok)?;
-        Ok(Self::Experts {
+        Ok(Self::Moe {
             used,
             router: Linear::read(layer, "ffn_gate_inp", experts, layer.width)?,
             gate: layer.matrix("ffn_gate_exps.weight", &[experts, hidden, layer.width])?,

@@ -4,9 +4,9 @@ use siskin_ggml::Node;
 
 use super::feed_forward::FeedForward;
 use super::inputs::Embedded;
-use super::mixer::{Memory, Mixer, Sequence};
+use super::mixer::{LayerState, Mixer, Sequence};
 use super::parts::{Norm, normed, scaled};
-use super::source::Source;
+use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
 
@@ -61,7 +61,7 @@ impl Layers {
 impl Layer {
     /// The plain layer, with a norm before each half and none after.
     pub fn read(
-        layer: Source,
+        layer: FamilyReader,
         mixer: impl Mixer + 'static,
         feed_forward: FeedForward,
     ) -> Result<Self> {
@@ -77,6 +77,6 @@ impl Layer {
     }
 
     fn has_state(&self) -> bool {
-        !matches!(self.mixer.memory(), Memory::Borrowed)
+        !matches!(self.mixer.state(), LayerState::SharedKvCache)
     }
 }

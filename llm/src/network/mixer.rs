@@ -6,20 +6,21 @@ use siskin_ggml::{Cache, Dim, Graph, Node};
 
 /// The half of a layer in which a token sees earlier ones: attention, or what stands in its place.
 pub(super) trait Mixer {
-    /// Remembers every row of `h`, and answers for the [needed](Sequence::needed) ones.
+    /// Adds every row of `h` to the layer's state, and gives the output of the
+    /// [needed](Sequence::needed) rows only.
     fn mix<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> Node<'g>;
 
-    fn memory(&self) -> Memory;
+    fn state(&self) -> LayerState;
 }
 
-/// What a layer remembers of a sequence.
+/// What a layer keeps of a sequence between passes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Memory {
-    /// Nothing of its own.
-    Borrowed,
-    /// So many values for each token, as far back as the window if there is one.
-    Cache { values: usize, window: Option<usize> },
-    /// So many values in all, which cannot be wound back.
+pub(crate) enum LayerState {
+    /// Nothing: it reads an earlier layer's KV cache.
+    SharedKvCache,
+    /// This many numbers for each token, as far back as the sliding window if there is one.
+    KvCache { values: usize, window: Option<usize> },
+    /// This many numbers, however long the sequence. Only a checkpoint can rewind them.
     Recurrent { values: usize },
 }
 
@@ -28,10 +29,11 @@ pub(super) struct Sequence<'g> {
     pub graph: &'g Graph,
     pub tokens: Dim,
     pub positions: Node<'g>,
-    /// The rows whose logits are wanted, from the layer on which no others are needed.
+    /// The rows whose logits are wanted. It is set from the last layer with state on, since the
+    /// other rows need not be computed after it.
     pub wanted: Option<Node<'g>>,
-    /// By the layer that wrote them.
-    pub caches: HashMap<usize, Cache<'g>>,
+    /// The KV caches so far, by the index of the layer that writes each.
+    pub kv_caches: HashMap<usize, Cache<'g>>,
     /// What multiplies each token's queries, once some layer has needed it.
     pub query_gains: Option<Node<'g>>,
 }
@@ -40,7 +42,14 @@ impl<'g> Sequence<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let tokens = graph.dim("tokens");
         let positions = graph.positions(tokens);
-        Self { graph, tokens, positions, wanted: None, caches: HashMap::new(), query_gains: None }
+        Self {
+            graph,
+            tokens,
+            positions,
+            wanted: None,
+            kv_caches: HashMap::new(),
+            query_gains: None,
+        }
     }
 
     /// The rows of `x` that still matter. It may have been cut down to them already.

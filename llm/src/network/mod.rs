@@ -1,7 +1,7 @@
 //! The neural network: what a file describes, and the plan that runs it.
 //!
 //! A family reads a file into a [`Decoder`] whose weights are named and checked but not yet
-//! loaded. That is a [`Blueprint`]. Building it loads them and plans the forward pass.
+//! loaded. That is a [`NetworkSpec`]. Building it loads them and plans the forward pass.
 
 mod attention;
 mod decoder;
@@ -13,27 +13,27 @@ mod layers;
 mod mixer;
 mod parts;
 mod per_layer_inputs;
-mod rotation;
-mod source;
+mod reader;
+mod rope;
 mod weights;
 
 use siskin_ggml::{Cancel, Context, Gguf, Graph, LoadOptions, Plan, State, StepTime};
 
 pub use families::architectures;
-pub(crate) use mixer::Memory;
+pub(crate) use mixer::LayerState;
 
 use crate::Result;
 use decoder::Decoder;
 use feed_forward::FeedForward;
 use inputs::IDS;
 use layers::WANTED;
-use source::Source;
+use reader::FamilyReader;
 use weights::Weights;
 
 const LOGITS: &str = "logits";
 
 /// A file's network, checked in every key and shape, with no weight read yet.
-pub(crate) struct Blueprint<'a> {
+pub(crate) struct NetworkSpec<'a> {
     pub architecture: &'static str,
     pub width: usize,
     pub trained_context: usize,
@@ -42,16 +42,16 @@ pub(crate) struct Blueprint<'a> {
     weights: Weights<'a>,
 }
 
-impl<'a> Blueprint<'a> {
+impl<'a> NetworkSpec<'a> {
     /// The context size defaults to the trained one.
     pub fn read(file: &'a Gguf, context_size: Option<usize>) -> Result<Self> {
         let (architecture, describe) = families::of(file)?;
         let weights = Weights::new(file);
-        let model = Source::new(&weights, architecture, context_size)?;
+        let model = FamilyReader::new(&weights, architecture, context_size)?;
         let decoder = describe(model)?;
         weights.refuse_leftovers(architecture)?;
 
-        let Source { width, trained_context, mut context_size, .. } = model;
+        let FamilyReader { width, trained_context, mut context_size, .. } = model;
         if context_size > trained_context {
             log::warn!("{} was trained on contexts of {trained_context} tokens", file.name());
             if decoder.inputs.position_embedding.is_some() {
@@ -65,14 +65,14 @@ impl<'a> Blueprint<'a> {
         self.decoder.inputs.embedding.info().shape()[0]
     }
 
-    /// What each layer remembers of a sequence.
-    pub fn memory(&self) -> Vec<Memory> {
-        self.decoder.layers.stack.iter().map(|layer| layer.mixer.memory()).collect()
+    /// What each layer keeps of a sequence between passes.
+    pub fn layer_states(&self) -> Vec<LayerState> {
+        self.decoder.layers.stack.iter().map(|layer| layer.mixer.state()).collect()
     }
 
     pub fn has_experts(&self) -> bool {
         let mut layers = self.decoder.layers.stack.iter();
-        layers.any(|layer| matches!(layer.feed_forward, FeedForward::Experts { .. }))
+        layers.any(|layer| matches!(layer.feed_forward, FeedForward::Moe { .. }))
     }
 
     pub fn parameters(&self) -> u64 {
@@ -111,7 +111,7 @@ impl Network {
         State::new(&self.plan)
     }
 
-    /// Runs one pass, and lends the wanted rows of logits, in order.
+    /// Runs one pass, and gives the wanted rows of logits, in order. The next pass overwrites them.
     pub fn run<'a>(
         &mut self,
         segments: impl IntoIterator<Item = Segment<'a>>,
@@ -132,7 +132,7 @@ impl Network {
         for segment in segments {
             pass = pass.sequence(segment.state, segment.tokens.len());
         }
-        // One token is over before a cancel could save much.
+        // A pass of one token is too short to be worth cancelling.
         if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {
             pass = pass.cancel(cancel);
         }

@@ -2,7 +2,7 @@
 
 use siskin_ggml::Node;
 
-use super::source::Source;
+use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
 
@@ -13,9 +13,9 @@ pub(super) struct Linear {
 }
 
 impl Linear {
-    pub fn read(source: Source, name: &str, outputs: usize, inputs: usize) -> Result<Self> {
-        let weight = source.matrix(&format!("{name}.weight"), &[outputs, inputs])?;
-        Ok(Self { weight, bias: bias(source, name, outputs)? })
+    pub fn read(reader: FamilyReader, name: &str, outputs: usize, inputs: usize) -> Result<Self> {
+        let weight = reader.matrix(&format!("{name}.weight"), &[outputs, inputs])?;
+        Ok(Self { weight, bias: bias(reader, name, outputs)? })
     }
 
     pub fn unbiased(weight: Weight) -> Self {
@@ -37,16 +37,16 @@ pub(super) struct Norm {
 
 impl Norm {
     /// A norm as wide as the model.
-    pub fn read(source: Source, name: &str) -> Result<Self> {
-        Self::read_sized(source, name, source.width)
+    pub fn read(reader: FamilyReader, name: &str) -> Result<Self> {
+        Self::read_sized(reader, name, reader.width)
     }
 
-    pub fn read_sized(source: Source, name: &str, size: usize) -> Result<Self> {
+    pub fn read_sized(reader: FamilyReader, name: &str, size: usize) -> Result<Self> {
         Ok(Self {
-            centred: source.centred,
-            epsilon: source.epsilon()?,
-            gain: source.floats(&format!("{name}.weight"), &[size])?,
-            bias: bias(source, name, size)?,
+            centred: reader.centred,
+            epsilon: reader.epsilon()?,
+            gain: reader.floats(&format!("{name}.weight"), &[size])?,
+            bias: bias(reader, name, size)?,
         })
     }
 
@@ -80,9 +80,9 @@ pub(super) fn product(left: usize, right: usize) -> usize {
     left.saturating_mul(right)
 }
 
-fn bias(source: Source, name: &str, size: usize) -> Result<Option<Weight>> {
+fn bias(reader: FamilyReader, name: &str, size: usize) -> Result<Option<Weight>> {
     let name = format!("{name}.bias");
-    (source.centred || source.has(&name)).then(|| source.floats(&name, &[size])).transpose()
+    (reader.centred || reader.has(&name)).then(|| reader.floats(&name, &[size])).transpose()
 }
 
 fn biased<'g>(x: Node<'g>, bias: &Option<Weight>) -> Node<'g> {

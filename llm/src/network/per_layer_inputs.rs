@@ -6,7 +6,7 @@ use siskin_ggml::Node;
 
 use super::mixer::Sequence;
 use super::parts::{Linear, Norm, product};
-use super::source::Source;
+use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
 
@@ -34,7 +34,7 @@ pub(super) struct PerLayerRows<'a, 'g> {
 }
 
 impl PerLayerInputs {
-    pub fn read(model: Source, size: usize) -> Result<Self> {
+    pub fn read(model: FamilyReader, size: usize) -> Result<Self> {
         let (width, all) = (model.width, product(model.layers, size));
         let vocabulary = model.rows("token_embd.weight")?;
         let gates = (0..model.layers).map(|index| model.layer(index)).map(|layer| {

@@ -42,7 +42,7 @@ impl Weight {
     }
 }
 
-/// The record of which tensors of a file are spoken for.
+/// Records which tensors of a file the network uses.
 pub(super) struct Weights<'a> {
     pub file: &'a Gguf,
     claimed: RefCell<Vec<Weight>>,

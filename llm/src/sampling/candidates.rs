@@ -1,4 +1,4 @@
-//! The tokens that are still in the running, and the filters that thin them out.
+//! The candidates for the next token, and the filters on them: top-k, top-p, min-p and others.
 //!
 //! Only typical sampling sorts. The others find the last token to keep by selection, in linear time.
 //! Candidates stay in order of id, so a draw does not depend on how a selection shuffles them.
@@ -147,7 +147,7 @@ impl Candidates {
             part.iter().map(|candidate| f64::from((candidate.logit - best).exp())).sum()
         };
         let wanted = (top_p < 1.0).then(|| f64::from(top_p) * mass(&self.list));
-        // Both filters keep a head of the same order, so the cheaper may go first.
+        // Both filters keep a prefix of the tokens sorted by logit, so the cheaper may go first.
         let floor = best + min_p.ln();
         self.list.retain(|candidate| candidate.logit >= floor || is_spared(candidate));
         let Some(mut wanted) = wanted else { return };

@@ -14,7 +14,7 @@ pub(super) struct Dry {
     pub base: f32,
     pub allowed_length: usize,
     pub last_n: usize,
-    /// Texts that no repeat reaches across. None is empty.
+    /// The sequence breakers: texts that no repeat may span. None is empty.
     pub breakers: Vec<String>,
     pub tokenizer: Arc<Tokenizer>,
 }
@@ -71,7 +71,7 @@ fn last(tokens: &[u32], count: usize) -> &[u32] {
 /// Gusfield's Z algorithm, which takes linear time.
 fn prefix_matches(tokens: &[u32]) -> Vec<usize> {
     let mut lengths = vec![0; tokens.len()];
-    // The match that reaches furthest. Within it, what holds of the start holds again.
+    // The match that reaches furthest. It equals the start, so lengths found there can be reused.
     let mut furthest = 0..0;
     for at in 1..tokens.len() {
         let known = lengths[at - furthest.start].min(furthest.end.max(at) - at);

@@ -8,7 +8,7 @@ use crate::Result;
 const SUPPRESSED: &str = "tokenizer.ggml.suppress_tokens";
 
 impl Sampling {
-    /// What a file recommends. Advice that cannot be followed does not keep a model from running.
+    /// What a file recommends. Invalid values are ignored with a warning, so that the model runs.
     pub(crate) fn from_gguf(file: &Gguf) -> Self {
         let defaults = recommended(file).unwrap_or_else(|error| {
             log::warn!("ignoring the file's sampling defaults: {error}");

@@ -1,4 +1,4 @@
-//! Choosing the next token from logits.
+//! The sampler, which chooses the next token from logits, and its settings.
 
 mod candidates;
 mod chain;
@@ -27,6 +27,7 @@ use crate::{Error, Result};
 /// A value that is not set comes from the model's `general.sampling.*` keys, or else is the default
 /// given here. A value out of range is an error when generation starts.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[doc(alias = "sampler")]
 pub struct Sampling {
     temperature: Option<f32>,
     top_k: Option<usize>,

@@ -1,4 +1,4 @@
-//! Runs the sampling steps of one generation.
+//! The sampler chain of one generation.
 
 use std::collections::BTreeMap;
 use std::mem;

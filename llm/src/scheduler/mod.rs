@@ -1,6 +1,6 @@
-//! Requests from many threads, answered by one running batch.
+//! Continuous batching: requests from many threads join and leave one running batch.
 
-mod desk;
+mod queue;
 mod sessions;
 mod ticket;
 mod worker;
@@ -14,7 +14,7 @@ pub use ticket::Ticket;
 use crate::generation::PreparedRequest;
 use crate::resources::no_thread;
 use crate::{Error, GenerateOptions, Model, Prompt, Request, Result};
-use desk::Desk;
+use queue::RequestQueue;
 
 /// How many requests a [`Scheduler`] takes on.
 #[derive(Clone, Debug)]
@@ -31,6 +31,7 @@ impl SchedulerOptions {
     }
 
     /// How many requests are answered at once. It is also the most sessions that are kept.
+    #[doc(alias("slots", "n_parallel"))]
     pub fn parallel(self, requests: usize) -> Self {
         Self { parallel: requests, ..self }
     }
@@ -51,7 +52,7 @@ impl Default for SchedulerOptions {
 /// thread of its own.
 ///
 /// Requests start in order of arrival, each on the idle session that holds most of its prompt. A
-/// long prompt is read a little at a time, between the tokens of the other answers. Dropping the
+/// long prompt is prefilled in chunks, between the tokens of the other answers. Dropping the
 /// scheduler ends the unfinished requests with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
 ///
 /// ```no_run
@@ -66,29 +67,30 @@ impl Default for SchedulerOptions {
 /// }
 /// # Ok::<(), siskin_llm::Error>(())
 /// ```
+#[doc(alias = "continuous batching")]
 pub struct Scheduler {
     model: Model,
-    desk: Arc<Desk>,
+    queue: Arc<RequestQueue>,
     worker: Option<JoinHandle<()>>,
 }
 
 impl Scheduler {
     /// Starts the scheduler's thread.
     pub fn new(model: &Model, options: &SchedulerOptions) -> Result<Self> {
-        let &SchedulerOptions { parallel, queue } = options;
+        let &SchedulerOptions { parallel, queue: waiting } = options;
         if parallel == 0 {
             let message = "the number of parallel requests must be at least 1";
             return Err(Error::invalid_input(message));
         }
-        let desk = Arc::new(Desk::new(parallel.saturating_add(queue)));
+        let queue = Arc::new(RequestQueue::new(parallel.saturating_add(waiting)));
         let worker = thread::Builder::new()
             .name("siskin-scheduler".into())
             .spawn({
-                let (model, desk) = (model.clone(), desk.clone());
-                move || worker::run(&model, &desk, parallel)
+                let (model, queue) = (model.clone(), queue.clone());
+                move || worker::run(&model, &queue, parallel)
             })
             .map_err(no_thread)?;
-        Ok(Self { model: model.clone(), desk, worker: Some(worker) })
+        Ok(Self { model: model.clone(), queue, worker: Some(worker) })
     }
 
     /// Puts a request in the queue, or fails at once with [`ErrorKind::Busy`](crate::ErrorKind::Busy) if that is full.
@@ -96,9 +98,9 @@ impl Scheduler {
     /// The prompt is encoded and the options are checked on the calling thread, so their errors
     /// come from here, and their cost delays no other request.
     pub fn submit(&self, prompt: &Prompt, options: &GenerateOptions) -> Result<Ticket> {
-        let number = self.desk.reserve()?;
-        let ticket = Ticket::new(self.desk.clone(), number);
-        self.desk.enqueue(number, PreparedRequest::new(&self.model, prompt, options)?);
+        let id = self.queue.reserve()?;
+        let ticket = Ticket::new(self.queue.clone(), id);
+        self.queue.enqueue(id, PreparedRequest::new(&self.model, prompt, options)?);
         Ok(ticket)
     }
 
@@ -110,23 +112,23 @@ impl Scheduler {
     /// Whether [`submit`](Self::submit) would be refused now, for a caller who wants to know before
     /// making a prompt.
     pub fn is_full(&self) -> bool {
-        self.desk.is_full()
+        self.queue.is_full()
     }
 
     /// The number of requests in the batch.
     pub fn running(&self) -> usize {
-        self.desk.running()
+        self.queue.running()
     }
 
     /// The number of requests in the queue.
     pub fn waiting(&self) -> usize {
-        self.desk.waiting()
+        self.queue.waiting()
     }
 }
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        self.desk.close();
+        self.queue.close();
         // The worker catches its own panics.
         let _ = self.worker.take().map(JoinHandle::join);
     }

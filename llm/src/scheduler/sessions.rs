@@ -1,10 +1,10 @@
-//! The sessions that no request is using, and the choice among them.
+//! Prefix caching: a request takes the idle session whose KV cache holds most of its prompt.
 
 use std::cmp::Reverse;
 
 use crate::{Model, Session};
 
-/// Longest idle first.
+/// The one that has been idle longest comes first.
 #[derive(Default)]
 pub(super) struct IdleSessions(Vec<Idle>);
 
@@ -21,9 +21,9 @@ impl IdleSessions {
 
     /// Takes the session that holds the longest prefix of a prompt, and of equals the longest idle.
     ///
-    /// Nearly all prompts begin alike, and for those few tokens every conversation would take the
-    /// same session from the others. So while fewer than `room` are idle, a prompt gets a new session
-    /// unless it keeps at least half of what the old one was last asked.
+    /// Nearly all prompts share their first few tokens, so by that rule alone all conversations
+    /// would overwrite one session. So while fewer than `room` are idle, a prompt gets a new
+    /// session unless it shares at least half of an idle one's last prompt.
     pub fn take(&mut self, model: &Model, prompt: &[u32], room: usize) -> Session {
         let may_add = self.0.len() < room;
         let candidates = self.0.iter().enumerate().filter_map(|(index, idle)| {

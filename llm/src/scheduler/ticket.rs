@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
-use super::desk::{Desk, Number};
+use super::queue::{RequestId, RequestQueue};
 use crate::{Piece, Result};
 
 /// The answer to a request that a [`Scheduler`](super::Scheduler) has taken. Iterating waits for
@@ -16,19 +16,19 @@ use crate::{Piece, Result};
 /// against the queue until its last piece is read. Dropping the ticket cancels the request.
 #[must_use = "dropping it cancels the request"]
 pub struct Ticket {
-    desk: Arc<Desk>,
-    number: Number,
+    queue: Arc<RequestQueue>,
+    id: RequestId,
 }
 
 impl Ticket {
-    pub(super) fn new(desk: Arc<Desk>, number: Number) -> Self {
-        Self { desk, number }
+    pub(super) fn new(queue: Arc<RequestQueue>, id: RequestId) -> Self {
+        Self { queue, id }
     }
 
     /// The next piece, for asynchronous code on any runtime. If there is none yet, the context's
     /// waker is woken when there is.
     pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Piece>>> {
-        self.desk.collect(self.number, context.waker())
+        self.queue.poll_piece(self.id, context.waker())
     }
 }
 
@@ -38,7 +38,7 @@ impl Iterator for Ticket {
     fn next(&mut self) -> Option<Self::Item> {
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         loop {
-            match self.desk.collect(self.number, &waker) {
+            match self.queue.poll_piece(self.id, &waker) {
                 Poll::Ready(piece) => return piece,
                 Poll::Pending => thread::park(),
             }
@@ -50,13 +50,13 @@ impl FusedIterator for Ticket {}
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.desk.abandon(self.number);
+        self.queue.abandon(self.id);
     }
 }
 
 impl fmt::Debug for Ticket {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_tuple("Ticket").field(&self.number).finish()
+        formatter.debug_tuple("Ticket").field(&self.id).finish()
     }
 }
 

@@ -2,27 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use super::desk::{Desk, Number, is_last};
+use super::queue::{RequestId, RequestQueue, is_last};
 use super::sessions::IdleSessions;
 use crate::{Batch, Job, Model};
 
-/// The prompt tokens in a pass that other requests wait for. Fewer would read prompts more slowly.
-const SHARED_PASS: usize = 64;
+/// The most prefill tokens in a pass while other requests are running. More would delay their
+/// decoding, and fewer would slow the prefill.
+const SHARED_PREFILL_CHUNK: usize = 64;
 
-/// The prompt tokens in the pass of a lone request, which a newcomer has to wait out.
-const LONE_PASS: usize = 256;
+/// The most prefill tokens in a pass when one request is running. A new one waits for that pass.
+const LONE_PREFILL_CHUNK: usize = 256;
 
 /// Short prompts go first, but in one pass of this many the oldest does, so that none starves.
 const OLDEST_FIRST_EVERY: usize = 4;
 
-/// Answers requests until the desk is closed.
-pub(super) fn run(model: &Model, desk: &Desk, parallel: usize) {
-    desk.attend(|| Worker::new(model, desk, parallel).work());
+/// Answers requests until the queue is closed.
+pub(super) fn run(model: &Model, queue: &RequestQueue, parallel: usize) {
+    queue.supervise(|| Worker::new(model, queue, parallel).work());
 }
 
 struct Worker<'a> {
     model: &'a Model,
-    desk: &'a Desk,
+    queue: &'a RequestQueue,
     parallel: usize,
     batch: Batch,
     running: BTreeMap<Job, Running>,
@@ -30,23 +31,23 @@ struct Worker<'a> {
 }
 
 struct Running {
-    number: Number,
+    id: RequestId,
     prompt_tokens: usize,
 }
 
 impl<'a> Worker<'a> {
-    fn new(model: &'a Model, desk: &'a Desk, parallel: usize) -> Self {
+    fn new(model: &'a Model, queue: &'a RequestQueue, parallel: usize) -> Self {
         let (batch, running, idle) = (Batch::new(model), BTreeMap::new(), IdleSessions::default());
-        Self { model, desk, parallel, batch, running, idle }
+        Self { model, queue, parallel, batch, running, idle }
     }
 
     fn work(&mut self) {
         for turn in (0..OLDEST_FIRST_EVERY).cycle() {
             self.release_abandoned();
             if self.running.is_empty() {
-                self.desk.wait_for_work();
+                self.queue.wait_for_work();
             }
-            if self.desk.is_closed() {
+            if self.queue.is_closed() {
                 return;
             }
             self.admit();
@@ -55,7 +56,7 @@ impl<'a> Worker<'a> {
     }
 
     fn release_abandoned(&mut self) {
-        let abandoned = self.running.iter().filter(|(_, job)| self.desk.is_abandoned(job.number));
+        let abandoned = self.running.iter().filter(|(_, job)| self.queue.is_abandoned(job.id));
         for job in abandoned.map(|(&job, _)| job).collect::<Vec<_>>() {
             self.release(job);
         }
@@ -63,26 +64,27 @@ impl<'a> Worker<'a> {
 
     fn admit(&mut self) {
         while self.running.len() < self.parallel
-            && let Some((number, request)) = self.desk.start_next()
+            && let Some((id, request)) = self.queue.start_next()
         {
             let room = self.parallel - self.running.len();
             let session = self.idle.take(self.model, request.tokens(), room);
-            let running = Running { number, prompt_tokens: request.tokens().len() };
+            let running = Running { id, prompt_tokens: request.tokens().len() };
             self.running.insert(self.batch.add_prepared(session, request), running);
         }
     }
 
     fn step(&mut self, oldest_first: bool) {
-        let prompt_tokens = if self.running.len() > 1 { SHARED_PASS } else { LONE_PASS };
+        let prompt_tokens =
+            if self.running.len() > 1 { SHARED_PREFILL_CHUNK } else { LONE_PREFILL_CHUNK };
         let mut pieces = Vec::new();
         for (job, piece) in self.batch.step_within(prompt_tokens, oldest_first) {
-            let number = self.running[&job].number;
+            let id = self.running[&job].id;
             if is_last(&piece) {
                 self.release(job);
             }
-            pieces.push((number, piece));
+            pieces.push((id, piece));
         }
-        self.desk.deliver(pieces);
+        self.queue.deliver(pieces);
     }
 
     fn release(&mut self, job: Job) {

@@ -1,4 +1,5 @@
-//! Turns a word into tokens, by joining its best pair of neighbours until no pair joins.
+//! Byte-pair encoding (BPE): turns a word into tokens, by joining its best pair of neighbours until
+//! no pair joins.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,7 +11,7 @@ use super::table::StringTable;
 use super::vocabulary::{Vocabulary, one_per_token};
 use crate::{Result, resources};
 
-/// A word this long is no word, but a whole text that the scheme does not split.
+/// Only a scheme that does not split its text gives a word this long.
 const LONG_WORD: usize = 16 << 10;
 
 /// The most that merging takes for each byte of a word: its links, and its share of the pairs.
@@ -19,11 +20,11 @@ const BYTES_PER_BYTE: usize = 80;
 pub(super) struct Merger {
     pub vocabulary: Vocabulary,
     pub scheme: Scheme,
-    order: Order,
+    order: MergeOrder,
 }
 
 /// Which pair joins first.
-enum Order {
+enum MergeOrder {
     /// The one that makes the token with the highest score.
     Scores(Vec<f32>),
     /// The earliest in a list of `left right` entries.
@@ -48,9 +49,9 @@ struct Links {
 impl Merger {
     pub fn from_gguf(file: &Gguf, scheme: Scheme, vocabulary: Vocabulary) -> Result<Self> {
         let order = if scheme.family == Family::SentencePiece {
-            Order::Scores(one_per_token(file, "tokenizer.ggml.scores", vocabulary.len(), 0.0)?)
+            MergeOrder::Scores(one_per_token(file, "tokenizer.ggml.scores", vocabulary.len(), 0.0)?)
         } else {
-            Order::Ranks(StringTable::from_gguf(file, "tokenizer.ggml.merges")?)
+            MergeOrder::Ranks(StringTable::from_gguf(file, "tokenizer.ggml.merges")?)
         };
         Ok(Self { vocabulary, scheme, order })
     }
@@ -87,8 +88,8 @@ impl Merger {
     fn rank(&self, joined: &str, middle: usize, entry: &mut String) -> Option<u32> {
         let token = self.vocabulary.find_ordinary(joined)?;
         match &self.order {
-            Order::Scores(scores) => Some(rank_of_score(scores[token as usize])),
-            Order::Ranks(merges) => {
+            MergeOrder::Scores(scores) => Some(rank_of_score(scores[token as usize])),
+            MergeOrder::Ranks(merges) => {
                 entry.clear();
                 entry.extend([&joined[..middle], " ", &joined[middle..]]);
                 merges.find(entry)

@@ -64,6 +64,7 @@ impl Default for EncodeOptions {
 }
 
 /// A model's vocabulary, with its rules for cutting text into tokens.
+#[doc(alias("vocab", "BPE"))]
 pub struct Tokenizer {
     merger: Merger,
     specials: SpecialTokens,

@@ -14,8 +14,8 @@ const LONGEST: usize = 16 << 10;
 /// What a usual entry takes while the table is built.
 const BYTES_PER_STRING: usize = 64;
 
-/// Strings end to end, and a hash table of their indices. Vocabularies are on the way to a model's
-/// first token, so there is no time to allocate each string. They need not be UTF-8.
+/// Strings end to end, and a hash table of their indices. An allocation for each string would
+/// delay the model's first token. They need not be UTF-8.
 pub(super) struct StringTable {
     text: Vec<u8>,
     /// String `i` lies between `bounds[i]` and `bounds[i + 1]`.

@@ -1,6 +1,6 @@
-//! `bench`: prompt and generation speed on random tokens, as llama-bench measures them.
+//! `bench`: prefill and decode speed on random tokens, as llama-bench measures them.
 
-mod feeder;
+mod workload;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -12,7 +12,7 @@ use clap::builder::RangedU64ValueParser;
 use serde::Serialize;
 use siskin_llm::Model;
 
-use self::feeder::Feeder;
+use self::workload::Workload;
 use crate::options::{Format, ModelOptions, WrongUsage};
 use crate::terminal::progress;
 
@@ -135,17 +135,17 @@ impl Args {
         let repetitions = self.repetitions.get();
         let bar = progress::steps(repetitions).with_message(test.name());
         bar.tick();
-        let mut feeder = Feeder::new(model, test)?;
+        let mut workload = Workload::new(model, test)?;
         if !self.no_warmup {
-            feeder.run(Test { n_gen: test.n_gen.min(1), ..test })?;
+            workload.run(Test { n_gen: test.n_gen.min(1), ..test })?;
         }
         model.set_profiling(self.profile);
 
         let mut samples = Vec::new();
         for _ in 0..repetitions {
-            feeder.rewind(test.n_depth);
+            workload.rewind(test.n_depth);
             let started = Instant::now();
-            feeder.run(test)?;
+            workload.run(test)?;
             samples
                 .push((test.tokens() * test.n_parallel) as f64 / started.elapsed().as_secs_f64());
             bar.inc(1);
@@ -184,7 +184,7 @@ impl Test {
     }
 }
 
-/// The dearest first.
+/// The slowest first.
 fn operations(model: &Model, repetitions: usize) -> Vec<Operation> {
     let mut totals = BTreeMap::<String, (u64, f64)>::new();
     for step in model.profile().iter().filter(|step| step.runs() > 0) {

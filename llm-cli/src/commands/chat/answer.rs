@@ -19,7 +19,7 @@ pub struct Assistant {
     pub options: GenerateOptions,
     pub sampling: Sampling,
     pub max_tokens: Option<usize>,
-    /// The flag of `options`.
+    /// The cancel flag that `options` holds, which Ctrl-C raises.
     pub cancel: Cancel,
     pub is_quiet: bool,
 }
@@ -102,7 +102,8 @@ impl Assistant {
         let options = options.split_reasoning(answer.tokens.is_empty());
 
         self.generation.start(&Request::new(prompt, options));
-        // One seed repeats a whole conversation, and yet /regen gives another answer.
+        // The seed advances, so that --seed reproduces a whole conversation but /regen still
+        // differs.
         self.sampling = self.sampling.clone().seed(self.generation.seed().wrapping_add(1));
         loop {
             let piece = self.generation.next().context("the answer has no end")??;
@@ -138,7 +139,7 @@ fn tell_of_dropped(messages: usize) {
 #[derive(Default)]
 struct Answer {
     text: String,
-    /// Those of its thoughts too.
+    /// All its tokens, those of its thinking included.
     tokens: Vec<u32>,
     /// How many tokens `text` accounts for.
     tokens_shown: usize,

@@ -1,4 +1,4 @@
-//! A ticket as a stream, which is accounted for however it ends.
+//! A request's pieces as an async stream, which updates the metrics however it ends.
 
 use std::pin::Pin;
 use std::sync::Arc;

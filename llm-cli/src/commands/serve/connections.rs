@@ -1,4 +1,4 @@
-//! Listening, accepting, and letting go.
+//! Listening for connections, accepting them, and shutting down gracefully.
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, ToSocketAddrs};

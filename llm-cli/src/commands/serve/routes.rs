@@ -97,7 +97,7 @@ async fn guard(
 }
 
 async fn count(State(app): Shared, request: Request, next: Next) -> Response {
-    // The route, unlike the path, is one of a few.
+    // The label is the route, since a client's paths would make labels without limit.
     let route = request.extensions().get::<MatchedPath>().cloned();
     let response = next.run(request).await;
     let route = route.as_ref().map_or("other", MatchedPath::as_str);

@@ -1,4 +1,4 @@
-//! What one rendering may spend.
+//! The limits on one rendering: its steps, its time, and the memory that it allocates.
 //!
 //! Each list and dictionary that a template builds becomes a [`Container`], which knows its size.
 //! So no value is lazy, circular, or larger than it looks, and any operation on one is bounded.
@@ -13,11 +13,11 @@ use minijinja::{Environment, Value, functions};
 use super::fault::TemplateFault;
 use super::python::{self, Container, ITEM_BYTES, Result, Size};
 
-/// The filters that pay for a new value, and for one that goes into a namespace.
+/// The filters that count a new value against the budget, and one that goes into a namespace.
 pub(super) const PAY: &str = "_pay";
 pub(super) const KEEP: &str = "_keep";
 
-/// JSON is read to half of this.
+/// How deeply values may nest: twice as deep as the JSON parser allows.
 const MOST_DEPTH: usize = 256;
 
 /// Only slow operations on large values can last this long within their steps.
@@ -57,25 +57,25 @@ impl Budget {
         });
         environment.set_formatter(move |output, _, value| {
             let text = python::text(value)?;
-            writing.admit(writing.written.fetch_add(text.len(), Relaxed) + text.len())?;
+            writing.check_size(writing.written.fetch_add(text.len(), Relaxed) + text.len())?;
             Ok(output.write_str(&text)?)
         });
     }
 
-    /// Refuses a value that is about to be built, or pays for it.
-    pub fn foresee(&self, bytes: usize) -> Result<()> {
-        self.admit(bytes)?;
+    /// Counts a value against the budget before it is built, or refuses it.
+    pub fn reserve(&self, bytes: usize) -> Result<()> {
+        self.check_size(bytes)?;
         self.spend(bytes)
     }
 
-    /// A value as data that cannot change.
+    /// Makes a value immutable data of a known size, and counts it against the budget.
     pub fn keep(&self, value: Value) -> Result<Value> {
         let settled = match value.kind() {
             ValueKind::Plain => return Err(python::error("only data can be kept in other data")),
             _ if value.downcast_object_ref::<Container>().is_some() => return Ok(value),
             ValueKind::Seq | ValueKind::Iterable => {
                 let items = value.try_iter()?.enumerate().map(|(index, item)| {
-                    self.admit(index * ITEM_BYTES)?;
+                    self.check_size(index * ITEM_BYTES)?;
                     self.keep(item)
                 });
                 Container::seal(items.collect::<Result<_>>()?)
@@ -84,13 +84,13 @@ impl Budget {
                 let pairs = python::pairs(&value).map(|(k, v)| Ok((self.keep(k)?, self.keep(v)?)));
                 Container::seal(pairs.collect::<Result<_>>()?)
             }
-            _ => return self.foresee(Size::of(&value).bytes).map(|()| value),
+            _ => return self.reserve(Size::of(&value).bytes).map(|()| value),
         };
         let Size { bytes, depth } = Size::of(&settled);
         if depth > MOST_DEPTH {
             return Err(TemplateFault::error("built a value that is nested too deeply".into()));
         }
-        self.admit(bytes)?;
+        self.check_size(bytes)?;
         self.spend(ITEM_BYTES * settled.len().unwrap_or(0))?;
         Ok(settled)
     }
@@ -103,7 +103,7 @@ impl Budget {
         }
     }
 
-    fn admit(&self, bytes: usize) -> Result<()> {
+    fn check_size(&self, bytes: usize) -> Result<()> {
         if bytes > self.most_bytes {
             let most = self.most_bytes >> 20;
             return Err(TemplateFault::error(format!(
@@ -124,7 +124,7 @@ impl Budget {
     }
 }
 
-/// minijinja keeps the type to itself, so this goes by its name.
+/// minijinja's type is private, so this goes by its name.
 fn is_namespace(value: &Value) -> bool {
     value.as_object().is_some_and(|object| object.type_name().ends_with("::Namespace"))
 }

@@ -1,4 +1,5 @@
-//! The operations whose result can be far larger than their operands. These pay before they run.
+//! The operations whose result can be far larger than their operands. They are counted against
+//! the budget before they run.
 
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ pub(super) fn install(environment: &mut Environment<'static>, budget: &Arc<Budge
         let budget = Arc::clone(budget);
         environment.add_filter(name, move |state: &State, operands: Rest<Value>| {
             if let [subject, arguments @ ..] = &operands[..] {
-                budget.foresee(growth(&budget, name, subject, arguments)?)?;
+                budget.reserve(growth(&budget, name, subject, arguments)?)?;
             }
             filter.call(state, &operands)
         });
@@ -37,7 +38,7 @@ pub(super) fn install(environment: &mut Environment<'static>, budget: &Arc<Budge
 
     let for_methods = Arc::clone(budget);
     environment.set_unknown_method_callback(move |state, subject, name, arguments| {
-        for_methods.foresee(match (name, arguments) {
+        for_methods.reserve(match (name, arguments) {
             ("join", [items]) => growth(&for_methods, name, items, std::slice::from_ref(subject))?,
             _ => growth(&for_methods, name, subject, arguments)?,
         })?;
@@ -47,7 +48,7 @@ pub(super) fn install(environment: &mut Environment<'static>, budget: &Arc<Budge
     // `select` runs a test on every item in one step, and this one searches all of its operand.
     let for_search = Arc::clone(budget);
     environment.add_test("in", move |state: &State, item: &Value, among: &Value| {
-        for_search.foresee(0)?;
+        for_search.reserve(0)?;
         tests::is_in(state, item, among)
     });
 

@@ -2,6 +2,7 @@
 
 mod family;
 mod json;
+mod keys;
 mod rope;
 mod safetensors;
 mod sentencepiece;
@@ -9,6 +10,7 @@ mod settings;
 mod templates;
 mod tensors;
 mod tokenizer_json;
+mod tokens;
 mod vocabulary;
 
 use std::path::{Path, PathBuf};
@@ -20,9 +22,8 @@ pub(crate) use self::safetensors::weight_files;
 pub(crate) use self::safetensors::{WEIGHTS, WEIGHTS_INDEX};
 use self::{json::Json, safetensors::Weights, settings::Settings, vocabulary::Vocabulary};
 use super::{
-    AtPath, FileOptions, FileType,
-    cache::entries,
-    invalid,
+    AtPath, FileOptions, FileType, invalid,
+    listing::entries,
     output::{self, Contents},
 };
 use crate::Result;
@@ -99,8 +100,13 @@ impl Conversion {
         let weights = Weights::open(&folder)?;
         let (tensors, token_count) = tensors::list(&weights, &settings).at(&folder)?;
         vocabulary.describe(token_count, &mut metadata).at(&folder)?;
-        let (traits, sources) = (settings.traits(), inputs(&folder)?);
-        output::write(Contents { metadata, traits, tensors, sources }, output, file_type, options)
+        let (model_shape, sources) = (settings.model_shape(), inputs(&folder)?);
+        output::write(
+            Contents { metadata, model_shape, tensors, sources },
+            output,
+            file_type,
+            options,
+        )
     }
 }
 

@@ -1,4 +1,4 @@
-//! The rotary embedding's settings.
+//! The settings of RoPE, the rotary position embedding.
 //!
 //! Transformers 4 has `rope_theta` beside a `rope_scaling` object. Version 5 has both in
 //! `rope_parameters`, with one object for each kind of layer where they differ.
@@ -8,13 +8,13 @@ use std::f64::consts::TAU;
 use super::{
     family::Family,
     json::Json,
-    settings::{Keys, expect, inexpressible},
+    keys::{Keys, expect, inexpressible},
 };
 use crate::Result;
 
-/// Llama 3's scaling, which slows the slow pairs and leaves the fast ones.
+/// Llama 3's scaling, which lowers the low frequencies and leaves the high ones.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch {
+pub(super) struct Llama3Scaling {
     base: f64,
     factor: f64,
     trained_length: f64,
@@ -23,7 +23,7 @@ pub(super) struct Stretch {
     fast_turns: f64,
 }
 
-impl Stretch {
+impl Llama3Scaling {
     /// What each pair's frequency is divided by: the tensor `rope_freqs`.
     pub fn divisors(self, pairs: usize) -> Vec<f32> {
         let divisor = |pair| {
@@ -36,8 +36,12 @@ impl Stretch {
     }
 }
 
-/// Sets the keys for layers that attend to everything.
-pub(super) fn describe(family: Family, config: &Json, keys: &mut Keys) -> Result<Option<Stretch>> {
+/// Sets the keys for layers with full attention.
+pub(super) fn describe(
+    family: Family,
+    config: &Json,
+    keys: &mut Keys,
+) -> Result<Option<Llama3Scaling>> {
     let rope = match config.child("rope_scaling")?.or(config.child("rope_parameters")?) {
         Some(rope) => Some(rope.child("full_attention")?.unwrap_or(rope)),
         None => None,
@@ -72,7 +76,7 @@ pub(super) fn describe(family: Family, config: &Json, keys: &mut Keys) -> Result
             }
         }
         "llama3" if family == Family::Llama => {
-            return Ok(Some(Stretch {
+            return Ok(Some(Llama3Scaling {
                 base: base.into(),
                 factor: factor()?.into(),
                 trained_length: trained_length()?.into(),

@@ -18,7 +18,7 @@ use super::json;
 use crate::resources;
 use crate::{
     Error, Result,
-    files::{AtPath, cache::entries, invalid, names, unsupported},
+    files::{AtPath, invalid, listing::entries, names, unsupported},
 };
 
 pub(crate) const WEIGHTS: &str = "model.safetensors";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{
     json,
-    vocabulary::{Kind, Model, Token, Tokens},
+    tokens::{Kind, Model, Token, Tokens},
 };
 use crate::{
     Result,

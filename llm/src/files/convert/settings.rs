@@ -1,16 +1,17 @@
 //! Turns `config.json` into GGUF's keys. What GGUF cannot express is refused, not dropped.
 
 use serde_json::json;
-use siskin_ggml::{GgufWriter, Value};
+use siskin_ggml::GgufWriter;
 
 use super::{
     family::{Family, MODEL_TYPES},
     json::Json,
+    keys::{Keys, expect, inexpressible},
     rope,
 };
 use crate::{
-    Error, Result,
-    files::{invalid, mix::Traits, unsupported},
+    Result,
+    files::{invalid, mix::ModelShape, unsupported},
 };
 
 /// What the tensors' shapes and values depend on.
@@ -27,21 +28,7 @@ pub(super) struct Settings {
     pub tied: Option<bool>,
     /// The ratio of the model's attention scale to the one that its GGUF family implies.
     pub query_gain: f32,
-    pub stretch: Option<rope::Stretch>,
-}
-
-/// Sets keys under a family's name.
-pub(super) struct Keys<'a>(Family, &'a mut GgufWriter);
-
-impl Keys<'_> {
-    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
-        self.1.set(&format!("{}.{key}", self.0.name()), value);
-        self
-    }
-}
-
-pub(super) fn inexpressible(config: &Json, what: impl std::fmt::Display) -> Error {
-    config.blame(unsupported(format!("{what} cannot be converted to GGUF")))
+    pub stretch: Option<rope::Llama3Scaling>,
 }
 
 impl Settings {
@@ -161,9 +148,9 @@ impl Settings {
         })
     }
 
-    pub fn traits(&self) -> Traits {
+    pub fn model_shape(&self) -> ModelShape {
         let heads_per_kv_head = (self.heads / self.kv_heads) as usize;
-        Traits { layers: self.layers as usize, heads_per_kv_head, experts: 0 }
+        ModelShape { layers: self.layers as usize, heads_per_kv_head, experts: 0 }
     }
 }
 
@@ -179,20 +166,7 @@ fn family(config: &Json) -> Result<Family> {
     })
 }
 
-/// Refuses a setting that is present and none of `usual`.
-pub(super) fn expect<'a, T>(config: &'a Json, key: &str, usual: &[T]) -> Result<()>
-where
-    T: serde::Deserialize<'a> + PartialEq + std::fmt::Debug,
-{
-    match config.get::<T>(key)? {
-        Some(value) if !usual.contains(&value) => {
-            Err(inexpressible(config, format_args!("{key} = {value:?}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Every so many layers attend to everything, and the rest slide.
+/// One layer in this many has full attention, and the rest have a sliding window.
 fn sliding_period(config: &Json) -> Result<u32> {
     let Some(layers) = config.get::<Vec<&str>>("layer_types")? else {
         return config.positive("sliding_window_pattern", None);

@@ -11,7 +11,7 @@ use siskin_ggml::GgufWriter;
 use super::json::{self, Json};
 use crate::{
     Result,
-    files::{cache::entries, names},
+    files::{listing::entries, names},
 };
 
 /// Holds a file `NAME.jinja` for each template but the default.

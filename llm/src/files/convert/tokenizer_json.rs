@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::vocabulary::{AddedToken, Kind, Model, Token, Tokens};
+use super::tokens::{AddedToken, Kind, Model, Token, Tokens};
 use crate::{Result, files::unsupported, tokenizer::expressions};
 
 #[derive(Deserialize)]

@@ -1,4 +1,5 @@
-//! Gemma 3: most layers slide, and each half of a layer has a norm after it as well as before.
+//! Gemma 3: most layers have a sliding window, and each half of a layer has a norm after it as well
+//! as before.
 
 use super::prelude::*;
 
@@ -7,8 +8,8 @@ pub(super) const PATTERN: &str = "attention.sliding_window_pattern";
 /// The 27B model scales its scores differently, and only its depth tells it from the others.
 const LAYERS_OF_27B: usize = 62;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
-    let mut full = AttentionSpec::normed(model, Pairs::Halves)?;
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
+    let mut full = AttentionSpec::normed(model, RopePairs::Halves)?;
     if model.layers == LAYERS_OF_27B {
         full.scale = Some((model.count(HEADS)? as f32 / model.width as f32).sqrt());
     }
@@ -20,7 +21,7 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
 }
 
 /// The pattern is a flag for each layer, or the period of the layers that do not slide.
-pub(super) fn slides(layer: Source) -> Result<bool> {
+pub(super) fn slides(layer: FamilyReader) -> Result<bool> {
     if layer.is_list(PATTERN) {
         Ok(layer.get(PATTERN)? == Some(true))
     } else {
@@ -28,14 +29,14 @@ pub(super) fn slides(layer: Source) -> Result<bool> {
     }
 }
 
-pub(super) fn with_window(model: Source, full: &AttentionSpec) -> Result<AttentionSpec> {
-    let rotation = full.rotation.as_ref().map(|rotation| rotation.for_window(model)).transpose()?;
-    Ok(AttentionSpec { window: model.switch(WINDOW)?, rotation, ..*full })
+pub(super) fn with_window(model: FamilyReader, full: &AttentionSpec) -> Result<AttentionSpec> {
+    let rope = full.rope.as_ref().map(|rope| rope.for_window(model)).transpose()?;
+    Ok(AttentionSpec { window: model.switch(WINDOW)?, rope, ..*full })
 }
 
 pub(super) fn read_decoder<'a>(
-    model: Source<'a>,
-    read_layer: impl FnMut(Source<'a>) -> Result<Layer>,
+    model: FamilyReader<'a>,
+    read_layer: impl FnMut(FamilyReader<'a>) -> Result<Layer>,
 ) -> Result<Decoder> {
     let mut decoder = Decoder::read(model, read_layer)?;
     decoder.inputs.scale = Some((model.width as f32).sqrt());
@@ -43,7 +44,7 @@ pub(super) fn read_decoder<'a>(
     Ok(decoder)
 }
 
-pub(super) fn read_layer(layer: Source, attention: &AttentionSpec) -> Result<Layer> {
+pub(super) fn read_layer(layer: FamilyReader, attention: &AttentionSpec) -> Result<Layer> {
     let feed_forward = FeedForward::read_gated(layer, Activation::Gelu)?;
     Ok(Layer {
         post_mixer_norm: Some(Norm::read(layer, "post_attention_norm")?),

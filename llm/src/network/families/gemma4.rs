@@ -4,25 +4,25 @@
 use super::gemma3;
 use super::prelude::*;
 use crate::network::per_layer_inputs::PerLayerInputs;
-use crate::network::rotation::rotated_size;
+use crate::network::rope::rotated_size;
 
 const SHARED_LAYERS: &str = "attention.shared_kv_layers";
 const OUTPUT_SCALE: &str = "layer_output_scale.weight";
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     if model.layer(0).has("ffn_gate_inp.weight") {
         return Err(model.unsupported("Gemma 4 with experts"));
     }
     if !model.is_list(gemma3::PATTERN) {
         return Err(model.missing(gemma3::PATTERN));
     }
-    let normed = AttentionSpec::normed(model, Pairs::Halves)?;
+    let normed = AttentionSpec::normed(model, RopePairs::Halves)?;
     let full = AttentionSpec { scale: Some(1.0), unit_values: true, ..normed };
     let mut sliding = gemma3::with_window(model, &full)?;
     sliding.window = Some(model.count(WINDOW)?);
     sliding.head_size = model.count("attention.key_length_swa")?;
-    if let Some(rotation) = &mut sliding.rotation {
-        rotation.size = rotated_size(model, "rope.dimension_count_swa", sliding.head_size)?;
+    if let Some(rope) = &mut sliding.rope {
+        rope.size = rotated_size(model, "rope.dimension_count_swa", sliding.head_size)?;
     }
 
     let shared = model.switch(SHARED_LAYERS)?.unwrap_or(0);
@@ -37,7 +37,7 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
             *last_of_kind = Some(layer.index());
         } else {
             let owner = last_of_kind.ok_or_else(|| model.impossible(SHARED_LAYERS, shared))?;
-            attention.cache_of = Some(owner);
+            attention.kv_cache_of = Some(owner);
         }
         let output_scale = layer.has(OUTPUT_SCALE).then(|| layer.floats(OUTPUT_SCALE, &[1]));
         Ok(Layer {

@@ -2,9 +2,9 @@
 
 use super::prelude::*;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let model = model.with_centred_norms();
-    let attention = AttentionSpec::unrotated(model)?;
+    let attention = AttentionSpec::without_rope(model)?;
     let positions = model.table("position_embd.weight", &[model.trained_context, model.width])?;
     let mut decoder = Decoder::read(model, |layer| {
         Layer::read(layer, attention.read(layer)?, FeedForward::read_ungated(layer)?)

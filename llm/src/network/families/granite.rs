@@ -2,10 +2,10 @@
 
 use super::prelude::*;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let mut attention = match model.get("rope.scaling.finetuned")? {
-        Some(false) => AttentionSpec::unrotated(model)?,
-        _ => AttentionSpec::new(model, Pairs::Adjacent)?,
+        Some(false) => AttentionSpec::without_rope(model)?,
+        _ => AttentionSpec::new(model, RopePairs::Adjacent)?,
     };
     attention.scale = model.factor("attention.scale")?;
     let read_layer = |layer| Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?);

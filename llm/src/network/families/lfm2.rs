@@ -4,9 +4,9 @@ use siskin_ggml::Node;
 
 use super::prelude::*;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let model = model.with_alias("output_norm", "token_embd_norm");
-    let mut attention = AttentionSpec::normed(model, Pairs::Halves)?;
+    let mut attention = AttentionSpec::normed(model, RopePairs::Halves)?;
     attention.window = model.switch(WINDOW)?;
     Decoder::read(model, |layer| match layer.get(KV_HEADS)? {
         Some(0usize) => Layer::read(layer, Convolution::read(layer)?, FeedForward::read(layer)?),
@@ -23,7 +23,7 @@ struct Convolution {
 }
 
 impl Convolution {
-    fn read(layer: Source) -> Result<Self> {
+    fn read(layer: FamilyReader) -> Result<Self> {
         let (width, taps) = (layer.width, layer.count("shortconv.l_cache")?);
         Ok(Self {
             width,
@@ -42,7 +42,7 @@ impl Mixer for Convolution {
         self.output.apply(sequence.needed(mixed))
     }
 
-    fn memory(&self) -> Memory {
-        Memory::Recurrent { values: self.width * (self.taps - 1) }
+    fn state(&self) -> LayerState {
+        LayerState::Recurrent { values: self.width * (self.taps - 1) }
     }
 }

@@ -2,17 +2,17 @@
 
 use super::prelude::*;
 use crate::network::attention::Temperature;
-use crate::network::rotation::{Stretch, original_context, yarn_gain};
+use crate::network::rope::{RopeScaling, original_context, yarn_gain};
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
-    let mut attention = AttentionSpec::new(model, Pairs::Adjacent)?;
-    if let Some(rotation) = &mut attention.rotation
-        && let Stretch::Yarn { factor, fast, slow, .. } = &mut rotation.stretch
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
+    let mut attention = AttentionSpec::new(model, RopePairs::Adjacent)?;
+    if let Some(rope) = &mut attention.rope
+        && let RopeScaling::Yarn { factor, fast, slow, .. } = &mut rope.scaling
     {
         *fast = model.factor("rope.scaling.yarn_beta_fast")?.unwrap_or(*fast);
         *slow = model.factor("rope.scaling.yarn_beta_slow")?.unwrap_or(*slow);
         if let Some(strength) = model.factor("rope.scaling.yarn_log_multiplier")? {
-            rotation.magnitude /= yarn_gain(*factor, strength);
+            rope.magnitude /= yarn_gain(*factor, strength);
         }
     }
     if let Some(strength) = model.factor("attention.temperature_scale")? {

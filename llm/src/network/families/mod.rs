@@ -15,7 +15,7 @@ mod smollm3;
 use siskin_ggml::Gguf;
 
 use crate::{Error, ErrorKind, Result};
-use prelude::{Decoder, Source};
+use prelude::{Decoder, FamilyReader};
 
 /// What the families are written with.
 mod prelude {
@@ -24,14 +24,14 @@ mod prelude {
     pub(super) use crate::network::decoder::Decoder;
     pub(super) use crate::network::feed_forward::{Activation, FeedForward};
     pub(super) use crate::network::layers::Layer;
-    pub(super) use crate::network::mixer::{Memory, Mixer, Sequence};
+    pub(super) use crate::network::mixer::{LayerState, Mixer, Sequence};
     pub(super) use crate::network::parts::{Linear, Norm, product, split};
-    pub(super) use crate::network::rotation::Pairs;
-    pub(super) use crate::network::source::Source;
+    pub(super) use crate::network::reader::FamilyReader;
+    pub(super) use crate::network::rope::RopePairs;
     pub(super) use crate::network::weights::Weight;
 }
 
-type Describe = fn(Source) -> Result<Decoder>;
+type Describe = fn(FamilyReader) -> Result<Decoder>;
 
 const FAMILIES: &[(&str, Describe)] = &[
     ("gemma3", gemma3::describe),
@@ -54,7 +54,7 @@ pub fn architectures() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().map(|&(name, _)| name)
 }
 
-/// The family of a file, or in words what the file is instead.
+/// The family of a file. If it is not a model, the error says what it is.
 pub(super) fn of(file: &Gguf) -> Result<(&'static str, Describe)> {
     let refuse = |kind, message: &str| Err(Error::new(kind, message).about(file.name()));
     let not_a_model = |what: &str| refuse(ErrorKind::InvalidInput, what);

@@ -2,8 +2,8 @@
 
 use super::prelude::*;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
-    let attention = AttentionSpec::new(model, Pairs::Halves)?;
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
+    let attention = AttentionSpec::new(model, RopePairs::Halves)?;
     Decoder::read(model, |layer| {
         Layer::read(layer, attention.read(layer)?, FeedForward::read_fused(layer)?)
     })

@@ -3,22 +3,22 @@
 
 use super::prelude::*;
 
-pub(super) fn describe_2(model: Source) -> Result<Decoder> {
-    describe(model, AttentionSpec::new(model, Pairs::Halves)?, FeedForward::read)
+pub(super) fn describe_2(model: FamilyReader) -> Result<Decoder> {
+    describe(model, AttentionSpec::new(model, RopePairs::Halves)?, FeedForward::read)
 }
 
-pub(super) fn describe_3(model: Source) -> Result<Decoder> {
-    describe(model, AttentionSpec::normed(model, Pairs::Halves)?, FeedForward::read)
+pub(super) fn describe_3(model: FamilyReader) -> Result<Decoder> {
+    describe(model, AttentionSpec::normed(model, RopePairs::Halves)?, FeedForward::read)
 }
 
-pub(super) fn describe_3_moe(model: Source) -> Result<Decoder> {
-    describe(model, AttentionSpec::normed(model, Pairs::Halves)?, FeedForward::read_experts)
+pub(super) fn describe_3_moe(model: FamilyReader) -> Result<Decoder> {
+    describe(model, AttentionSpec::normed(model, RopePairs::Halves)?, FeedForward::read_moe)
 }
 
 fn describe(
-    model: Source,
+    model: FamilyReader,
     attention: AttentionSpec,
-    feed_forward: fn(Source) -> Result<FeedForward>,
+    feed_forward: fn(FamilyReader) -> Result<FeedForward>,
 ) -> Result<Decoder> {
     Decoder::read(model, |layer| Layer::read(layer, attention.read(layer)?, feed_forward(layer)?))
 }

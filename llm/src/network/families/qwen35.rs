@@ -8,9 +8,10 @@ const DRAFT_LAYERS: &str = "nextn_predict_layers";
 const HEAD_SIZE: &str = "ssm.state_size";
 const VALUE_HEADS: &str = "ssm.time_step_rank";
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let model = without_draft_layers(model)?.with_alias("ffn_norm", "post_attention_norm");
-    let attention = AttentionSpec { gated: true, ..AttentionSpec::normed(model, Pairs::Halves)? };
+    let attention =
+        AttentionSpec { gated: true, ..AttentionSpec::normed(model, RopePairs::Halves)? };
     let interval = model.count_opt("full_attention_interval")?.unwrap_or(4);
     Decoder::read(model, |layer| match layer.ends_period(interval) {
         true => Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?),
@@ -18,8 +19,8 @@ pub(super) fn describe(model: Source) -> Result<Decoder> {
     })
 }
 
-/// The last blocks may guess at tokens further ahead, and are no part of the model proper.
-fn without_draft_layers(model: Source) -> Result<Source> {
+/// The last blocks may be heads for multi-token prediction (MTP), which are not run.
+fn without_draft_layers(model: FamilyReader) -> Result<FamilyReader> {
     let drafts = model.switch(DRAFT_LAYERS)?.unwrap_or(0);
     if drafts >= model.layers {
         return Err(model.impossible(DRAFT_LAYERS, drafts));
@@ -47,7 +48,7 @@ struct DeltaRule {
 }
 
 impl DeltaRule {
-    fn read(layer: Source) -> Result<Self> {
+    fn read(layer: FamilyReader) -> Result<Self> {
         let (key_heads, value_heads) = (layer.count("ssm.group_count")?, layer.count(VALUE_HEADS)?);
         if !value_heads.is_multiple_of(key_heads) {
             return Err(layer.impossible(VALUE_HEADS, value_heads));
@@ -100,9 +101,9 @@ impl Mixer for DeltaRule {
         self.output.apply(sequence.needed(recalled * gate.silu()))
     }
 
-    fn memory(&self) -> Memory {
+    fn state(&self) -> LayerState {
         let convolution = self.kernel.info().shape().iter().product();
         let states = product(self.value_heads * self.head_size, self.head_size);
-        Memory::Recurrent { values: states.saturating_add(convolution) }
+        LayerState::Recurrent { values: states.saturating_add(convolution) }
     }
 }

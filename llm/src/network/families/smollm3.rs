@@ -1,12 +1,12 @@
-//! SmolLM3: every fourth layer has no positions, though no key says so.
+//! SmolLM3: every fourth layer has no RoPE, though no key says so.
 
 use super::prelude::*;
 
-pub(super) fn describe(model: Source) -> Result<Decoder> {
-    let rotated = AttentionSpec::new(model, Pairs::Adjacent)?;
-    let unrotated = AttentionSpec::unrotated(model)?;
+pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
+    let with_rope = AttentionSpec::new(model, RopePairs::Adjacent)?;
+    let without_rope = AttentionSpec::without_rope(model)?;
     Decoder::read(model, |layer| {
-        let attention = if layer.ends_period(4) { &unrotated } else { &rotated };
+        let attention = if layer.ends_period(4) { &without_rope } else { &with_rope };
         Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?)
     })
 }

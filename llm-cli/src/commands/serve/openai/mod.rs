@@ -40,12 +40,12 @@ pub async fn complete(
     let bytes = body::read(body, limits, &app.body_budget).await?;
     let (arrived, watch) = (Instant::now(), incoming.watch());
 
-    // Waiting here, and not in the pool's own queue, lets a client that hangs up take its body away.
+    // Waiting here, and not in the blocking pool's queue, frees the body if the client hangs up.
     let large = (bytes.len() > LARGE_BODY).then(|| app.large_preparers.clone().acquire_owned());
-    let turns = (OptionFuture::from(large).await, app.preparers.clone().acquire_owned().await);
+    let permits = (OptionFuture::from(large).await, app.preparers.clone().acquire_owned().await);
     let cancel = watch.cancel.clone();
     let submit = move || -> Result<_> {
-        let (_turns, most_tokens) = (turns, app.args.limits.answer_tokens());
+        let (_permits, most_tokens) = (permits, app.args.limits.answer_tokens());
         let ApiRequest { request, form } =
             ApiRequest::parse(&app.engine, most_tokens, endpoint, &bytes, &cancel)?;
         drop(bytes);
@@ -61,7 +61,7 @@ pub async fn complete(
 
 async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
     let pieces: Vec<Piece> = answer.try_collect().await?;
-    // With logprobs it can be megabytes.
+    // With logprobs the JSON can be megabytes, so it is not written on the HTTP thread.
     let write = move || Json(reply.whole(&Piece::from_iter(pieces))).into_response();
     spawn_blocking(write).await.map_err(ApiError::internal)
 }

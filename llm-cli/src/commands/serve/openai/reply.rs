@@ -9,7 +9,7 @@ use siskin_llm::{Finish, Piece, Usage};
 
 use super::Endpoint;
 use super::logprobs::{self, Logprobs};
-use super::request::Form;
+use super::request::ResponseOptions;
 use crate::commands::serve::{App, unix_time};
 use crate::timings;
 
@@ -49,7 +49,7 @@ enum Content {
 pub struct Reply {
     app: Arc<App>,
     endpoint: Endpoint,
-    form: Form,
+    form: ResponseOptions,
     id: String,
     created: u64,
     has_begun: bool,
@@ -58,7 +58,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn new(app: Arc<App>, endpoint: Endpoint, form: Form) -> Self {
+    pub fn new(app: Arc<App>, endpoint: Endpoint, form: ResponseOptions) -> Self {
         let prefix = if endpoint == Endpoint::Chat { "chatcmpl" } else { "cmpl" };
         let id = format!("{prefix}-{}", random_id(24));
         Self { app, endpoint, form, id, created: unix_time(), has_begun: false, offset: 0 }

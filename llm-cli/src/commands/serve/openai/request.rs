@@ -25,12 +25,12 @@ pub enum Endpoint {
 
 pub struct ApiRequest {
     pub request: Request,
-    pub form: Form,
+    pub form: ResponseOptions,
 }
 
 /// How the client wants its answer written.
 #[derive(Clone, Copy)]
-pub struct Form {
+pub struct ResponseOptions {
     pub is_streamed: bool,
     pub streams_usage: bool,
     pub streams_timings: bool,
@@ -60,7 +60,7 @@ impl ApiRequest {
 
         let alternatives = alternatives(&fields, endpoint)?;
         let stream_options = fields.get::<StreamOptions>("stream_options")?;
-        let form = Form {
+        let form = ResponseOptions {
             is_streamed: fields.flag("stream")?,
             streams_usage: stream_options.is_some_and(|asked| asked.include_usage == Some(true)),
             streams_timings: fields.flag("timings_per_token")?,

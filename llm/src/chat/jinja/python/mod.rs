@@ -27,7 +27,8 @@ pub(super) const SLICE: &str = "_slice";
 pub(super) const CONCATENATE: &str = "_concatenate";
 pub(super) const FLOOR_DIVIDE: &str = "_floor_divide";
 
-/// Installs all but what has to be paid for: see [`growth`](super::growth).
+/// Installs all but the operations that must be counted before they run: see
+/// [`growth`](super::growth).
 pub(super) fn install(environment: &mut Environment<'static>) {
     environment.add_filter(SLICE, operators::slice);
     environment.add_filter(CONCATENATE, operators::concatenate);

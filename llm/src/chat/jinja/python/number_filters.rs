@@ -1,16 +1,19 @@
 //! Jinja2's filters on numbers.
 
 use minijinja::Value;
-use minijinja::value::Rest;
+use minijinja::value::{Rest, ValueKind};
 
 use super::arguments::bind;
-use super::operators::is_whole;
 use super::{Result, error};
 
 pub fn install(environment: &mut minijinja::Environment<'static>) {
     environment.add_filter("float", float);
     environment.add_filter("int", int);
     environment.add_filter("round", round);
+}
+
+pub(super) fn is_whole(value: &Value) -> bool {
+    value.is_integer() || value.kind() == ValueKind::Bool
 }
 
 /// Python's `float(value)`.

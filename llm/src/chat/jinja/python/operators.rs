@@ -3,7 +3,7 @@
 use minijinja::value::ValueKind;
 use minijinja::{FormatStyle, Value, format_filter};
 
-use super::number_filters::to_float;
+use super::number_filters::{is_whole, to_float};
 use super::{Result, error, text, whole};
 
 pub fn concatenate(left: &Value, right: &Value) -> Result<String> {
@@ -12,10 +12,6 @@ pub fn concatenate(left: &Value, right: &Value) -> Result<String> {
 
 pub fn is_number(value: &Value) -> bool {
     matches!(value.kind(), ValueKind::Number | ValueKind::Bool)
-}
-
-pub fn is_whole(value: &Value) -> bool {
-    value.is_integer() || value.kind() == ValueKind::Bool
 }
 
 pub fn multiply(left: &Value, right: &Value) -> Result<Value> {

@@ -1,4 +1,4 @@
-//! What a repository offers, and which of it a name asks for.
+//! The models among a repository's files, and which of them a name asks for.
 
 use crate::{
     Error, Result,
@@ -22,13 +22,13 @@ const PREFERRED: &[&str] = &[
     "F16", "BF16", "F32",
 ];
 
-pub(super) enum Source<'a> {
+pub(super) enum WeightFiles<'a> {
     /// The path of one file, or of all its shards.
     Gguf(Vec<&'a str>),
     Safetensors(FileType),
 }
 
-pub(super) struct Offer<'a> {
+pub(super) struct RepoFiles<'a> {
     paths: Vec<&'a str>,
     models: Vec<Entry<'a>>,
     /// Draft heads and the like, which are taken only by the name of their file.
@@ -42,7 +42,7 @@ struct Entry<'a> {
     first_path: &'a str,
 }
 
-impl<'a> Offer<'a> {
+impl<'a> RepoFiles<'a> {
     pub fn new(paths: impl Iterator<Item = &'a str>) -> Self {
         let paths = Vec::from_iter(paths);
         let mut found = names::models(paths.iter().copied());
@@ -70,7 +70,7 @@ impl<'a> Offer<'a> {
     }
 
     /// The tag under which the model is cached, and where it comes from.
-    pub fn choose(&self, asked: Option<&str>) -> Result<(String, Source<'a>)> {
+    pub fn choose(&self, asked: Option<&str>) -> Result<(String, WeightFiles<'a>)> {
         let asked = asked.map(usual_spelling);
         let published = match (&asked, &self.models[..]) {
             (Some(asked), _) => self.named(asked)?,
@@ -78,7 +78,7 @@ impl<'a> Offer<'a> {
             (None, _) => PREFERRED.iter().find_map(|tag| self.named(tag).ok().flatten()),
         };
         if let Some(model) = published {
-            return Ok((model.tag.clone(), Source::Gguf(self.shards(model)?)));
+            return Ok((model.tag.clone(), WeightFiles::Gguf(self.shards(model)?)));
         }
 
         let has = |path| self.paths.contains(&path);
@@ -86,7 +86,7 @@ impl<'a> Offer<'a> {
             has(convert::CONFIG) && (has(convert::WEIGHTS) || has(convert::WEIGHTS_INDEX));
         match asked.as_deref().map_or(Ok(FileType::Q8_0), str::parse) {
             Ok(file_type) if convertible => {
-                Ok((file_type.to_string(), Source::Safetensors(file_type)))
+                Ok((file_type.to_string(), WeightFiles::Safetensors(file_type)))
             }
             Err(unknown) if convertible && self.models.is_empty() => Err(unknown),
             _ if self.models.is_empty() && !self.extras.is_empty() => {
@@ -104,7 +104,7 @@ impl<'a> Offer<'a> {
         }
     }
 
-    /// The one file that `asked` means, in the first of the senses in which it means any.
+    /// The one file that `asked` means. Ways of matching are tried in order, until one finds any.
     fn named(&self, asked: &str) -> Result<Option<&Entry<'a>>> {
         let (stem, dynamic) = (names::stem(asked), format!("{DYNAMIC}{asked}"));
         let of_type = |wanted: &str| {
@@ -159,9 +159,9 @@ mod tests {
     /// The files are separated by spaces, and have no endings.
     fn choose(files: &str, asked: &str) -> Result<String> {
         let paths = Vec::from_iter(files.split(' ').map(|stem| format!("{stem}.gguf")));
-        let offer = Offer::new(paths.iter().map(String::as_str));
-        let (_, source) = offer.choose(Some(asked).filter(|asked| !asked.is_empty()))?;
-        let Source::Gguf(shards) = source else { panic!("there are no safetensors") };
+        let files = RepoFiles::new(paths.iter().map(String::as_str));
+        let (_, source) = files.choose(Some(asked).filter(|asked| !asked.is_empty()))?;
+        let WeightFiles::Gguf(shards) = source else { panic!("there are no safetensors") };
         Ok(names::stem(shards[0]).into())
     }
 

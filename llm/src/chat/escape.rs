@@ -14,14 +14,14 @@ use crate::{Error, Result, Tokenizer};
 /// These are marked even where no token follows, since a template may join one from two halves.
 const OPENERS: [char; 2] = ['<', '['];
 
-pub(super) struct Shield<'a> {
+pub(super) struct ControlEscaper<'a> {
     tokenizer: &'a Tokenizer,
     mark: char,
     /// Tags that the template may be looking for, such as `</think>`. A mark would hide them.
     sought: HashSet<&'a str>,
 }
 
-impl<'a> Shield<'a> {
+impl<'a> ControlEscaper<'a> {
     /// `exact` is what `template` renders with no marks.
     pub fn new(tokenizer: &'a Tokenizer, template: &'a str, exact: &str) -> Result<Self> {
         let private_use = '\u{F0000}'..=char::MAX;

@@ -1,25 +1,26 @@
-//! Gives sessions random tokens.
+//! The work that is timed: prefill and decode of random tokens.
 
 use anyhow::{Context, Result};
 use siskin_llm::{Batch, GenerateOptions, Model, Prompt, Sampling, Session};
 
 use super::Test;
 
-pub(super) struct Feeder<'a> {
+pub(super) struct Workload<'a> {
     model: &'a Model,
     sessions: Vec<Session>,
     random: fastrand::Rng,
 }
 
-impl<'a> Feeder<'a> {
+impl<'a> Workload<'a> {
     pub(super) fn new(model: &'a Model, test: Test) -> Result<Self> {
-        let mut feeder = Self { model, sessions: Vec::new(), random: fastrand::Rng::with_seed(0) };
+        let mut workload =
+            Self { model, sessions: Vec::new(), random: fastrand::Rng::with_seed(0) };
         for index in 0..test.n_parallel {
-            feeder.sessions.push(model.session());
-            feeder.feed(index, test.n_depth, 0)?;
-            feeder.sessions[index].checkpoint()?;
+            workload.sessions.push(model.session());
+            workload.eval(index, test.n_depth, 0)?;
+            workload.sessions[index].checkpoint()?;
         }
-        Ok(feeder)
+        Ok(workload)
     }
 
     pub(super) fn rewind(&mut self, len: usize) {
@@ -30,12 +31,12 @@ impl<'a> Feeder<'a> {
         if test.n_parallel > 1 {
             return self.generate_together(test.n_gen);
         }
-        self.feed(0, test.n_prompt, 1)?;
-        (0..test.n_gen).try_for_each(|_| self.feed(0, 1, 1))
+        self.eval(0, test.n_prompt, 1)?;
+        (0..test.n_gen).try_for_each(|_| self.eval(0, 1, 1))
     }
 
     /// Evaluates `count` tokens in one session, and logits for the last `keep` of them.
-    fn feed(&mut self, session: usize, count: usize, keep: usize) -> Result<()> {
+    fn eval(&mut self, session: usize, count: usize, keep: usize) -> Result<()> {
         let mut tokens = Vec::new();
         tokens.try_reserve(count).with_context(|| format!("cannot hold {count} tokens"))?;
         tokens.resize_with(count, || self.token());

@@ -1,33 +1,33 @@
-//! Guesses from a small model.
+//! Drafting with a small model.
 
 use std::collections::VecDeque;
 
-use super::Chance;
+use super::acceptance::AcceptanceRate;
 use crate::sampling::Sampler;
 use crate::{Model, Result, Session};
 
-/// The chance that an answer starts with, and that it drifts back to while no guesses are made.
-const HOPE: f32 = 0.85;
+/// The acceptance rate that is assumed at first. It drifts back to this while nothing is drafted.
+const INITIAL_ACCEPTANCE: f32 = 0.85;
 
-pub(super) struct Helper {
+pub(super) struct DraftModel {
     model: Model,
     /// The time of one of its passes, as a share of the target's.
     pass_cost: f32,
     row_cost: f32,
-    chance: Chance,
+    chance: AcceptanceRate,
     /// The latest guesses, until they are known to be right or wrong.
     unchecked: VecDeque<u32>,
 }
 
-impl Helper {
+impl DraftModel {
     pub fn new(target: &Model, small: &Model, row_cost: f32) -> Self {
         let pass = small.info().weight_bytes() as f32 / target.info().weight_bytes().max(1) as f32;
-        let (chance, unchecked) = (Chance(HOPE), VecDeque::new());
+        let (chance, unchecked) = (AcceptanceRate(INITIAL_ACCEPTANCE), VecDeque::new());
         Self { model: small.clone(), pass_cost: pass, row_cost, chance, unchecked }
     }
 
     pub fn could_pay(&self) -> bool {
-        self.row_cost + self.pass_cost < HOPE
+        self.row_cost + self.pass_cost < INITIAL_ACCEPTANCE
     }
 
     /// Up to `most` tokens. Each costs a pass of the small model on top of its row's `cost`.
@@ -37,14 +37,14 @@ impl Helper {
         let worthwhile = (1..=most.min(room)).take_while(|&n| self.chance.0.powi(n as i32) > cost);
         let count = worthwhile.count();
         if count == 0 {
-            self.chance.0 += (HOPE - self.chance.0) / 128.0;
+            self.chance.0 += (INITIAL_ACCEPTANCE - self.chance.0) / 128.0;
             return Ok(Vec::new());
         }
 
         // Either model may have rows of padding that the other lacks.
         let known = session.model().vocabulary_size().min(self.model.vocabulary_size());
         let tokens = Vec::from_iter(session.tokens().iter().map(|&id| id.min(known as u32 - 1)));
-        let small = session.companion(&self.model);
+        let small = session.draft_session(&self.model);
         small.restart_with(tokens);
         let mut sampler = Sampler::greedy();
         let mut guesses = Vec::new();

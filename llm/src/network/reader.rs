@@ -14,7 +14,7 @@ const MAX_LAYERS: usize = 4096;
 /// A view of a model file, or of one layer of it. Keys are named without the architecture, and
 /// tensors without `blk.N.`.
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(super) struct FamilyReader<'a> {
     weights: &'a Weights<'a>,
     architecture: &'a str,
     layer: Option<usize>,
@@ -28,7 +28,7 @@ pub(super) struct Source<'a> {
     pub context_size: usize,
 }
 
-impl<'a> Source<'a> {
+impl<'a> FamilyReader<'a> {
     pub fn new(
         weights: &'a Weights<'a>,
         architecture: &'a str,
@@ -97,7 +97,7 @@ impl<'a> Source<'a> {
 }
 
 /// Keys.
-impl<'a> Source<'a> {
+impl<'a> FamilyReader<'a> {
     pub fn key(self, key: &str) -> String {
         format!("{}.{key}", self.architecture)
     }
@@ -174,7 +174,7 @@ impl<'a> Source<'a> {
 }
 
 /// Tensors, named with their `.weight` or `.bias`. Shapes are (outputs, inputs).
-impl Source<'_> {
+impl FamilyReader<'_> {
     fn name(self, name: &str) -> String {
         let name = match self.alias {
             Some((usual, actual)) if name.starts_with(usual) => name.replacen(usual, actual, 1),

@@ -1,37 +1,38 @@
-//! Rotary position embeddings, and the ways of stretching them over a longer context.
+//! RoPE (rotary position embeddings), and its scaling to a longer context: linear, YaRN and
+//! LongRoPE.
 
 use siskin_ggml::Rope;
 
-use super::source::Source;
+use super::reader::FamilyReader;
 use crate::Result;
 
 const DEFAULT_BASE: f32 = 10_000.0;
 
-/// Which values of a head rotate together.
+/// Which values of a head rotate together: llama.cpp's normal and NeoX modes.
 #[derive(Clone, Copy)]
-pub(super) enum Pairs {
+pub(super) enum RopePairs {
     Adjacent,
     Halves,
 }
 
 #[derive(Clone)]
-pub(super) struct Rotation {
-    pub pairs: Pairs,
+pub(super) struct RopeSpec {
+    pub pairs: RopePairs,
     /// How many of a head's values rotate.
     pub size: usize,
     pub base: f32,
     /// What divides each pair's frequency.
     pub factors: Option<Vec<f32>>,
-    pub stretch: Stretch,
+    pub scaling: RopeScaling,
     pub magnitude: f32,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Stretch {
+pub(super) enum RopeScaling {
     None,
     Linear(f32),
     /// Pairs that turn more than `fast` times in the original context are left alone, and those
-    /// that turn fewer than `slow` times are stretched in full.
+    /// that turn fewer than `slow` times are scaled in full.
     Yarn {
         factor: f32,
         original_context: usize,
@@ -40,8 +41,8 @@ pub(super) enum Stretch {
     },
 }
 
-impl Rotation {
-    pub fn read(model: Source, pairs: Pairs, head_size: usize) -> Result<Self> {
+impl RopeSpec {
+    pub fn read(model: FamilyReader, pairs: RopePairs, head_size: usize) -> Result<Self> {
         let size = rotated_size(model, "rope.dimension_count", head_size)?;
         let is_long = model.context_size > original_context(model)?;
         let by_length = if is_long { "rope_factors_long" } else { "rope_factors_short" };
@@ -54,38 +55,38 @@ impl Rotation {
             size,
             base: model.factor("rope.freq_base")?.unwrap_or(DEFAULT_BASE),
             factors,
-            stretch: Stretch::read(model)?,
+            scaling: RopeScaling::read(model)?,
             magnitude: model.factor("rope.scaling.attn_factor")?.unwrap_or(1.0),
         })
     }
 
-    /// The rotation of sliding layers, which never see far and so are not stretched.
-    pub fn for_window(&self, model: Source) -> Result<Self> {
+    /// The RoPE of sliding-window layers, which never see far and so are not scaled.
+    pub fn for_window(&self, model: FamilyReader) -> Result<Self> {
         let base = model.factor("rope.freq_base_swa")?.unwrap_or(DEFAULT_BASE);
-        Ok(Self { base, factors: None, stretch: Stretch::None, ..*self })
+        Ok(Self { base, factors: None, scaling: RopeScaling::None, ..*self })
     }
 
-    pub fn rope(&self) -> Rope {
+    pub fn build(&self) -> Rope {
         let mut rope = match self.pairs {
-            Pairs::Adjacent => Rope::adjacent(self.size),
-            Pairs::Halves => Rope::halves(self.size),
+            RopePairs::Adjacent => Rope::adjacent(self.size),
+            RopePairs::Halves => Rope::halves(self.size),
         };
         rope = rope.base(self.base).magnitude(self.magnitude);
         if let Some(factors) = &self.factors {
             rope = rope.factors(factors);
         }
-        match self.stretch {
-            Stretch::None => rope,
-            Stretch::Linear(factor) => rope.linear(factor),
-            Stretch::Yarn { factor, original_context, fast, slow } => rope
+        match self.scaling {
+            RopeScaling::None => rope,
+            RopeScaling::Linear(factor) => rope.linear(factor),
+            RopeScaling::Yarn { factor, original_context, fast, slow } => rope
                 .yarn(factor, original_context, fast, slow)
                 .magnitude(self.magnitude * yarn_gain(factor, 1.0)),
         }
     }
 }
 
-impl Stretch {
-    fn read(model: Source) -> Result<Self> {
+impl RopeScaling {
+    fn read(model: FamilyReader) -> Result<Self> {
         let factor = model.factor("rope.scaling.factor")?.or(model.factor("rope.scale_linear")?);
         match (model.get::<&str>("rope.scaling.type")?, factor) {
             (None | Some("linear" | "longrope"), Some(factor)) => Ok(Self::Linear(factor)),
@@ -99,17 +100,18 @@ impl Stretch {
     }
 }
 
-/// How much YaRN sharpens queries and keys, to make up for a longer context.
+/// YaRN's attention factor (mscale), which multiplies queries and keys to make up for a longer
+/// context.
 pub(super) fn yarn_gain(factor: f32, strength: f32) -> f32 {
     1.0 + 0.1 * strength * factor.ln()
 }
 
-/// The context that the model was trained on before it was stretched.
-pub(super) fn original_context(model: Source) -> Result<usize> {
+/// The context that the model was trained on before RoPE scaling extended it.
+pub(super) fn original_context(model: FamilyReader) -> Result<usize> {
     Ok(model.switch("rope.scaling.original_context_length")?.unwrap_or(model.trained_context))
 }
 
-pub(super) fn rotated_size(model: Source, key: &str, head_size: usize) -> Result<usize> {
+pub(super) fn rotated_size(model: FamilyReader, key: &str, head_size: usize) -> Result<usize> {
     match model.count_opt(key)?.unwrap_or(head_size) {
         size if size <= head_size && size.is_multiple_of(2) => Ok(size),
         size => Err(model.impossible(key, size)),

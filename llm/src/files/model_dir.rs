@@ -11,16 +11,16 @@ use fs4::{FileExt, TryLockError};
 use siskin_ggml::Gguf;
 
 use super::{
-    AtPath, FileOptions, Stage, cache::entries, companions, names, unfinished::UNFINISHED,
+    AtPath, FileOptions, Stage, companions, listing::entries, names, unfinished::UNFINISHED,
 };
 use crate::{Error, ErrorKind, Result};
 
-pub(crate) struct Shelf {
+pub(crate) struct ModelDir {
     pub(super) path: PathBuf,
     lock: PathBuf,
 }
 
-impl Shelf {
+impl ModelDir {
     pub(super) fn new(path: PathBuf, lock: PathBuf) -> Self {
         Self { path, lock }
     }
