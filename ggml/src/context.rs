@@ -86,6 +86,13 @@ impl Context {
         self.0.kernels.name
     }
 
+    /// The time that a second token adds to a decode pass, as a fraction of that pass. It is an
+    /// estimate for `siskin-llm`'s speculative decoding, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn extra_token_cost(&self) -> f32 {
+        self.0.kernels.extra_token_cost
+    }
+
     pub(crate) fn tier(&self) -> Tier {
         self.0.kernels.tier
     }

@@ -9,6 +9,7 @@ use crate::{Error, ErrorKind, Result};
 pub(crate) struct Kernels {
     pub name: &'static str,
     pub tier: Tier,
+    pub extra_token_cost: f32,
 }
 
 /// Each architecture's tiers, slowest first.
@@ -32,9 +33,9 @@ pub fn explain_choice() -> String {
 
 /// The tier with this name, or else the fastest.
 pub(crate) fn choose(name: Option<&str>) -> Result<Kernels> {
-    let Candidate { name, load, .. } = select(Features::detect(), name)?;
+    let Candidate { name, extra_token_cost, load, .. } = select(Features::detect(), name)?;
     let refused = || Error::new(ErrorKind::Internal, format!("the {name} kernels did not load"));
-    Ok(Kernels { name, tier: load().ok_or_else(refused)? })
+    Ok(Kernels { name, tier: load().ok_or_else(refused)?, extra_token_cost })
 }
 
 fn candidates() -> impl Iterator<Item = Candidate> {

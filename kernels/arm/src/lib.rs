@@ -16,30 +16,35 @@ use siskin_kernels::{Candidate, Features};
 const NEON: Candidate = Candidate {
     name: "neon",
     needs: Features::NEON,
+    extra_token_cost: 0.7,
     load: cfg_select! { target_arch = "aarch64" => neon::load, _ => || None },
 };
 
 const DOTPROD: Candidate = Candidate {
     name: "dotprod",
     needs: NEON.needs.with(Features::DOTPROD),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => dotprod::load, _ => || None },
 };
 
 const I8MM: Candidate = Candidate {
     name: "i8mm",
     needs: DOTPROD.needs.with(Features::I8MM),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => i8mm::load, _ => || None },
 };
 
 const SME: Candidate = Candidate {
     name: "sme",
     needs: I8MM.needs.with(Features::SME),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => sme::load_sme, _ => || None },
 };
 
 const SME2: Candidate = Candidate {
     name: "sme2",
     needs: SME.needs.with(Features::SME2),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => sme::load_sme2, _ => || None },
 };
 

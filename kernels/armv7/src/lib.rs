@@ -20,12 +20,17 @@ mod vectors;
 
 use siskin_kernels::{Candidate, Features, Tier};
 
-const NEON: Candidate =
-    Candidate { name: "armv7-neon", needs: Features::ARMV7_NEON, load: || load(NEON.needs) };
+const NEON: Candidate = Candidate {
+    name: "armv7-neon",
+    needs: Features::ARMV7_NEON,
+    extra_token_cost: 0.7,
+    load: || load(NEON.needs),
+};
 
 const VFPV4: Candidate = Candidate {
     name: "armv7-vfpv4",
     needs: NEON.needs.with(Features::VFPV4),
+    extra_token_cost: 0.7,
     load: || load(VFPV4.needs),
 };
 

@@ -12,6 +12,7 @@ use crate::{Candidate, Features, Tier, intrinsics};
 pub const PORTABLE: Candidate = Candidate {
     name: "portable",
     needs: Features::NONE,
+    extra_token_cost: 0.95,
     load: || {
         const TABLES: &Generic<Portable> = &Generic(Portable);
         Some(Tier { products: TABLES, vectors: TABLES, attention: TABLES })

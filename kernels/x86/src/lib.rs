@@ -16,12 +16,14 @@ use siskin_kernels::{Candidate, Features};
 const AVX2: Candidate = Candidate {
     name: "avx2",
     needs: Features::AVX2.with(Features::FMA).with(Features::F16C),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "x86_64" => avx2::load, _ => || None },
 };
 
 const AVX_VNNI: Candidate = Candidate {
     name: "avx-vnni",
     needs: AVX2.needs.with(Features::AVX_VNNI),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "x86_64" => avx_vnni::load, _ => || None },
 };
 
@@ -34,6 +36,7 @@ const AVX512: Candidate = Candidate {
         .with(Features::AVX512_BW)
         .with(Features::AVX512_VL)
         .with(Features::AVX512_VNNI),
+    extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "x86_64" => avx512::load, _ => || None },
 };
 

@@ -71,14 +71,9 @@ impl Draft {
 
 /// What one more row adds to a pass of one row, as a share of it, with something to spare.
 fn row_cost(model: &Model) -> f32 {
-    match model.kernels() {
-        // Without a dot product of bytes, even one token is bound by arithmetic and not by memory.
-        "portable" => 0.95,
-        "neon" | "armv7-neon" | "armv7-vfpv4" => 0.7,
-        // Each row has experts of its own to read.
-        _ if model.info().has_experts() => 0.6,
-        _ => 0.3,
-    }
+    let cost = model.context().extra_token_cost();
+    // In a MoE model, each row has experts of its own to read.
+    if model.info().has_experts() { cost.max(0.6) } else { cost }
 }
 
 /// The guesses of one answer.

@@ -48,6 +48,10 @@ pub struct Candidate {
     pub name: &'static str,
     /// Exactly the features that its code uses.
     pub needs: Features,
+    /// The time that a second token adds to a decode pass, as a fraction of that pass, rounded up.
+    /// It is low where the pass waits on memory. Without a dot product of bytes it is high, as even
+    /// one token is then limited by arithmetic.
+    pub extra_token_cost: f32,
     /// Its kernels, if the running CPU has those features.
     pub load: fn() -> Option<Tier>,
 }
