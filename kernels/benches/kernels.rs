@@ -10,8 +10,8 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fastrand::Rng;
 use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers};
 use siskin_kernels::{
-    Attended, Binary, Format, Head, InOut, Inputs, Operand, PAGE_TOKENS, PANEL_ROWS, Precision,
-    Queries, Rows, SCRATCH_BYTES, Unary,
+    AttentionOutput, Binary, Format, Head, InOut, Inputs, Operand, PAGE_TOKENS, PANEL_ROWS,
+    Precision, Queries, Rows, SCRATCH_BYTES, Unary,
 };
 
 fn measure(
@@ -94,7 +94,7 @@ fn attention(criterion: &mut Criterion) {
                 (name, &format!("attention/{count}")),
                 2 * count * values.len(),
                 || {
-                    let out = Attended { values: &mut means, log_weights: &mut log_weights };
+                    let out = AttentionOutput { values: &mut means, log_weights: &mut log_weights };
                     tier.attention.attend(head, queries, &|page| &pages[page], out, &mut scratch);
                 },
             );

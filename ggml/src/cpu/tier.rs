@@ -1,6 +1,6 @@
 //! Chooses a tier of kernels. The choice is a pure function of a set of features.
 
-use siskin_kernels::{Candidate, Features, PORTABLE, Tier};
+use siskin_kernels::{Features, PORTABLE, Tier, TierEntry};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -13,7 +13,7 @@ pub(crate) struct Kernels {
 }
 
 /// Each architecture's tiers, slowest first.
-const FAMILIES: [&[Candidate]; 3] =
+const FAMILIES: [&[TierEntry]; 3] =
     [siskin_kernels_x86::TIERS, siskin_kernels_arm::TIERS, siskin_kernels_armv7::TIERS];
 
 /// The names of this CPU's features, among those that some tier uses.
@@ -33,16 +33,16 @@ pub fn explain_choice() -> String {
 
 /// The tier with this name, or else the fastest.
 pub(crate) fn choose(name: Option<&str>) -> Result<Kernels> {
-    let Candidate { name, extra_token_cost, load, .. } = select(Features::detect(), name)?;
+    let TierEntry { name, extra_token_cost, load, .. } = select(Features::detect(), name)?;
     let refused = || Error::new(ErrorKind::Internal, format!("the {name} kernels did not load"));
     Ok(Kernels { name, tier: load().ok_or_else(refused)?, extra_token_cost })
 }
 
-fn candidates() -> impl Iterator<Item = Candidate> {
+fn candidates() -> impl Iterator<Item = TierEntry> {
     [PORTABLE].into_iter().chain(FAMILIES.into_iter().flatten().copied())
 }
 
-fn runnable(features: Features) -> impl Iterator<Item = Candidate> {
+fn runnable(features: Features) -> impl Iterator<Item = TierEntry> {
     candidates().filter(move |tier| features.contains(tier.needs))
 }
 
@@ -50,11 +50,11 @@ fn names(features: Features) -> Vec<&'static str> {
     runnable(features).map(|tier| tier.name).collect()
 }
 
-fn fastest(features: Features) -> Candidate {
+fn fastest(features: Features) -> TierEntry {
     runnable(features).last().unwrap_or(PORTABLE)
 }
 
-fn select(features: Features, name: Option<&str>) -> Result<Candidate> {
+fn select(features: Features, name: Option<&str>) -> Result<TierEntry> {
     let Some(name) = name else { return Ok(fastest(features)) };
     let (kind, cause) = match candidates().find(|tier| tier.name == name) {
         Some(tier) if features.contains(tier.needs) => return Ok(tier),
@@ -66,7 +66,7 @@ fn select(features: Features, name: Option<&str>) -> Result<Candidate> {
 
 fn explain(features: Features) -> String {
     let chosen = fastest(features).name;
-    let missing = |tier: &Candidate| listed(&tier.needs.without(features).names());
+    let missing = |tier: &TierEntry| listed(&tier.needs.without(features).names());
     let faster = FAMILIES.iter().find_map(|family| {
         Some(&family[family.iter().position(|tier| tier.name == chosen)? + 1..])
     });
@@ -141,7 +141,7 @@ mod tests {
             assert_eq!(names(features), expected, "{:?}", features.names());
             assert_eq!(Some(&select(features, None).unwrap().name), expected.last());
 
-            for Candidate { name, .. } in candidates() {
+            for TierEntry { name, .. } in candidates() {
                 let pinned = select(features, Some(name)).map(|tier| tier.name);
                 let wanted = expected.contains(&name).then_some(name).ok_or(ErrorKind::Unsupported);
                 assert_eq!(pinned.map_err(|error| error.kind()), wanted);

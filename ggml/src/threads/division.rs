@@ -45,8 +45,10 @@ impl Division {
         count: usize,
     ) -> [Part; 2] {
         let form = products.input_form(format, rows);
-        let (kept, others) = match products.sharing(format, rows) {
-            Some(sharing) if self.on_cores > 0 => (self.kept(count, sharing.share), sharing.others),
+        let (kept, others) = match products.sme_split(format, rows) {
+            Some(split) if self.on_cores > 0 => {
+                (self.kept(count, split.unit_speedup), split.core_form)
+            }
             _ => (0, form),
         };
         [Part { form, range: 0..kept }, Part { form: others, range: kept..count }]

@@ -11,37 +11,37 @@ mod neon;
 #[cfg(target_arch = "aarch64")]
 pub mod sme;
 
-use siskin_kernels::{Candidate, Features};
+use siskin_kernels::{Features, TierEntry};
 
-const NEON: Candidate = Candidate {
+const NEON: TierEntry = TierEntry {
     name: "neon",
     needs: Features::NEON,
     extra_token_cost: 0.7,
     load: cfg_select! { target_arch = "aarch64" => neon::load, _ => || None },
 };
 
-const DOTPROD: Candidate = Candidate {
+const DOTPROD: TierEntry = TierEntry {
     name: "dotprod",
     needs: NEON.needs.with(Features::DOTPROD),
     extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => dotprod::load, _ => || None },
 };
 
-const I8MM: Candidate = Candidate {
+const I8MM: TierEntry = TierEntry {
     name: "i8mm",
     needs: DOTPROD.needs.with(Features::I8MM),
     extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => i8mm::load, _ => || None },
 };
 
-const SME: Candidate = Candidate {
+const SME: TierEntry = TierEntry {
     name: "sme",
     needs: I8MM.needs.with(Features::SME),
     extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "aarch64" => sme::load_sme, _ => || None },
 };
 
-const SME2: Candidate = Candidate {
+const SME2: TierEntry = TierEntry {
     name: "sme2",
     needs: SME.needs.with(Features::SME2),
     extra_token_cost: 0.3,
@@ -49,4 +49,4 @@ const SME2: Candidate = Candidate {
 };
 
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[NEON, DOTPROD, I8MM, SME, SME2];
+pub const TIERS: &[TierEntry] = &[NEON, DOTPROD, I8MM, SME, SME2];

@@ -1,6 +1,6 @@
 //! The steps that the generic attention driver needs beside float tiles.
 
-use siskin_kernels::generic::attention::{AttentionSteps, Running};
+use siskin_kernels::generic::attention::{AttentionSteps, OnlineSoftmax};
 use siskin_kernels::{Binary, InOut, Operand, PAGE_TOKENS, PANEL_ROWS, Vectors};
 
 use crate::Armv7;
@@ -18,14 +18,19 @@ impl AttentionSteps for Armv7 {
         halves
     }
 
-    fn weigh(self, scores: &mut [[f32; PAGE_TOKENS]], running: &mut [Running], sums: &mut [f32]) {
+    fn weigh(
+        self,
+        scores: &mut [[f32; PAGE_TOKENS]],
+        running: &mut [OnlineSoftmax],
+        sums: &mut [f32],
+    ) {
         let sums = sums.chunks_exact_mut(sums.len() / scores.len());
         for ((scores, running), sums) in scores.iter_mut().zip(running).zip(sums) {
             let top = self.max(scores);
             if top > running.top {
                 let shrink = (running.top - top).exp2();
                 self.scale(InOut::in_place(sums), shrink);
-                *running = Running { top, total: running.total * shrink };
+                *running = OnlineSoftmax { top, total: running.total * shrink };
             }
             self.map(kernel!("exp2_below"), InOut::in_place(scores), [running.top, 0.0]);
             running.total += self.sum(scores);

@@ -1,7 +1,7 @@
 //! The tiles of float products and of attention.
 //!
 //! Registers hold the sums of two tokens. A larger tile takes its weights a piece at a time,
-//! widened once, and every pair of its tokens meets that piece in the first-level cache.
+//! widened once, and every pair of its tokens reads that piece from the first-level cache.
 
 use std::mem::MaybeUninit;
 

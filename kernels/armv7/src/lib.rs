@@ -18,16 +18,16 @@ mod sweep;
 #[cfg(target_arch = "arm")]
 mod vectors;
 
-use siskin_kernels::{Candidate, Features, Tier};
+use siskin_kernels::{Features, Tier, TierEntry};
 
-const NEON: Candidate = Candidate {
+const NEON: TierEntry = TierEntry {
     name: "armv7-neon",
     needs: Features::ARMV7_NEON,
     extra_token_cost: 0.7,
     load: || load(NEON.needs),
 };
 
-const VFPV4: Candidate = Candidate {
+const VFPV4: TierEntry = TierEntry {
     name: "armv7-vfpv4",
     needs: NEON.needs.with(Features::VFPV4),
     extra_token_cost: 0.7,
@@ -35,7 +35,7 @@ const VFPV4: Candidate = Candidate {
 };
 
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[NEON, VFPV4];
+pub const TIERS: &[TierEntry] = &[NEON, VFPV4];
 
 /// The token for a tier, which only [`load`] makes. The tiers differ only in how they convert f16.
 #[cfg(target_arch = "arm")]

@@ -1,8 +1,8 @@
-//! Matrix products, and the outer loops of the quantised ones.
+//! Matrix products (GEMM and GEMV), and the outer loops of the quantised ones.
 //!
 //! Sixteen registers hold the sums of only one token, so a tile is one token. For a few tokens
 //! each decodes the weights afresh. For more, a strip of a panel is expanded once, into the
-//! first-level cache, and meets every token there. Both ways add the same numbers in the same order.
+//! first-level cache, and used for every token. Both ways add the same numbers in the same order.
 
 use siskin_kernels::format::RUN_LEN;
 use siskin_kernels::generic::products::floats::FloatTiles;

@@ -1,4 +1,4 @@
-//! Takes the kernels of `lanes.s`, which work on eights, across slices of any length.
+//! Applies the kernels of `lanes.s`, which take eight values at a time, to slices of any length.
 //!
 //! The ragged end goes through the same kernel in a padded eight, so that a value's result does
 //! not depend on where it lies. Each `kernel` here must be a `map` or a `fold`, as the method says.

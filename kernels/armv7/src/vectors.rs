@@ -1,4 +1,4 @@
-//! Elementwise operations, reductions, norms, rotation and the delta rule.
+//! Elementwise operations, reductions, norms, RoPE and the delta rule.
 
 use siskin_kernels::{Binary, DeltaStep, InOut, Operand, Pairing, Rotation, Unary, Vectors};
 
@@ -54,8 +54,8 @@ impl Vectors for Armv7 {
         };
         self.map(kernel, values.reborrow(), parameters);
         match op {
-            Unary::Sin => mend_large_angles(values.output(), f32::sin),
-            Unary::Cos => mend_large_angles(values.output(), f32::cos),
+            Unary::Sin => fix_large_angles(values.output(), f32::sin),
+            Unary::Cos => fix_large_angles(values.output(), f32::cos),
             _ => {}
         }
     }
@@ -177,7 +177,7 @@ impl Armv7 {
 }
 
 /// The kernels leave the rare angles beyond 10,000 as they are. No sine is that large.
-fn mend_large_angles(results: &mut [f32], exact: fn(f32) -> f32) {
+fn fix_large_angles(results: &mut [f32], exact: fn(f32) -> f32) {
     for angle in results.iter_mut().filter(|result| result.abs() > 1.0) {
         *angle = exact(*angle);
     }

@@ -6,10 +6,10 @@ use crate::format::half_to_f32;
 use crate::generic::Generic;
 use crate::packed::Packing;
 use crate::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use crate::{Candidate, Features, Tier, intrinsics};
+use crate::{Features, Tier, TierEntry, intrinsics};
 
 /// The tier that runs everywhere.
-pub const PORTABLE: Candidate = Candidate {
+pub const PORTABLE: TierEntry = TierEntry {
     name: "portable",
     needs: Features::NONE,
     extra_token_cost: 0.95,

@@ -12,7 +12,7 @@ use siskin_kernels::{Format, PANEL_ROWS, PORTABLE, Panels, Tier};
 pub fn tiers() -> Vec<(&'static str, Tier)> {
     let others =
         [siskin_kernels_x86::TIERS, siskin_kernels_arm::TIERS, siskin_kernels_armv7::TIERS];
-    let load = |candidate: &siskin_kernels::Candidate| {
+    let load = |candidate: &siskin_kernels::TierEntry| {
         let tier = (candidate.load)();
         if tier.is_none() {
             println!("skipped: this CPU lacks {}", candidate.name);

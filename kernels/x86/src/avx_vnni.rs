@@ -30,7 +30,7 @@ impl Dot for AvxVnni {
 
     #[inline(always)]
     fn simd(self) -> Avx2 {
-        // SAFETY: this token proves all that that one does.
+        // SAFETY: this tier's features include all of AVX2's.
         unsafe { Avx2::assume() }
     }
 

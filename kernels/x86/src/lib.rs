@@ -11,16 +11,16 @@ mod avx_vnni;
 #[cfg(target_arch = "x86_64")]
 mod vnni;
 
-use siskin_kernels::{Candidate, Features};
+use siskin_kernels::{Features, TierEntry};
 
-const AVX2: Candidate = Candidate {
+const AVX2: TierEntry = TierEntry {
     name: "avx2",
     needs: Features::AVX2.with(Features::FMA).with(Features::F16C),
     extra_token_cost: 0.3,
     load: cfg_select! { target_arch = "x86_64" => avx2::load, _ => || None },
 };
 
-const AVX_VNNI: Candidate = Candidate {
+const AVX_VNNI: TierEntry = TierEntry {
     name: "avx-vnni",
     needs: AVX2.needs.with(Features::AVX_VNNI),
     extra_token_cost: 0.3,
@@ -28,7 +28,7 @@ const AVX_VNNI: Candidate = Candidate {
 };
 
 /// It does not build on `avx-vnni`, which came later: Ice Lake and Zen 4 lack that.
-const AVX512: Candidate = Candidate {
+const AVX512: TierEntry = TierEntry {
     name: "avx512",
     needs: AVX2
         .needs
@@ -41,4 +41,4 @@ const AVX512: Candidate = Candidate {
 };
 
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[AVX2, AVX_VNNI, AVX512];
+pub const TIERS: &[TierEntry] = &[AVX2, AVX_VNNI, AVX512];

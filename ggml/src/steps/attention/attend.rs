@@ -9,7 +9,7 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use siskin_kernels::{Attended, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries};
+use siskin_kernels::{AttentionOutput, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries};
 
 use super::{Locate, Questions, Segment};
 use crate::Result;
@@ -172,7 +172,7 @@ impl Attender<'_> {
             self.head,
             queries,
             &pages,
-            Attended { values, log_weights },
+            AttentionOutput { values, log_weights },
             scratch,
         );
 

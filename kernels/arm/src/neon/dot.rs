@@ -153,7 +153,7 @@ impl Neon {
         fn add_pairs(pairs: Pairs, words: Words) -> Pairs {
             [vpadalq_s16(pairs[0], words[0]), vpadalq_s16(pairs[1], words[1])]
         }
-        // In the open, LLVM mixes these two with the next addition, and makes each dearer.
+        // Without `opaque`, LLVM merges these two with the next addition, into slower code.
         fn join_pairs(pairs: Pairs) -> int32x4_t {
             Self.bits(Self.opaque(Self.with_bits(vpaddq_s32(pairs[0], pairs[1]))))
         }
@@ -163,7 +163,8 @@ impl Neon {
     }
 }
 
-/// The products of codes and inputs, plus `sums` if there are any. As assembly, it keeps its place.
+/// The products of codes and inputs, plus `sums` if there are any. It is assembly so that LLVM does
+/// not reorder it.
 #[inline(always)]
 fn multiply(sums: Option<Words>, codes: int32x4_t, inputs: int32x4_t) -> Words {
     macro_rules! both_halves {

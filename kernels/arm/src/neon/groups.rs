@@ -7,7 +7,7 @@ use siskin_kernels::packed::LINE_BYTES;
 
 use super::dot::{Pairs, Words};
 
-/// Calls a macro of the assembly that leaves 16-bit sums, with any more registers that it spoils.
+/// Calls a macro of the assembly that leaves 16-bit sums, listing any extra registers it clobbers.
 macro_rules! small_sums {
     ($name:literal, $lines:ident, $inputs:ident, $mask:literal, $($spoilt:tt),*) => {{
         let (a, b, c, d, e, f, g, h);

@@ -148,7 +148,7 @@ impl Simd for Neon {
             match (low.bits, low.from) {
                 (4, 4) => codes = vsriq_n_u8::<4>(codes, vreinterpretq_u8_s32(low.bytes)),
                 (2, 6) => codes = vsriq_n_u8::<6>(codes, vreinterpretq_u8_s32(low.bytes)),
-                // LLVM takes the intrinsic for this apart.
+                // LLVM splits the intrinsic for this into several instructions.
                 _ => asm!(
                     "bit {0:v}.16b, {1:v}.16b, {2:v}.16b",
                     inout(vreg) codes, in(vreg) Self.move_field(low, 0), in(vreg) Self.mask(low.bits, 0),
@@ -159,7 +159,7 @@ impl Simd for Neon {
         }
         fn stack_tops(bytes: [int32x4_t; 3]) -> int32x4_t {
             let [mut tops, middle, low] = bytes;
-            // LLVM takes the intrinsic for this apart.
+            // LLVM splits the intrinsic for this into several instructions.
             asm!("sri {0:v}.16b, {1:v}.16b, #2", inout(vreg) tops, in(vreg) middle, options(pure, nomem, nostack, preserves_flags));
             asm!("sri {0:v}.16b, {1:v}.16b, #4", inout(vreg) tops, in(vreg) low, options(pure, nomem, nostack, preserves_flags));
             Self.field(Field { bytes: tops, bits: 6, from: 2 }, 0)

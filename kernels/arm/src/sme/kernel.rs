@@ -10,7 +10,7 @@ use std::arch::naked_asm;
 /// yet share inputs. The skeleton has the same number.
 pub const SIDE: usize = 32;
 
-/// Some columns of up to [`SIDE`] rows of weights, and the tokens that they meet. No count is 0.
+/// Some columns of up to [`SIDE`] rows of weights, and the tokens to multiply. No count is 0.
 #[repr(C)]
 pub struct Strip {
     /// `[column][SIDE]`, from the strip's first column.

@@ -1,8 +1,9 @@
-//! The `sme` and `sme2` tiers: products of many tokens, as sums of outer products of f32.
+//! The `sme` and `sme2` tiers: GEMM for prefill, as sums of outer products of f32.
 //!
-//! A strip of two panels is widened to f32 in the scratch memory, and then meets every token in one
-//! visit to streaming mode. So one kernel serves every format, and inputs are not rounded. A few
-//! tokens would not repay the widening, and go to the `i8mm` tier, as everything but products does.
+//! A strip of two panels is widened to f32 in the scratch memory, and then multiplied by every
+//! token in one entry to streaming mode. So one kernel serves every format, and inputs are not
+//! rounded. For a few tokens the widening would cost more than it saves, so those go to the `i8mm`
+//! tier, as does every other operation.
 
 pub mod kernel;
 mod widen;
@@ -11,8 +12,8 @@ use siskin_kernels::generic::products::count_panels;
 use siskin_kernels::generic::products::floats::transpose;
 use siskin_kernels::generic::products::widen::widen;
 use siskin_kernels::{
-    Candidate, Encoding, Features, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows,
-    SCRATCH_BYTES, Sharing, Tier,
+    Encoding, Features, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows,
+    SCRATCH_BYTES, SmeSplit, Tier, TierEntry,
 };
 
 use self::kernel::{Kernel, SIDE, Strip};
@@ -39,7 +40,7 @@ pub(crate) fn load_sme2() -> Option<Tier> {
     load(&crate::SME2, &OuterProducts(kernel::multiply_sme2))
 }
 
-fn load(candidate: &Candidate, products: &'static OuterProducts) -> Option<Tier> {
+fn load(candidate: &TierEntry, products: &'static OuterProducts) -> Option<Tier> {
     let tier = Tier { products, ..i8mm::load()? };
     Features::detect().contains(candidate.needs).then_some(tier)
 }
@@ -56,12 +57,15 @@ impl Products for OuterProducts {
         if tokens < FEWEST_TOKENS { self.on_core().input_form(format, tokens) } else { FORM }
     }
 
-    /// Owners of an M4 Pro report a unit to be worth 3.4 cores on a long prompt. With fewer tokens,
-    /// more of its thread's time goes on widening. Floats gain more, having no 8-bit rival.
-    fn sharing(&self, format: Format, tokens: usize) -> Option<Sharing> {
-        let share = (tokens / SIDE).min(3) * if format.is_float() { 3 } else { 1 };
-        (tokens >= FEWEST_TOKENS)
-            .then(|| Sharing { others: self.on_core().input_form(format, tokens), share })
+    /// Owners of an M4 Pro report that one SME unit is as fast as 3.4 cores on a long prompt. With
+    /// fewer tokens, more of its thread's time goes on widening. Float weights gain more, because
+    /// the cores cannot use their 8-bit instructions for them.
+    fn sme_split(&self, format: Format, tokens: usize) -> Option<SmeSplit> {
+        let unit_speedup = (tokens / SIDE).min(3) * if format.is_float() { 3 } else { 1 };
+        (tokens >= FEWEST_TOKENS).then(|| SmeSplit {
+            core_form: self.on_core().input_form(format, tokens),
+            unit_speedup,
+        })
     }
 
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {

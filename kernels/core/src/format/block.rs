@@ -1,4 +1,4 @@
-//! One block of any quantised format, with its bits sorted out.
+//! One block of any quantised format, unpacked into scales and one byte for each code.
 
 use half::bf16;
 

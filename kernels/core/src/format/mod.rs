@@ -14,12 +14,12 @@ pub use block::{Block, RUN_LEN, Run, Table};
 
 use crate::packed::{Layout, Packing, layouts};
 
-/// Something to do with a quantised format, compiled once for each.
+/// An operation on a quantised format, compiled once for each format.
 pub trait Visitor {
-    /// What it gives.
+    /// Its result.
     type Output;
 
-    /// Does it, for the format that `read` reads and that is packed as `P`.
+    /// Runs it for the format that `read` reads and that is packed as `P`.
     fn visit<P: Packing>(self, read: impl Fn(&[u8], &mut Block)) -> Self::Output;
 }
 

@@ -1,4 +1,4 @@
-//! Attention with a running softmax, a page at a time.
+//! Flash attention: an online softmax over the KV cache, a page at a time.
 //!
 //! A page is two float matrices in panel form, so both halves of attention are tiles of a product:
 //!
@@ -7,8 +7,8 @@
 //! | keys | 16 tokens | the head's values |
 //! | values | 16 of the head's values | the page's tokens |
 //!
-//! While a page is in the cache, every query meets it. Scores are kept in base 2, for a cheaper
-//! exponential.
+//! Every query is multiplied by a page while that page is in the CPU's cache. Scores are kept in
+//! base 2, for a cheaper exponential.
 
 use std::f32::consts::{LN_2, LOG2_E};
 use std::ops::Range;
@@ -16,21 +16,22 @@ use std::ops::Range;
 use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 
 use super::Generic;
-use super::products::Lookahead;
+use super::products::Prefetcher;
 use super::products::floats::{FloatTile, FloatTiles};
 use super::vectors::sweep::{largest, map};
 use crate::simd::{Simd, Vector};
 use crate::{
-    Attended, Attention, Encoding, Format, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES, PAGE_TOKENS,
-    PANEL_ROWS, Precision, Queries, Rows, inline,
+    Attention, AttentionOutput, Encoding, Format, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES,
+    PAGE_TOKENS, PANEL_ROWS, Precision, Queries, Rows, inline,
 };
 
-/// A page of a larger head, as f32, would crowd the queries out of the scratch memory.
+/// The largest head whose pages are converted to f32. A larger one would leave too little scratch
+/// memory for the queries.
 const LARGEST_WIDENED_HEAD: usize = 128;
 
-/// The softmax of one query so far.
+/// The state of one query's softmax, over the keys so far.
 #[derive(Clone, Copy)]
-pub struct Running {
+pub struct OnlineSoftmax {
     /// The largest score.
     pub top: f32,
     /// `Σ 2^(score - top)`.
@@ -55,7 +56,12 @@ pub trait AttentionSteps: FloatTiles {
 
     /// Turns each query's scores, where -∞ is a hidden key, into `2^(score - top)`. A new top also
     /// shrinks the query's total and its equal share of `sums` to match.
-    fn weigh(self, scores: &mut [[f32; PAGE_TOKENS]], running: &mut [Running], sums: &mut [f32]);
+    fn weigh(
+        self,
+        scores: &mut [[f32; PAGE_TOKENS]],
+        running: &mut [OnlineSoftmax],
+        sums: &mut [f32],
+    );
 }
 
 impl<S: Simd> AttentionSteps for Generic<S> {
@@ -90,7 +96,12 @@ impl<S: Simd> AttentionSteps for Generic<S> {
         halves
     }
 
-    fn weigh(self, scores: &mut [[f32; PAGE_TOKENS]], running: &mut [Running], sums: &mut [f32]) {
+    fn weigh(
+        self,
+        scores: &mut [[f32; PAGE_TOKENS]],
+        running: &mut [OnlineSoftmax],
+        sums: &mut [f32],
+    ) {
         let (simd, width) = (self.0, sums.len() / scores.len());
         simd.enter(inline!(|| {
             // Finding every top first lets the queries' long chains of work overlap.
@@ -100,7 +111,7 @@ impl<S: Simd> AttentionSteps for Generic<S> {
                     let shrink = Vector::splat(simd, running.top - top).exp2_negative();
                     let sums = InOut::in_place(&mut sums[query * width..][..width]);
                     map(simd, sums, [], inline!(|x, _| x * shrink));
-                    *running = Running { top, total: running.total * shrink.to_array()[0] };
+                    *running = OnlineSoftmax { top, total: running.total * shrink.to_array()[0] };
                 }
             }
             for (scores, running) in scores.iter_mut().zip(running) {
@@ -133,7 +144,7 @@ impl<K: AttentionSteps + Sync> Attention for K {
         head: Head,
         queries: Queries<'_>,
         pages: &dyn Fn(usize) -> &'p [u8],
-        out: Attended<'_>,
+        out: AttentionOutput<'_>,
         scratch: &mut [u8],
     ) {
         let count = queries.rows.len();
@@ -160,12 +171,13 @@ impl<K: AttentionSteps + Sync> Attention for K {
                 self.scale(InOut::new(query, &mut scaled[..head.size]), queries.scale * LOG2_E);
             }
             sums.fill(0.0);
-            let mut running = [Running { top: f32::MIN, total: 0.0 }; MAX_QUERIES];
+            let mut running = [OnlineSoftmax { top: f32::MIN, total: 0.0 }; MAX_QUERIES];
             let scaled = Rows::new(scaled, rows.len(), head.size, stride);
             let visible = &queries.visible[rows.clone()];
 
             let all = hull(visible);
-            // Even tiles keep more of the registers busy than a full one and a small one.
+            // Tiles of equal size use the registers better than a full tile followed by a small
+            // one.
             let tile_len = rows.len().div_ceil(rows.len().div_ceil(K::TOKENS));
             let end = all.end.div_ceil(PAGE_TOKENS);
             for index in all.start / PAGE_TOKENS..end {
@@ -173,7 +185,7 @@ impl<K: AttentionSteps + Sync> Attention for K {
                 let mut page =
                     Page { kernel: *self, head, bytes, next, start: index * PAGE_TOKENS };
                 let tiles = if widens { rows.len().div_ceil(tile_len) } else { 0 };
-                let mut lookahead = Lookahead::new(next.as_ptr(), next.len(), tiles);
+                let mut prefetcher = Prefetcher::new(next.as_ptr(), next.len(), tiles);
                 if widens {
                     self.widen(bytemuck::cast_slice(bytes), widened);
                     page.head.precision = Precision::Single;
@@ -184,12 +196,12 @@ impl<K: AttentionSteps + Sync> Attention for K {
                     let (first, count) = (tile * tile_len, visible.len());
                     let sums = &mut sums[first * width..][..count * width];
                     let running = &mut running[first..][..count];
-                    page.meet(scaled.window(first, count), visible, scores, running, sums);
-                    lookahead.advance(|at| self.prefetch(at));
+                    page.accumulate(scaled.window(first, count), visible, scores, running, sums);
+                    prefetcher.advance(|at| self.prefetch(at));
                 }
             }
 
-            for ((row, sums), Running { top, total }) in
+            for ((row, sums), OnlineSoftmax { top, total }) in
                 rows.zip(sums.chunks_exact(width)).zip(running)
             {
                 let mean =
@@ -244,12 +256,12 @@ struct Page<'a, K> {
 impl<K: AttentionSteps> Page<'_, K> {
     /// Adds this page's keys and values to the softmax of a tile of queries.
     #[inline(always)]
-    fn meet(
+    fn accumulate(
         &self,
         queries: Rows<'_>,
         visible: &[Range<usize>],
         scores: &mut [f32],
-        running: &mut [Running],
+        running: &mut [OnlineSoftmax],
         sums: &mut [f32],
     ) {
         let slots = self.slots(&hull(visible));

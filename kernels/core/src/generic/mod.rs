@@ -4,6 +4,7 @@ pub mod attention;
 pub mod products;
 mod vectors;
 
-/// Makes a token into the tables of a [`Tier`](crate::Tier).
+/// Implements the kernels of a [`Tier`](crate::Tier) for an instruction set, given its
+/// [token](crate::simd).
 #[derive(Clone, Copy)]
 pub struct Generic<Token>(pub Token);

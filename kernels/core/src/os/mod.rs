@@ -1,4 +1,4 @@
-//! The calls with which macOS and Windows describe the CPU. What they answer is judged elsewhere.
+//! The system calls with which macOS and Windows describe the CPU. Callers interpret the answers.
 
 #[cfg(target_vendor = "apple")]
 pub mod apple;

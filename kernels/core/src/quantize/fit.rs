@@ -1,4 +1,4 @@
-//! Finds the scale and offset with which a group of values loses least.
+//! Finds the scale and offset that quantise a group of values with the least error.
 //!
 //! Rounding to the nearest level and solving for the best scale each undo the other's assumption,
 //! and the error is jagged in the scale. So try several scales around the one that just spans the

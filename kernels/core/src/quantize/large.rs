@@ -6,8 +6,8 @@
 use std::array;
 
 use super::{
-    deal,
     fit::{Group, Integers, Levels, Line, best, peak, reciprocal},
+    pack_bits,
     small::store,
 };
 
@@ -101,37 +101,37 @@ impl WithMins<8> {
 
 pub fn q2_k(values: &[f32; 256], block: &mut [u8; 84]) {
     let fitted = WithMins::<16>::fit::<16>(values, 2, 4, &mut block[80..]);
-    deal([fitted.scales, fitted.mins].as_flattened(), 0, 4, 16, &mut block[..16]);
-    deal(&fitted.codes, 0, 2, 32, &mut block[16..80]);
+    pack_bits([fitted.scales, fitted.mins].as_flattened(), 0, 4, 16, &mut block[..16]);
+    pack_bits(&fitted.codes, 0, 2, 32, &mut block[16..80]);
 }
 
 pub fn q3_k(values: &[f32; 256], block: &mut [u8; 110]) {
     let multiples = Integers::signed(6);
     let (scales, codes) = signed(values, Integers::signed(3), multiples, &mut block[108..]);
     let scales = scales.map(|scale| multiples.code(scale));
-    deal(&codes, 2, 1, 32, &mut block[..32]);
-    deal(&codes, 0, 2, 32, &mut block[32..96]);
-    deal(&scales, 0, 4, 8, &mut block[96..104]);
-    deal(&scales, 4, 2, 4, &mut block[104..108]);
+    pack_bits(&codes, 2, 1, 32, &mut block[..32]);
+    pack_bits(&codes, 0, 2, 32, &mut block[32..96]);
+    pack_bits(&scales, 0, 4, 8, &mut block[96..104]);
+    pack_bits(&scales, 4, 2, 4, &mut block[104..108]);
 }
 
 pub fn q4_k(values: &[f32; 256], block: &mut [u8; 144]) {
     let fitted = WithMins::<8>::fit::<32>(values, 4, 6, block);
     fitted.store_scales(&mut block[4..16]);
-    deal(&fitted.codes, 0, 4, 32, &mut block[16..]);
+    pack_bits(&fitted.codes, 0, 4, 32, &mut block[16..]);
 }
 
 pub fn q5_k(values: &[f32; 256], block: &mut [u8; 176]) {
     let fitted = WithMins::<8>::fit::<32>(values, 5, 6, block);
     fitted.store_scales(&mut block[4..16]);
-    deal(&fitted.codes, 4, 1, 32, &mut block[16..48]);
-    deal(&fitted.codes, 0, 4, 32, &mut block[48..]);
+    pack_bits(&fitted.codes, 4, 1, 32, &mut block[16..48]);
+    pack_bits(&fitted.codes, 0, 4, 32, &mut block[48..]);
 }
 
 pub fn q6_k(values: &[f32; 256], block: &mut [u8; 210]) {
     let (scales, codes) =
         signed(values, Integers::signed(6), Integers::signed(8), &mut block[208..]);
-    deal(&codes, 0, 4, 64, &mut block[..128]);
-    deal(&codes, 4, 2, 32, &mut block[128..192]);
+    pack_bits(&codes, 0, 4, 64, &mut block[..128]);
+    pack_bits(&codes, 4, 2, 32, &mut block[128..192]);
     block[192..208].copy_from_slice(&scales.map(|scale| scale as i8 as u8));
 }

@@ -1,4 +1,4 @@
-//! Choosing the blocks that stand for a row of floats.
+//! Quantisation: encoding a row of floats as blocks.
 //!
 //! `fit` finds the scale and offset that suit a group of values; `small` and `large` turn those
 //! into blocks of 32 and of 256.
@@ -61,9 +61,10 @@ fn each<const VALUES: usize, const BYTES: usize>(
     }
 }
 
-/// Deals `bits` bits of each code, from bit `from` up, into `out` as a dealer would: one code to
-/// each of `width` bytes, round after round until they are full, then on to the next `width`.
-fn deal(codes: &[u8], from: usize, bits: usize, width: usize, out: &mut [u8]) {
+/// Packs `bits` bits of each code, from bit `from` up, into `out`. Each `width` codes go to the
+/// same bit position of `width` bytes, lowest bits first. When those bytes are full, the next
+/// `width` bytes follow.
+fn pack_bits(codes: &[u8], from: usize, bits: usize, width: usize, out: &mut [u8]) {
     for (codes, out) in codes.chunks(width * 8 / bits).zip(out.chunks_mut(width)) {
         for (round, codes) in codes.chunks(width).enumerate() {
             for (code, byte) in codes.iter().zip(&mut *out) {

@@ -1,9 +1,8 @@
 //! Blocks of 32 values, with an f16 scale and perhaps an f16 offset.
 
 use super::{
-    deal,
     fit::{Group, Integers, Levels, Line, peak},
-    to_f16,
+    pack_bits, to_f16,
 };
 
 /// Stores `value` as an f16, and returns what a reader will find there.
@@ -33,16 +32,16 @@ fn offset_codes(values: &[f32; 32], bits: u32, block: &mut [u8]) -> [u8; 32] {
 }
 
 fn deal_five_bits(codes: &[u8; 32], out: &mut [u8]) {
-    deal(codes, 4, 1, 1, &mut out[..4]);
-    deal(codes, 0, 4, 16, &mut out[4..]);
+    pack_bits(codes, 4, 1, 1, &mut out[..4]);
+    pack_bits(codes, 0, 4, 16, &mut out[4..]);
 }
 
 pub fn q4_0(values: &[f32; 32], block: &mut [u8; 18]) {
-    deal(&signed_codes(values, 4, block), 0, 4, 16, &mut block[2..]);
+    pack_bits(&signed_codes(values, 4, block), 0, 4, 16, &mut block[2..]);
 }
 
 pub fn q4_1(values: &[f32; 32], block: &mut [u8; 20]) {
-    deal(&offset_codes(values, 4, block), 0, 4, 16, &mut block[4..]);
+    pack_bits(&offset_codes(values, 4, block), 0, 4, 16, &mut block[4..]);
 }
 
 pub fn q5_0(values: &[f32; 32], block: &mut [u8; 22]) {
@@ -63,14 +62,14 @@ pub fn q8_0(values: &[f32; 32], block: &mut [u8; 34]) {
 
 /// The levels of IQ4_NL, which lie closer together near zero.
 #[derive(Clone, Copy)]
-struct Uneven;
+struct Iq4Levels;
 
-impl Uneven {
+impl Iq4Levels {
     const LEVELS: [i8; 16] =
         [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
 }
 
-impl Levels for Uneven {
+impl Levels for Iq4Levels {
     fn extreme(self) -> f32 {
         Self::LEVELS[0].into()
     }
@@ -84,6 +83,6 @@ impl Levels for Uneven {
 }
 
 pub fn iq4_nl(values: &[f32; 32], block: &mut [u8; 18]) {
-    let code = |level| Uneven::LEVELS.partition_point(|&lower| f32::from(lower) < level) as u8;
-    deal(&scaled(values, Uneven, block).map(code), 0, 4, 16, &mut block[2..]);
+    let code = |level| Iq4Levels::LEVELS.partition_point(|&lower| f32::from(lower) < level) as u8;
+    pack_bits(&scaled(values, Iq4Levels, block).map(code), 0, 4, 16, &mut block[2..]);
 }

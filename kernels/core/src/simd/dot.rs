@@ -6,14 +6,14 @@ use crate::packed::{LINE_BYTES, Packing};
 
 /// Work that is compiled for each shape of tile.
 pub trait TileJob {
-    /// Does it with accumulators for `VECTORS` vectors of rows by `TOKENS` tokens.
+    /// Runs the job with accumulators for `VECTORS` vectors of rows by `TOKENS` tokens.
     ///
     /// A tile divides a panel, or spans several and then finishes with tiles of `NARROW` vectors,
     /// which must divide one.
     fn run<const VECTORS: usize, const NARROW: usize, const TOKENS: usize>(self);
 }
 
-/// A group of 16 or 32 weights of some rows, and the inputs that they meet.
+/// A group of 16 or 32 weights of some rows, and the inputs to multiply them by.
 pub struct Group<'a, C, const T: usize> {
     /// `codes(step, vector)`: four decoded codes in each lane.
     pub codes: C,
@@ -125,7 +125,8 @@ pub trait Dot: Copy + Sync + 'static {
         simd.mul_add(simd.convert(whole), scale, sum)
     }
 
-    /// The form in which a full tile likes two consecutive steps of decoded codes to be kept.
+    /// Rearranges two consecutive steps of decoded codes into the form that a full tile reads
+    /// fastest.
     #[inline(always)]
     fn arrange(self, steps: [Ints<Self>; 2]) -> [Ints<Self>; 2] {
         steps

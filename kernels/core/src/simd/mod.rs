@@ -47,7 +47,7 @@ pub trait Simd: Copy + Sync + 'static {
     fn enter<T>(self, work: impl FnOnce() -> T) -> T;
     /// Runs `job` with the tile that fills the registers best for this many tokens.
     fn float_tile(self, tokens: usize, job: impl TileJob);
-    /// Asks for the cache line at any address, valid or not.
+    /// Prefetches the cache line at any address, valid or not.
     fn prefetch(self, at: *const u8);
 
     unsafe fn load(self, at: *const f32) -> Self::Floats;
@@ -109,8 +109,8 @@ pub trait Simd: Copy + Sync + 'static {
     /// The sum of each half.
     fn sum_halves(self, bytes: &[i8; 32]) -> [i32; 2];
 
-    /// Gives `x` back, worked out here and now. LLVM would otherwise move the work of a tile about,
-    /// and spill what that leaves waiting.
+    /// Returns `x`, and forces it to be computed at this point. LLVM would otherwise reorder the
+    /// work of a tile, and spill the values that are left waiting.
     #[inline(always)]
     fn pin(self, x: Self::Floats) -> Self::Floats {
         x
@@ -125,7 +125,7 @@ pub trait Simd: Copy + Sync + 'static {
         inputs: impl Fn(usize) -> &'a [f32; C],
     ) {
         for column in 0..C {
-            // The shorter side stays in registers while the longer goes by.
+            // The shorter side of the tile stays in registers while the longer side is loaded.
             let (outer, inner) = if T < V { (V, T) } else { (T, V) };
             for slow in 0..outer {
                 for fast in 0..inner {

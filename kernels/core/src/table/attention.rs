@@ -1,10 +1,10 @@
-//! Attention over pages of keys and values.
+//! Attention over a paged KV cache.
 
 use std::ops::Range;
 
 use crate::PANEL_ROWS;
 
-/// The number of tokens in a page.
+/// The number of tokens in a page of the KV cache.
 pub const PAGE_TOKENS: usize = 64;
 
 /// The most query rows in one call of [`Attention::attend`].
@@ -47,7 +47,7 @@ impl Head {
     }
 }
 
-/// Query rows that read the same key/value head: a group of heads, for one token or several.
+/// Query rows that read the same KV head: one GQA group of heads, for one token or several.
 #[derive(Clone, Copy)]
 pub struct Queries<'a> {
     /// The rows, at most [`MAX_QUERIES`].
@@ -59,7 +59,7 @@ pub struct Queries<'a> {
 }
 
 /// Where attention leaves its results.
-pub struct Attended<'a> {
+pub struct AttentionOutput<'a> {
     /// For each query, the weighted mean of the values that it sees: zeros if it sees none.
     pub values: &'a mut [f32],
     /// For each query, `ln Σ exp(score)`: -∞ if it sees nothing. Pieces of a long context are
@@ -79,7 +79,7 @@ pub trait Attention: Sync {
         head: Head,
         queries: Queries<'_>,
         pages: &dyn Fn(usize) -> &'p [u8],
-        out: Attended<'_>,
+        out: AttentionOutput<'_>,
         scratch: &mut [u8],
     );
 }

@@ -1,4 +1,5 @@
-//! The kernel table: everything that a tier offers.
+//! The kernel table: everything that a tier offers. A *tier* is the set of kernels for one level of
+//! CPU features, such as `avx2` or `i8mm`.
 //!
 //! Kernels are safe functions on slices, and panic if the sizes do not agree. They never allocate,
 //! spawn or detect. How a caller cuts work into calls never changes a result.
@@ -29,21 +30,21 @@ pub struct Tier {
     pub attention: &'static dyn Attention,
 }
 
-/// How to divide a product that runs on a matrix unit, of which a chip has fewer than cores.
+/// How to split a GEMM between SME units and ordinary cores. A chip has fewer units than cores.
 ///
-/// One thread for each unit multiplies there, and the rest stay on their cores. The two round
-/// differently, so a run repeats only if a fixed rule says which weights go to which.
+/// One thread runs on each unit, and the rest use NEON. The two round differently, so results
+/// repeat only if a fixed rule says which weight rows go to which.
 #[derive(Clone, Copy)]
-pub struct Sharing {
-    /// The form for threads that have no unit: inputs in this form are multiplied on the core.
-    pub others: InputForm,
-    /// The number of those threads whose work a unit's thread takes on. At least 1.
-    pub share: usize,
+pub struct SmeSplit {
+    /// The input form for the threads that have no SME unit. It selects the NEON kernels.
+    pub core_form: InputForm,
+    /// An SME thread gets this many times the weight rows of a NEON thread. At least 1.
+    pub unit_speedup: usize,
 }
 
-/// A tier that this build has, and that the CPU may or may not run.
+/// A row in the table of tiers: one that this build has, and that the CPU may or may not run.
 #[derive(Clone, Copy)]
-pub struct Candidate {
+pub struct TierEntry {
     /// The name that users choose it by.
     pub name: &'static str,
     /// Exactly the features that its code uses.

@@ -1,8 +1,10 @@
-//! Matrix products: `out[token][row] = Σ weights[row][column] * inputs[token][column]`.
+//! Matrix products (GEMM for prefill, GEMV for decode):
+//!
+//! `out[token][row] = Σ weights[row][column] * inputs[token][column]`.
 
 use crate::format::RUN_LEN;
 use crate::packed::Codes;
-use crate::{Format, Panels, Rows, Sharing};
+use crate::{Format, Panels, Rows, SmeSplit};
 
 /// A tier's matrix products.
 ///
@@ -10,11 +12,11 @@ use crate::{Format, Panels, Rows, Sharing};
 /// all the matrices that want the same [`InputForm`]. Then any run of panels is *multiplied* by any
 /// run of whole tiles of tokens. About 128 tokens by 4 to 8 panels is a good call for a prompt.
 pub trait Products: Sync {
-    /// The form in which a batch of `tokens` rows must meet weights of this format.
+    /// The form that `tokens` input rows must have to be multiplied by weights of this format.
     fn input_form(&self, format: Format, tokens: usize) -> InputForm;
 
-    /// How threads should divide such a product, if it runs on a unit that cores share.
-    fn sharing(&self, _format: Format, _tokens: usize) -> Option<Sharing> {
+    /// How threads should split such a product, if it runs on SME units.
+    fn sme_split(&self, _format: Format, _tokens: usize) -> Option<SmeSplit> {
         None
     }
 
@@ -60,7 +62,7 @@ pub enum Encoding {
     },
 }
 
-/// What is worked out once for each group of inputs, to save work in every row.
+/// A sum over each group of inputs that is computed once, and not again for every weight row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Terms {
     /// Nothing.

@@ -101,7 +101,7 @@ impl<'a> InOut<'a> {
         unsafe { std::slice::from_raw_parts_mut(self.output, self.len) }
     }
 
-    /// The same memory, for a while.
+    /// A shorter borrow of the same memory.
     #[inline]
     pub fn reborrow(&mut self) -> InOut<'_> {
         InOut { ..*self }

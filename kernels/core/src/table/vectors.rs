@@ -65,7 +65,7 @@ pub enum Operand<'a> {
     Scalar(f32),
 }
 
-/// Which values of a head rotate together.
+/// Which values of a head RoPE rotates together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pairing {
     /// `2i` with `2i + 1`.
@@ -125,7 +125,7 @@ pub trait Vectors: Sync {
     /// `out = (in - mean) / sqrt(variance + epsilon) * gain`.
     fn layer_norm(&self, values: InOut<'_>, epsilon: f32, gain: Option<&[f32]>);
 
-    /// Rotates each head of `head_size` values, and passes on the values past the rotation.
+    /// RoPE: rotates each head of `head_size` values, and copies the values past the rotated part.
     fn rotate(&self, heads: InOut<'_>, head_size: usize, rotation: Rotation<'_>);
 
     /// `S = γ S; S += β (v - S k) kᵀ; out = S q`, with `state` laid out as `[key][value]`.

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use half::f16;
 use siskin_kernel_tests::{Guarded, random_values, tiers};
 use siskin_kernels::{
-    Attended, Attention, Head, MAX_HEAD_SIZE, PAGE_TOKENS, Precision, Queries, SCRATCH_BYTES,
+    Attention, AttentionOutput, Head, MAX_HEAD_SIZE, PAGE_TOKENS, Precision, Queries, SCRATCH_BYTES,
 };
 
 use crate::{assert_close, dot, widen};
@@ -56,7 +56,7 @@ impl Case {
                 scale: self.scale,
             },
             &|page| &pages[page],
-            Attended { values: &mut values, log_weights: &mut log_weights },
+            AttentionOutput { values: &mut values, log_weights: &mut log_weights },
             &mut Guarded::filled(0xFF, SCRATCH_BYTES),
         );
         (values.to_vec(), log_weights.to_vec())

@@ -134,7 +134,7 @@ impl Simd for Avx2 {
             for (lanes, values) in rounded.iter_mut().zip(values.as_chunks::<8>().0) {
                 *lanes = _mm256_cvtps_epi32(_mm256_mul_ps(_mm256_loadu_ps(values.as_ptr()), _mm256_set1_ps(factor)));
             }
-            // Packing works within each half of a register, which deals out the fours like cards.
+            // Packing works within each half of a register, which interleaves the groups of four.
             let [a, b, c, d] = rounded;
             let dealt = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
             let in_order = _mm256_permutevar8x32_epi32(dealt, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));

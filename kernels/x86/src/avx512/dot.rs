@@ -12,7 +12,8 @@ use crate::vnni::{self, Vnni};
 impl Dot for Avx512 {
     type Simd = Self;
     const TILE_TOKENS: usize = 8;
-    /// Intel's cores decode on the ports that multiply, so they gain. AMD's have ports to spare.
+    /// Intel's cores unpack weights on the same ports that multiply, so unpacking once saves time.
+    /// AMD's cores have spare ports for it.
     const EXPAND_FROM: usize = 32;
     /// With one panel, each multiplication has a load of its own, and the loads set the pace.
     const STRIP_PANELS: usize = 2;

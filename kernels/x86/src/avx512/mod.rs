@@ -1,4 +1,4 @@
-//! The `avx512` tier: AVX-512 F, BW, VL and VNNI. Cascade Lake, Ice Lake, Zen 4 and their heirs.
+//! The `avx512` tier: AVX-512 F, BW, VL and VNNI. Cascade Lake, Ice Lake, Zen 4 and later.
 
 mod dot;
 mod simd;
@@ -16,7 +16,7 @@ impl Avx512 {
     /// The token for vectors of half the width.
     #[inline(always)]
     fn half(self) -> Avx2 {
-        // SAFETY: this token proves all that that one does.
+        // SAFETY: this tier's features include all of AVX2's.
         unsafe { Avx2::assume() }
     }
 }

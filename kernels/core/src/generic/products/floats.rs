@@ -1,7 +1,7 @@
-//! Products of floats: a register tile, and the cache blocking around it.
+//! GEMM and GEMV of floats: a register tile, and the cache blocking around it.
 
 use super::tile::each;
-use super::{Lookahead, count_panels};
+use super::{Prefetcher, count_panels};
 use crate::generic::Generic;
 use crate::packed::LINE_BYTES;
 use crate::simd::{Simd, TileJob};
@@ -10,7 +10,7 @@ use crate::{Encoding, Format, Inputs, PANEL_ROWS, Panels, Rows, inline};
 /// The most bytes of a panel that tiles of tokens share, which must stay in the first-level cache.
 const STRIP_BYTES: usize = 16 << 10;
 
-/// A few tokens by some columns of a run of panels.
+/// The operands of one register tile: a few tokens, times some columns of consecutive panels.
 pub struct FloatTile<'a> {
     /// F32, F16 or BF16.
     pub format: Format,
@@ -28,8 +28,9 @@ pub struct FloatTile<'a> {
     pub out_stride: usize,
     /// Whether to add to `out`, or to overwrite it.
     pub adds: bool,
-    /// Two places from which 16-bit weights will be read next. A tile of few tokens, which would
-    /// otherwise wait on memory, fetches half as much from each as it reads. Any address will do.
+    /// Two addresses to prefetch, from which 16-bit weights will be read next. A tile of few
+    /// tokens, which would otherwise stall on memory, prefetches half as many bytes from each as it
+    /// reads. They need not be valid.
     pub next: Option<[*const u8; 2]>,
 }
 
@@ -62,7 +63,7 @@ pub trait FloatTiles: Copy {
     /// Multiplies a tile, adding the columns in order.
     fn multiply_tile(self, tile: FloatTile<'_>);
 
-    /// Asks for the cache line at any address, valid or not.
+    /// Prefetches the cache line at any address, valid or not.
     fn prefetch(self, at: *const u8);
 }
 
@@ -114,8 +115,8 @@ pub fn multiply<K: FloatTiles>(
         for panel in 0..panels {
             let strip = &weights.bytes[panel * panel_stride + column * column_bytes..];
             let next = strip.as_ptr().wrapping_add(panel_stride);
-            let mut lookahead =
-                Lookahead::new(next, strip_columns * column_bytes, tokens / K::TOKENS);
+            let mut prefetcher =
+                Prefetcher::new(next, strip_columns * column_bytes, tokens / K::TOKENS);
             for first in (0..tokens).step_by(K::TOKENS) {
                 kernel.multiply_tile(FloatTile {
                     format,
@@ -128,7 +129,7 @@ pub fn multiply<K: FloatTiles>(
                     adds: column > 0,
                     next: None,
                 });
-                lookahead.advance(|at| kernel.prefetch(at));
+                prefetcher.advance(|at| kernel.prefetch(at));
             }
         }
     }
@@ -177,12 +178,12 @@ impl<S: Simd> FloatTiles for Generic<S> {
         let (simd, tokens) = (self.0, tile.inputs.count());
         match tile.format {
             Format::F16 => {
-                simd.float_tile(tokens, Checked::<S, { Format::F16.id() }> { simd, tile })
+                simd.float_tile(tokens, CheckedTile::<S, { Format::F16.id() }> { simd, tile })
             }
             Format::BF16 => {
-                simd.float_tile(tokens, Checked::<S, { Format::BF16.id() }> { simd, tile })
+                simd.float_tile(tokens, CheckedTile::<S, { Format::BF16.id() }> { simd, tile })
             }
-            _ => simd.float_tile(tokens, Checked::<S, { Format::F32.id() }> { simd, tile }),
+            _ => simd.float_tile(tokens, CheckedTile::<S, { Format::F32.id() }> { simd, tile }),
         }
     }
 
@@ -193,12 +194,12 @@ impl<S: Simd> FloatTiles for Generic<S> {
 }
 
 /// A tile that has passed its check, with the id of its format.
-struct Checked<'a, S, const FORMAT: u32> {
+struct CheckedTile<'a, S, const FORMAT: u32> {
     simd: S,
     tile: FloatTile<'a>,
 }
 
-impl<S: Simd, const FORMAT: u32> TileJob for Checked<'_, S, FORMAT> {
+impl<S: Simd, const FORMAT: u32> TileJob for CheckedTile<'_, S, FORMAT> {
     #[inline(always)]
     fn run<const V: usize, const NARROW: usize, const T: usize>(mut self) {
         assert!(self.tile.inputs.count() == T && PANEL_ROWS.is_multiple_of(NARROW * S::LANES));
@@ -218,7 +219,7 @@ impl<S: Simd, const FORMAT: u32> TileJob for Checked<'_, S, FORMAT> {
     }
 }
 
-impl<S: Simd, const FORMAT: u32> Checked<'_, S, FORMAT> {
+impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
     const SIZE: usize = if FORMAT == Format::F32.id() { 4 } else { 2 };
 
     /// # Safety

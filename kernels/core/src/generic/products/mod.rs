@@ -1,4 +1,4 @@
-//! Matrix products, for every format.
+//! Matrix products (GEMM and GEMV), for every weight format.
 
 pub mod floats;
 mod prepare;
@@ -62,26 +62,26 @@ pub fn count_panels(weights: Panels<'_>, inputs: Inputs<'_>, out: &[f32]) -> usi
     panels
 }
 
-/// Fetches the weights that come next into the cache, a share after each tile of these.
+/// Prefetches the next strip of weights, a part after each tile of the current strip.
 ///
-/// The first tile to meet new weights would otherwise wait on memory with nothing else to do.
-pub(super) struct Lookahead {
+/// Otherwise the first tile to read the new weights would stall on memory.
+pub(super) struct Prefetcher {
     next: *const u8,
-    lines_a_tile: usize,
+    lines_per_tile: usize,
 }
 
-impl Lookahead {
+impl Prefetcher {
     const LINE: usize = 64;
 
     pub fn new(start: *const u8, bytes: usize, tiles: usize) -> Self {
         // With few tiles the weights are one steady stream, which the hardware follows better.
-        let lines_a_tile = if tiles < 4 { 0 } else { bytes.div_ceil(Self::LINE * tiles) };
-        Self { next: start, lines_a_tile }
+        let lines_per_tile = if tiles < 4 { 0 } else { bytes.div_ceil(Self::LINE * tiles) };
+        Self { next: start, lines_per_tile }
     }
 
     #[inline(always)]
     pub fn advance(&mut self, prefetch: impl Fn(*const u8)) {
-        for _ in 0..self.lines_a_tile {
+        for _ in 0..self.lines_per_tile {
             prefetch(self.next);
             self.next = self.next.wrapping_add(Self::LINE);
         }

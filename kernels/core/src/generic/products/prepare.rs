@@ -1,4 +1,4 @@
-//! Quantising the inputs of a product.
+//! Quantising the inputs (activations) of a product to 8 bits.
 
 use crate::format::RUN_LEN;
 use crate::simd::{Dot, Simd, Vector};

@@ -1,14 +1,14 @@
 //! The outer loops of a quantised product.
 //!
-//! A few tokens are bound by memory: each panel streams past once, and is decoded in registers.
-//! Many tokens are bound by arithmetic: a strip of a panel or two that fits the first-level cache
-//! is decoded once, to a byte a code, and then meets every tile of tokens. Both ways add the same
-//! numbers in the same order.
+//! A few tokens (GEMV, as in decode) are limited by memory bandwidth: each panel is read once, and
+//! unpacked in registers. Many tokens (GEMM, as in prefill) are limited by arithmetic: a strip of a
+//! panel or two that fits the first-level cache is unpacked once, to one byte for each code, and
+//! then multiplied by every tile of tokens. Both ways add the same numbers in the same order.
 
 use std::marker::PhantomData;
 
 use super::tile::{Tile, decode, for_tier, worth_expanding};
-use super::{Lookahead, count_panels};
+use super::{Prefetcher, count_panels};
 use crate::format::{Block, RUN_LEN, Table, Visitor};
 use crate::packed::{Packing, STEPS};
 use crate::simd::{Dot, Simd};
@@ -57,7 +57,7 @@ impl<D: Dot> Product<'_, D> {
         let (strip_blocks, tiles) = (blocks.div_ceil(strips), tokens.div_ceil(D::TILE_TOKENS));
         let at_once = match tiles {
             _ if many => D::STRIP_PANELS,
-            // One tile meets each panel once, so it takes them all in one call.
+            // A single tile reads each panel only once, so one call can take all the panels.
             1 => panels.max(1),
             _ => 1,
         };
@@ -77,7 +77,7 @@ impl<D: Dot> Product<'_, D> {
                     }
                 }
                 let behind = if block + len < blocks { &strip[..strip_bytes] } else { packed };
-                let mut lookahead = Lookahead::new(behind.as_ptr_range().end, strip_bytes, tiles);
+                let mut prefetcher = Prefetcher::new(behind.as_ptr_range().end, strip_bytes, tiles);
                 for first in (0..tokens).step_by(D::TILE_TOKENS) {
                     let count = D::TILE_TOKENS.min(tokens - first);
                     let runs_before = first * runs + block * layout.runs * count;
@@ -96,7 +96,7 @@ impl<D: Dot> Product<'_, D> {
                         packing: PhantomData,
                     };
                     dot.tile(count, tile);
-                    lookahead.advance(|at| {
+                    prefetcher.advance(|at| {
                         for panel in 0..D::STRIP_PANELS {
                             dot.simd().prefetch(at.wrapping_add(panel * panel_bytes));
                         }

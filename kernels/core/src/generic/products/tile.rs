@@ -1,7 +1,8 @@
 //! The inner loop of a quantised product: a strip of some panels by a few tokens.
 //!
-//! A lane is a row. Products of bytes are summed as integers for as long as one pair of float
-//! scales holds: for a run, or for a whole block when its groups have integer scales.
+//! Each SIMD lane holds one weight row. Products of bytes are summed as integers for as long as the
+//! same float scales apply: for a run of 32 weights, or for a whole block when its groups have
+//! integer scales.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -12,7 +13,7 @@ use crate::packed::{Codes, LINE_BYTES, Packing, STEPS, Scales};
 use crate::simd::{Dot, Field, Floats, Group, Ints, Simd, TileJob};
 use crate::{PANEL_ROWS, QuantisedRun, inline, unroll};
 
-/// Streams shorter than this end before the hardware has learnt to follow them.
+/// The hardware prefetcher needs about this many consecutive bytes to recognise a stream.
 const LEAST_STREAM_BYTES: usize = 16 << 10;
 
 /// The size of a decoded run.
@@ -64,7 +65,7 @@ pub(super) const fn worth_expanding<D: Dot, P: Packing>() -> bool {
     P::LAYOUT.bits() < 8 || D::PAIRS_TOKENS || D::UNSIGNED_CODES
 }
 
-/// A strip of some panels, and the tokens that it meets.
+/// A strip of some panels, and the tokens to multiply it by.
 pub(super) struct Tile<'a, D, P> {
     pub dot: D,
     /// Starts at the strip's first packed block.
@@ -107,8 +108,8 @@ impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
 }
 
 impl<D: Dot, P: Packing> Tile<'_, D, P> {
-    /// A tile that spans several panels takes them from as many equal parts of `panels`. Memory
-    /// serves a few long streams faster than one.
+    /// A tile that spans several panels takes one from each of that many equal parts of `panels`,
+    /// because memory serves a few long sequential streams faster than one.
     #[inline(always)]
     fn multiply<const V: usize, const T: usize, const EXPANDED: bool>(
         &mut self,
@@ -219,7 +220,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
         (row / PANEL_ROWS * self.stream_bytes, self.row + row % PANEL_ROWS)
     }
 
-    /// Asks for one run's share of a block further on.
+    /// Prefetches weights further on, as many bytes as one run takes.
     #[inline(always)]
     fn prefetch(&self, run: usize) {
         if D::STREAM_AHEAD > 0 && !EXPANDED {

@@ -1,7 +1,7 @@
 //! Widening packed weights to f32, with their scales and mins applied.
 //!
-//! A matrix unit is fast only while its sums stay where they are, so it cannot stop to apply a
-//! scale after every group. Widened weights have none left to apply, whatever their format.
+//! SME is fast only while its sums stay in the ZA registers, so it cannot stop to apply a scale
+//! after every group. Widened weights have no scales left to apply, whatever their format.
 
 use super::tile::decode;
 use crate::format::{Block, RUN_LEN, Table, Visitor};

@@ -190,14 +190,14 @@ impl<S: Simd> Vector<S> {
     pub(crate) fn sin(self) -> Self {
         let turns = self.abs().mul_add(FRAC_1_PI, ROUNDER);
         let sine = self.abs().sine_past(turns - ROUNDER, turns).flip_sign(self.sign());
-        self.mend_large_angles(sine, f32::sin)
+        self.fix_large_angles(sine, f32::sin)
     }
 
     #[inline(always)]
     pub(crate) fn cos(self) -> Self {
         let turns = self.mul_add(FRAC_1_PI, 0.5) + ROUNDER;
         let cosine = self.sine_past(turns - ROUNDER - 0.5, turns);
-        self.mend_large_angles(cosine, f32::cos)
+        self.fix_large_angles(cosine, f32::cos)
     }
 
     /// `sin(x - half_turns π)`, negated where the lowest bit of `parity` is set.
@@ -214,9 +214,10 @@ impl<S: Simd> Vector<S> {
         sine.flip_sign(self.simd.shift_left(parity.bits(), 31))
     }
 
-    /// Three parts of π serve only modest angles. The rare others go to the standard library.
+    /// Subtracting multiples of π in three parts is accurate only for angles up to 10,000. The rare
+    /// larger ones go to the standard library.
     #[inline(always)]
-    fn mend_large_angles(self, results: Self, exact: fn(f32) -> f32) -> Self {
+    fn fix_large_angles(self, results: Self, exact: fn(f32) -> f32) -> Self {
         let large = self.abs().above(10_000.0);
         if !self.simd.any(large) {
             return results;

@@ -1,4 +1,4 @@
-//! Elementwise operations, reductions and norms.
+//! Elementwise operations, reductions, norms, RoPE and the delta rule.
 
 mod math;
 pub(super) mod sweep;

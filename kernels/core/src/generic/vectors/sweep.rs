@@ -1,7 +1,7 @@
-//! The loops that take a formula across slices of any length.
+//! The loops that apply a vector formula to slices of any length.
 //!
-//! The ragged end goes through the same formula in a padded vector, so that a value's result does
-//! not depend on where it lies.
+//! The tail goes through the same formula in a padded vector, so that a value's result does not
+//! depend on its index.
 
 use crate::simd::{Simd, Vector};
 use crate::{InOut, inline};

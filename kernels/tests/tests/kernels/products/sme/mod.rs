@@ -161,8 +161,8 @@ fn a_product_is_shared_just_when_it_leaves_the_core() {
             for tokens in 1..200 {
                 let on_core = i8mm.products.input_form(format, tokens);
                 let on_unit = tier.products.input_form(format, tokens) != on_core;
-                let sharing = tier.products.sharing(format, tokens);
-                let shared = sharing.is_some_and(|it| it.share > 0 && it.others == on_core);
+                let split = tier.products.sme_split(format, tokens);
+                let shared = split.is_some_and(|it| it.unit_speedup > 0 && it.core_form == on_core);
                 assert_eq!((on_unit, shared), (tokens >= 32, tokens >= 32), "{name}: {format:?}");
             }
         }
