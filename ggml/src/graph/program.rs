@@ -126,6 +126,21 @@ pub(crate) enum Reduction {
     Max,
 }
 
+impl Program {
+    /// The first `attend` that would mix the keys of all the sequences in a pass: they lie on the
+    /// token axis, and its queries do not. `readers` counts the readers of each value.
+    pub fn attention_across_sequences(&self, readers: &[usize]) -> Option<Origin> {
+        let is_on_token_axis = |id: Id| Some(self.values[id].shape[0]) == self.token_axis;
+        let mixes = |value: &Value| {
+            matches!(value.op, Op::Attend { .. })
+                && is_on_token_axis(value.inputs[1])
+                && !is_on_token_axis(value.inputs[0])
+        };
+        let mut values = self.values.iter().zip(readers);
+        values.find(|&(value, &readers)| readers > 0 && mixes(value)).map(|(value, _)| value.origin)
+    }
+}
+
 impl Op {
     /// Whether it must run even if nothing reads its result.
     pub fn writes_state(&self) -> bool {

@@ -116,7 +116,9 @@ impl<'g> Node<'g> {
     /// keys and values (any number, heads or a divisor of that, size).
     ///
     /// Where all three lie on the token axis, each sequence of a pass sees only itself. In a graph
-    /// with no other token axis, the first self-attention gives it one.
+    /// with no other token axis, the first self-attention gives it one. If the keys lie on it and
+    /// the queries do not, a pass of several sequences fails, as no query belongs to one of them.
+    /// Keys that lie on another axis are seen by every sequence.
     #[track_caller]
     pub fn attend(self, keys: Node<'g>, values: Node<'g>, options: &Attention) -> Self {
         self.graph.record("attend", &[self, keys, values], |builder| {

@@ -15,7 +15,7 @@ use self::bind::Bindings;
 use self::inputs::{Inputs, check_kind, find};
 use self::lower::Lowering;
 use self::report::Record;
-use crate::graph::program::{Op, Program, Value};
+use crate::graph::program::{Op, Origin, Program, Value};
 use crate::state::Schema;
 use crate::steps::{Step, Workspace};
 use crate::{Context, Element, Error, Result, Size};
@@ -37,6 +37,8 @@ pub struct Plan {
     records: Vec<Record>,
     bindings: Bindings,
     workspace: Workspace,
+    /// An operation that limits each pass to one sequence.
+    single_sequence_op: Option<Origin>,
     has_outputs: bool,
     is_profiling: bool,
 }
@@ -59,6 +61,7 @@ impl Plan {
 
         Ok(Self {
             context: context.clone(),
+            single_sequence_op: program.attention_across_sequences(&readers),
             program,
             schema,
             steps,

@@ -84,6 +84,13 @@ impl<'a> Pass<'a> {
             }
             _ => {}
         }
+        if let Some(origin) = self.plan.single_sequence_op
+            && self.members.iter().filter(|member| member.tokens > 0).count() > 1
+        {
+            let reason = "the keys lie on the token axis and the queries do not, so each query \
+                          would see every sequence; run one sequence in each pass";
+            return Err(Error::invalid_input(reason).about(origin));
+        }
 
         let (mut sequences, mut row) = (Vec::with_capacity(self.members.len()), 0);
         for Member { state, tokens } in &mut self.members {

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use half::f16;
-use siskin_ggml::{Attention, CacheOptions, Graph, Plan, Rope, State};
+use siskin_ggml::{Attention, CacheOptions, ErrorKind, Graph, Plan, Rope, State};
 
 use crate::reference::{Array, Number};
 use crate::{every_tier, fastest, noise};
@@ -160,6 +160,26 @@ fn encoder_attention_stays_within_each_sequence() {
         sequences.iter().fold(plan.pass(), |pass, own| pass.temporary(own.len())).run().unwrap();
         expected.check(&plan, "y");
     }
+}
+
+#[test]
+fn queries_of_no_sequence_are_refused_the_keys_of_several() {
+    let (q, x) = (halves(1, &[2, 2, 5]), halves(2, &[7, 2, 5]));
+    let graph = Graph::new(&fastest());
+    let [queries, keys] = ["q", "x"].map(|name| graph.input::<f32>(name, (graph.dim(name), 2, 5)));
+    graph.output("positions", graph.positions(graph.dim("x")));
+    graph.output("y", queries.attend(keys, keys, &Attention::new().scale(1.0)));
+    let mut plan = graph.plan().unwrap();
+    set_rows(&mut plan, "q", &q, &[0, 1]);
+    set_rows(&mut plan, "x", &x, &Vec::from_iter(0..7));
+
+    let error = plan.pass().temporary(4).temporary(3).run().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidInput);
+    let message = error.to_string();
+    assert!(message.starts_with("attend at ") && message.contains("every sequence"), "{message}");
+
+    plan.pass().temporary(0).temporary(7).run().unwrap();
+    q.attend(&x, &x, 1.0, |_| 0..7).check(&plan, "y");
 }
 
 #[test]
