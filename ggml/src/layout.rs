@@ -52,6 +52,12 @@ impl Layout {
         self.axes.iter().map(|axis| axis.size).product()
     }
 
+    /// From its first element to past its last, unless it is empty.
+    pub fn span(&self) -> Option<Range<usize>> {
+        let reach = self.axes.iter().map(|axis| Some(axis.size.checked_sub(1)? * axis.stride));
+        Some(self.offset..self.offset + reach.sum::<Option<usize>>()? + 1)
+    }
+
     /// Joins what it can of some axes, innermost first, and drops those of size 1.
     pub fn runs(&self, axes: Range<usize>) -> Axes {
         let mut runs = Axes::new();

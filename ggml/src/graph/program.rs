@@ -10,7 +10,7 @@ use crate::element::Kind;
 use crate::layout::{Layout, View};
 use crate::state::CacheShape;
 use crate::tensor::Packed;
-use crate::{Size, Tensor};
+use crate::{Result, Size, Tensor};
 
 /// The place of a value in [`Program::values`].
 pub(crate) type Id = usize;
@@ -127,6 +127,20 @@ pub(crate) enum Reduction {
 }
 
 impl Program {
+    /// Where a value lies in the buffer of its root, in a run with these sizes.
+    pub fn layout(&self, mut id: Id, dims: &[usize]) -> Result<Layout> {
+        let mut views = Vec::new();
+        while let Op::View(view) = &self.values[id].op {
+            views.push((view, &self.values[id].shape));
+            id = self.values[id].inputs[0];
+        }
+        let root = Layout::dense(&self.values[id].shape, dims)?;
+        views.iter().rev().try_fold(root, |layout, (view, shape)| {
+            let viewed = layout.view(view, Layout::dense(shape, dims)?);
+            Ok(viewed.expect("a view that suits the probe suits any sizes"))
+        })
+    }
+
     /// The first `attend` that would mix the keys of all the sequences in a pass: they lie on the
     /// token axis, and its queries do not. `readers` counts the readers of each value.
     pub fn attention_across_sequences(&self, readers: &[usize]) -> Option<Origin> {

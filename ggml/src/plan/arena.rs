@@ -1,8 +1,8 @@
 //! Giving each computed value a place in one block of memory, for as long as it is needed.
 
-use super::lower::Accesses;
+use super::aliasing::{Accesses, assert_no_aliasing};
 use crate::Result;
-use crate::graph::program::{Id, Program, Value};
+use crate::graph::program::{Id, Program};
 use crate::layout::Layout;
 use crate::memory::{LINE, Memory, fits};
 
@@ -22,12 +22,13 @@ pub(super) struct Arena {
     buffers: Vec<Buffer>,
     /// By value.
     homes: Vec<Option<usize>>,
+    steps: Vec<Accesses>,
     bytes: usize,
     memory: Memory,
 }
 
 impl Arena {
-    pub fn new(program: &Program, steps: &[Accesses]) -> Self {
+    pub fn new(program: &Program, steps: Vec<Accesses>) -> Self {
         let values = &program.values;
         let mut last_steps = vec![0; values.len()];
         for (step, accesses) in steps.iter().enumerate() {
@@ -62,7 +63,7 @@ impl Arena {
                 homes[write.value] = Some(home);
             }
         }
-        Self { buffers, homes, bytes: 0, memory: Memory::default() }
+        Self { buffers, homes, steps, bytes: 0, memory: Memory::default() }
     }
 
     pub fn bytes(&self) -> usize {
@@ -75,8 +76,8 @@ impl Arena {
     }
 
     /// Makes room for a run with these sizes.
-    pub fn reserve(&mut self, values: &[Value], dims: &[usize]) -> Result<()> {
-        let outcome = self.lay_out(values, dims).and_then(|()| self.memory.reserve(self.bytes));
+    pub fn reserve(&mut self, program: &Program, dims: &[usize]) -> Result<()> {
+        let outcome = self.lay_out(program, dims).and_then(|()| self.memory.reserve(self.bytes));
         if outcome.is_err() {
             // Sizes that could not be had must not stand in the way of a smaller run.
             self.buffers.iter_mut().for_each(|buffer| buffer.bytes = 0);
@@ -86,17 +87,24 @@ impl Arena {
     }
 
     /// Moves the buffers if any has to grow.
-    pub fn lay_out(&mut self, values: &[Value], dims: &[usize]) -> Result<()> {
+    pub fn lay_out(&mut self, program: &Program, dims: &[usize]) -> Result<()> {
         let mut has_grown = false;
         for buffer in &mut self.buffers {
-            let value = &values[buffer.value];
+            let value = &program.values[buffer.value];
             let layout =
                 Layout::dense(&value.shape, dims).map_err(|error| error.about(value.origin))?;
             let bytes = (layout.len() * 4).next_multiple_of(LINE);
             has_grown |= bytes > buffer.bytes;
             buffer.bytes = buffer.bytes.max(bytes);
         }
-        if has_grown { self.place() } else { Ok(()) }
+        if has_grown {
+            self.place()?;
+        }
+        if cfg!(debug_assertions) {
+            let offset = |root: Id| Some(self.buffers[self.homes[root]?].offset);
+            self.steps.iter().for_each(|step| assert_no_aliasing(program, dims, step, &offset));
+        }
+        Ok(())
     }
 
     /// Puts each buffer in the lowest gap between those that are in use at its first step.
@@ -117,5 +125,69 @@ impl Arena {
             self.bytes = self.bytes.max(end);
         }
         Ok(())
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use std::panic::Location;
+
+    use super::super::aliasing::Write;
+    use super::*;
+    use crate::Size;
+    use crate::element::Kind;
+    use crate::graph::program::{Op, Origin, Value};
+
+    /// Two steps: one writes value 0, and the next reads it `reads` times and writes value 1.
+    fn two_steps(reads: usize, may_replace: &[Id]) -> (Program, Arena) {
+        let (shape, origin) =
+            ([Size::Fixed(32)], Origin { name: "op", caller: Location::caller() });
+        let value = |root| {
+            let (shape, probe) = (shape.to_vec(), Layout::dense(&shape, &[]).unwrap());
+            Value { op: Op::Softmax, inputs: vec![], shape, kind: Kind::F32, root, probe, origin }
+        };
+        let step = |reads, value, may_replace| Accesses {
+            reads,
+            writes: vec![Write { value, may_replace }],
+        };
+        let program = Program { values: vec![value(0), value(1)], ..Program::default() };
+        let steps = vec![step(vec![], 0, vec![]), step(vec![0; reads], 1, may_replace.to_vec())];
+        let arena = Arena::new(&program, steps);
+        (program, arena)
+    }
+
+    #[test]
+    fn a_step_overwrites_only_an_input_that_it_declares_and_reads_once() {
+        for (reads, may_replace, bytes) in [(1, &[0][..], 128), (1, &[], 256), (2, &[0], 256)] {
+            let (program, mut arena) = two_steps(reads, may_replace);
+            arena.lay_out(&program, &[]).unwrap();
+            assert_eq!(arena.bytes(), bytes);
+        }
+    }
+
+    #[test]
+    #[should_panic(expected = "writes over a value that it reads")]
+    fn a_buffer_that_is_freed_too_soon_is_caught() {
+        let (program, mut arena) = two_steps(1, &[]);
+        arena.buffers[0].last_step = 0;
+        arena.lay_out(&program, &[]).unwrap();
+    }
+
+    #[test]
+    #[should_panic(expected = "writes over a value that it reads")]
+    fn overwriting_an_input_that_is_read_twice_is_caught() {
+        let (program, mut arena) = two_steps(2, &[0]);
+        arena.homes[1] = arena.homes[0];
+        arena.lay_out(&program, &[]).unwrap();
+    }
+
+    #[test]
+    #[should_panic(expected = "writes over a value that it reads")]
+    fn overwriting_an_input_at_another_offset_is_caught() {
+        let (program, mut arena) = two_steps(1, &[]);
+        arena.lay_out(&program, &[]).unwrap();
+        arena.steps[1].writes[0].may_replace.push(0);
+        arena.buffers[1].offset = LINE;
+        arena.lay_out(&program, &[]).unwrap();
     }
 }

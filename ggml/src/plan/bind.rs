@@ -5,12 +5,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::aliasing::Accesses;
 use super::arena::Arena;
 use super::inputs::Inputs;
-use super::lower::{Accesses, PortSpec};
+use super::lower::PortSpec;
 use crate::Result;
 use crate::graph::program::{Id, Op, Program};
-use crate::layout::Layout;
 use crate::memory::Memory;
 use crate::steps::Matrix;
 
@@ -31,7 +31,7 @@ impl Bindings {
         program: &Program,
         inputs: Inputs,
         ports: Vec<PortSpec>,
-        steps: &[Accesses],
+        steps: Vec<Accesses>,
     ) -> Result<Self> {
         let mut constants = HashMap::new();
         for root in ports.iter().map(|port| program.values[port.value].root) {
@@ -40,7 +40,7 @@ impl Bindings {
             }
         }
         let (mut arena, dims) = (Arena::new(program, steps), vec![0; program.dims.len()]);
-        arena.lay_out(&program.values, &dims)?;
+        arena.lay_out(program, &dims)?;
         Ok(Self {
             inputs,
             arena,
@@ -74,7 +74,7 @@ impl Bindings {
             return Ok(&self.matrices);
         }
         self.matrices.clear();
-        self.arena.reserve(&program.values, dims)?;
+        self.arena.reserve(program, dims)?;
         self.dims = dims.to_vec();
         self.addresses = self.inputs.addresses().collect();
         for port in &self.ports {
@@ -85,27 +85,11 @@ impl Bindings {
                 _ => self.arena.locate(root),
             }
             .expect("every value that a step touches has a home");
-            let layout = layout(program, port.value, dims)?;
+            let layout = program.layout(port.value, dims)?;
             // SAFETY: the matrices are lent out only by this call, which makes them afresh if any
             // memory has moved, and by `output`. Either borrow keeps that memory as it is.
             self.matrices.push(unsafe { Matrix::new(memory, offset, &layout, port.split) });
         }
         Ok(&self.matrices)
     }
-}
-
-fn layout(program: &Program, mut id: Id, dims: &[usize]) -> Result<Layout> {
-    let mut views = Vec::new();
-    while let Op::View(view) = &program.values[id].op {
-        views.push((view, &program.values[id].shape));
-        id = program.values[id].inputs[0];
-    }
-    views.iter().rev().try_fold(
-        Layout::dense(&program.values[id].shape, dims)?,
-        |layout, (view, shape)| {
-            Ok(layout
-                .view(view, Layout::dense(shape, dims)?)
-                .expect("a view that suits the probe suits any sizes"))
-        },
-    )
 }

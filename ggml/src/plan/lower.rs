@@ -4,6 +4,7 @@ use std::iter;
 
 use siskin_kernels::{Binary, Head as KeyHead, Precision};
 
+use super::aliasing::{Accesses, Write};
 use super::fuse::{Fused, Group, Head};
 use crate::Size;
 use crate::graph::program::{Id, Op, Program, Value};
@@ -23,20 +24,6 @@ use crate::steps::{Output, Port, Step};
 pub(super) struct PortSpec {
     pub value: Id,
     pub split: usize,
-}
-
-/// The memory that one step touches.
-#[derive(Default)]
-pub(super) struct Accesses {
-    pub reads: Vec<Id>,
-    pub writes: Vec<Write>,
-}
-
-pub(super) struct Write {
-    pub value: Id,
-    /// The values of its shape that the step reads a block at a time, just before it writes that
-    /// block. It may overwrite one of them.
-    pub may_replace: Vec<Id>,
 }
 
 pub(super) struct Lowering<'a> {

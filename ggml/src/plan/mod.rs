@@ -1,5 +1,6 @@
 //! Planning a graph once, and running it many times.
 
+mod aliasing;
 mod arena;
 mod bind;
 mod fuse;
@@ -56,7 +57,7 @@ impl Plan {
         // The last ports are those of the outputs.
         program.outputs.iter().for_each(|&(_, id)| _ = lowering.port(id, 0));
         let inputs = Inputs::new(&program, &readers);
-        let bindings = Bindings::new(&program, inputs, lowering.ports, &accesses)?;
+        let bindings = Bindings::new(&program, inputs, lowering.ports, accesses)?;
         let records = groups.into_iter().map(Record::new).collect();
 
         Ok(Self {
