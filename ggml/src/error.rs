@@ -1,17 +1,5 @@
 //! The crate's one error type.
 
-use std::{fmt, io};
-
-/// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// What went wrong, in words that name the cause.
-#[derive(Debug, Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-}
-
 /// The class of an [`Error`], for a program to act on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -34,38 +22,58 @@ pub enum ErrorKind {
     Internal,
 }
 
-impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
+/// Defines `Error` and `Result` around an enum of kinds. `siskin-llm` has other kinds, so its error
+/// is a type of its own, made from the same code. This is not part of the stable interface.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! define_error {
+    ($Kind:ident) => {
+        /// The result of anything in this crate that can fail.
+        pub type Result<T> = std::result::Result<T, Error>;
 
-    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::InvalidInput, message)
-    }
+        /// What went wrong, in words that name the cause.
+        #[derive(Debug, Clone)]
+        pub struct Error {
+            kind: $Kind,
+            message: String,
+        }
 
-    /// Says where it happened: `subject: message`.
-    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.message))
-    }
+        impl Error {
+            pub(crate) fn new(kind: $Kind, message: impl Into<String>) -> Self {
+                Self { kind, message: message.into() }
+            }
 
-    /// The class of this error.
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
+            pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+                Self::new($Kind::InvalidInput, message)
+            }
+
+            /// Says where it happened: `subject: message`.
+            pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
+                Self::new(self.kind, format!("{subject}: {}", self.message))
+            }
+
+            /// The class of this error.
+            pub fn kind(&self) -> $Kind {
+                self.kind
+            }
+        }
+
+        impl std::fmt::Display for Error {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str(&self.message)
+            }
+        }
+
+        impl std::error::Error for Error {}
+
+        impl From<std::io::Error> for Error {
+            fn from(error: std::io::Error) -> Self {
+                let out_of_memory = error.kind() == std::io::ErrorKind::OutOfMemory;
+                let kind = if out_of_memory { $Kind::OutOfMemory } else { $Kind::Io };
+                Self::new(kind, error.to_string())
+            }
+        }
+    };
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        let out_of_memory = error.kind() == io::ErrorKind::OutOfMemory;
-        let kind = if out_of_memory { ErrorKind::OutOfMemory } else { ErrorKind::Io };
-        Self::new(kind, error.to_string())
-    }
-}
+define_error!(ErrorKind);

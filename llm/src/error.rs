@@ -1,16 +1,6 @@
-//! The crate's one error type.
+//! The crate's one error type. `Error` and `Result` come from a macro shared with `siskin-ggml`.
 
-use std::{fmt, io};
-
-/// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// What went wrong, in words that name the cause.
-#[derive(Debug, Clone)]
-pub struct Error {
-    kind: ErrorKind,
-    message: String,
-}
+siskin_ggml::define_error!(ErrorKind);
 
 /// The class of an [`Error`], for a program to act on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,42 +28,6 @@ pub enum ErrorKind {
     Internal,
     /// A queue is full. The same request may succeed later.
     Busy,
-}
-
-impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
-
-    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
-        Self::new(ErrorKind::InvalidInput, message)
-    }
-
-    /// Says where it happened: `subject: message`.
-    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.message))
-    }
-
-    /// The class of this error.
-    pub fn kind(&self) -> ErrorKind {
-        self.kind
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        let out_of_memory = error.kind() == io::ErrorKind::OutOfMemory;
-        let kind = if out_of_memory { ErrorKind::OutOfMemory } else { ErrorKind::Io };
-        Self::new(kind, error.to_string())
-    }
 }
 
 impl From<siskin_ggml::Error> for Error {
