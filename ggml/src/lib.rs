@@ -34,6 +34,9 @@
 
 #![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 
+// Each folder imports only those after it in this list:
+// graph, plan, context, cpu, backend, ir, tensor, gguf.
+mod backend;
 mod cancel;
 mod context;
 pub mod cpu;
@@ -41,14 +44,12 @@ mod element;
 mod error;
 mod gguf;
 mod graph;
+mod ir;
 mod layout;
 mod memory;
 mod plan;
 mod shape;
-mod state;
-mod steps;
 mod tensor;
-mod threads;
 
 pub use cancel::Cancel;
 pub use context::{Context, ContextBuilder};
@@ -56,7 +57,6 @@ pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use gguf::{FromValue, Gguf, GgufWriter, TensorInfo, TensorType, TensorWriter, Value};
 pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
-pub use plan::{Pass, Plan, StepTime};
+pub use plan::{Pass, Plan, State, StepTime};
 pub use shape::{Dim, IntoShape, Size};
-pub use state::State;
 pub use tensor::{LoadOptions, Tensor};

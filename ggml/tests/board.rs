@@ -5,10 +5,10 @@
 #![allow(unsafe_code)]
 
 #[allow(dead_code)]
-#[path = "../src/threads/board.rs"]
+#[path = "../src/cpu/threads/board.rs"]
 mod board;
 #[allow(dead_code)]
-#[path = "../src/threads/grain.rs"]
+#[path = "../src/cpu/threads/grain.rs"]
 mod grain;
 
 mod sync {

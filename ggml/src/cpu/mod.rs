@@ -2,16 +2,18 @@
 //!
 //! A context chooses well by itself. This module is for showing the choice, and for overriding it.
 
-mod affinity;
-mod mask;
-mod pinning;
-mod placement;
-mod tier;
-mod topology;
+// This folder is also the CPU back end. Each module imports only those after it in this list:
+// backend, executable, bind, lower, steps, state, weights, device, threads, hardware.
+mod backend;
+mod bind;
+mod device;
+mod executable;
+mod hardware;
+mod lower;
+mod state;
+mod steps;
+mod threads;
+mod weights;
 
-pub use mask::CpuMask;
-pub(crate) use pinning::{Pinned, Pinning};
-pub(crate) use placement::Placement;
-pub(crate) use tier::{Kernels, choose};
-pub use tier::{explain_choice, features, tiers};
-pub use topology::{Core, cores};
+pub(crate) use device::Cpu;
+pub use hardware::{Core, CpuMask, cores, explain_choice, features, tiers};

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
-use super::program::{Id, Op, Origin, Program, Value};
 use crate::element::Kind;
+use crate::ir::{Angles, Id, Op, Origin, Program, Value};
 use crate::layout::{Layout, MAX_AXES, View};
 use crate::shape::describe;
-use crate::{Context, Error, ErrorKind, Result, Rope, Size, Tensor};
+use crate::{Error, ErrorKind, Result, Size, Tensor};
 
 /// Returns a mistake in the graph, unless the condition holds.
 macro_rules! require {
@@ -25,7 +25,6 @@ pub(super) fn mistake(reason: impl Into<String>) -> Error {
 }
 
 pub(super) struct Builder {
-    pub context: Context,
     pub program: Program,
     /// The call that is being recorded.
     pub origin: Origin,
@@ -33,7 +32,7 @@ pub(super) struct Builder {
     pub probe_dims: Vec<usize>,
     pub positions: Option<Id>,
     /// The table of angles that was made for each set of positions and rope.
-    pub angles: Vec<(Id, Rope, Id)>,
+    pub angles: Vec<(Id, Angles, Id)>,
     /// Views and copies are made once, so that the planner sees which operations share an input.
     views: HashMap<(Id, View, Vec<Size>), Id>,
     copies: HashMap<Id, Id>,
@@ -48,9 +47,8 @@ impl Index<Id> for Builder {
 }
 
 impl Builder {
-    pub fn new(context: &Context, origin: Origin) -> Self {
+    pub fn new(origin: Origin) -> Self {
         Self {
-            context: context.clone(),
             program: Program::default(),
             origin,
             probe_dims: Vec::new(),

@@ -7,8 +7,8 @@ use siskin_kernels::{Binary, Unary};
 use self::sealed::Term;
 use super::Node;
 use super::builder::{Builder, mistake};
-use super::program::Op;
 use crate::element::Kind;
+use crate::ir::Op;
 use crate::layout::View;
 use crate::{Result, Size, Tensor};
 

@@ -2,9 +2,9 @@
 
 use super::builder::{Builder, mistake, require};
 use super::elementwise::sealed::Term;
-use super::program::{Id, Op};
 use super::{Node, Operand};
 use crate::element::Kind;
+use crate::ir::{Id, Op, Weights};
 use crate::layout::View;
 use crate::{Result, Size, Tensor};
 
@@ -18,7 +18,7 @@ impl<'g> Node<'g> {
         let constant = self.graph.constant(weights);
         self.graph.record("linear", &[self, constant], |builder| {
             require!(weights.shape().len() == 2, "the weights must be (outputs, inputs)");
-            builder.linear(self.id, weights)
+            builder.linear(self.id, Weights::new(weights))
         })
     }
 
@@ -93,7 +93,7 @@ impl<'g> Node<'g> {
                 builder[rows].shape == each,
                 "the rows must be (tokens, inputs) or (tokens, k, inputs)"
             );
-            let op = Op::Linear(builder.context.packed(experts)?);
+            let op = Op::Linear(Weights::new(experts));
             builder.push(op, &[rows, chosen], vec![tokens, k, outputs.into()], Kind::F32)
         })
     }
@@ -103,52 +103,49 @@ const NO_SCALARS: &str = "a scalar cannot be an operand: use `*`";
 const INNER_SIZES: &str = "the inner sizes differ";
 
 impl Builder {
-    fn linear(&mut self, rows: Id, weights: &Tensor) -> Result<Id> {
+    fn linear(&mut self, rows: Id, weights: Weights) -> Result<Id> {
         let rows = self.float_rows(rows)?;
-        let (outputs, inputs) = (weights.shape()[0], weights.shape()[1]);
+        let (outputs, inputs) = weights.sizes();
         let mut shape = self[rows].shape.clone();
         require!(shape.pop() == Some(inputs.into()), "{INNER_SIZES}");
         if outputs == 0 || inputs == 0 {
-            let right = self.constant(weights)?;
-            let right = self.transpose(right, 0, 1)?;
+            let right = self.constant(&weights.tensor)?;
+            let right = if weights.is_transposed { right } else { self.transpose(right, 0, 1)? };
             return self.general_product(rows, right);
         }
         shape.push(outputs.into());
-        self.push(Op::Linear(self.context.packed(weights)?), &[rows], shape, Kind::F32)
+        self.push(Op::Linear(weights), &[rows], shape, Kind::F32)
     }
 
     fn matmul(&mut self, left: Id, right: Id) -> Result<Id> {
         let (left_rank, right_rank) = (self[left].shape.len(), self[right].shape.len());
         require!(left_rank > 0 && right_rank > 0, "{NO_SCALARS}");
-        if let Some(weights) = self.weights(right, true)? {
-            return self.linear(left, &weights);
+        if let Some(weights) = self.weights(right, true) {
+            return self.linear(left, weights);
         }
         // `W x` is `(xᵀ Wᵀ)ᵀ`, which puts the weights where they can stay packed.
-        if let Some(weights) = self.weights(left, false)? {
+        if let Some(weights) = self.weights(left, false) {
             let (first, second) = (right_rank.saturating_sub(2), right_rank - 1);
             let rows = self.transpose(right, first, second)?;
-            let product = self.linear(rows, &weights)?;
+            let product = self.linear(rows, weights)?;
             return self.transpose(product, first, second);
         }
         self.general_product(left, right)
     }
 
-    /// A constant matrix, or its transpose, as a tensor.
-    fn weights(&self, id: Id, transposed: bool) -> Result<Option<Tensor>> {
+    /// A value as weights, if it is a constant matrix or the transpose of one.
+    fn weights(&self, id: Id, is_transposed: bool) -> Option<Weights> {
         let value = &self[id];
-        let (value, transposed) = match value.op {
-            Op::View(View::Permute(_)) => (&self[value.inputs[0]], !transposed),
-            _ => (value, transposed),
+        let (value, is_transposed) = match value.op {
+            Op::View(View::Permute(_)) => (&self[value.inputs[0]], !is_transposed),
+            _ => (value, is_transposed),
         };
         match (&value.op, value.shape.as_slice()) {
-            (Op::Constant(tensor), [_, _]) if transposed => self.transposed(tensor).map(Some),
-            (Op::Constant(tensor), [_, _]) => Ok(Some(tensor.clone())),
-            _ => Ok(None),
+            (Op::Constant(tensor), [_, _]) => {
+                Some(Weights { tensor: tensor.clone(), is_transposed })
+            }
+            _ => None,
         }
-    }
-
-    pub(super) fn transposed(&self, matrix: &Tensor) -> Result<Tensor> {
-        self.context.tensor([matrix.shape()[1], matrix.shape()[0]], &matrix.transposed_values()?)
     }
 
     /// The product of two operands that are packed on each run.

@@ -2,8 +2,8 @@
 
 use super::Node;
 use super::builder::{Builder, require};
-use super::program::{Id, Norm, Op, Reduction};
 use crate::element::Kind;
+use crate::ir::{Id, Norm, Op, Reduction};
 use crate::layout::View;
 use crate::{Result, Size};
 

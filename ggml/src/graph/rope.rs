@@ -6,9 +6,9 @@ use siskin_kernels::{MAX_HEAD_SIZE, Pairing};
 
 use super::Node;
 use super::builder::{Builder, require};
-use super::program::{Id, Op};
 use crate::Result;
 use crate::element::Kind;
+use crate::ir::{Angles, Id, Op};
 
 /// A rotation that encodes positions, for [`Node::rope`].
 ///
@@ -31,14 +31,6 @@ struct Yarn {
     original_context: usize,
     beta_fast: f32,
     beta_slow: f32,
-}
-
-/// What a table of cosines and sines is computed from.
-#[derive(Clone)]
-pub(crate) struct Angles {
-    /// For each value, the whole turns that one position adds: negative for the first of a pair.
-    pub turns: Vec<f64>,
-    pub magnitude: f32,
 }
 
 impl Rope {
@@ -137,14 +129,15 @@ impl<'g> Node<'g> {
 impl Builder {
     /// The table for a rope, which all its users share.
     fn angles(&mut self, positions: Id, rope: &Rope) -> Result<Id> {
-        let known = self.angles.iter().find(|known| known.0 == positions && known.1 == *rope);
+        let angles = rope.angles()?;
+        let known = self.angles.iter().find(|known| known.0 == positions && known.1 == angles);
         if let Some(&(_, _, table)) = known {
             return Ok(table);
         }
         let shape = vec![self[positions].shape[0], (2 * rope.size).into()];
         let list = self.indices(positions)?;
-        let table = self.push(Op::Angles(rope.angles()?), &[list], shape, Kind::F32)?;
-        self.angles.push((positions, rope.clone(), table));
+        let table = self.push(Op::Angles(angles.clone()), &[list], shape, Kind::F32)?;
+        self.angles.push((positions, angles, table));
         Ok(table)
     }
 }

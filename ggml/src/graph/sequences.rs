@@ -3,11 +3,10 @@
 use siskin_kernels::MAX_HEAD_SIZE;
 
 use super::builder::{Builder, mistake, require};
-use super::program::{Id, Op};
 use super::{Graph, Node};
 use crate::element::Kind;
+use crate::ir::{CacheShape, Id, Op};
 use crate::memory::product;
-use crate::state::CacheShape;
 use crate::{Result, Size, Tensor};
 
 /// The options of [`Graph::cache`].
@@ -147,7 +146,7 @@ impl<'g> Node<'g> {
                 }
             };
             let recurrence = builder.recurrence(tokens, product([taps - 1, channels])?)?;
-            let by_tap = builder.constant(&builder.transposed(weights)?)?;
+            let by_tap = builder.constant(&weights.transposed()?)?;
             builder.push_like(Op::Convolve { recurrence }, &[rows, by_tap])
         })
     }

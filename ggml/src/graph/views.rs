@@ -3,8 +3,8 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::builder::{Builder, mistake, require};
-use super::program::{Id, Op};
 use super::{Graph, Node};
+use crate::ir::{Id, Op};
 use crate::layout::View;
 use crate::memory::fits;
 use crate::tensor::Storage;

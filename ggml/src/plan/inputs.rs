@@ -1,14 +1,12 @@
 //! A plan's inputs, and the sizes that they give its `Dim`s.
 
 use crate::element::Kind;
-use crate::graph::program::{Id, Program, Value};
+use crate::ir::{Id, Program, Value};
 use crate::memory::{Memory, product};
 use crate::shape::describe;
 use crate::{Error, Result, Size};
 
-#[derive(Default)]
 struct Input {
-    memory: Memory,
     /// The number of elements, once it has been set.
     len: Option<usize>,
     is_needed: bool,
@@ -17,6 +15,8 @@ struct Input {
 pub(super) struct Inputs {
     /// In the order of [`Program::inputs`].
     inputs: Vec<Input>,
+    /// The values of each input, in the same order.
+    pub values: Vec<Memory>,
     /// The sizes that the caller has given outright.
     given: Vec<Option<usize>>,
     /// Whether anything that runs has each `Dim` in its shape.
@@ -25,23 +25,14 @@ pub(super) struct Inputs {
 
 impl Inputs {
     pub fn new(program: &Program, readers: &[usize]) -> Self {
-        let inputs = program
-            .inputs
-            .iter()
-            .map(|&(_, id)| Input { is_needed: readers[id] > 0, ..Input::default() });
+        let inputs =
+            program.inputs.iter().map(|&(_, id)| Input { is_needed: readers[id] > 0, len: None });
         let mut is_needed = vec![false; program.dims.len()];
         for (value, _) in program.values.iter().zip(readers).filter(|(_, readers)| **readers > 0) {
             dims_of(value).for_each(|dim| is_needed[dim] = true);
         }
-        Self { inputs: inputs.collect(), given: vec![None; is_needed.len()], is_needed }
-    }
-
-    pub fn memory(&self, program: &Program, id: Id) -> Option<&Memory> {
-        program
-            .inputs
-            .iter()
-            .position(|input| input.1 == id)
-            .map(|index| &self.inputs[index].memory)
+        let values = program.inputs.iter().map(|_| Memory::default()).collect();
+        Self { inputs: inputs.collect(), values, given: vec![None; is_needed.len()], is_needed }
     }
 
     pub fn set(&mut self, program: &Program, name: &str, kind: Kind, bytes: &[u8]) -> Result<()> {
@@ -55,10 +46,10 @@ impl Inputs {
                 "input `{name}` has the shape {shape}, which {len} values do not fit"
             )));
         }
-        let input = &mut self.inputs[index];
+        let (input, memory) = (&mut self.inputs[index], &mut self.values[index]);
         input.len = None;
-        input.memory.reserve(bytes.len())?;
-        input.memory.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+        memory.reserve(bytes.len())?;
+        memory.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
         input.len = Some(len);
         Ok(())
     }
@@ -67,11 +58,6 @@ impl Inputs {
         let dim = program.dims.iter().position(|dim| dim == name);
         self.given[dim.ok_or_else(|| unknown("Dim", name, &program.dims))?] = Some(size);
         Ok(())
-    }
-
-    /// Where each input lies now, to tell when one has moved.
-    pub fn addresses(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().flat_map(|input| [input.memory.start().addr(), input.memory.len()])
     }
 
     /// The size of every `Dim`, in a run whose sequences have this many tokens.

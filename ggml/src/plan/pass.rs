@@ -1,11 +1,9 @@
 //! One run of a plan.
 
-use std::time::Instant;
-
-use super::Plan;
+use super::{Plan, State};
+use crate::backend::PassData;
 use crate::memory::fits;
-use crate::steps::{Run, Scene, Sequence};
-use crate::{Cancel, Error, ErrorKind, Result, State};
+use crate::{Cancel, Error, Result};
 
 /// A run that is being described, from [`Plan::pass`].
 ///
@@ -40,11 +38,19 @@ impl Held<'_> {
     }
 }
 
-impl<'a> Pass<'a> {
-    pub(super) fn new(plan: &'a mut Plan) -> Self {
-        Self { plan, members: Vec::new(), cancel: None }
+impl Plan {
+    /// Computes the outputs. If the graph has a token axis, all of it is one new sequence.
+    pub fn run(&mut self) -> Result<()> {
+        self.pass().run()
     }
 
+    /// Starts to describe a run that has several sequences, keeps their states or can be cancelled.
+    pub fn pass(&mut self) -> Pass<'_> {
+        Pass { plan: self, members: Vec::new(), cancel: None }
+    }
+}
+
+impl<'a> Pass<'a> {
     /// The next `tokens` rows continue the sequence that has this state.
     pub fn sequence(mut self, state: &'a mut State, tokens: usize) -> Self {
         self.members.push(Member { state: Held::Lent(state), tokens });
@@ -58,18 +64,19 @@ impl<'a> Pass<'a> {
         self
     }
 
-    /// Stops the pass, with [`ErrorKind::Cancelled`], if this flag is raised before it ends.
+    /// Stops the pass, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled), if this flag is
+    /// raised before it ends.
     pub fn cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: Some(cancel.clone()), ..self }
     }
 
     /// Computes the outputs, and advances the states.
     pub fn run(mut self) -> Result<()> {
-        self.plan.has_outputs = false;
+        self.plan.output_dims = None;
         let count =
             self.members.iter().try_fold(0usize, |count, member| count.checked_add(member.tokens));
         let given = Some(fits(count)?).filter(|_| !self.members.is_empty());
-        let dims = self.plan.bindings.inputs.dims(&self.plan.program, given)?;
+        let dims = self.plan.inputs.dims(&self.plan.program, given)?;
         match (self.plan.program.token_axis.map(|axis| axis.resolve(&dims)), given) {
             (Some(tokens), None) => self = self.temporary(tokens),
             (Some(tokens), Some(given)) if given != tokens => {
@@ -95,37 +102,20 @@ impl<'a> Pass<'a> {
         let (mut sequences, mut row) = (Vec::with_capacity(self.members.len()), 0);
         for Member { state, tokens } in &mut self.members {
             let state = state.get();
-            state.reserve(&self.plan.schema, *tokens)?;
-            sequences.extend((*tokens > 0).then_some(Sequence { rows: row..row + *tokens, state }));
+            state.reserve(&self.plan.signature, *tokens)?;
+            sequences.extend((*tokens > 0).then_some(state.as_sequence(row..row + *tokens)));
             row += *tokens;
         }
-        self.plan.execute(&dims, &sequences, self.cancel.as_ref())?;
+        self.plan.executable.run(PassData {
+            program: &self.plan.program,
+            dims: &dims,
+            inputs: &self.plan.inputs.values,
+            sequences: &sequences,
+            cancel: self.cancel.as_ref(),
+            timings: self.plan.timings.as_deref_mut(),
+        })?;
         self.members.iter_mut().for_each(|member| member.state.get().commit(member.tokens));
-        self.plan.has_outputs = true;
+        self.plan.output_dims = Some(dims);
         Ok(())
-    }
-}
-
-impl Plan {
-    fn execute(
-        &mut self,
-        dims: &[usize],
-        sequences: &[Sequence<'_>],
-        cancel: Option<&Cancel>,
-    ) -> Result<()> {
-        let matrices = self.bindings.bind(&self.program, dims)?;
-        let scene = &Scene { tier: self.context.tier(), dims, matrices, sequences };
-        self.context.lead(|team| {
-            let mut run = Run { scene, team, workspace: &mut self.workspace };
-            for (step, record) in self.steps.iter().zip(&mut self.records) {
-                if cancel.is_some_and(Cancel::is_cancelled) {
-                    return Err(Error::new(ErrorKind::Cancelled, "the pass was cancelled"));
-                }
-                let start = self.is_profiling.then(Instant::now);
-                step.run(&mut run).map_err(|error| error.about(record.origin(&self.program)))?;
-                start.inspect(|start| record.add(start.elapsed()));
-            }
-            Ok(())
-        })
     }
 }

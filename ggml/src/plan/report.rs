@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::Plan;
-use super::fuse::{Fused, Group};
-use crate::graph::program::{Id, Op, Origin, Program};
+use crate::backend::Timing;
+use crate::ir::fusion::{Fused, Group};
+use crate::ir::{Id, Op, Program};
 use crate::shape::describe;
 
 /// The time that one step of a [`Plan`] has taken.
@@ -34,44 +35,21 @@ impl StepTime {
     }
 }
 
-/// What a step was made from, and how long it has taken.
-pub(super) struct Record {
-    group: Group,
-    runs: u64,
-    time: Duration,
+fn step_name(program: &Program, group: &Group) -> String {
+    let parts: Vec<_> = group.parts.iter().map(|fused| chain_name(program, fused)).collect();
+    let prologue = group.prologue.iter().map(|norm| chain_name(program, norm) + " > ");
+    prologue.chain([parts.join(" | ")]).collect()
 }
 
-impl Record {
-    pub fn new(group: Group) -> Self {
-        Self { group, runs: 0, time: Duration::ZERO }
-    }
-
-    pub fn add(&mut self, time: Duration) {
-        self.runs += 1;
-        self.time += time;
-    }
-
-    pub fn origin(&self, program: &Program) -> Origin {
-        program.values[self.group.parts[0].members[0]].origin
-    }
-
-    fn name(&self, program: &Program) -> String {
-        let parts: Vec<_> =
-            self.group.parts.iter().map(|fused| chain_name(program, fused)).collect();
-        let prologue = self.group.prologue.iter().map(|norm| chain_name(program, norm) + " > ");
-        prologue.chain([parts.join(" | ")]).collect()
-    }
-
-    /// The values that it takes from other steps, from inputs and from constants.
-    fn reads(&self, program: &Program) -> Vec<Id> {
-        let chains = self.group.parts.iter().flat_map(Fused::factors).chain(&self.group.prologue);
-        let members: Vec<Id> = chains.flat_map(|fused| fused.members.iter().copied()).collect();
-        let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
-        let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
-        reads.sort_unstable();
-        reads.dedup();
-        reads
-    }
+/// The values that a step takes from other steps, from inputs and from constants.
+fn step_reads(program: &Program, group: &Group) -> Vec<Id> {
+    let chains = group.parts.iter().flat_map(Fused::factors).chain(&group.prologue);
+    let members: Vec<Id> = chains.flat_map(|fused| fused.members.iter().copied()).collect();
+    let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
+    let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
+    reads.sort_unstable();
+    reads.dedup();
+    reads
 }
 
 fn chain_name(program: &Program, fused: &Fused) -> String {
@@ -79,13 +57,8 @@ fn chain_name(program: &Program, fused: &Fused) -> String {
         let value = &program.values[id];
         match &value.op {
             Op::Linear(weights) => {
-                format!(
-                    "{} {} {}x{}",
-                    value.origin.name,
-                    weights.format.name(),
-                    weights.rows,
-                    weights.columns
-                )
+                let (format, (outputs, inputs)) = (weights.tensor_type().name(), weights.sizes());
+                format!("{} {format} {outputs}x{inputs}", value.origin.name)
             }
             Op::Copy => "copy".to_owned(),
             Op::Angles(_) => "rope angles".to_owned(),
@@ -102,18 +75,17 @@ fn chain_name(program: &Program, fused: &Fused) -> String {
 impl Plan {
     /// Starts or stops timing each step, and clears the times so far.
     pub fn set_profiling(&mut self, is_on: bool) {
-        self.is_profiling = is_on;
-        self.records.iter_mut().for_each(|record| (record.runs, record.time) = Default::default());
+        self.timings = is_on.then(|| vec![Timing::default(); self.groups.len()]);
     }
 
     /// The steps in the order in which they run, each with its time since profiling was started.
     pub fn profile(&self) -> Vec<StepTime> {
-        let time = |record: &Record| StepTime {
-            name: record.name(&self.program),
-            runs: record.runs,
-            time: record.time,
+        let step_time = |(index, group)| {
+            let Timing { runs, time } =
+                self.timings.as_ref().map_or_else(Timing::default, |all| all[index]);
+            StepTime { name: step_name(&self.program, group), runs, time }
         };
-        self.records.iter().map(time).collect()
+        self.groups.iter().enumerate().map(step_time).collect()
     }
 
     /// The steps and what flows between them, in Graphviz's DOT language.
@@ -127,11 +99,11 @@ impl Plan {
         for (name, id) in &program.inputs {
             node(makers.entry(*id).or_insert(format!("input{id}")), "ellipse", name);
         }
-        for (index, record) in self.records.iter().enumerate() {
+        for (index, group) in self.groups.iter().enumerate() {
             let step = format!("step{index}");
-            node(&step, "box", &record.name(program));
-            flows.extend(record.reads(program).into_iter().map(|id| (id, step.clone())));
-            makers.extend(record.group.parts.iter().map(|fused| (fused.result(), step.clone())));
+            node(&step, "box", &step_name(program, group));
+            flows.extend(step_reads(program, group).into_iter().map(|id| (id, step.clone())));
+            makers.extend(group.parts.iter().map(|fused| (fused.result(), step.clone())));
         }
         for (index, (name, id)) in program.outputs.iter().enumerate() {
             flows.push((*id, format!("output{index}")));

@@ -1,20 +1,20 @@
 //! Constant tensors: the weights of a network.
 
-mod cache;
-mod group;
-mod load;
 mod options;
 mod order;
-mod packed;
+mod progress;
 
+use std::any::Any;
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use crate::memory::{Memory, product, zeros};
 use crate::{Result, TensorInfo, TensorType};
 
 pub use options::LoadOptions;
-pub(crate) use packed::Packed;
+pub(crate) use order::{Order, Source};
+pub(crate) use progress::Meter;
 
 /// An immutable array of weights, as floats or quantised, in the form that kernels read fastest.
 ///
@@ -43,13 +43,22 @@ struct Shared {
 pub(crate) enum Storage {
     /// As f32, in order. For vectors and thin matrices, which seldom feed a product.
     Plain(Arc<Memory>),
-    Packed(Packed),
+    Packed(Box<dyn PackedWeights>),
     /// Left in its file, to be read a row at a time.
     Table(TensorInfo),
 }
 
+/// Weights that a back end holds, in the layout that its kernels read.
+pub(crate) trait PackedWeights: Any + Send + Sync + RefUnwindSafe {
+    /// The memory that they take.
+    fn bytes(&self) -> usize;
+
+    /// Dequantises them all, with the last axis contiguous.
+    fn unpack(&self, values: &mut [f32]);
+}
+
 impl Tensor {
-    fn new(shape: &[usize], tensor_type: TensorType, storage: Storage) -> Self {
+    pub(crate) fn new(shape: &[usize], tensor_type: TensorType, storage: Storage) -> Self {
         Self(Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage }))
     }
 
@@ -102,15 +111,15 @@ impl Tensor {
         Ok(Arc::new(memory))
     }
 
-    /// The values of a matrix, column after column.
-    pub(crate) fn transposed_values(&self) -> Result<Vec<f32>> {
+    /// The transpose of a matrix, as f32.
+    pub(crate) fn transposed(&self) -> Result<Self> {
         let (rows, columns) = (self.shape()[0], self.shape()[1]);
-        let values = self.to_f32()?;
-        let mut transposed = zeros(values.len())?;
-        for (index, value) in values.into_iter().enumerate() {
+        let mut memory = Memory::new(product([rows, columns, 4])?)?;
+        let transposed: &mut [f32] = bytemuck::cast_slice_mut(memory.bytes_mut());
+        for (index, value) in self.to_f32()?.into_iter().enumerate() {
             transposed[index % columns * rows + index / columns] = value;
         }
-        Ok(transposed)
+        Ok(Self::new(&[columns, rows], TensorType::F32, Storage::Plain(Arc::new(memory))))
     }
 
     fn len(&self) -> Result<usize> {
@@ -120,11 +129,7 @@ impl Tensor {
     fn copy_to(&self, values: &mut [f32]) -> Result<()> {
         match self.storage() {
             Storage::Plain(memory) => values.copy_from_slice(memory.floats(0..values.len())),
-            Storage::Packed(packed) => {
-                for (row, values) in values.chunks_exact_mut(packed.columns).enumerate() {
-                    packed.unpack_row(row, values);
-                }
-            }
+            Storage::Packed(packed) => packed.unpack(values),
             Storage::Table(info) => values.copy_from_slice(&info.to_f32()?),
         }
         Ok(())

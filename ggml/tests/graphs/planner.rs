@@ -113,6 +113,12 @@ fn outputs_last_until_the_next_run() {
 }
 
 #[test]
+fn a_tensor_is_unwind_safe() {
+    fn is_unwind_safe<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    is_unwind_safe::<Tensor>();
+}
+
+#[test]
 fn owned_types_cross_threads() {
     fn is_shareable<T: Send + Sync + 'static>() {}
     is_shareable::<(Context, ContextBuilder, Tensor, Plan, State, Cancel, StepTime, Error)>();

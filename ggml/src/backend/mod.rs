@@ -1,0 +1,13 @@
+//! What a plan asks of a device.
+//!
+//! A back end holds the weights, the arena and the pages of the KV cache. It lowers each fused
+//! group of a program to a step, and runs a pass of those steps. The traits are called for a whole
+//! load, plan or pass, and never from inside a pass.
+
+mod device;
+mod pages;
+mod state;
+
+pub(crate) use device::{Backend, Executable, PassData, Timing};
+pub(crate) use pages::{PageSlot, PageTable};
+pub(crate) use state::{Sequence, StateMemory};

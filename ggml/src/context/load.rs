@@ -1,0 +1,99 @@
+//! Making tensors, from files and from memory.
+
+use super::Context;
+use crate::memory::product;
+use crate::tensor::{Order, Source, Storage};
+use crate::{Error, Float, Gguf, LoadOptions, Result, Tensor, TensorType};
+
+impl Context {
+    /// Reads and packs one tensor of a file.
+    pub fn load(&self, file: &Gguf, name: &str) -> Result<Tensor> {
+        Ok(self.load_all(file, &[name])?.remove(0))
+    }
+
+    /// Loads many tensors, faster than one by one. They share their memory, which is freed when the
+    /// last of them is dropped.
+    pub fn load_all(&self, file: &Gguf, names: &[impl AsRef<str>]) -> Result<Vec<Tensor>> {
+        self.load_with(file, names, &LoadOptions::new())
+    }
+
+    /// Like [`load_all`](Self::load_all), with progress, cancelling or a cache on disk.
+    pub fn load_with(
+        &self,
+        file: &Gguf,
+        names: &[impl AsRef<str>],
+        options: &LoadOptions,
+    ) -> Result<Vec<Tensor>> {
+        let order = |name: &str| {
+            let info = file.tensor(name)?;
+            Ok(Order {
+                shape: info.shape(),
+                tensor_type: info.tensor_type()?,
+                source: Source::File(info),
+            })
+        };
+        let orders = names.iter().map(|name| order(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        self.make_all(&orders, Some(file), options)
+    }
+
+    /// A matrix that serves only for [row look-ups](crate::Node::rows). It stays in the file, which
+    /// it holds open, and so takes no memory and no time to load.
+    pub fn load_table(&self, file: &Gguf, name: &str) -> Result<Tensor> {
+        let info = file.tensor(name)?;
+        if info.shape().len() != 2 || info.value_count() == 0 {
+            return self.load(file, name);
+        }
+        Ok(Tensor::new(info.shape(), info.tensor_type()?, Storage::Table(info.clone())))
+    }
+
+    /// A tensor with these values, the last axis contiguous.
+    pub fn tensor<T: Float>(&self, shape: impl AsRef<[usize]>, values: &[T]) -> Result<Tensor> {
+        let shape = shape.as_ref();
+        let wanted = product(shape.iter().copied())?;
+        if values.len() != wanted {
+            let given = values.len();
+            return Err(Error::invalid_input(format!(
+                "shape {shape:?} takes {wanted} values, not {given}"
+            )));
+        }
+        self.tensor_from_bytes(shape, T::TYPE, bytemuck::cast_slice(values))
+    }
+
+    /// A tensor from bytes as a GGUF or safetensors file holds them.
+    pub fn tensor_from_bytes(
+        &self,
+        shape: impl AsRef<[usize]>,
+        tensor_type: TensorType,
+        bytes: &[u8],
+    ) -> Result<Tensor> {
+        let order = Order { shape: shape.as_ref(), tensor_type, source: Source::Bytes(bytes) };
+        let (shape, wanted, given) = (order.shape, order.file_bytes()?, bytes.len());
+        if given != wanted {
+            let message =
+                format!("{tensor_type} of shape {shape:?} takes {wanted} bytes, not {given}");
+            return Err(Error::invalid_input(message));
+        }
+        self.make(order)
+    }
+
+    /// A copy of a tensor in another type, which is one that [`TensorType::can_quantize`]. Its rows
+    /// must be whole blocks. To dequantise, ask for [`TensorType::F32`].
+    pub fn quantize(&self, tensor: &Tensor, tensor_type: TensorType) -> Result<Tensor> {
+        let values = tensor.to_f32()?;
+        self.make(Order { shape: tensor.shape(), tensor_type, source: Source::Floats(&values) })
+    }
+
+    fn make(&self, order: Order<'_>) -> Result<Tensor> {
+        Ok(self.make_all(&[order], None, &LoadOptions::new())?.remove(0))
+    }
+
+    fn make_all(
+        &self,
+        orders: &[Order<'_>],
+        file: Option<&Gguf>,
+        options: &LoadOptions,
+    ) -> Result<Vec<Tensor>> {
+        orders.iter().try_for_each(|order| order.file_bytes().map(drop))?;
+        self.backend().load(orders, file, options)
+    }
+}

@@ -1,0 +1,34 @@
+//! The CPU as a device: a tier of kernels, and a thread pool that runs one pass or load at a time.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use super::hardware::{self, CpuMask, Kernels, Placement};
+use super::threads::{Team, Turns};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) struct Cpu {
+    pub kernels: Kernels,
+    pub threads: usize,
+    team: Turns<Team>,
+}
+
+impl Cpu {
+    /// Starts the threads. Whatever is not given is chosen for speed.
+    pub fn new(tier: Option<&str>, threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
+        let kernels = hardware::choose(tier)?;
+        let placement = Placement::new(threads, mask)?;
+        Ok(Self { kernels, threads: placement.threads(), team: Turns::new(Team::new(&placement)?) })
+    }
+
+    /// Waits for the threads, and leads them through `work`. A panic on any becomes an error.
+    pub(super) fn lead<T>(&self, work: impl FnOnce(&mut Team) -> Result<T>) -> Result<T> {
+        self.team.take(|team| {
+            let _pinned = team.pin();
+            catch_unwind(AssertUnwindSafe(|| work(team))).unwrap_or_else(|panic| {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+                Err(Error::new(ErrorKind::Internal, format!("internal error: {text}")))
+            })
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! What a step can read during a pass.
+
+use siskin_kernels::Tier;
+
+use super::Matrix;
+use crate::cpu::state::CpuSequence;
+
+/// A step's handle on a value that it reads or writes: an index into [`Scene::matrices`].
+#[derive(Clone, Copy)]
+pub(crate) struct Port(pub usize);
+
+/// What every thread of a pass may read.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub tier: Tier,
+    pub dims: &'a [usize],
+    pub matrices: &'a [Matrix],
+    pub sequences: &'a [CpuSequence<'a>],
+}
+
+impl<'a> Scene<'a> {
+    #[inline]
+    pub(super) fn matrix(&self, port: Port) -> &'a Matrix {
+        &self.matrices[port.0]
+    }
+
+    /// The number of the sequence that holds a row of the token axis.
+    #[inline]
+    pub(super) fn sequence_at(&self, row: usize) -> usize {
+        self.sequences.partition_point(|sequence| sequence.rows.end <= row)
+    }
+}

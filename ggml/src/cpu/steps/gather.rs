@@ -1,0 +1,149 @@
+//! Steps that move elements without arithmetic.
+
+use std::sync::OnceLock;
+
+use siskin_kernels::Format;
+
+use super::fill::Tiling;
+use super::{Output, Port, Run, Step, check_indices, overlap};
+use crate::cpu::weights::Packed;
+use crate::tensor::Storage;
+use crate::{Result, Tensor, TensorInfo};
+
+/// Picks rows of a value.
+pub(crate) struct Gather {
+    pub source: Port,
+    pub indices: Port,
+    pub output: Output,
+}
+
+impl Step for Gather {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let (source, indices) =
+            (run.scene.matrix(self.source), run.scene.matrix(self.indices).indices());
+        check_indices(indices, source.rows)?;
+        run.fill(&self.output, Tiling::ANY, |block, tile, _| {
+            for (row, tile) in block.each_row(tile) {
+                tile.copy_from_slice(source.part(indices[row] as usize, block.columns.clone()));
+            }
+        })
+    }
+}
+
+/// Decodes rows of a matrix that is packed, or still in its file.
+pub(crate) struct LookUp {
+    pub table: Table,
+    pub indices: Port,
+    pub output: Output,
+}
+
+impl Step for LookUp {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let indices = run.scene.matrix(self.indices).indices();
+        check_indices(indices, self.table.rows())?;
+        let failure = OnceLock::new();
+        run.fill(&self.output, Tiling::WHOLE_ROWS.cost(4), |block, tile, spare| {
+            for (row, tile) in block.each_row(tile) {
+                if let Err(error) = self.table.decode(indices[row], tile, spare) {
+                    failure.get_or_init(|| error);
+                }
+            }
+        })?;
+        failure.into_inner().map_or(Ok(()), Err)
+    }
+}
+
+/// The matrix that a [`LookUp`] reads.
+pub(crate) enum Table {
+    Packed(Packed),
+    File(TensorInfo, Format),
+}
+
+impl Table {
+    pub fn new(tensor: &Tensor) -> Self {
+        match tensor.storage() {
+            Storage::Packed(packed) => Self::Packed(Packed::of(&**packed).clone()),
+            Storage::Table(info) => Self::File(info.clone(), tensor.tensor_type().format()),
+            Storage::Plain(_) => unreachable!("the rows of a plain tensor are gathered"),
+        }
+    }
+
+    fn rows(&self) -> usize {
+        match self {
+            Self::Packed(packed) => packed.rows,
+            Self::File(info, _) => info.shape()[0],
+        }
+    }
+
+    fn decode(&self, row: u32, values: &mut [f32], spare: &mut [f32]) -> Result<()> {
+        match self {
+            Self::Packed(packed) => packed.unpack_row(row as usize, values),
+            Self::File(info, format) => {
+                let len = values.len() / format.block_len() * format.block_bytes();
+                let blocks = &mut bytemuck::cast_slice_mut(spare)[..len];
+                info.read_at(u64::from(row) * len as u64, blocks)?;
+                format.dequantize(blocks, values);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Picks columns from each row.
+pub(crate) struct Pick {
+    pub source: Port,
+    pub columns: Port,
+    pub output: Output,
+}
+
+impl Step for Pick {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let (source, columns) = (run.scene.matrix(self.source), run.scene.matrix(self.columns));
+        run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
+            for (row, tile) in block.each_row(tile) {
+                for (value, column) in tile.iter_mut().zip(columns.row(row)) {
+                    *value = source.get(row, column.to_bits() as usize);
+                }
+            }
+        })
+    }
+}
+
+/// Joins the rows of several values, side by side.
+pub(crate) struct Concat {
+    pub parts: Vec<Port>,
+    pub output: Output,
+}
+
+impl Step for Concat {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        run.fill(&self.output, Tiling::ANY, |block, tile, _| {
+            let (mut start, first) = (0, block.columns.start);
+            for part in self.parts.iter().map(|&part| scene.matrix(part)) {
+                let shared = overlap(&block.columns, &(start..start + part.columns));
+                for (row, tile) in block.each_row(tile).filter(|_| !shared.is_empty()) {
+                    let values = part.part(row, shared.start - start..shared.end - start);
+                    tile[shared.start - first..shared.end - first].copy_from_slice(values);
+                }
+                start += part.columns;
+            }
+        })
+    }
+}
+
+pub(crate) struct ToFloat {
+    pub source: Port,
+    pub output: Output,
+}
+
+impl Step for ToFloat {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let indices = run.scene.matrix(self.source).indices();
+        run.fill(&self.output, Tiling::ANY, |block, tile, _| {
+            for (value, &index) in tile.iter_mut().zip(&indices[block.columns.clone()]) {
+                *value = index as f32;
+            }
+        })
+    }
+}

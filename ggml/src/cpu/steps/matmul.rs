@@ -1,0 +1,241 @@
+//! Products of two values that are both computed.
+//!
+//! The left side is prepared once. A thread packs a few panels of the right side into its own
+//! scratch, and multiplies them by one batch of rows after another while they stay in its cache.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use siskin_kernels::{Format, InputForm, Inputs, Operand, PANEL_ROWS, Panels, Rows};
+
+use super::fill::Tiling;
+use super::product::drop_padding;
+use super::schedule::product::{PANEL_GROUP, batch_len};
+use super::{Block, Matrix, Output, Port, Run, Scene, Step, pieces};
+use crate::cpu::threads::{Grain, Part};
+use crate::memory::{LINE, fits, product};
+use crate::{Result, Size};
+
+/// The number of columns that a thread packs at once.
+const WIDTH: usize = PANEL_GROUP * PANEL_ROWS;
+/// The number of multiply-adds that cost as much as moving a float.
+const SUMS_PER_MOVE: usize = 16;
+/// The number of running sums in a dot product.
+const DOT_LANES: usize = 256;
+
+pub(crate) struct Matmul {
+    pub left: Port,
+    pub right: Port,
+    /// Whether the right side has a row for each column of the result.
+    pub transposed: bool,
+    /// The sizes of each batch axis on the left and on the right, innermost first.
+    pub batches: Vec<[Size; 2]>,
+    /// The number of rows in one matrix of the result.
+    pub rows: Size,
+    pub output: Output,
+}
+
+impl Step for Matmul {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        let (out, depth) = (scene.matrix(self.output.port), scene.matrix(self.left).columns);
+        if out.is_empty() || depth == 0 {
+            run.fill(&self.output, Tiling::ANY, |_, tile, _| tile.fill(0.0))
+        } else if out.columns == 1 && self.transposed {
+            self.run_dots(run)
+        } else {
+            self.run_panels(run)
+        }
+    }
+}
+
+impl Matmul {
+    /// Which matrices of the left and of the right side make this one of the result.
+    fn operands(&self, scene: &Scene<'_>, mut matrix: usize) -> [usize; 2] {
+        let (mut operands, mut strides) = ([0; 2], [1; 2]);
+        for sizes in &self.batches {
+            let sizes = sizes.map(|size| size.resolve(scene.dims));
+            let size = sizes[0].max(sizes[1]);
+            for side in 0..2 {
+                operands[side] += matrix % size % sizes[side] * strides[side];
+                strides[side] *= sizes[side];
+            }
+            matrix /= size;
+        }
+        operands
+    }
+
+    /// For one column, a panel would be nearly all padding.
+    fn run_dots(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        let (left, right) = (scene.matrix(self.left), scene.matrix(self.right));
+        let (vectors, rows) = (scene.tier.vectors, self.rows.resolve(scene.dims));
+        let tiling = Tiling::WHOLE_ROWS.cost(left.columns).spare(DOT_LANES);
+        run.fill(&self.output, tiling, |block, tile, spare| {
+            let sums = &mut spare[..DOT_LANES.min(left.columns)];
+            for (row, result) in block.rows.clone().zip(tile) {
+                let [first, second] = self.operands(scene, row / rows);
+                let (first, second) = (left.row(first * rows + row % rows), right.row(second));
+                sums.fill(0.0);
+                for (first, second) in first.chunks(DOT_LANES).zip(second.chunks(DOT_LANES)) {
+                    vectors.add_product(&mut sums[..first.len()], first, Operand::Each(second));
+                }
+                *result = vectors.sum(sums);
+            }
+        })
+    }
+
+    fn run_panels(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        let (left, out) = (scene.matrix(self.left), scene.matrix(self.output.port));
+        // If there is one matrix on the right, those on the left are one tall matrix.
+        let is_stacked = self.batches.iter().all(|[_, right]| right.resolve(scene.dims) == 1);
+        let rows = if is_stacked { out.rows } else { self.rows.resolve(scene.dims) };
+        let (depth, width) = (left.columns, WIDTH.min(out.columns.next_multiple_of(PANEL_ROWS)));
+        let across = out.columns.div_ceil(width);
+        let bands = out.rows / rows * across;
+        let [kept, rest] = run.team.division().cut(scene.tier.products, Format::F32, rows, bands);
+        let kept = Side::new(kept, left, rows, None)?;
+        let rest = Side::new(rest, left, rows, Some(&kept))?;
+        run.workspace.memory.reserve(rest.bytes.end)?;
+        kept.prepare(run, left)?;
+        rest.prepare(run, left)?;
+
+        let batch = kept.batch.max(rest.batch);
+        let grain =
+            Grain::for_cost(product([depth, width])?.saturating_mul(1 + batch / SUMS_PER_MOVE));
+        let lens = [depth * width, batch * width, batch * width];
+        let memory = &run.workspace.memory;
+        run.team.share_divided(
+            (kept.tasks.end, rest.tasks.end),
+            grain,
+            lens,
+            |tasks, [panels, tile, spare], scratch| {
+                for task in tasks.clone() {
+                    let side = if task < kept.tasks.end { &kept } else { &rest };
+                    let (band, own) = side.locate(task);
+                    let (matrix, column) = (band / across, band % across * width);
+                    let columns = column..out.columns.min(column + width);
+                    let [first, second] = self.operands(scene, matrix);
+                    let padded = columns.len().next_multiple_of(PANEL_ROWS);
+                    let panels = &mut panels[..padded * depth];
+                    if task == tasks.start || own.start == 0 {
+                        self.pack(scene, second, columns.clone(), panels);
+                    }
+
+                    let weights = Panels {
+                        format: Format::F32,
+                        columns: depth,
+                        bytes: bytemuck::cast_slice(panels),
+                    };
+                    let inputs = Inputs {
+                        form: side.form,
+                        tokens: own.len(),
+                        bytes: memory.part(side.bytes_of(first, &own)),
+                    };
+                    let tile = &mut tile[..own.len() * padded];
+                    scene.tier.products.multiply(weights, inputs, tile, scratch);
+                    drop_padding(tile, columns.len());
+
+                    let block =
+                        Block { rows: matrix * rows + own.start..matrix * rows + own.end, columns };
+                    let tile = &mut tile[..block.len()];
+                    self.output.chain.apply(scene, &block, tile, spare);
+                    // SAFETY: each task is a different block.
+                    unsafe { out.write(&block, tile) };
+                }
+            },
+        )
+    }
+
+    /// Packs some columns of one matrix of the right side.
+    fn pack(&self, scene: &Scene<'_>, matrix: usize, columns: Range<usize>, panels: &mut [f32]) {
+        let (right, depth) = (scene.matrix(self.right), scene.matrix(self.left).columns);
+        if self.transposed {
+            let first = matrix * scene.matrix(self.output.port).columns;
+            let groups = pieces(first + columns.start..first + columns.end, PANEL_ROWS);
+            for (rows, panel) in groups.zip(panels.chunks_mut(depth * PANEL_ROWS)) {
+                let rows = right.as_rows(rows).expect("the rows of one matrix are evenly spaced");
+                scene.tier.products.pack_floats(rows, panel);
+            }
+            return;
+        }
+        let (lines, _) = panels.as_chunks_mut::<PANEL_ROWS>();
+        for row in 0..depth {
+            let (whole, rest) = right.part(matrix * depth + row, columns.clone()).as_chunks();
+            for (panel, values) in whole.iter().enumerate() {
+                lines[panel * depth + row] = *values;
+            }
+            if !rest.is_empty() {
+                let line = &mut lines[whole.len() * depth + row];
+                line.fill(0.0);
+                line[..rest.len()].copy_from_slice(rest);
+            }
+        }
+    }
+}
+
+/// The tasks that multiply in one form, and how the left matrices lie in the workspace in that form.
+///
+/// A *band* is the columns of one matrix that are packed at once. A task is a band by a batch.
+struct Side {
+    form: InputForm,
+    rows: usize,
+    depth: usize,
+    batch: usize,
+    first_band: usize,
+    tasks: Range<usize>,
+    bytes: Range<usize>,
+    matrix_bytes: usize,
+}
+
+impl Side {
+    /// For a part of the bands. Its tasks and its bytes follow those of the side before.
+    fn new(bands: Part, left: &Matrix, rows: usize, before: Option<&Self>) -> Result<Self> {
+        let (Part { form, range: bands }, depth) = (bands, left.columns);
+        let (task, byte) = before.map_or((0, 0), |before| (before.tasks.end, before.bytes.end));
+        let batch = batch_len(rows, form.tile_tokens).min(rows);
+        let tasks = task..task + bands.len() * rows.div_ceil(batch);
+        let matrix_bytes = fits(form.bytes(rows, depth))?.next_multiple_of(LINE);
+        let matrices = if bands.is_empty() { 0 } else { left.rows / rows };
+        let bytes = byte..fits(product([matrices, matrix_bytes])?.checked_add(byte))?;
+        Ok(Self { form, rows, depth, batch, first_band: bands.start, tasks, bytes, matrix_bytes })
+    }
+
+    /// A task's band, and its rows.
+    fn locate(&self, task: usize) -> (usize, Range<usize>) {
+        let (index, down) = (task - self.tasks.start, self.rows.div_ceil(self.batch));
+        let row = index % down * self.batch;
+        (self.first_band + index / down, row..self.rows.min(row + self.batch))
+    }
+
+    fn bytes_of(&self, matrix: usize, rows: &Range<usize>) -> Range<usize> {
+        let before = |row| self.form.bytes(row, self.depth).expect("the whole matrix has a size");
+        let start = self.bytes.start + matrix * self.matrix_bytes;
+        start + before(rows.start)..start + before(rows.end)
+    }
+
+    fn prepare(&self, run: &mut Run<'_>, left: &Matrix) -> Result<()> {
+        let (products, matrices) = (run.scene.tier.products, self.bytes.len() / self.matrix_bytes);
+        let memory = &run.workspace.memory;
+        let strip = self.form.tile_tokens.min(self.rows);
+        let (down, len) = (self.rows.div_ceil(strip), strip * self.depth);
+        run.team.share(matrices * down, Grain::for_cost(len), [len], |strips, [tile], _| {
+            for index in strips {
+                let (matrix, row) = (index / down, index % down * strip);
+                let own = row..self.rows.min(row + strip);
+                let rows = matrix * self.rows + own.start..matrix * self.rows + own.end;
+                let rows = left.as_rows(rows.clone()).unwrap_or_else(|| {
+                    let block = Block { rows, columns: 0..self.depth };
+                    left.read(&block, &mut tile[..block.len()]);
+                    Rows::new(tile, own.len(), self.depth, self.depth)
+                });
+                // SAFETY: each strip has different rows.
+                products.prepare(self.form, rows, unsafe {
+                    memory.part_mut(self.bytes_of(matrix, &own))
+                });
+            }
+        })
+    }
+}

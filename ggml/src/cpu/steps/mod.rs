@@ -1,0 +1,30 @@
+//! The steps that a plan runs.
+//!
+//! A step computes a block of its output in a thread's own tile, applies a chain of elementwise
+//! operations to it while it is in cache, and only then writes it out. The blocks depend on the
+//! shapes alone, or do not affect any sum, so the number of threads never changes a result.
+//! The one exception is a quantised product that is [divided](crate::cpu::threads::Division) for SME.
+
+pub mod attention;
+pub mod branch;
+pub mod chain;
+mod context;
+pub mod elementwise;
+mod fill;
+pub mod gather;
+pub mod matmul;
+mod matrix;
+pub mod product;
+mod ranges;
+pub mod recurrent;
+pub mod reduce;
+pub mod rope;
+pub mod rows;
+mod schedule;
+mod step;
+
+pub(crate) use chain::Output;
+pub(crate) use context::{Port, Scene};
+pub(crate) use matrix::{Block, Matrix};
+use ranges::{check_indices, overlap, pieces};
+pub(crate) use step::{Run, Step, Workspace};

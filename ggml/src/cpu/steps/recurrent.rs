@@ -1,0 +1,131 @@
+//! Steps whose state is of a fixed size. They read the old state and write the new one beside it.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use siskin_kernels::{DeltaStep, Operand};
+
+use super::fill::Tiling;
+use super::{Block, Output, Port, Run, Scene, Step};
+use crate::Result;
+use crate::cpu::state::CpuSequence;
+use crate::cpu::threads::Grain;
+
+/// A causal convolution, whose state is the last `taps - 1` rows of its input.
+pub(crate) struct Convolve {
+    pub source: Port,
+    /// A row for each tap.
+    pub weights: Port,
+    /// Where its state starts, in floats.
+    pub state: usize,
+    pub output: Output,
+}
+
+impl Convolve {
+    /// Part of a row of the sequence's history followed by its tokens, unless it is zeros.
+    fn input<'a>(
+        &self,
+        scene: &Scene<'a>,
+        sequence: &CpuSequence<'a>,
+        index: usize,
+        columns: Range<usize>,
+    ) -> Option<&'a [f32]> {
+        let source = scene.matrix(self.source);
+        match index.checked_sub(scene.matrix(self.weights).rows - 1) {
+            Some(token) => Some(source.part(sequence.rows.start + token, columns)),
+            None => {
+                let start = self.state + index * source.columns;
+                Some(sequence.recurrent()?.floats(start + columns.start..start + columns.end))
+            }
+        }
+    }
+}
+
+impl Step for Convolve {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        let weights = scene.matrix(self.weights);
+        let (taps, channels) = (weights.rows, weights.columns);
+        run.fill(&self.output, Tiling::ANY.cost(taps), |block, tile, _| {
+            tile.fill(0.0);
+            for (row, total) in block.each_row(tile) {
+                let sequence = &scene.sequences[scene.sequence_at(row)];
+                for tap in 0..taps {
+                    let index = row - sequence.rows.start + tap;
+                    if let Some(input) = self.input(scene, sequence, index, block.columns.clone()) {
+                        let weights = weights.part(tap, block.columns.clone());
+                        scene.tier.vectors.add_product(total, input, Operand::Each(weights));
+                    }
+                }
+            }
+        })?;
+
+        for sequence in scene.sequences {
+            for kept in 0..taps - 1 {
+                let start = self.state + kept * channels;
+                // SAFETY: only the leader is running, and nothing reads the new state in this pass.
+                let next = unsafe { sequence.next_recurrent().floats_mut(start..start + channels) };
+                match self.input(scene, sequence, sequence.rows.len() + kept, 0..channels) {
+                    Some(input) => next.copy_from_slice(input),
+                    None => next.fill(0.0),
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The gated delta rule. Queries, keys, values and the output have a row for each head of each token.
+pub(crate) struct DeltaRule {
+    pub inputs: [Port; 5],
+    pub key_heads: usize,
+    /// Where its state starts, in floats.
+    pub state: usize,
+    pub output: Port,
+}
+
+impl Step for DeltaRule {
+    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+        let scene = run.scene;
+        let [queries, keys, values, decays, strengths] = self.inputs.map(|port| scene.matrix(port));
+        let (out, heads, len) =
+            (scene.matrix(self.output), decays.columns, keys.columns * values.columns);
+        let cost = len.saturating_mul(decays.rows / scene.sequences.len().max(1));
+
+        let count = scene.sequences.len() * heads;
+        run.team.share(
+            count,
+            Grain::for_cost(cost).at_most(1),
+            [out.columns],
+            |tasks, [tile], _| {
+                for task in tasks {
+                    let (sequence, head) = (&scene.sequences[task / heads], task % heads);
+                    let place = self.state + head * len..self.state + (head + 1) * len;
+                    let (before, after) = (sequence.recurrent(), sequence.next_recurrent());
+                    // SAFETY: each task has a different head or sequence.
+                    let state = unsafe { after.floats_mut(place.clone()) };
+                    match before {
+                        Some(before) => state.copy_from_slice(before.floats(place)),
+                        None => state.fill(0.0),
+                    }
+                    for token in sequence.rows.clone() {
+                        let key_row = token * self.key_heads + head % self.key_heads;
+                        let step = DeltaStep {
+                            query: queries.row(key_row),
+                            key: keys.row(key_row),
+                            value: values.row(token * heads + head),
+                            decay: decays.get(token, head),
+                            strength: strengths.get(token, head),
+                        };
+                        scene.tier.vectors.delta_rule(state, step, tile);
+                        // SAFETY: each task has a different head or sequence.
+                        unsafe {
+                            out.write(&Block::row(token * heads + head, 0..out.columns), tile)
+                        };
+                    }
+                }
+            },
+        )
+    }
+}

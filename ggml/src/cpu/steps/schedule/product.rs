@@ -1,0 +1,188 @@
+//! Cutting a product into tasks.
+//!
+//! Rows go in *batches* that stay in cache and meet the same matrix. A batch is prepared once in
+//! each form that the weights want, a *strip* at a time. A *job* is one batch by one branch.
+//! Where threads share a matrix unit, a job is cut in two, and all the first parts come first.
+
+use std::ops::Range;
+
+use siskin_kernels::{InputForm, Products};
+
+use crate::Result;
+use crate::cpu::steps::branch::Branch;
+use crate::cpu::steps::pieces;
+use crate::cpu::threads::{Division, Part};
+use crate::cpu::weights::Packed;
+use crate::memory::{LINE, fits};
+
+/// The size of a batch, roughly.
+const BATCH_ROWS: usize = 128;
+/// Up to this many rows, a product waits for memory and not for arithmetic.
+const FEW_ROWS: usize = 4;
+/// With more rows, kernels do best with panels in groups of this many.
+pub const PANEL_GROUP: usize = 4;
+
+/// One batch in one form.
+pub struct Prepared {
+    pub form: InputForm,
+    /// Places in [`Schedule::order`].
+    pub rows: Range<usize>,
+    pub bytes: Range<usize>,
+}
+
+pub struct Strip {
+    pub rows: Range<usize>,
+    /// The forms of its batch, in [`Schedule::prepared`].
+    pub prepared: Range<usize>,
+}
+
+pub struct Job {
+    pub branch: usize,
+    pub expert: usize,
+    /// The inputs of the main weights and of their partner, in [`Schedule::prepared`].
+    pub prepared: [usize; 2],
+    /// Its share of the units that threads claim.
+    pub units: Range<usize>,
+    /// The number of units of its weights that come before these, in another job.
+    pub skipped: usize,
+}
+
+/// One of the two parts that a [`Division`] cuts each job into.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    branches: &'a [Branch],
+    products: &'a dyn Products,
+    division: Division,
+    index: usize,
+}
+
+impl Side<'_> {
+    fn part(&self, weights: &Packed, rows: usize, unit: usize) -> Part {
+        let units = weights.panel_count().div_ceil(unit);
+        self.division.cut(self.products, weights.format, rows, units)[self.index].clone()
+    }
+}
+
+#[derive(Default)]
+pub struct Schedule {
+    /// The rows, sorted by expert. With no experts it is empty, and rows are in their own order.
+    pub order: Vec<usize>,
+    pub prepared: Vec<Prepared>,
+    pub strips: Vec<Strip>,
+    pub jobs: Vec<Job>,
+    /// The number of units, from the first, that are kept for threads on SME.
+    pub kept: usize,
+    /// The number of panels in a unit.
+    pub unit: usize,
+    pub longest_strip: usize,
+    pub longest_batch: usize,
+}
+
+impl Schedule {
+    /// Plans for `rows` rows, of which there is at least one.
+    pub fn make(
+        &mut self,
+        branches: &[Branch],
+        products: &dyn Products,
+        division: Division,
+        rows: usize,
+        chosen: Option<&[u32]>,
+    ) -> Result<()> {
+        self.prepared.clear();
+        self.strips.clear();
+        self.jobs.clear();
+        self.order.clear();
+        (self.longest_strip, self.longest_batch) = (0, 0);
+        self.unit = if rows <= FEW_ROWS && chosen.is_none() { 1 } else { PANEL_GROUP };
+        if let Some(chosen) = chosen {
+            self.order.extend(0..rows);
+            self.order.sort_unstable_by_key(|&row| (chosen[row], row));
+        }
+        let side = |index| Side { branches, products, division, index };
+        self.add_side(side(0), rows, chosen)?;
+        self.kept = self.units();
+        self.add_side(side(1), rows, chosen)
+    }
+
+    pub fn prepared_bytes(&self) -> usize {
+        self.prepared.last().map_or(0, |last| last.bytes.end)
+    }
+
+    pub fn units(&self) -> usize {
+        self.jobs.last().map_or(0, |last| last.units.end)
+    }
+
+    fn add_side(&mut self, side: Side<'_>, rows: usize, chosen: Option<&[u32]>) -> Result<()> {
+        let Some(chosen) = chosen else {
+            return self.add_rows(side, 0..rows, 0);
+        };
+        let mut start = 0;
+        while start < rows {
+            let expert = chosen[self.order[start]];
+            let end = self.order.partition_point(|&row| chosen[row] <= expert);
+            self.add_rows(side, start..end, expert as usize)?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn add_rows(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+        if rows.len() <= BATCH_ROWS {
+            return self.add_batch(side, rows, expert);
+        }
+        let format = side.branches[0].main.weights.format;
+        let len = batch_len(rows.len(), side.products.input_form(format, rows.len()).tile_tokens);
+        pieces(rows, len).try_for_each(|rows| self.add_batch(side, rows, expert))
+    }
+
+    fn add_batch(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+        let first = self.prepared.len();
+        for (index, branch) in side.branches.iter().enumerate() {
+            let own = side.part(&branch.main.weights, rows.len(), self.unit).range;
+            if own.is_empty() {
+                continue;
+            }
+            let mut prepared = [0; 2];
+            for (prepared, factor) in prepared.iter_mut().zip(branch.factors()) {
+                let form = side.part(&factor.weights, rows.len(), self.unit).form;
+                *prepared = match self.prepared[first..].iter().position(|known| known.form == form)
+                {
+                    Some(known) => first + known,
+                    None => self.add_form(form, rows.clone(), factor.weights.columns)?,
+                };
+            }
+            let units = self.units()..self.units() + own.len();
+            self.jobs.push(Job { branch: index, expert, prepared, units, skipped: own.start });
+        }
+
+        // A strip starts on a tile boundary of every form.
+        let prepared = first..self.prepared.len();
+        let tiles = self.prepared[first..].iter().map(|known| known.form.tile_tokens);
+        let Some(len) = tiles.reduce(common_multiple) else { return Ok(()) };
+        let len = len.min(rows.len());
+        self.longest_strip = self.longest_strip.max(len);
+        self.longest_batch = self.longest_batch.max(rows.len());
+        self.strips
+            .extend(pieces(rows, len).map(|rows| Strip { rows, prepared: prepared.clone() }));
+        Ok(())
+    }
+
+    fn add_form(&mut self, form: InputForm, rows: Range<usize>, columns: usize) -> Result<usize> {
+        let start = self.prepared_bytes().next_multiple_of(LINE);
+        let end = fits(form.bytes(rows.len(), columns).and_then(|len| len.checked_add(start)))?;
+        self.prepared.push(Prepared { form, rows, bytes: start..end });
+        Ok(self.prepared.len() - 1)
+    }
+}
+
+/// The length that cuts some rows into batches of whole tiles, as evenly as it can.
+pub fn batch_len(rows: usize, tile: usize) -> usize {
+    rows.div_ceil(rows.div_ceil(BATCH_ROWS)).next_multiple_of(tile)
+}
+
+fn common_multiple(first: usize, second: usize) -> usize {
+    (1..second)
+        .map(|times| times * first)
+        .find(|multiple| multiple.is_multiple_of(second))
+        .unwrap_or(first * second)
+}

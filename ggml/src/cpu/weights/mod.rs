@@ -1,0 +1,9 @@
+//! Weights as the CPU holds them: packed into panels, in memory or in a mapped cache file.
+
+mod cache;
+mod group;
+mod load;
+mod packed;
+
+pub(crate) use load::{load, pack};
+pub(crate) use packed::Packed;

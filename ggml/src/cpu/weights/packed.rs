@@ -1,0 +1,84 @@
+//! Where the panels of a packed tensor lie.
+
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+use siskin_kernels::{Format, PANEL_ROWS, Panels};
+
+use crate::Result;
+use crate::memory::{Memory, fits, product};
+use crate::tensor::{Order, PackedWeights};
+
+/// A stack of matrices, each padded to whole panels.
+#[derive(Clone)]
+pub(crate) struct Packed {
+    pub format: Format,
+    pub matrices: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub panel_bytes: usize,
+    pub(super) memory: Arc<Memory>,
+    pub(super) offset: usize,
+}
+
+impl Packed {
+    /// A place at the start of `memory`, which need not exist yet.
+    pub(super) fn arrange(order: &Order<'_>, memory: &Arc<Memory>) -> Result<Self> {
+        let format = order.format();
+        let (matrices, rows, columns) = match *order.shape {
+            [ref stack @ .., rows, columns] => (product(stack.iter().copied())?, rows, columns),
+            // As one row, a vector would be padded to sixteen times its size.
+            [len] => (1, len / format.block_len(), format.block_len()),
+            [] => (1, 1, 1),
+        };
+        let panel_bytes = fits(format.panel_bytes(columns))?;
+        product([matrices, rows.div_ceil(PANEL_ROWS), panel_bytes])?;
+        let memory = Arc::clone(memory);
+        Ok(Self { format, matrices, rows, columns, panel_bytes, memory, offset: 0 })
+    }
+
+    /// The CPU's own view of a tensor's packed weights.
+    pub fn of(weights: &dyn PackedWeights) -> &Self {
+        (weights as &dyn Any).downcast_ref().expect("the CPU packed these weights")
+    }
+
+    /// The number of panels in one matrix.
+    #[inline]
+    pub fn panel_count(&self) -> usize {
+        self.rows.div_ceil(PANEL_ROWS)
+    }
+
+    #[inline]
+    pub fn panels(&self, matrix: usize, panels: Range<usize>) -> Panels<'_> {
+        let start = self.offset + (matrix * self.panel_count() + panels.start) * self.panel_bytes;
+        let bytes = self.memory.part(start..start + panels.len() * self.panel_bytes);
+        Panels { format: self.format, columns: self.columns, bytes }
+    }
+
+    /// Makes panels of consecutive rows of one matrix, given in the file's form.
+    pub(super) fn pack(&self, rows: &[u8], panels: &mut [u8]) {
+        let row_bytes = self.columns / self.format.block_len() * self.format.block_bytes();
+        let rows = rows.chunks(PANEL_ROWS * row_bytes);
+        for (rows, panel) in rows.zip(panels.chunks_mut(self.panel_bytes)) {
+            self.format.pack_panel(self.columns, rows, panel);
+        }
+    }
+
+    /// Decodes one row, counted through the whole stack.
+    pub fn unpack_row(&self, row: usize, values: &mut [f32]) {
+        self.panels(row / self.rows, 0..self.panel_count()).unpack_row(row % self.rows, values);
+    }
+}
+
+impl PackedWeights for Packed {
+    fn bytes(&self) -> usize {
+        self.matrices * self.panel_count() * self.panel_bytes
+    }
+
+    fn unpack(&self, values: &mut [f32]) {
+        for (row, values) in values.chunks_exact_mut(self.columns).enumerate() {
+            self.unpack_row(row, values);
+        }
+    }
+}

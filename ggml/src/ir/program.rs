@@ -1,0 +1,227 @@
+//! What a graph records: values, each made by one operation from earlier ones.
+
+use std::fmt;
+use std::panic::Location;
+
+use siskin_kernels::{Binary, Pairing, Unary};
+
+use crate::element::Kind;
+use crate::layout::{Layout, View};
+use crate::tensor::Storage;
+use crate::{Result, Size, Tensor, TensorType};
+
+/// The place of a value in [`Program::values`].
+pub(crate) type Id = usize;
+
+#[derive(Clone, Default)]
+pub(crate) struct Program {
+    pub values: Vec<Value>,
+    pub dims: Vec<String>,
+    pub inputs: Vec<(String, Id)>,
+    pub outputs: Vec<(String, Id)>,
+    /// The axis on which sequences lie end to end.
+    pub token_axis: Option<Size>,
+    pub caches: Vec<CacheShape>,
+    /// The number of floats that each recurrent operation keeps for a sequence.
+    pub recurrences: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Value {
+    pub op: Op,
+    pub inputs: Vec<Id>,
+    pub shape: Vec<Size>,
+    pub kind: Kind,
+    /// The value whose buffer it lies in: itself, unless it is a view.
+    pub root: Id,
+    /// Its layout when every `Dim` is 2. No view cuts or joins a `Dim`, so axes that can be walked
+    /// as one here can be in every run.
+    pub probe: Layout,
+    pub origin: Origin,
+}
+
+/// The call that made a value.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    pub name: &'static str,
+    pub caller: &'static Location<'static>,
+}
+
+/// How a value is made. The comments list its inputs, where there are several.
+#[derive(Clone)]
+pub(crate) enum Op {
+    Input,
+    Constant(Tensor),
+    View(View),
+    Copy,
+    Unary(Unary),
+    Scalar(Binary, f32),
+    /// Left and right, which have its shape.
+    Binary(Binary),
+    ToFloat,
+    Norm(Norm),
+    Softmax,
+    Reduce {
+        reduction: Reduction,
+        axis: usize,
+    },
+    /// The indices of the largest values in each row.
+    TopK,
+    /// Rows, and the columns to pick from each.
+    Pick,
+    Concat {
+        axis: usize,
+    },
+    /// A source, and the indices of its rows.
+    Gather,
+    /// Picks rows of a tensor that is not plain.
+    LookUp(Tensor),
+    /// Rows and, for a stack of matrices, the one that each row meets.
+    Linear(Weights),
+    /// Left and right, each of two axes or more. A transposed right is (columns, depth).
+    Matmul {
+        transposed: bool,
+    },
+    Positions,
+    /// The cosines and then the sines for each position.
+    Angles(Angles),
+    /// Heads, and their angles.
+    Rotate(Pairing),
+    /// Keys and values.
+    Store {
+        cache: usize,
+    },
+    /// Queries, the store that they follow and, if they are not all the tokens, which they are.
+    Attention {
+        cache: usize,
+        scale: f32,
+    },
+    /// Queries, keys and values.
+    Attend {
+        scale: f32,
+    },
+    /// Rows, and weights of shape (taps, channels).
+    Convolve {
+        recurrence: usize,
+    },
+    /// Queries, keys, values, decays and strengths.
+    DeltaRule {
+        recurrence: usize,
+    },
+}
+
+/// The constant side of a product: a matrix of shape (outputs, inputs), or a stack of them.
+#[derive(Clone)]
+pub(crate) struct Weights {
+    pub tensor: Tensor,
+    /// Whether the tensor is (inputs, outputs), so that the back end has to transpose it.
+    pub is_transposed: bool,
+}
+
+/// What a table of cosines and sines is computed from.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Angles {
+    /// For each value, the whole turns that one position adds: negative for the first of a pair.
+    pub turns: Vec<f64>,
+    pub magnitude: f32,
+}
+
+/// A cache, as a graph declares it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct CacheShape {
+    pub heads: usize,
+    pub size: usize,
+    pub window: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Norm {
+    /// Whether the mean is taken out first.
+    pub centred: bool,
+    pub epsilon: f32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reduction {
+    Sum,
+    Mean,
+    Max,
+}
+
+impl Program {
+    /// The distinct windows of its KV caches. Caches with the same window gain and lose tokens
+    /// together, so they form one *cache group*, which has one page table.
+    pub fn cache_windows(&self) -> Vec<Option<usize>> {
+        let mut windows = Vec::new();
+        for cache in &self.caches {
+            if !windows.contains(&cache.window) {
+                windows.push(cache.window);
+            }
+        }
+        windows
+    }
+
+    /// Where a value lies in the buffer of its root, in a run with these sizes.
+    pub fn layout(&self, mut id: Id, dims: &[usize]) -> Result<Layout> {
+        let mut views = Vec::new();
+        while let Op::View(view) = &self.values[id].op {
+            views.push((view, &self.values[id].shape));
+            id = self.values[id].inputs[0];
+        }
+        let root = Layout::dense(&self.values[id].shape, dims)?;
+        views.iter().rev().try_fold(root, |layout, (view, shape)| {
+            let viewed = layout.view(view, Layout::dense(shape, dims)?);
+            Ok(viewed.expect("a view that suits the probe suits any sizes"))
+        })
+    }
+
+    /// The first `attend` that would mix the keys of all the sequences in a pass: they lie on the
+    /// token axis, and its queries do not. `readers` counts the readers of each value.
+    pub fn attention_across_sequences(&self, readers: &[usize]) -> Option<Origin> {
+        let is_on_token_axis = |id: Id| Some(self.values[id].shape[0]) == self.token_axis;
+        let mixes = |value: &Value| {
+            matches!(value.op, Op::Attend { .. })
+                && is_on_token_axis(value.inputs[1])
+                && !is_on_token_axis(value.inputs[0])
+        };
+        let mut values = self.values.iter().zip(readers);
+        values.find(|&(value, &readers)| readers > 0 && mixes(value)).map(|(value, _)| value.origin)
+    }
+}
+
+impl Weights {
+    pub fn new(tensor: &Tensor) -> Self {
+        Self { tensor: tensor.clone(), is_transposed: false }
+    }
+
+    /// The numbers of outputs and of inputs of one matrix.
+    pub fn sizes(&self) -> (usize, usize) {
+        let &[rows, columns] = self.tensor.shape().last_chunk().expect("weights have two axes");
+        if self.is_transposed { (columns, rows) } else { (rows, columns) }
+    }
+
+    /// The type in which they are multiplied. Transposing dequantises them.
+    pub fn tensor_type(&self) -> TensorType {
+        let is_f32 = self.is_transposed || matches!(self.tensor.storage(), Storage::Plain(_));
+        if is_f32 { TensorType::F32 } else { self.tensor.tensor_type() }
+    }
+}
+
+impl Op {
+    /// Whether it must run even if nothing reads its result.
+    pub fn writes_state(&self) -> bool {
+        matches!(self, Self::Store { .. } | Self::Convolve { .. } | Self::DeltaRule { .. })
+    }
+}
+
+impl Value {
+    pub fn last_axis(&self) -> usize {
+        self.shape.len().saturating_sub(1)
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} at {}", self.name, self.caller)
+    }
+}
