@@ -18,7 +18,7 @@ pub(crate) struct Axis {
 
 pub(crate) type Axes = ArrayVec<Axis, MAX_AXES>;
 
-/// Another way to look at the same elements. The new shape is given beside it.
+/// A view of the same elements with no copy. Its shape is stored with the value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum View {
     Reshape,
@@ -58,7 +58,8 @@ impl Layout {
         Some(self.offset..self.offset + reach.sum::<Option<usize>>()? + 1)
     }
 
-    /// Joins what it can of some axes, innermost first, and drops those of size 1.
+    /// Merges those of `axes` that one stride can walk, and drops those of size 1. The result lists
+    /// the innermost first.
     pub fn runs(&self, axes: Range<usize>) -> Axes {
         let mut runs = Axes::new();
         for &axis in self.axes[axes].iter().rev().filter(|axis| axis.size != 1) {

@@ -19,8 +19,8 @@ pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// From this size on memory is mapped, so that pages cost nothing until they are touched.
 const LEAST_MAPPED: usize = 128 << 10;
 
-/// What a large allocation leaves of the address space. Small ones abort if they fail, so the large
-/// one has to be the one that does.
+/// The address space that must stay free after a large allocation. Rust aborts if a small
+/// allocation fails, so the large one, which can return an error, has to fail first.
 const HEADROOM: usize = 24 << 20;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -163,7 +163,7 @@ pub(crate) fn product(sizes: impl IntoIterator<Item = usize>) -> Result<usize> {
     fits(sizes.into_iter().try_fold(1, usize::checked_mul))
 }
 
-/// The outcome of checked arithmetic on a size, if that many bytes could exist.
+/// The result of checked arithmetic on a size, or an error if no allocation could be that large.
 #[inline]
 pub(crate) fn fits(size: Option<usize>) -> Result<usize> {
     size.filter(|&size| isize::try_from(size).is_ok())

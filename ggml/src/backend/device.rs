@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::{Sequence, StateMemory};
 use crate::ir::Program;
-use crate::ir::fusion::Group;
+use crate::ir::fusion::FusedGroup;
 use crate::memory::Memory;
-use crate::tensor::Order;
+use crate::tensor::TensorSpec;
 use crate::{Cancel, Gguf, LoadOptions, Result, Tensor};
 
 /// A device that programs run on.
@@ -16,14 +16,17 @@ pub(crate) trait Backend: Send + Sync {
     /// if they do.
     fn load(
         &self,
-        orders: &[Order<'_>],
+        specs: &[TensorSpec<'_>],
         file: Option<&Gguf>,
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>>;
 
     /// Lowers each group to one step, in order.
-    fn compile(self: Arc<Self>, program: &Program, groups: &[Group])
-    -> Result<Box<dyn Executable>>;
+    fn compile(
+        self: Arc<Self>,
+        program: &Program,
+        groups: &[FusedGroup],
+    ) -> Result<Box<dyn Executable>>;
 }
 
 /// A program that a back end has compiled, with its arena.

@@ -63,7 +63,7 @@ impl PageTable {
         self.table[self.needed_at(len)].iter().all(Option::is_some)
     }
 
-    /// Frees the pages that the window has left, but for those that the checkpoint needs.
+    /// Frees the pages that have slid out of the window, except those that the checkpoint needs.
     pub fn recycle(&mut self, len: usize, checkpoint: usize) {
         let end = self.needed_at(len.saturating_sub(REWINDABLE_TOKENS)).start;
         let saved = self.needed_at(checkpoint);

@@ -2,7 +2,7 @@
 
 use super::Context;
 use crate::memory::product;
-use crate::tensor::{Order, Source, Storage};
+use crate::tensor::{Storage, TensorData, TensorSpec};
 use crate::{Error, Float, Gguf, LoadOptions, Result, Tensor, TensorType};
 
 impl Context {
@@ -24,16 +24,16 @@ impl Context {
         names: &[impl AsRef<str>],
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>> {
-        let order = |name: &str| {
+        let spec = |name: &str| {
             let info = file.tensor(name)?;
-            Ok(Order {
+            Ok(TensorSpec {
                 shape: info.shape(),
                 tensor_type: info.tensor_type()?,
-                source: Source::File(info),
+                data: TensorData::File(info),
             })
         };
-        let orders = names.iter().map(|name| order(name.as_ref())).collect::<Result<Vec<_>>>()?;
-        self.make_all(&orders, Some(file), options)
+        let specs = names.iter().map(|name| spec(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        self.make_all(&specs, Some(file), options)
     }
 
     /// A matrix that serves only for [row look-ups](crate::Node::rows). It stays in the file, which
@@ -66,34 +66,39 @@ impl Context {
         tensor_type: TensorType,
         bytes: &[u8],
     ) -> Result<Tensor> {
-        let order = Order { shape: shape.as_ref(), tensor_type, source: Source::Bytes(bytes) };
-        let (shape, wanted, given) = (order.shape, order.file_bytes()?, bytes.len());
+        let spec =
+            TensorSpec { shape: shape.as_ref(), tensor_type, data: TensorData::Bytes(bytes) };
+        let (shape, wanted, given) = (spec.shape, spec.file_bytes()?, bytes.len());
         if given != wanted {
             let message =
                 format!("{tensor_type} of shape {shape:?} takes {wanted} bytes, not {given}");
             return Err(Error::invalid_input(message));
         }
-        self.make(order)
+        self.make(spec)
     }
 
     /// A copy of a tensor in another type, which is one that [`TensorType::can_quantize`]. Its rows
     /// must be whole blocks. To dequantise, ask for [`TensorType::F32`].
     pub fn quantize(&self, tensor: &Tensor, tensor_type: TensorType) -> Result<Tensor> {
         let values = tensor.to_f32()?;
-        self.make(Order { shape: tensor.shape(), tensor_type, source: Source::Floats(&values) })
+        self.make(TensorSpec {
+            shape: tensor.shape(),
+            tensor_type,
+            data: TensorData::Floats(&values),
+        })
     }
 
-    fn make(&self, order: Order<'_>) -> Result<Tensor> {
-        Ok(self.make_all(&[order], None, &LoadOptions::new())?.remove(0))
+    fn make(&self, spec: TensorSpec<'_>) -> Result<Tensor> {
+        Ok(self.make_all(&[spec], None, &LoadOptions::new())?.remove(0))
     }
 
     fn make_all(
         &self,
-        orders: &[Order<'_>],
+        specs: &[TensorSpec<'_>],
         file: Option<&Gguf>,
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>> {
-        orders.iter().try_for_each(|order| order.file_bytes().map(drop))?;
-        self.backend().load(orders, file, options)
+        specs.iter().try_for_each(|spec| spec.file_bytes().map(drop))?;
+        self.backend().load(specs, file, options)
     }
 }

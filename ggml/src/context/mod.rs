@@ -19,6 +19,7 @@ use crate::cpu::{Cpu, CpuMask};
 /// assert_eq!((context.threads(), context.kernels()), (2, "portable"));
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
+#[doc(alias("thread pool", "backend"))]
 #[derive(Clone)]
 pub struct Context(Arc<Cpu>);
 
@@ -32,9 +33,9 @@ pub struct ContextBuilder {
 }
 
 impl ContextBuilder {
-    /// The number of threads, the caller's included. The default is one for each fast core that
-    /// the process may use. It never changes a result, except on the SME tiers, where it
-    /// decides which quantised weights meet rounded rows in a batch of 32 or more.
+    /// The number of threads, the caller's included. The default is one for each fast core that the
+    /// process may use. It never changes a result, except on the SME tiers, where it decides which
+    /// quantised weights are multiplied by rounded rows in a batch of 32 or more.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }

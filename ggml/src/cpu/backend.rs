@@ -7,24 +7,24 @@ use super::executable::CpuExecutable;
 use super::weights;
 use crate::backend::{Backend, Executable};
 use crate::ir::Program;
-use crate::ir::fusion::Group;
-use crate::tensor::Order;
+use crate::ir::fusion::FusedGroup;
+use crate::tensor::TensorSpec;
 use crate::{Gguf, LoadOptions, Result, Tensor};
 
 impl Backend for Cpu {
     fn load(
         &self,
-        orders: &[Order<'_>],
+        specs: &[TensorSpec<'_>],
         file: Option<&Gguf>,
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>> {
-        self.lead(|team| weights::load(team, self.kernels.name, orders, file, options))
+        self.lead(|pool| weights::load(pool, self.kernels.name, specs, file, options))
     }
 
     fn compile(
         self: Arc<Self>,
         program: &Program,
-        groups: &[Group],
+        groups: &[FusedGroup],
     ) -> Result<Box<dyn Executable>> {
         Ok(Box::new(CpuExecutable::new(self, program, groups)?))
     }

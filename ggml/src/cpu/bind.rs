@@ -1,4 +1,5 @@
-//! The memory of a plan, and the matrices through which its steps see it.
+//! The arena of a plan, and the matrices through which its steps see the arena, inputs and
+//! constants.
 
 #![allow(unsafe_code)]
 
@@ -76,7 +77,7 @@ impl Bindings {
                 Op::Constant(_) => Some((&*self.constants[&root], 0)),
                 _ => self.layout.offset(root).map(|offset| (&self.arena, offset)),
             }
-            .expect("every value that a step touches has a home");
+            .expect("every value that a step touches has memory");
             let layout = program.layout(port.value, dims)?;
             // SAFETY: the matrices are lent out only by this call, which makes them afresh if any
             // memory has moved, and by `output`. Either borrow keeps that memory as it is.

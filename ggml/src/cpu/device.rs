@@ -3,13 +3,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::hardware::{self, CpuMask, Kernels, Placement};
-use super::threads::{Team, Turns};
+use super::threads::{FairMutex, ThreadPool};
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) struct Cpu {
     pub kernels: Kernels,
     pub threads: usize,
-    team: Turns<Team>,
+    pool: FairMutex<ThreadPool>,
 }
 
 impl Cpu {
@@ -17,14 +17,19 @@ impl Cpu {
     pub fn new(tier: Option<&str>, threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
         let kernels = hardware::choose(tier)?;
         let placement = Placement::new(threads, mask)?;
-        Ok(Self { kernels, threads: placement.threads(), team: Turns::new(Team::new(&placement)?) })
+        Ok(Self {
+            kernels,
+            threads: placement.threads(),
+            pool: FairMutex::new(ThreadPool::new(&placement)?),
+        })
     }
 
-    /// Waits for the threads, and leads them through `work`. A panic on any becomes an error.
-    pub(super) fn lead<T>(&self, work: impl FnOnce(&mut Team) -> Result<T>) -> Result<T> {
-        self.team.take(|team| {
-            let _pinned = team.pin();
-            catch_unwind(AssertUnwindSafe(|| work(team))).unwrap_or_else(|panic| {
+    /// Waits for the thread pool, and runs `work` as its leader. A panic on any thread becomes an
+    /// error.
+    pub(super) fn lead<T>(&self, work: impl FnOnce(&mut ThreadPool) -> Result<T>) -> Result<T> {
+        self.pool.with(|pool| {
+            let _pinned = pool.pin();
+            catch_unwind(AssertUnwindSafe(|| work(pool))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
                 Err(Error::new(ErrorKind::Internal, format!("internal error: {text}")))

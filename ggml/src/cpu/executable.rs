@@ -7,9 +7,9 @@ use super::bind::Bindings;
 use super::device::Cpu;
 use super::lower::Lowering;
 use super::state::{CpuSequence, CpuState, StateLayout};
-use super::steps::{Run, Scene, Step, Workspace};
+use super::steps::{Step, StepContext, StepRunner, Workspace};
 use crate::backend::{Executable, PassData, StateMemory};
-use crate::ir::fusion::Group;
+use crate::ir::fusion::FusedGroup;
 use crate::ir::{Origin, Program};
 use crate::{Cancel, Error, ErrorKind, Result};
 
@@ -23,7 +23,7 @@ pub(super) struct CpuExecutable {
 }
 
 impl CpuExecutable {
-    pub fn new(cpu: Arc<Cpu>, program: &Program, groups: &[Group]) -> Result<Self> {
+    pub fn new(cpu: Arc<Cpu>, program: &Program, groups: &[FusedGroup]) -> Result<Self> {
         let state = StateLayout::new(program)?;
         let mut lowering = Lowering::new(&cpu, program, &state);
         let (mut steps, mut accesses) = (Vec::new(), Vec::new());
@@ -47,9 +47,9 @@ impl Executable for CpuExecutable {
         let PassData { program, dims, inputs, sequences, cancel, mut timings } = pass;
         let matrices = self.bindings.bind(program, dims, inputs)?;
         let sequences = &Vec::from_iter(sequences.iter().map(CpuSequence::new));
-        let scene = &Scene { tier: self.cpu.kernels.tier, dims, matrices, sequences };
-        self.cpu.lead(|team| {
-            let mut run = Run { scene, team, workspace: &mut self.workspace };
+        let context = &StepContext { tier: self.cpu.kernels.tier, dims, matrices, sequences };
+        self.cpu.lead(|pool| {
+            let mut run = StepRunner { context, pool, workspace: &mut self.workspace };
             for (index, (step, origin)) in self.steps.iter().enumerate() {
                 if cancel.is_some_and(Cancel::is_cancelled) {
                     return Err(Error::new(ErrorKind::Cancelled, "the pass was cancelled"));

@@ -1,25 +1,25 @@
-//! Turning groups of operations into steps.
+//! Lowering: turning each fused group of operations into a CPU step.
 
 use std::iter;
 
-use siskin_kernels::{Binary, Head as KeyHead, Precision};
+use siskin_kernels::{Binary, Head, Precision};
 
 use super::device::Cpu;
 use super::state::StateLayout;
-use super::steps::attention::{Causal, KeysAndValues, Questions, Store, Unmasked};
+use super::steps::attention::{CausalAttention, KvPorts, QueryPorts, StoreKv, UnmaskedAttention};
 use super::steps::branch::{Branch, Factor};
 use super::steps::chain::Chain;
-use super::steps::elementwise::Sweep;
+use super::steps::elementwise::Elementwise;
 use super::steps::gather::{Concat, Gather, LookUp, Pick, Table, ToFloat};
+use super::steps::linear::{Linear, LinearInput};
 use super::steps::matmul::Matmul;
-use super::steps::product::{Product, Source};
-use super::steps::recurrent::{Convolve, DeltaRule};
+use super::steps::recurrent::{CausalConv, DeltaRule};
 use super::steps::reduce::{ReduceColumns, ReduceRows, TopK};
-use super::steps::rope::{Positions, Rotate, Tabulate};
+use super::steps::rope::{Positions, Rope, RopeTable};
 use super::steps::rows::{Normalise, Normaliser, Softmax};
 use super::steps::{Output, Port, Step};
 use super::weights::pack;
-use crate::ir::fusion::{Fused, Group, Head, Stage};
+use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
 use crate::ir::{Accesses, Id, Op, Program, Value, Write};
 use crate::{Result, Size};
 
@@ -50,14 +50,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn lower(&mut self, group: &Group) -> Result<(Box<dyn Step>, Accesses)> {
+    pub fn lower(&mut self, group: &FusedGroup) -> Result<(Box<dyn Step>, Accesses)> {
         let fused = &group.parts[0];
-        let step: Box<dyn Step> = match fused.head {
-            Head::Read(source) => Box::new(self.sweep(fused, source)),
-            Head::Compute(id) if matches!(self.values[id].op, Op::Linear(_)) => {
-                Box::new(self.product(group, &self.values[id].inputs)?)
+        let step: Box<dyn Step> = match fused.start {
+            ChainStart::Read(source) => Box::new(self.elementwise(fused, source)),
+            ChainStart::Compute(id) if matches!(self.values[id].op, Op::Linear(_)) => {
+                Box::new(self.linear(group, &self.values[id].inputs)?)
             }
-            Head::Compute(id) => self.step(fused, &self.values[id]),
+            ChainStart::Compute(id) => self.step(fused, &self.values[id]),
         };
         Ok((step, std::mem::take(&mut self.accesses)))
     }
@@ -67,7 +67,7 @@ impl<'a> Lowering<'a> {
         Port(self.ports.len() - 1)
     }
 
-    fn step(&mut self, fused: &Fused, value: &Value) -> Box<dyn Step> {
+    fn step(&mut self, fused: &FusedChain, value: &Value) -> Box<dyn Step> {
         let (inputs, last) = (&value.inputs, value.last_axis());
         match value.op {
             Op::Norm(_) => {
@@ -119,44 +119,43 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn sequence_step(&mut self, fused: &Fused, value: &Value) -> Box<dyn Step> {
+    fn sequence_step(&mut self, fused: &FusedChain, value: &Value) -> Box<dyn Step> {
         let (inputs, values) = (&value.inputs, self.values);
         match value.op {
             Op::Positions => Box::new(Positions { output: self.output(fused, 0) }),
-            Op::Angles(ref angles) => {
+            Op::RopeAngles(ref angles) => {
                 let output = self.output(fused, 1);
-                Box::new(Tabulate {
+                Box::new(RopeTable {
                     angles: angles.clone(),
                     positions: self.list(inputs[0]),
                     output,
                 })
             }
-            Op::Rotate(pairing) => Box::new(Rotate {
+            Op::Rope(pairing) => Box::new(Rope {
                 pairing,
                 head_size: fixed(value, 2),
                 heads: self.read(inputs[0], 1),
                 table: self.rows(inputs[1]),
                 output: self.output_over(fused, 1, inputs[0]),
             }),
-            Op::Store { cache } => Box::new(Store {
-                given: self.keys_and_values(inputs),
-                cache: self.state.caches[cache],
-            }),
-            Op::Attention { cache, scale } => Box::new(Causal {
-                questions: self.questions(fused, value, scale),
+            Op::StoreKv { cache } => {
+                Box::new(StoreKv { kv: self.kv_ports(inputs), cache: self.state.caches[cache] })
+            }
+            Op::Attention { cache, scale } => Box::new(CausalAttention {
+                queries: self.query_ports(fused, value, scale),
                 tokens: inputs.get(2).map(|&tokens| self.list(tokens)),
                 cache: self.state.caches[cache],
             }),
-            Op::Attend { scale } => Box::new(Unmasked {
-                questions: self.questions(fused, value, scale),
-                given: self.keys_and_values(&inputs[1..]),
-                key_heads: fixed(&values[inputs[1]], 1),
-                head: KeyHead { size: fixed(value, 2), precision: Precision::Single },
+            Op::Attend { scale } => Box::new(UnmaskedAttention {
+                queries: self.query_ports(fused, value, scale),
+                kv: self.kv_ports(&inputs[1..]),
+                kv_heads: fixed(&values[inputs[1]], 1),
+                head: Head { size: fixed(value, 2), precision: Precision::Single },
                 by_sequence: inputs
                     .iter()
                     .all(|&id| Some(values[id].shape[0]) == self.program.token_axis),
             }),
-            Op::Convolve { recurrence } => Box::new(Convolve {
+            Op::CausalConv { recurrence } => Box::new(CausalConv {
                 source: self.rows(inputs[0]),
                 weights: self.rows(inputs[1]),
                 state: self.state.recurrences[recurrence],
@@ -172,8 +171,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Takes as many axes for columns as every operand can walk with one stride.
-    fn sweep(&mut self, fused: &Fused, source: Id) -> Sweep {
+    /// Treats as many trailing axes as columns as every operand can walk with one stride.
+    fn elementwise(&mut self, fused: &FusedChain, source: Id) -> Elementwise {
         let suits = |&split: &usize| {
             fused
                 .operands()
@@ -182,13 +181,16 @@ impl<'a> Lowering<'a> {
         };
         let last = self.values[source].last_axis();
         let split = (0..last).find(suits).unwrap_or(last);
-        Sweep { source: self.read(source, split), output: self.output_over(fused, split, source) }
+        Elementwise {
+            source: self.read(source, split),
+            output: self.output_over(fused, split, source),
+        }
     }
 
-    fn product(&mut self, group: &Group, inputs: &[Id]) -> Result<Product> {
+    fn linear(&mut self, group: &FusedGroup, inputs: &[Id]) -> Result<Linear> {
         let source = match group.prologue.as_ref().map(|norm| self.normaliser(norm)) {
-            Some((normaliser, chain)) => Source::Normalised(normaliser, chain),
-            None => Source::Rows(self.rows(inputs[0])),
+            Some((normaliser, chain)) => LinearInput::Normalised(normaliser, chain),
+            None => LinearInput::Rows(self.rows(inputs[0])),
         };
         let chosen = inputs.get(1).map(|&chosen| self.list(chosen));
         let last = self.values[inputs[0]].last_axis();
@@ -199,26 +201,26 @@ impl<'a> Lowering<'a> {
                 output: self.write(fused, last, None),
             })
         });
-        Ok(Product { source, chosen, branches: branches.collect::<Result<_>>()? })
+        Ok(Linear { source, chosen, branches: branches.collect::<Result<_>>()? })
     }
 
-    fn factor(&mut self, fused: &Fused, split: usize) -> Result<Factor> {
+    fn factor(&mut self, fused: &FusedChain, split: usize) -> Result<Factor> {
         let Some(Value { op: Op::Linear(weights), .. }) = fused.computed(self.values) else {
             unreachable!("a product holds only products");
         };
         let transposed = weights.is_transposed.then(|| weights.tensor.transposed()).transpose()?;
         let weights = pack(self.cpu, transposed.as_ref().unwrap_or(&weights.tensor))?;
-        Ok(Factor { weights, chain: self.chain(&fused.stages, split) })
+        Ok(Factor { weights, chain: self.chain(&fused.ops, split) })
     }
 
-    /// A norm, which takes its gain out of the chain that follows it.
-    fn normaliser(&mut self, fused: &Fused) -> (Normaliser, Chain) {
+    /// A norm, and the chain after it. A leading multiplication moves into the norm, as its gain.
+    fn normaliser(&mut self, fused: &FusedChain) -> (Normaliser, Chain) {
         let Some(value @ &Value { op: Op::Norm(norm), .. }) = fused.computed(self.values) else {
             unreachable!("it starts with a norm");
         };
         let last = value.last_axis();
-        let (gain, rest) = match *fused.stages {
-            [Stage::With(Binary::Mul, gain), ref rest @ ..]
+        let (gain, rest) = match *fused.ops {
+            [ChainOp::With(Binary::Mul, gain), ref rest @ ..]
                 if self.values[gain].probe.is_dense_from(last) =>
             {
                 (Some(self.rows(gain)), rest)
@@ -228,7 +230,7 @@ impl<'a> Lowering<'a> {
         (Normaliser { norm, source: self.rows(value.inputs[0]), gain }, self.chain(rest, last))
     }
 
-    fn matmul(&mut self, fused: &Fused, value: &Value, transposed: bool) -> Matmul {
+    fn matmul(&mut self, fused: &FusedChain, value: &Value, transposed: bool) -> Matmul {
         let (values, inputs, last) = (self.values, &value.inputs, value.last_axis());
         let batch = |id: Id| {
             values[id].shape.iter().copied().rev().skip(2).chain(iter::repeat(Size::Fixed(1)))
@@ -247,38 +249,38 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn questions(&mut self, fused: &Fused, value: &Value, scale: f32) -> Questions {
-        let (queries, output) = (self.rows(value.inputs[0]), self.write(fused, 2, None));
-        Questions { queries, heads: fixed(value, 1), scale, output }
+    fn query_ports(&mut self, fused: &FusedChain, value: &Value, scale: f32) -> QueryPorts {
+        let (input, output) = (self.rows(value.inputs[0]), self.write(fused, 2, None));
+        QueryPorts { input, heads: fixed(value, 1), scale, output }
     }
 
-    fn keys_and_values(&mut self, inputs: &[Id]) -> KeysAndValues {
-        KeysAndValues { keys: self.rows(inputs[0]), values: self.rows(inputs[1]) }
+    fn kv_ports(&mut self, inputs: &[Id]) -> KvPorts {
+        KvPorts { keys: self.rows(inputs[0]), values: self.rows(inputs[1]) }
     }
 
-    fn chain(&mut self, stages: &[Stage<Id>], split: usize) -> Chain {
-        let stages = stages.iter().map(|stage| match *stage {
-            Stage::Unary(op) => Stage::Unary(op),
-            Stage::Scalar(op, scalar) => Stage::Scalar(op, scalar),
-            Stage::With(op, operand) => Stage::With(op, self.read(operand, split)),
-            Stage::WithPartner(op) => Stage::WithPartner(op),
+    fn chain(&mut self, ops: &[ChainOp<Id>], split: usize) -> Chain {
+        let ops = ops.iter().map(|chain_op| match *chain_op {
+            ChainOp::Unary(op) => ChainOp::Unary(op),
+            ChainOp::Scalar(op, scalar) => ChainOp::Scalar(op, scalar),
+            ChainOp::With(op, operand) => ChainOp::With(op, self.read(operand, split)),
+            ChainOp::WithPartner(op) => ChainOp::WithPartner(op),
         });
-        Chain(stages.collect())
+        Chain(ops.collect())
     }
 
-    fn output(&mut self, fused: &Fused, split: usize) -> Output {
-        Output { chain: self.chain(&fused.stages, split), port: self.write(fused, split, None) }
+    fn output(&mut self, fused: &FusedChain, split: usize) -> Output {
+        Output { chain: self.chain(&fused.ops, split), port: self.write(fused, split, None) }
     }
 
     /// An output that may overwrite `source`.
-    fn output_over(&mut self, fused: &Fused, split: usize, source: Id) -> Output {
+    fn output_over(&mut self, fused: &FusedChain, split: usize, source: Id) -> Output {
         Output {
-            chain: self.chain(&fused.stages, split),
+            chain: self.chain(&fused.ops, split),
             port: self.write(fused, split, Some(source)),
         }
     }
 
-    fn write(&mut self, fused: &Fused, split: usize, source: Option<Id>) -> Port {
+    fn write(&mut self, fused: &FusedChain, split: usize, source: Option<Id>) -> Port {
         let may_replace = source.into_iter().chain(fused.operands()).collect();
         self.accesses.writes.push(Write { value: fused.result(), may_replace });
         self.port(fused.result(), split)

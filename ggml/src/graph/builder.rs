@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Index;
 
 use crate::element::Kind;
-use crate::ir::{Angles, Id, Op, Origin, Program, Value};
+use crate::ir::{Id, Op, Origin, Program, RopeAngles, Value};
 use crate::layout::{Layout, MAX_AXES, View};
 use crate::shape::describe;
 use crate::{Error, ErrorKind, Result, Size, Tensor};
@@ -31,8 +31,8 @@ pub(super) struct Builder {
     /// A 2 for each `Dim`: see [`Value::probe`].
     pub probe_dims: Vec<usize>,
     pub positions: Option<Id>,
-    /// The table of angles that was made for each set of positions and rope.
-    pub angles: Vec<(Id, Angles, Id)>,
+    /// The RoPE tables made so far: the positions, the angles and the table.
+    pub angles: Vec<(Id, RopeAngles, Id)>,
     /// Views and copies are made once, so that the planner sees which operations share an input.
     views: HashMap<(Id, View, Vec<Size>), Id>,
     copies: HashMap<Id, Id>,

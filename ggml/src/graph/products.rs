@@ -10,9 +10,11 @@ use crate::{Result, Size, Tensor};
 
 /// # Products
 ///
-/// Rows that meet quantised weights are first rounded to 8 bits, in small blocks with a scale each.
+/// Rows that are multiplied by quantised weights are first rounded to 8 bits, in small blocks with
+/// a scale each.
 impl<'g> Node<'g> {
     /// Multiplies each row by weights of shape (outputs, inputs). Add a bias afterwards.
+    #[doc(alias("GEMM", "GEMV", "mul_mat"))]
     #[track_caller]
     pub fn linear(self, weights: &Tensor) -> Self {
         let constant = self.graph.constant(weights);
@@ -41,6 +43,7 @@ impl<'g> Node<'g> {
     /// assert_eq!(plan.get::<f32>("gram")?, [5.0, 11.0, 11.0, 25.0]);
     /// # Ok::<(), siskin_ggml::Error>(())
     /// ```
+    #[doc(alias("GEMM"))]
     #[track_caller]
     pub fn matmul(self, right: impl Operand<'g>) -> Self {
         match right.into_term(self.graph) {
@@ -51,7 +54,8 @@ impl<'g> Node<'g> {
         }
     }
 
-    /// Multiplies each token by the experts chosen for it, and reads no others.
+    /// The product of a MoE layer: multiplies each token by the experts chosen for it, and reads no
+    /// others.
     ///
     /// `experts` is (experts, outputs, inputs), and `chosen` holds `u32` indices into it, of shape
     /// (tokens, k). This node is (tokens, inputs) or (tokens, k, inputs), and the result is
@@ -71,6 +75,7 @@ impl<'g> Node<'g> {
     /// # graph.plan()?;
     /// # Ok::<(), siskin_ggml::Error>(())
     /// ```
+    #[doc(alias("MoE", "mixture of experts", "mul_mat_id"))]
     #[track_caller]
     pub fn expert_linear(self, experts: &Tensor, chosen: Node<'g>) -> Self {
         let constant = self.graph.constant(experts);

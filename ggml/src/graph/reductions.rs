@@ -7,7 +7,7 @@ use crate::ir::{Id, Norm, Op, Reduction};
 use crate::layout::View;
 use crate::{Result, Size};
 
-/// Rows narrower than this are not worth adding to each other: the axis is moved last instead.
+/// Adding rows narrower than this wastes most of a vector, so the axis is moved last instead.
 const LEAST_WIDTH: usize = 16;
 
 /// # Reductions and norms

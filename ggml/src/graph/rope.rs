@@ -1,4 +1,4 @@
-//! Rotary position embeddings.
+//! Rotary position embeddings (RoPE).
 
 use std::f64::consts::TAU;
 
@@ -8,12 +8,13 @@ use super::Node;
 use super::builder::{Builder, require};
 use crate::Result;
 use crate::element::Kind;
-use crate::ir::{Angles, Id, Op};
+use crate::ir::{Id, Op, RopeAngles};
 
 /// A rotation that encodes positions, for [`Node::rope`].
 ///
 /// The first `r` values of each head form pairs, and the rest stay as they are. At position `p`,
 /// pair `i` turns by `p * base^(-2i / r)`, divided by its [factor](Self::factors) and by the scaling.
+#[doc(alias("rotary position embedding"))]
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Rope {
@@ -35,6 +36,7 @@ struct Yarn {
 
 impl Rope {
     /// Rotates `r` values, pairing `i` with `i + r / 2`, as in GPT-NeoX.
+    #[doc(alias("NeoX"))]
     pub fn halves(r: usize) -> Self {
         let pairing = Pairing::Halves;
         Self { pairing, size: r, base: 1e4, factors: None, scale: 1.0, yarn: None, magnitude: 1.0 }
@@ -88,7 +90,7 @@ impl Rope {
         base.powf(-2.0 * pair as f64 / size) / factor * scaling
     }
 
-    fn angles(&self) -> Result<Angles> {
+    fn angles(&self) -> Result<RopeAngles> {
         let pairs = self.size / 2;
         let factors = self.factors.as_ref().map_or(pairs, Vec::len);
         require!(factors == pairs, "there are {factors} factors for {pairs} pairs");
@@ -102,7 +104,7 @@ impl Rope {
         let turns: Vec<_> = (0..self.size).map(turns).collect();
         let is_finite = turns.iter().all(|turns| turns.is_finite()) && self.magnitude.is_finite();
         require!(is_finite, "the base, factors, scale and magnitude give no finite rotation");
-        Ok(Angles { turns, magnitude: self.magnitude })
+        Ok(RopeAngles { turns, magnitude: self.magnitude })
     }
 }
 
@@ -121,13 +123,13 @@ impl<'g> Node<'g> {
                 return Ok(self.id);
             }
             let inputs = [builder.dense_from(self.id, 1)?, builder.angles(positions.id, rope)?];
-            builder.push_like(Op::Rotate(rope.pairing), &inputs)
+            builder.push_like(Op::Rope(rope.pairing), &inputs)
         })
     }
 }
 
 impl Builder {
-    /// The table for a rope, which all its users share.
+    /// The table of cosines and sines, which all the layers with the same RoPE share.
     fn angles(&mut self, positions: Id, rope: &Rope) -> Result<Id> {
         let angles = rope.angles()?;
         let known = self.angles.iter().find(|known| known.0 == positions && known.1 == angles);
@@ -136,7 +138,7 @@ impl Builder {
         }
         let shape = vec![self[positions].shape[0], (2 * rope.size).into()];
         let list = self.indices(positions)?;
-        let table = self.push(Op::Angles(angles.clone()), &[list], shape, Kind::F32)?;
+        let table = self.push(Op::RopeAngles(angles.clone()), &[list], shape, Kind::F32)?;
         self.angles.push((positions, angles, table));
         Ok(table)
     }

@@ -1,4 +1,5 @@
-//! Operations that see where one sequence ends and the next begins.
+//! Operations that depend on where each sequence of a batch starts: positions, the KV cache,
+//! attention and recurrences.
 
 use siskin_kernels::MAX_HEAD_SIZE;
 
@@ -24,6 +25,7 @@ impl CacheOptions {
 
     /// Lets each token see only the last `tokens` positions, its own included. Older ones are
     /// forgotten, and their memory is used again.
+    #[doc(alias("sliding window", "SWA"))]
     pub fn window(self, tokens: usize) -> Self {
         Self { window: Some(tokens) }
     }
@@ -48,7 +50,8 @@ impl Attention {
     }
 }
 
-/// The keys and values of each sequence so far, which any number of layers may read.
+/// A KV cache: the keys and values of each sequence so far, which any number of layers may read.
+#[doc(alias("KV cache", "kv_cache"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Cache<'g> {
     store: Node<'g>,
@@ -84,7 +87,7 @@ impl Graph {
             let inputs = [builder.float_rows(keys.id)?, builder.float_rows(values.id)?];
             let cache = builder.program.caches.len();
             builder.program.caches.push(CacheShape { heads, size, window: options.window });
-            builder.push_like(Op::Store { cache }, &inputs)
+            builder.push_like(Op::StoreKv { cache }, &inputs)
         });
         Cache { store }
     }
@@ -93,8 +96,9 @@ impl Graph {
 /// # Attention and recurrence
 impl<'g> Node<'g> {
     /// Causal attention: each token's queries, of shape (tokens, heads, size), see the cache up to
-    /// and including that token. With `g` times as many heads as the cache, head `i` reads the
-    /// cache's head `i / g`. [`State`](crate::State) has an example.
+    /// and including that token. With `g` times as many heads as the cache (GQA), head `i` reads
+    /// the cache's head `i / g`. [`State`](crate::State) has an example.
+    #[doc(alias("GQA", "MQA", "flash attention", "SDPA"))]
     #[track_caller]
     pub fn attention(self, cache: Cache<'g>, options: &Attention) -> Self {
         self.graph.record("attention", &[self, cache.store], |builder| {
@@ -118,6 +122,7 @@ impl<'g> Node<'g> {
     /// with no other token axis, the first self-attention gives it one. If the keys lie on it and
     /// the queries do not, a pass of several sequences fails, as no query belongs to one of them.
     /// Keys that lie on another axis are seen by every sequence.
+    #[doc(alias("cross-attention", "bidirectional attention"))]
     #[track_caller]
     pub fn attend(self, keys: Node<'g>, values: Node<'g>, options: &Attention) -> Self {
         self.graph.record("attend", &[self, keys, values], |builder| {
@@ -129,7 +134,8 @@ impl<'g> Node<'g> {
     }
 
     /// Convolves each channel of (tokens, channels) with its row of `weights`, (channels, taps).
-    /// The last tap meets the token itself and the others those before it, or zeros.
+    /// The last tap multiplies the token itself, and the others those before it, or zeros.
+    #[doc(alias("conv1d", "ssm_conv"))]
     #[track_caller]
     pub fn causal_conv(self, weights: &Tensor) -> Self {
         let constant = self.graph.constant(weights);
@@ -147,7 +153,7 @@ impl<'g> Node<'g> {
             };
             let recurrence = builder.recurrence(tokens, product([taps - 1, channels])?)?;
             let by_tap = builder.constant(&weights.transposed()?)?;
-            builder.push_like(Op::Convolve { recurrence }, &[rows, by_tap])
+            builder.push_like(Op::CausalConv { recurrence }, &[rows, by_tap])
         })
     }
 
@@ -161,6 +167,7 @@ impl<'g> Node<'g> {
     ///
     /// Queries and keys are (tokens, A, n). Values and the result are (tokens, B, m), where B is a
     /// multiple of A, and value head `j` reads head `j % A`. The other two are (tokens, B).
+    #[doc(alias("DeltaNet", "linear attention"))]
     #[track_caller]
     pub fn delta_rule(self, keys: Self, values: Self, decay: Self, strength: Self) -> Self {
         let operands = [self, keys, values, decay, strength];
@@ -223,7 +230,7 @@ impl Builder {
         rows: Option<Id>,
         options: &Attention,
     ) -> Result<Id> {
-        let Op::Store { cache } = self[store].op else { unreachable!("a cache holds a store") };
+        let Op::StoreKv { cache } = self[store].op else { unreachable!("a cache holds a store") };
         let scale = self.query_scale(queries, store, options)?;
         let tokens = rows.map_or(&self[store].shape[..1], |rows| &self[rows].shape);
         require!(self[queries].shape[..1] == *tokens, "the numbers of tokens differ");

@@ -91,6 +91,7 @@ impl<'g> Node<'g> {
     /// assert_eq!(plan.get::<f32>("embedded")?, [2.0, 2.5, 0.0, 0.5]);
     /// # Ok::<(), siskin_ggml::Error>(())
     /// ```
+    #[doc(alias("get_rows", "gather", "embedding"))]
     #[track_caller]
     pub fn rows(self, indices: Node<'g>) -> Self {
         self.graph.record("rows", &[self, indices], |builder| {

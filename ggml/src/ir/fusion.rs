@@ -1,4 +1,5 @@
-//! Deciding which operations run, and which of them run together as one step.
+//! Operator fusion and dead-code elimination: which operations run, and which of them run together
+//! as one step.
 
 use std::collections::HashMap;
 
@@ -6,27 +7,27 @@ use siskin_kernels::{Binary, Unary};
 
 use super::program::{Id, Op, Origin, Program, Value};
 
-/// An operation, and the elementwise ones that follow it and that nothing else looks into.
-pub(crate) struct Fused {
-    pub head: Head,
-    pub stages: Vec<Stage<Id>>,
-    /// The product that a [`Stage::WithPartner`] takes in.
-    pub partner: Option<Box<Fused>>,
+/// An operation, and the elementwise ones after it whose intermediate results nothing else reads.
+pub(crate) struct FusedChain {
+    pub start: ChainStart,
+    pub ops: Vec<ChainOp<Id>>,
+    /// The second product that a [`ChainOp::WithPartner`] reads, such as the gate of a gated FFN.
+    pub partner: Option<Box<FusedChain>>,
     /// The values that it computes, in order. Only the last reaches memory.
     pub members: Vec<Id>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Head {
+pub(crate) enum ChainStart {
     /// The chain starts from a value in memory.
     Read(Id),
     /// The chain starts from a value as it is computed.
     Compute(Id),
 }
 
-/// One operation on the values so far. `T` names another value.
+/// One elementwise operation on a chain's running result. `T` names its other operand.
 #[derive(Clone, Copy)]
-pub(crate) enum Stage<T> {
+pub(crate) enum ChainOp<T> {
     Unary(Unary),
     Scalar(Binary, f32),
     With(Binary, T),
@@ -34,22 +35,22 @@ pub(crate) enum Stage<T> {
     WithPartner(Binary),
 }
 
-/// What one step does.
-pub(crate) struct Group {
+/// The operations that run as one step.
+pub(crate) struct FusedGroup {
     /// More than one only for products that read the same rows.
-    pub parts: Vec<Fused>,
+    pub parts: Vec<FusedChain>,
     /// The norm that makes those rows, if nothing else reads it.
-    pub prologue: Option<Fused>,
+    pub prologue: Option<FusedChain>,
 }
 
-impl Group {
+impl FusedGroup {
     /// The call that an error in this step is blamed on.
     pub fn origin(&self, program: &Program) -> Origin {
         program.values[self.parts[0].members[0]].origin
     }
 }
 
-impl Fused {
+impl FusedChain {
     pub fn result(&self) -> Id {
         *self.members.last().expect("there is always a result")
     }
@@ -59,22 +60,22 @@ impl Fused {
         [self].into_iter().chain(self.partner.as_deref())
     }
 
-    /// The values in memory that its stages read.
+    /// The values in memory that its elementwise operations read.
     pub fn operands(&self) -> impl Iterator<Item = Id> {
-        self.factors().flat_map(|fused| &fused.stages).filter_map(|stage| match stage {
-            Stage::With(_, operand) => Some(*operand),
+        self.factors().flat_map(|fused| &fused.ops).filter_map(|chain_op| match chain_op {
+            ChainOp::With(_, operand) => Some(*operand),
             _ => None,
         })
     }
 
     pub fn computed<'a>(&self, values: &'a [Value]) -> Option<&'a Value> {
-        match self.head {
-            Head::Compute(id) => Some(&values[id]),
-            Head::Read(_) => None,
+        match self.start {
+            ChainStart::Compute(id) => Some(&values[id]),
+            ChainStart::Read(_) => None,
         }
     }
 
-    /// The inputs of its head, if that is a product with packed weights.
+    /// The inputs of its first operation, if that is a product with constant weights.
     fn product_inputs<'a>(&self, values: &'a [Value]) -> Option<&'a [Id]> {
         self.computed(values)
             .filter(|value| matches!(value.op, Op::Linear(_)))
@@ -98,7 +99,7 @@ pub(crate) fn count_readers(program: &Program) -> Vec<usize> {
 }
 
 /// The steps, in the order in which they run.
-pub(crate) fn groups(values: &[Value], readers: &[usize]) -> Vec<Group> {
+pub(crate) fn groups(values: &[Value], readers: &[usize]) -> Vec<FusedGroup> {
     let fuser = Fuser { values, readers };
     let mut is_done = vec![false; values.len()];
     let mut chains = Vec::new();
@@ -113,7 +114,7 @@ pub(crate) fn groups(values: &[Value], readers: &[usize]) -> Vec<Group> {
             chains.push(fused);
         }
     }
-    fuser.take_in_norms(fuser.gather_siblings(chains.into_iter().rev()))
+    fuser.fuse_norms(fuser.group_siblings(chains.into_iter().rev()))
 }
 
 struct Fuser<'a> {
@@ -122,61 +123,62 @@ struct Fuser<'a> {
 }
 
 impl Fuser<'_> {
-    /// Whether its only reader can compute it on the way.
+    /// Whether it can be fused into the operation that reads it, which must be the only one.
     fn can_absorb(&self, id: Id) -> bool {
-        use Op::{Binary, Convolve, Copy, Linear, LookUp, Matmul, Norm, Scalar, Softmax, Unary};
+        use Op::{Binary, CausalConv, Copy, Linear, LookUp, Matmul, Norm, Scalar, Softmax, Unary};
         let op = &self.values[id].op;
         let is_elementwise = matches!(op, Unary(_) | Scalar(..) | Binary(_) | Copy);
         let takes_chain = matches!(
             op,
-            Linear(_) | Matmul { .. } | Norm(_) | Softmax | LookUp(_) | Convolve { .. }
+            Linear(_) | Matmul { .. } | Norm(_) | Softmax | LookUp(_) | CausalConv { .. }
         );
         self.readers[id] == 1 && (is_elementwise || takes_chain)
     }
 
-    /// Walks back from a value for as long as the values on the way need not reach memory.
-    fn chain_to(&self, mut id: Id) -> Fused {
-        let (mut stages, mut members) = (Vec::new(), Vec::new());
-        let head = loop {
+    /// The longest chain that ends in this value, found by walking back through fusable inputs.
+    fn chain_to(&self, mut id: Id) -> FusedChain {
+        let (mut ops, mut members) = (Vec::new(), Vec::new());
+        let start = loop {
             members.push(id);
             let inputs = &self.values[id].inputs;
-            let (stage, source) = match self.values[id].op {
-                Op::Unary(op) => (Stage::Unary(op), inputs[0]),
-                Op::Scalar(op, scalar) => (Stage::Scalar(op, scalar), inputs[0]),
-                Op::Binary(op) if self.merit(inputs[1]) > self.merit(inputs[0]) => {
-                    (Stage::With(reversed(op), inputs[0]), inputs[1])
+            let (chain_op, source) = match self.values[id].op {
+                Op::Unary(op) => (ChainOp::Unary(op), inputs[0]),
+                Op::Scalar(op, scalar) => (ChainOp::Scalar(op, scalar), inputs[0]),
+                Op::Binary(op) if self.priority(inputs[1]) > self.priority(inputs[0]) => {
+                    (ChainOp::With(reversed(op), inputs[0]), inputs[1])
                 }
-                Op::Binary(op) => (Stage::With(op, inputs[1]), inputs[0]),
-                Op::Copy => break Head::Read(inputs[0]),
-                _ => break Head::Compute(id),
+                Op::Binary(op) => (ChainOp::With(op, inputs[1]), inputs[0]),
+                Op::Copy => break ChainStart::Read(inputs[0]),
+                _ => break ChainStart::Compute(id),
             };
-            stages.push(stage);
+            ops.push(chain_op);
             if !self.can_absorb(source) {
-                break Head::Read(source);
+                break ChainStart::Read(source);
             }
             id = source;
         };
-        stages.reverse();
+        ops.reverse();
         members.reverse();
-        Fused { head, stages, partner: None, members }
+        FusedChain { start, ops, partner: None, members }
     }
 
-    /// Ranks the sides of a binary operation as the way to go on. Of two that could be absorbed,
-    /// the later spares keeping a value in memory while the other is computed.
-    fn merit(&self, id: Id) -> (Option<Id>, bool) {
+    /// Ranks the operands of a binary operation: the chain continues through the higher one. If
+    /// both can be fused, the later wins, so that no value waits in memory while the other is
+    /// computed.
+    fn priority(&self, id: Id) -> (Option<Id>, bool) {
         (self.can_absorb(id).then_some(id), self.values[id].probe.is_dense_from(0))
     }
 
-    /// Takes in an operand that is a product of the same rows.
-    fn with_partner(&self, mut fused: Fused) -> Fused {
+    /// Fuses an operand that is a product of the same input rows.
+    fn with_partner(&self, mut fused: FusedChain) -> FusedChain {
         let Some(inputs) = fused.product_inputs(self.values) else { return fused };
-        for stage in &mut fused.stages {
-            if let Stage::With(op, operand) = *stage
+        for chain_op in &mut fused.ops {
+            if let ChainOp::With(op, operand) = *chain_op
                 && self.can_absorb(operand)
                 && let partner = self.chain_to(operand)
                 && partner.product_inputs(self.values) == Some(inputs)
             {
-                *stage = Stage::WithPartner(op);
+                *chain_op = ChainOp::WithPartner(op);
                 fused.partner = Some(Box::new(partner));
                 break;
             }
@@ -184,9 +186,10 @@ impl Fuser<'_> {
         fused
     }
 
-    /// Moves each product up to the last one of the same rows, if its operands are ready by then.
-    fn gather_siblings(&self, chains: impl Iterator<Item = Fused>) -> Vec<Group> {
-        let mut groups: Vec<Group> = Vec::new();
+    /// Groups products that read the same input rows, such as Q, K and V. One joins the latest such
+    /// group if its other operands have been computed by then.
+    fn group_siblings(&self, chains: impl Iterator<Item = FusedChain>) -> Vec<FusedGroup> {
+        let mut groups: Vec<FusedGroup> = Vec::new();
         let mut made_by = vec![None; self.values.len()];
         let mut products = HashMap::new();
         for fused in chains {
@@ -196,7 +199,7 @@ impl Fuser<'_> {
             };
             let sibling = inputs.and_then(|inputs| products.get(inputs).copied()).filter(is_ready);
             let index = sibling.unwrap_or_else(|| {
-                groups.push(Group { parts: Vec::new(), prologue: None });
+                groups.push(FusedGroup { parts: Vec::new(), prologue: None });
                 groups.len() - 1
             });
             products.extend(inputs.map(|inputs| (inputs, index)));
@@ -207,7 +210,7 @@ impl Fuser<'_> {
     }
 
     /// Moves each norm into the product that is its only reader.
-    fn take_in_norms(&self, mut groups: Vec<Group>) -> Vec<Group> {
+    fn fuse_norms(&self, mut groups: Vec<FusedGroup>) -> Vec<FusedGroup> {
         let mut norms = HashMap::new();
         for index in 0..groups.len() {
             let first = &groups[index].parts[0];
@@ -215,7 +218,8 @@ impl Fuser<'_> {
                 norms.insert(first.result(), index);
             } else if let Some(&[rows, ..]) = first.product_inputs(self.values)
                 && let Some(&norm) = norms.get(&rows)
-                && self.readers[rows] == groups[index].parts.iter().flat_map(Fused::factors).count()
+                && self.readers[rows]
+                    == groups[index].parts.iter().flat_map(FusedChain::factors).count()
             {
                 groups[index].prologue = groups[norm].parts.pop();
             }

@@ -1,4 +1,5 @@
-//! Giving each computed value a place in one block of memory, for as long as it is needed.
+//! Liveness analysis: gives each computed value a place in the arena, which is reused after its
+//! last reader has run.
 
 use super::aliasing::{Accesses, assert_no_aliasing};
 use super::program::{Id, Program};
@@ -6,7 +7,7 @@ use crate::Result;
 use crate::layout::Layout;
 use crate::memory::{LINE, fits};
 
-/// The home of one value, and of those that overwrite it in place.
+/// The memory of one value, and of those that overwrite it in place.
 struct Buffer {
     /// The first of them. All have as many elements.
     value: Id,
@@ -21,7 +22,7 @@ pub(crate) struct ArenaLayout {
     /// In the order of their first steps.
     buffers: Vec<Buffer>,
     /// By value.
-    homes: Vec<Option<usize>>,
+    buffer_of: Vec<Option<usize>>,
     steps: Vec<Accesses>,
     bytes: usize,
 }
@@ -35,9 +36,9 @@ impl ArenaLayout {
         }
         program.outputs.iter().for_each(|&(_, id)| last_steps[values[id].root] = usize::MAX);
 
-        let (mut buffers, mut homes) = (Vec::<Buffer>::new(), vec![None; values.len()]);
+        let (mut buffers, mut buffer_of) = (Vec::<Buffer>::new(), vec![None; values.len()]);
         for (step, Accesses { reads, writes }) in steps.iter().enumerate() {
-            let is_spent = |id: Id| {
+            let can_overwrite = |id: Id| {
                 let (view, root) = (&values[id], values[id].root);
                 let is_whole =
                     view.probe.is_dense_from(0) && view.probe.len() == values[root].probe.len();
@@ -46,23 +47,24 @@ impl ArenaLayout {
                 is_whole && is_read_once && last_steps[root] == step
             };
             for write in writes {
-                let mut spent = write.may_replace.iter().filter(|&&id| is_spent(id));
-                let home = spent.find_map(|&id| homes[values[id].root]).unwrap_or_else(|| {
-                    let value = write.value;
-                    buffers.push(Buffer {
-                        value,
-                        first_step: step,
-                        last_step: step,
-                        bytes: 0,
-                        offset: 0,
+                let mut replaceable = write.may_replace.iter().filter(|&&id| can_overwrite(id));
+                let buffer =
+                    replaceable.find_map(|&id| buffer_of[values[id].root]).unwrap_or_else(|| {
+                        let value = write.value;
+                        buffers.push(Buffer {
+                            value,
+                            first_step: step,
+                            last_step: step,
+                            bytes: 0,
+                            offset: 0,
+                        });
+                        buffers.len() - 1
                     });
-                    buffers.len() - 1
-                });
-                buffers[home].last_step = last_steps[write.value].max(step);
-                homes[write.value] = Some(home);
+                buffers[buffer].last_step = last_steps[write.value].max(step);
+                buffer_of[write.value] = Some(buffer);
             }
         }
-        Self { buffers, homes, steps, bytes: 0 }
+        Self { buffers, buffer_of, steps, bytes: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -71,7 +73,7 @@ impl ArenaLayout {
 
     /// The first byte of a value that is not a view, unless no step computes it.
     pub fn offset(&self, root: Id) -> Option<usize> {
-        self.homes[root].map(|home| self.buffers[home].offset)
+        self.buffer_of[root].map(|buffer| self.buffers[buffer].offset)
     }
 
     /// Forgets the sizes of earlier runs, so that one that was too large does not fail the next.
@@ -170,7 +172,7 @@ mod tests {
     #[should_panic(expected = "writes over a value that it reads")]
     fn overwriting_an_input_that_is_read_twice_is_caught() {
         let (program, mut arena) = two_steps(2, &[0]);
-        arena.homes[1] = arena.homes[0];
+        arena.buffer_of[1] = arena.buffer_of[0];
         arena.lay_out(&program, &[]).unwrap();
     }
 

@@ -19,7 +19,7 @@ pub(crate) struct Program {
     pub dims: Vec<String>,
     pub inputs: Vec<(String, Id)>,
     pub outputs: Vec<(String, Id)>,
-    /// The axis on which sequences lie end to end.
+    /// The axis along which the sequences of a batch are concatenated.
     pub token_axis: Option<Size>,
     pub caches: Vec<CacheShape>,
     /// The number of floats that each recurrent operation keeps for a sequence.
@@ -34,8 +34,8 @@ pub(crate) struct Value {
     pub kind: Kind,
     /// The value whose buffer it lies in: itself, unless it is a view.
     pub root: Id,
-    /// Its layout when every `Dim` is 2. No view cuts or joins a `Dim`, so axes that can be walked
-    /// as one here can be in every run.
+    /// Its layout with every `Dim` set to 2, which stands in for the real one while planning. No
+    /// view splits or merges a `Dim`, so axes that are contiguous here are contiguous in every run.
     pub probe: Layout,
     pub origin: Origin,
 }
@@ -76,7 +76,7 @@ pub(crate) enum Op {
     Gather,
     /// Picks rows of a tensor that is not plain.
     LookUp(Tensor),
-    /// Rows and, for a stack of matrices, the one that each row meets.
+    /// Rows and, for a stack of MoE experts, the index of the expert for each row.
     Linear(Weights),
     /// Left and right, each of two axes or more. A transposed right is (columns, depth).
     Matmul {
@@ -84,14 +84,14 @@ pub(crate) enum Op {
     },
     Positions,
     /// The cosines and then the sines for each position.
-    Angles(Angles),
+    RopeAngles(RopeAngles),
     /// Heads, and their angles.
-    Rotate(Pairing),
+    Rope(Pairing),
     /// Keys and values.
-    Store {
+    StoreKv {
         cache: usize,
     },
-    /// Queries, the store that they follow and, if they are not all the tokens, which they are.
+    /// Queries, the `StoreKv` that they must follow and, if only some tokens have queries, which.
     Attention {
         cache: usize,
         scale: f32,
@@ -101,7 +101,7 @@ pub(crate) enum Op {
         scale: f32,
     },
     /// Rows, and weights of shape (taps, channels).
-    Convolve {
+    CausalConv {
         recurrence: usize,
     },
     /// Queries, keys, values, decays and strengths.
@@ -118,15 +118,16 @@ pub(crate) struct Weights {
     pub is_transposed: bool,
 }
 
-/// What a table of cosines and sines is computed from.
+/// What RoPE's table of cosines and sines is computed from.
 #[derive(Clone, PartialEq)]
-pub(crate) struct Angles {
-    /// For each value, the whole turns that one position adds: negative for the first of a pair.
+pub(crate) struct RopeAngles {
+    /// For each value of a head, the angle that one position adds, in turns. It is negative for the
+    /// first of a pair.
     pub turns: Vec<f64>,
     pub magnitude: f32,
 }
 
-/// A cache, as a graph declares it.
+/// A KV cache, as a graph declares it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct CacheShape {
     pub heads: usize,
@@ -210,7 +211,7 @@ impl Weights {
 impl Op {
     /// Whether it must run even if nothing reads its result.
     pub fn writes_state(&self) -> bool {
-        matches!(self, Self::Store { .. } | Self::Convolve { .. } | Self::DeltaRule { .. })
+        matches!(self, Self::StoreKv { .. } | Self::CausalConv { .. } | Self::DeltaRule { .. })
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::inputs::{Inputs, check_kind, find};
 use super::signature::StateSignature;
 use crate::backend::{Executable, Timing};
-use crate::ir::fusion::{self, Group};
+use crate::ir::fusion::{self, FusedGroup};
 use crate::ir::{Op, Origin, Program, Value};
 use crate::{Context, Element, Error, Result, Size};
 
@@ -18,7 +18,7 @@ use crate::{Context, Element, Error, Result, Size};
 pub struct Plan {
     pub(super) program: Program,
     /// What each step computes.
-    pub(super) groups: Vec<Group>,
+    pub(super) groups: Vec<FusedGroup>,
     pub(super) executable: Box<dyn Executable>,
     pub(super) signature: Arc<StateSignature>,
     /// An operation that limits each pass to one sequence.

@@ -1,4 +1,5 @@
-//! One run of a plan.
+//! One run of a plan. Prefill, decode and a batch that mixes the two are all passes, and differ
+//! only in how many tokens each sequence has.
 
 use super::{Plan, State};
 use crate::backend::PassData;
@@ -9,30 +10,31 @@ use crate::{Cancel, Error, Result};
 ///
 /// Its sequences lie end to end on the graph's token axis, with no padding and no mask. A pass is
 /// all or nothing: after an error or a cancel, each state is as it was.
+#[doc(alias("prefill", "decode", "batch"))]
 #[derive(Debug)]
 #[must_use = "a pass does nothing until it is run"]
 pub struct Pass<'a> {
     plan: &'a mut Plan,
-    members: Vec<Member<'a>>,
+    sequences: Vec<PassSequence<'a>>,
     cancel: Option<Cancel>,
 }
 
 #[derive(Debug)]
-struct Member<'a> {
-    state: Held<'a>,
+struct PassSequence<'a> {
+    state: StateRef<'a>,
     tokens: usize,
 }
 
 #[derive(Debug)]
-enum Held<'a> {
-    Lent(&'a mut State),
+enum StateRef<'a> {
+    Borrowed(&'a mut State),
     Temporary(Box<State>),
 }
 
-impl Held<'_> {
+impl StateRef<'_> {
     fn get(&mut self) -> &mut State {
         match self {
-            Self::Lent(state) => state,
+            Self::Borrowed(state) => state,
             Self::Temporary(state) => state,
         }
     }
@@ -46,21 +48,21 @@ impl Plan {
 
     /// Starts to describe a run that has several sequences, keeps their states or can be cancelled.
     pub fn pass(&mut self) -> Pass<'_> {
-        Pass { plan: self, members: Vec::new(), cancel: None }
+        Pass { plan: self, sequences: Vec::new(), cancel: None }
     }
 }
 
 impl<'a> Pass<'a> {
     /// The next `tokens` rows continue the sequence that has this state.
     pub fn sequence(mut self, state: &'a mut State, tokens: usize) -> Self {
-        self.members.push(Member { state: Held::Lent(state), tokens });
+        self.sequences.push(PassSequence { state: StateRef::Borrowed(state), tokens });
         self
     }
 
     /// The next `tokens` rows are a whole sequence, whose state is not kept.
     pub fn temporary(mut self, tokens: usize) -> Self {
-        let state = Held::Temporary(Box::new(State::new(self.plan)));
-        self.members.push(Member { state, tokens });
+        let state = StateRef::Temporary(Box::new(State::new(self.plan)));
+        self.sequences.push(PassSequence { state, tokens });
         self
     }
 
@@ -73,9 +75,11 @@ impl<'a> Pass<'a> {
     /// Computes the outputs, and advances the states.
     pub fn run(mut self) -> Result<()> {
         self.plan.output_dims = None;
-        let count =
-            self.members.iter().try_fold(0usize, |count, member| count.checked_add(member.tokens));
-        let given = Some(fits(count)?).filter(|_| !self.members.is_empty());
+        let count = self
+            .sequences
+            .iter()
+            .try_fold(0usize, |count, sequence| count.checked_add(sequence.tokens));
+        let given = Some(fits(count)?).filter(|_| !self.sequences.is_empty());
         let dims = self.plan.inputs.dims(&self.plan.program, given)?;
         match (self.plan.program.token_axis.map(|axis| axis.resolve(&dims)), given) {
             (Some(tokens), None) => self = self.temporary(tokens),
@@ -92,15 +96,15 @@ impl<'a> Pass<'a> {
             _ => {}
         }
         if let Some(origin) = self.plan.single_sequence_op
-            && self.members.iter().filter(|member| member.tokens > 0).count() > 1
+            && self.sequences.iter().filter(|sequence| sequence.tokens > 0).count() > 1
         {
             let reason = "the keys lie on the token axis and the queries do not, so each query \
                           would see every sequence; run one sequence in each pass";
             return Err(Error::invalid_input(reason).about(origin));
         }
 
-        let (mut sequences, mut row) = (Vec::with_capacity(self.members.len()), 0);
-        for Member { state, tokens } in &mut self.members {
+        let (mut sequences, mut row) = (Vec::with_capacity(self.sequences.len()), 0);
+        for PassSequence { state, tokens } in &mut self.sequences {
             let state = state.get();
             state.reserve(&self.plan.signature, *tokens)?;
             sequences.extend((*tokens > 0).then_some(state.as_sequence(row..row + *tokens)));
@@ -114,7 +118,7 @@ impl<'a> Pass<'a> {
             cancel: self.cancel.as_ref(),
             timings: self.plan.timings.as_deref_mut(),
         })?;
-        self.members.iter_mut().for_each(|member| member.state.get().commit(member.tokens));
+        self.sequences.iter_mut().for_each(|sequence| sequence.state.get().commit(sequence.tokens));
         self.plan.output_dims = Some(dims);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Plan;
 use crate::backend::Timing;
-use crate::ir::fusion::{Fused, Group};
+use crate::ir::fusion::{FusedChain, FusedGroup};
 use crate::ir::{Id, Op, Program};
 use crate::shape::describe;
 
@@ -35,15 +35,15 @@ impl StepTime {
     }
 }
 
-fn step_name(program: &Program, group: &Group) -> String {
+fn step_name(program: &Program, group: &FusedGroup) -> String {
     let parts: Vec<_> = group.parts.iter().map(|fused| chain_name(program, fused)).collect();
     let prologue = group.prologue.iter().map(|norm| chain_name(program, norm) + " > ");
     prologue.chain([parts.join(" | ")]).collect()
 }
 
 /// The values that a step takes from other steps, from inputs and from constants.
-fn step_reads(program: &Program, group: &Group) -> Vec<Id> {
-    let chains = group.parts.iter().flat_map(Fused::factors).chain(&group.prologue);
+fn step_reads(program: &Program, group: &FusedGroup) -> Vec<Id> {
+    let chains = group.parts.iter().flat_map(FusedChain::factors).chain(&group.prologue);
     let members: Vec<Id> = chains.flat_map(|fused| fused.members.iter().copied()).collect();
     let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
     let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
@@ -52,7 +52,7 @@ fn step_reads(program: &Program, group: &Group) -> Vec<Id> {
     reads
 }
 
-fn chain_name(program: &Program, fused: &Fused) -> String {
+fn chain_name(program: &Program, fused: &FusedChain) -> String {
     let name = |&id: &Id| {
         let value = &program.values[id];
         match &value.op {
@@ -61,7 +61,7 @@ fn chain_name(program: &Program, fused: &Fused) -> String {
                 format!("{} {format} {outputs}x{inputs}", value.origin.name)
             }
             Op::Copy => "copy".to_owned(),
-            Op::Angles(_) => "rope angles".to_owned(),
+            Op::RopeAngles(_) => "rope angles".to_owned(),
             _ => value.origin.name.to_owned(),
         }
     };

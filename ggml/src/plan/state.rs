@@ -1,4 +1,4 @@
-//! What a sequence remembers between passes.
+//! What a sequence keeps between passes: its KV cache and its recurrent state.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::signature::StateSignature;
 use crate::backend::{PageTable, Sequence, StateMemory};
 use crate::{Error, Result};
 
-/// The caches and recurrent state of one sequence. It grows with use.
+/// The KV caches and recurrent state of one sequence. It grows with use.
 ///
 /// It fits any plan of the same context that declares the same state, in the same order.
 ///
@@ -34,6 +34,7 @@ use crate::{Error, Result};
 /// assert_eq!(a.rewind(3), 3);
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
+#[doc(alias("KV cache", "kv_cache"))]
 pub struct State {
     signature: Arc<StateSignature>,
     len: usize,
@@ -116,7 +117,7 @@ impl State {
         }
     }
 
-    /// Checks that it can take more tokens from a plan with this signature, and makes room for them.
+    /// Checks that it fits a plan with this signature, and makes room for more tokens.
     pub(super) fn reserve(&mut self, signature: &Arc<StateSignature>, tokens: usize) -> Result<()> {
         let invalid = |message| Err(Error::invalid_input(message));
         if !Arc::ptr_eq(&self.signature, signature) && self.signature != *signature {

@@ -1,8 +1,8 @@
 //! Constant tensors: the weights of a network.
 
 mod options;
-mod order;
 mod progress;
+mod spec;
 
 use std::any::Any;
 use std::fmt;
@@ -13,8 +13,8 @@ use crate::memory::{Memory, product, zeros};
 use crate::{Result, TensorInfo, TensorType};
 
 pub use options::LoadOptions;
-pub(crate) use order::{Order, Source};
-pub(crate) use progress::Meter;
+pub(crate) use progress::Progress;
+pub(crate) use spec::{TensorData, TensorSpec};
 
 /// An immutable array of weights, as floats or quantised, in the form that kernels read fastest.
 ///

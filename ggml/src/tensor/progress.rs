@@ -7,13 +7,14 @@ use std::thread::{self, ThreadId};
 use super::LoadOptions;
 use crate::{Error, ErrorKind, Result};
 
-/// Progress is counted in these, so that a 32-bit counter is enough.
+/// Progress is counted in units of this many bytes, so that a 32-bit counter is enough.
 const UNIT: usize = 1 << 10;
 /// An observer is called about this many times.
 const REPORTS: usize = 200;
 
-/// Adds up what all threads have done, and tells the observer from the caller's alone.
-pub(crate) struct Meter<'a> {
+/// Adds up what all threads have done, and calls the observer only on the thread that started the
+/// load.
+pub(crate) struct Progress<'a> {
     options: &'a LoadOptions,
     caller: ThreadId,
     total_bytes: u64,
@@ -21,12 +22,12 @@ pub(crate) struct Meter<'a> {
     reported: AtomicUsize,
 }
 
-impl<'a> Meter<'a> {
+impl<'a> Progress<'a> {
     pub fn start(options: &'a LoadOptions, total_bytes: u64) -> Result<Self> {
         let (caller, done, reported) = (thread::current().id(), 0.into(), 0.into());
-        let meter = Self { options, caller, total_bytes, done, reported };
-        meter.report(0)?;
-        Ok(meter)
+        let progress = Self { options, caller, total_bytes, done, reported };
+        progress.report(0)?;
+        Ok(progress)
     }
 
     /// Fails if the caller has cancelled.

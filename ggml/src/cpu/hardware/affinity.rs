@@ -21,7 +21,8 @@ mod system {
             Self(gettid())
         }
 
-        /// A refusal costs only speed, and is ordinary: all of the cores may be parked.
+        /// Failure is normal, as all of the cores may be parked, and it only makes the thread
+        /// slower.
         pub fn pin(self, cores: &CpuMask) {
             if let Err(error) = sched_setaffinity(Some(self.0), &cpu_set(cores.iter())) {
                 log::debug!("cannot keep a thread on cores {cores}: {error}");
@@ -35,8 +36,8 @@ mod system {
         Some((0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect())
     }
 
-    /// The mask that `taskset` or the program gave the calling thread, parked cores included.
-    /// There is none if only the system holds it back, which shows when asking for more gains none.
+    /// The mask that `taskset` or the program gave the calling thread, parked cores included. There
+    /// is none if only its cpuset limits the thread: asking for every core then gains none.
     pub fn own_mask() -> Option<CpuMask> {
         let before = stored()?;
         release();

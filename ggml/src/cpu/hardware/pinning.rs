@@ -33,7 +33,8 @@ impl Pinning {
             self.workers.iter().for_each(|worker| worker.pin(&self.cores));
             self.renewed = Some(now);
         }
-        // To give the caller only the active cores back would cost it the parked ones for good.
+        // `active` omits parked cores, so restoring that mask would keep the caller off them for
+        // good.
         let nothing_parked = affinity::active().filter(|active| active.includes(&self.allowed));
         let before = nothing_parked.or_else(affinity::own_mask);
         Thread::current().pin(&self.cores);

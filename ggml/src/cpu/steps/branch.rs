@@ -4,14 +4,15 @@ use super::Port;
 use super::chain::Chain;
 use crate::cpu::weights::Packed;
 
-/// One output. Its chain may take in a partner: that is how `act(gate) * up` never reaches memory.
+/// One output of the step. Its chain may read a second product, the partner, so that neither `gate`
+/// nor `up` of `act(gate) * up` is written to memory.
 pub(crate) struct Branch {
     pub main: Factor,
     pub partner: Option<Factor>,
     pub output: Port,
 }
 
-/// Weights, and what is done to their results.
+/// Weights, and the elementwise operations on their results.
 pub(crate) struct Factor {
     pub weights: Packed,
     pub chain: Chain,

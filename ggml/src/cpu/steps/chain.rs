@@ -2,13 +2,13 @@
 
 use siskin_kernels::{Binary, InOut, Operand};
 
-use super::{Block, Matrix, Port, Scene};
-use crate::ir::fusion::Stage;
+use super::{Block, Matrix, Port, StepContext};
+use crate::ir::fusion::ChainOp;
 
-/// An operand with narrower rows than this is gathered, to spare a call for each row.
+/// An operand with narrower rows than this is copied to a tile first, to avoid a call for each row.
 const LEAST_WIDTH: usize = 32;
 
-pub(crate) struct Chain(pub Box<[Stage<Port>]>);
+pub(crate) struct Chain(pub Box<[ChainOp<Port>]>);
 
 /// Where a step's results go, and what is done to them on the way.
 pub(crate) struct Output {
@@ -20,57 +20,59 @@ impl Chain {
     #[inline]
     pub(super) fn apply(
         &self,
-        scene: &Scene<'_>,
+        context: &StepContext<'_>,
         block: &Block,
         tile: &mut [f32],
         spare: &mut [f32],
     ) {
-        self.apply_with(scene, block, tile, &[], spare);
+        self.apply_with(context, block, tile, &[], spare);
     }
 
     #[inline]
     pub(super) fn apply_with(
         &self,
-        scene: &Scene<'_>,
+        context: &StepContext<'_>,
         block: &Block,
         tile: &mut [f32],
         partner: &[f32],
         spare: &mut [f32],
     ) {
-        for stage in &self.0 {
-            stage.apply(scene, block, InOut::in_place(tile), partner, spare);
+        for chain_op in &self.0 {
+            chain_op.apply(context, block, InOut::in_place(tile), partner, spare);
         }
     }
 }
 
-impl Stage<Port> {
+impl ChainOp<Port> {
     pub(super) fn apply(
         &self,
-        scene: &Scene<'_>,
+        context: &StepContext<'_>,
         block: &Block,
         values: InOut<'_>,
         partner: &[f32],
         spare: &mut [f32],
     ) {
-        let vectors = scene.tier.vectors;
+        let vectors = context.tier.vectors;
         match *self {
             Self::Unary(op) => vectors.unary(op, values),
             Self::Scalar(op, scalar) => vectors.binary(op, values, Operand::Scalar(scalar)),
-            Self::With(op, port) => combine(scene, op, values, scene.matrix(port), block, spare),
+            Self::With(op, port) => {
+                combine(context, op, values, context.matrix(port), block, spare)
+            }
             Self::WithPartner(op) => vectors.binary(op, values, Operand::Each(partner)),
         }
     }
 }
 
 fn combine(
-    scene: &Scene<'_>,
+    context: &StepContext<'_>,
     op: Binary,
     mut values: InOut<'_>,
     other: &Matrix,
     block: &Block,
     spare: &mut [f32],
 ) {
-    let (vectors, width) = (scene.tier.vectors, block.width());
+    let (vectors, width) = (context.tier.vectors, block.width());
     if let Some(other) = other.as_tile(block) {
         return vectors.binary(op, values, Operand::Each(other));
     }

@@ -5,20 +5,20 @@ use siskin_kernels::Tier;
 use super::Matrix;
 use crate::cpu::state::CpuSequence;
 
-/// A step's handle on a value that it reads or writes: an index into [`Scene::matrices`].
+/// A step's handle on a value that it reads or writes: an index into [`StepContext::matrices`].
 #[derive(Clone, Copy)]
 pub(crate) struct Port(pub usize);
 
 /// What every thread of a pass may read.
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct StepContext<'a> {
     pub tier: Tier,
     pub dims: &'a [usize],
     pub matrices: &'a [Matrix],
     pub sequences: &'a [CpuSequence<'a>],
 }
 
-impl<'a> Scene<'a> {
+impl<'a> StepContext<'a> {
     #[inline]
     pub(super) fn matrix(&self, port: Port) -> &'a Matrix {
         &self.matrices[port.0]

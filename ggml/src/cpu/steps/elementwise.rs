@@ -3,37 +3,39 @@
 use siskin_kernels::InOut;
 
 use super::fill::Tiling;
-use super::{Matrix, Output, Port, Run, Step};
+use super::{Matrix, Output, Port, Step, StepRunner};
 use crate::Result;
-use crate::ir::fusion::Stage;
+use crate::ir::fusion::ChainOp;
 
-/// A chain that follows no other operation. With no stages, it is a copy.
-pub(crate) struct Sweep {
+/// A chain that starts from a value in memory. An empty chain is a copy.
+pub(crate) struct Elementwise {
     pub source: Port,
     pub output: Output,
 }
 
-impl Step for Sweep {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (scene, stages) = (run.scene, &self.output.chain.0);
-        let source = scene.matrix(self.source);
+impl Step for Elementwise {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (context, ops) = (run.context, &self.output.chain.0);
+        let source = context.matrix(self.source);
         let is_across = |matrix: &Matrix| matrix.step > 1 && matrix.rows > 1;
         let transposes = is_across(source)
-            || stages.iter().any(
-                |stage| matches!(stage, Stage::With(_, port) if is_across(scene.matrix(*port))),
+            || ops.iter().any(
+                |chain_op| matches!(chain_op, ChainOp::With(_, port) if is_across(context.matrix(*port))),
             );
         let tiling = if transposes { Tiling::NARROW } else { Tiling::ANY };
 
         run.fill_port(self.output.port, tiling, &|block, tile, spare| {
-            let mut stages = stages.iter();
+            let mut ops = ops.iter();
             if let Some(values) = source.as_tile(block)
-                && let Some(first) = stages.next()
+                && let Some(first) = ops.next()
             {
-                first.apply(scene, block, InOut::new(values, tile), &[], spare);
+                first.apply(context, block, InOut::new(values, tile), &[], spare);
             } else {
                 source.read(block, tile);
             }
-            stages.for_each(|stage| stage.apply(scene, block, InOut::in_place(tile), &[], spare));
+            ops.for_each(|chain_op| {
+                chain_op.apply(context, block, InOut::in_place(tile), &[], spare)
+            });
         })
     }
 }

@@ -2,16 +2,16 @@
 
 #![allow(unsafe_code)]
 
-use super::{Block, Output, Port, Run};
+use super::{Block, Output, Port, StepRunner};
 use crate::Result;
 use crate::cpu::threads::Grain;
 
 /// The usual size of a block: with its operands, it stays in the first-level cache.
 const BLOCK_LEN: usize = 2048;
-/// Rows are cut no finer than this, however dear their values.
+/// Blocks are no narrower than this, however much each value costs.
 const LEAST_WIDTH: usize = 256;
 
-/// What blocks a step can work on.
+/// The shapes of block that a step can work on, and what each value costs.
 #[derive(Clone, Copy)]
 pub(super) struct Tiling {
     /// The widest block, or `None` for whole rows.
@@ -23,7 +23,7 @@ pub(super) struct Tiling {
 impl Tiling {
     pub const WHOLE_ROWS: Self = Self { width: None, cost: 1, spare: 0 };
     pub const ANY: Self = Self { width: Some(BLOCK_LEN), ..Self::WHOLE_ROWS };
-    /// For transposing: few enough columns that their cache lines last until the next row.
+    /// For transposing: so few columns that their cache lines are still cached for the next row.
     pub const NARROW: Self = Self { width: Some(8), ..Self::WHOLE_ROWS };
 
     /// The number of values that are read to make one.
@@ -37,7 +37,7 @@ impl Tiling {
     }
 }
 
-impl Run<'_> {
+impl StepRunner<'_> {
     /// Has `compute` fill a tile for each block, with the help of a spare tile, and applies the
     /// output's chain.
     #[inline]
@@ -47,10 +47,10 @@ impl Run<'_> {
         tiling: Tiling,
         compute: impl Fn(&Block, &mut [f32], &mut [f32]) + Sync,
     ) -> Result<()> {
-        let scene = self.scene;
+        let context = self.context;
         self.fill_port(output.port, tiling, &|block, tile, spare| {
             compute(block, tile, spare);
-            output.chain.apply(scene, block, tile, spare);
+            output.chain.apply(context, block, tile, spare);
         })
     }
 
@@ -62,7 +62,7 @@ impl Run<'_> {
         tiling: Tiling,
         compute: &(dyn Fn(&Block, &mut [f32], &mut [f32]) + Sync),
     ) -> Result<()> {
-        let out = self.scene.matrix(port);
+        let out = self.context.matrix(port);
         if out.is_empty() {
             return Ok(());
         }
@@ -76,16 +76,21 @@ impl Run<'_> {
 
         let len = width * height;
         let grain = Grain::for_cost(len.saturating_mul(tiling.cost));
-        self.team.share(count, grain, [len, len.max(tiling.spare)], |blocks, [tile, spare], _| {
-            for index in blocks {
-                let (row, column) = (index / across * height, index % across * width);
-                let rows = row..out.rows.min(row + height);
-                let block = Block { rows, columns: column..out.columns.min(column + width) };
-                let tile = &mut tile[..block.len()];
-                compute(&block, tile, spare);
-                // SAFETY: each index is a different block.
-                unsafe { out.write(&block, tile) };
-            }
-        })
+        self.pool.parallel_for(
+            count,
+            grain,
+            [len, len.max(tiling.spare)],
+            |blocks, [tile, spare], _| {
+                for index in blocks {
+                    let (row, column) = (index / across * height, index % across * width);
+                    let rows = row..out.rows.min(row + height);
+                    let block = Block { rows, columns: column..out.columns.min(column + width) };
+                    let tile = &mut tile[..block.len()];
+                    compute(&block, tile, spare);
+                    // SAFETY: each index is a different block.
+                    unsafe { out.write(&block, tile) };
+                }
+            },
+        )
     }
 }

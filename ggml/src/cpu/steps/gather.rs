@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use siskin_kernels::Format;
 
 use super::fill::Tiling;
-use super::{Output, Port, Run, Step, check_indices, overlap};
+use super::{Output, Port, Step, StepRunner, check_indices, overlap};
 use crate::cpu::weights::Packed;
 use crate::tensor::Storage;
 use crate::{Result, Tensor, TensorInfo};
@@ -18,9 +18,9 @@ pub(crate) struct Gather {
 }
 
 impl Step for Gather {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let (source, indices) =
-            (run.scene.matrix(self.source), run.scene.matrix(self.indices).indices());
+            (run.context.matrix(self.source), run.context.matrix(self.indices).indices());
         check_indices(indices, source.rows)?;
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
@@ -38,8 +38,8 @@ pub(crate) struct LookUp {
 }
 
 impl Step for LookUp {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let indices = run.scene.matrix(self.indices).indices();
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let indices = run.context.matrix(self.indices).indices();
         check_indices(indices, self.table.rows())?;
         let failure = OnceLock::new();
         run.fill(&self.output, Tiling::WHOLE_ROWS.cost(4), |block, tile, spare| {
@@ -97,8 +97,8 @@ pub(crate) struct Pick {
 }
 
 impl Step for Pick {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (source, columns) = (run.scene.matrix(self.source), run.scene.matrix(self.columns));
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (source, columns) = (run.context.matrix(self.source), run.context.matrix(self.columns));
         run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
                 for (value, column) in tile.iter_mut().zip(columns.row(row)) {
@@ -116,11 +116,11 @@ pub(crate) struct Concat {
 }
 
 impl Step for Concat {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
             let (mut start, first) = (0, block.columns.start);
-            for part in self.parts.iter().map(|&part| scene.matrix(part)) {
+            for part in self.parts.iter().map(|&part| context.matrix(part)) {
                 let shared = overlap(&block.columns, &(start..start + part.columns));
                 for (row, tile) in block.each_row(tile).filter(|_| !shared.is_empty()) {
                     let values = part.part(row, shared.start - start..shared.end - start);
@@ -138,8 +138,8 @@ pub(crate) struct ToFloat {
 }
 
 impl Step for ToFloat {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let indices = run.scene.matrix(self.source).indices();
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let indices = run.context.matrix(self.source).indices();
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
             for (value, &index) in tile.iter_mut().zip(&indices[block.columns.clone()]) {
                 *value = index as f32;

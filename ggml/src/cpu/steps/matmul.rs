@@ -1,4 +1,4 @@
-//! Products of two values that are both computed.
+//! GEMM of two values that are both computed, so that neither is packed in advance.
 //!
 //! The left side is prepared once. A thread packs a few panels of the right side into its own
 //! scratch, and multiplies them by one batch of rows after another while they stay in its cache.
@@ -10,10 +10,10 @@ use std::ops::Range;
 use siskin_kernels::{Format, InputForm, Inputs, Operand, PANEL_ROWS, Panels, Rows};
 
 use super::fill::Tiling;
-use super::product::drop_padding;
-use super::schedule::product::{PANEL_GROUP, batch_len};
-use super::{Block, Matrix, Output, Port, Run, Scene, Step, pieces};
-use crate::cpu::threads::{Grain, Part};
+use super::linear::drop_padding;
+use super::schedule::linear::{PANEL_GROUP, batch_len};
+use super::{Block, Matrix, Output, Port, Step, StepContext, StepRunner, pieces};
+use crate::cpu::threads::{Grain, SplitPart};
 use crate::memory::{LINE, fits, product};
 use crate::{Result, Size};
 
@@ -37,9 +37,9 @@ pub(crate) struct Matmul {
 }
 
 impl Step for Matmul {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
-        let (out, depth) = (scene.matrix(self.output.port), scene.matrix(self.left).columns);
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
+        let (out, depth) = (context.matrix(self.output.port), context.matrix(self.left).columns);
         if out.is_empty() || depth == 0 {
             run.fill(&self.output, Tiling::ANY, |_, tile, _| tile.fill(0.0))
         } else if out.columns == 1 && self.transposed {
@@ -52,10 +52,10 @@ impl Step for Matmul {
 
 impl Matmul {
     /// Which matrices of the left and of the right side make this one of the result.
-    fn operands(&self, scene: &Scene<'_>, mut matrix: usize) -> [usize; 2] {
+    fn operands(&self, context: &StepContext<'_>, mut matrix: usize) -> [usize; 2] {
         let (mut operands, mut strides) = ([0; 2], [1; 2]);
         for sizes in &self.batches {
-            let sizes = sizes.map(|size| size.resolve(scene.dims));
+            let sizes = sizes.map(|size| size.resolve(context.dims));
             let size = sizes[0].max(sizes[1]);
             for side in 0..2 {
                 operands[side] += matrix % size % sizes[side] * strides[side];
@@ -66,16 +66,16 @@ impl Matmul {
         operands
     }
 
-    /// For one column, a panel would be nearly all padding.
-    fn run_dots(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
-        let (left, right) = (scene.matrix(self.left), scene.matrix(self.right));
-        let (vectors, rows) = (scene.tier.vectors, self.rows.resolve(scene.dims));
+    /// GEMV, as dot products: for one column, a panel would be nearly all padding.
+    fn run_dots(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
+        let (left, right) = (context.matrix(self.left), context.matrix(self.right));
+        let (vectors, rows) = (context.tier.vectors, self.rows.resolve(context.dims));
         let tiling = Tiling::WHOLE_ROWS.cost(left.columns).spare(DOT_LANES);
         run.fill(&self.output, tiling, |block, tile, spare| {
             let sums = &mut spare[..DOT_LANES.min(left.columns)];
             for (row, result) in block.rows.clone().zip(tile) {
-                let [first, second] = self.operands(scene, row / rows);
+                let [first, second] = self.operands(context, row / rows);
                 let (first, second) = (left.row(first * rows + row % rows), right.row(second));
                 sums.fill(0.0);
                 for (first, second) in first.chunks(DOT_LANES).zip(second.chunks(DOT_LANES)) {
@@ -86,42 +86,43 @@ impl Matmul {
         })
     }
 
-    fn run_panels(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
-        let (left, out) = (scene.matrix(self.left), scene.matrix(self.output.port));
+    fn run_panels(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
+        let (left, out) = (context.matrix(self.left), context.matrix(self.output.port));
         // If there is one matrix on the right, those on the left are one tall matrix.
-        let is_stacked = self.batches.iter().all(|[_, right]| right.resolve(scene.dims) == 1);
-        let rows = if is_stacked { out.rows } else { self.rows.resolve(scene.dims) };
+        let is_stacked = self.batches.iter().all(|[_, right]| right.resolve(context.dims) == 1);
+        let rows = if is_stacked { out.rows } else { self.rows.resolve(context.dims) };
         let (depth, width) = (left.columns, WIDTH.min(out.columns.next_multiple_of(PANEL_ROWS)));
         let across = out.columns.div_ceil(width);
         let bands = out.rows / rows * across;
-        let [kept, rest] = run.team.division().cut(scene.tier.products, Format::F32, rows, bands);
-        let kept = Side::new(kept, left, rows, None)?;
-        let rest = Side::new(rest, left, rows, Some(&kept))?;
-        run.workspace.memory.reserve(rest.bytes.end)?;
-        kept.prepare(run, left)?;
-        rest.prepare(run, left)?;
+        let [sme, cores] =
+            run.pool.core_split().cut(context.tier.products, Format::F32, rows, bands);
+        let sme = TaskSet::new(sme, left, rows, None)?;
+        let cores = TaskSet::new(cores, left, rows, Some(&sme))?;
+        run.workspace.memory.reserve(cores.bytes.end)?;
+        sme.prepare(run, left)?;
+        cores.prepare(run, left)?;
 
-        let batch = kept.batch.max(rest.batch);
+        let batch = sme.batch.max(cores.batch);
         let grain =
             Grain::for_cost(product([depth, width])?.saturating_mul(1 + batch / SUMS_PER_MOVE));
         let lens = [depth * width, batch * width, batch * width];
         let memory = &run.workspace.memory;
-        run.team.share_divided(
-            (kept.tasks.end, rest.tasks.end),
+        run.pool.parallel_for_split(
+            (sme.tasks.end, cores.tasks.end),
             grain,
             lens,
             |tasks, [panels, tile, spare], scratch| {
                 for task in tasks.clone() {
-                    let side = if task < kept.tasks.end { &kept } else { &rest };
-                    let (band, own) = side.locate(task);
+                    let set = if task < sme.tasks.end { &sme } else { &cores };
+                    let (band, own) = set.locate(task);
                     let (matrix, column) = (band / across, band % across * width);
                     let columns = column..out.columns.min(column + width);
-                    let [first, second] = self.operands(scene, matrix);
+                    let [first, second] = self.operands(context, matrix);
                     let padded = columns.len().next_multiple_of(PANEL_ROWS);
                     let panels = &mut panels[..padded * depth];
                     if task == tasks.start || own.start == 0 {
-                        self.pack(scene, second, columns.clone(), panels);
+                        self.pack(context, second, columns.clone(), panels);
                     }
 
                     let weights = Panels {
@@ -130,18 +131,18 @@ impl Matmul {
                         bytes: bytemuck::cast_slice(panels),
                     };
                     let inputs = Inputs {
-                        form: side.form,
+                        form: set.form,
                         tokens: own.len(),
-                        bytes: memory.part(side.bytes_of(first, &own)),
+                        bytes: memory.part(set.bytes_of(first, &own)),
                     };
                     let tile = &mut tile[..own.len() * padded];
-                    scene.tier.products.multiply(weights, inputs, tile, scratch);
+                    context.tier.products.multiply(weights, inputs, tile, scratch);
                     drop_padding(tile, columns.len());
 
                     let block =
                         Block { rows: matrix * rows + own.start..matrix * rows + own.end, columns };
                     let tile = &mut tile[..block.len()];
-                    self.output.chain.apply(scene, &block, tile, spare);
+                    self.output.chain.apply(context, &block, tile, spare);
                     // SAFETY: each task is a different block.
                     unsafe { out.write(&block, tile) };
                 }
@@ -150,14 +151,20 @@ impl Matmul {
     }
 
     /// Packs some columns of one matrix of the right side.
-    fn pack(&self, scene: &Scene<'_>, matrix: usize, columns: Range<usize>, panels: &mut [f32]) {
-        let (right, depth) = (scene.matrix(self.right), scene.matrix(self.left).columns);
+    fn pack(
+        &self,
+        context: &StepContext<'_>,
+        matrix: usize,
+        columns: Range<usize>,
+        panels: &mut [f32],
+    ) {
+        let (right, depth) = (context.matrix(self.right), context.matrix(self.left).columns);
         if self.transposed {
-            let first = matrix * scene.matrix(self.output.port).columns;
+            let first = matrix * context.matrix(self.output.port).columns;
             let groups = pieces(first + columns.start..first + columns.end, PANEL_ROWS);
             for (rows, panel) in groups.zip(panels.chunks_mut(depth * PANEL_ROWS)) {
                 let rows = right.as_rows(rows).expect("the rows of one matrix are evenly spaced");
-                scene.tier.products.pack_floats(rows, panel);
+                context.tier.products.pack_floats(rows, panel);
             }
             return;
         }
@@ -176,10 +183,11 @@ impl Matmul {
     }
 }
 
-/// The tasks that multiply in one form, and how the left matrices lie in the workspace in that form.
+/// The tasks of either the SME threads or the others, and where the left matrices lie in the
+/// workspace, prepared for those threads' kernels.
 ///
 /// A *band* is the columns of one matrix that are packed at once. A task is a band by a batch.
-struct Side {
+struct TaskSet {
     form: InputForm,
     rows: usize,
     depth: usize,
@@ -190,10 +198,10 @@ struct Side {
     matrix_bytes: usize,
 }
 
-impl Side {
-    /// For a part of the bands. Its tasks and its bytes follow those of the side before.
-    fn new(bands: Part, left: &Matrix, rows: usize, before: Option<&Self>) -> Result<Self> {
-        let (Part { form, range: bands }, depth) = (bands, left.columns);
+impl TaskSet {
+    /// For one part of the split. Its tasks and its bytes follow those of the set before.
+    fn new(bands: SplitPart, left: &Matrix, rows: usize, before: Option<&Self>) -> Result<Self> {
+        let (SplitPart { form, range: bands }, depth) = (bands, left.columns);
         let (task, byte) = before.map_or((0, 0), |before| (before.tasks.end, before.bytes.end));
         let batch = batch_len(rows, form.tile_tokens).min(rows);
         let tasks = task..task + bands.len() * rows.div_ceil(batch);
@@ -216,12 +224,13 @@ impl Side {
         start + before(rows.start)..start + before(rows.end)
     }
 
-    fn prepare(&self, run: &mut Run<'_>, left: &Matrix) -> Result<()> {
-        let (products, matrices) = (run.scene.tier.products, self.bytes.len() / self.matrix_bytes);
+    fn prepare(&self, run: &mut StepRunner<'_>, left: &Matrix) -> Result<()> {
+        let (products, matrices) =
+            (run.context.tier.products, self.bytes.len() / self.matrix_bytes);
         let memory = &run.workspace.memory;
         let strip = self.form.tile_tokens.min(self.rows);
         let (down, len) = (self.rows.div_ceil(strip), strip * self.depth);
-        run.team.share(matrices * down, Grain::for_cost(len), [len], |strips, [tile], _| {
+        run.pool.parallel_for(matrices * down, Grain::for_cost(len), [len], |strips, [tile], _| {
             for index in strips {
                 let (matrix, row) = (index / down, index % down * strip);
                 let own = row..self.rows.min(row + strip);

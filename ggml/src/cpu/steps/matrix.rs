@@ -46,6 +46,7 @@ impl Block {
 ///
 /// Reading is safe because the planner lets a step write only what no other step still needs, and
 /// because a step that overwrites an input reads each block of it before it writes that block.
+/// [`ArenaLayout`](crate::ir::ArenaLayout) checks the first in debug builds.
 pub(crate) struct Matrix {
     start: *mut f32,
     pub rows: usize,
@@ -115,7 +116,7 @@ impl Matrix {
         unsafe { *self.row_start(row).add(column * self.step) }
     }
 
-    /// A block, if it already lies as its tile would.
+    /// A block as a slice, if it is contiguous in memory.
     #[inline]
     pub fn as_tile(&self, block: &Block) -> Option<&[f32]> {
         // SAFETY: `tile_start` checks that the block is in bounds and has no gaps.

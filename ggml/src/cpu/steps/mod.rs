@@ -1,9 +1,9 @@
-//! The steps that a plan runs.
+//! The steps that a plan runs on the CPU.
 //!
 //! A step computes a block of its output in a thread's own tile, applies a chain of elementwise
 //! operations to it while it is in cache, and only then writes it out. The blocks depend on the
-//! shapes alone, or do not affect any sum, so the number of threads never changes a result.
-//! The one exception is a quantised product that is [divided](crate::cpu::threads::Division) for SME.
+//! shapes alone, or do not affect any sum, so the number of threads never changes a result. The one
+//! exception is a quantised product that is [split](crate::cpu::threads::CoreSplit) for SME.
 
 pub mod attention;
 pub mod branch;
@@ -12,9 +12,9 @@ mod context;
 pub mod elementwise;
 mod fill;
 pub mod gather;
+pub mod linear;
 pub mod matmul;
 mod matrix;
-pub mod product;
 mod ranges;
 pub mod recurrent;
 pub mod reduce;
@@ -24,7 +24,7 @@ mod schedule;
 mod step;
 
 pub(crate) use chain::Output;
-pub(crate) use context::{Port, Scene};
+pub(crate) use context::{Port, StepContext};
 pub(crate) use matrix::{Block, Matrix};
 use ranges::{check_indices, overlap, pieces};
-pub(crate) use step::{Run, Step, Workspace};
+pub(crate) use step::{Step, StepRunner, Workspace};

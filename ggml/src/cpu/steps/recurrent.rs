@@ -7,13 +7,13 @@ use std::ops::Range;
 use siskin_kernels::{DeltaStep, Operand};
 
 use super::fill::Tiling;
-use super::{Block, Output, Port, Run, Scene, Step};
+use super::{Block, Output, Port, Step, StepContext, StepRunner};
 use crate::Result;
 use crate::cpu::state::CpuSequence;
 use crate::cpu::threads::Grain;
 
 /// A causal convolution, whose state is the last `taps - 1` rows of its input.
-pub(crate) struct Convolve {
+pub(crate) struct CausalConv {
     pub source: Port,
     /// A row for each tap.
     pub weights: Port,
@@ -22,17 +22,17 @@ pub(crate) struct Convolve {
     pub output: Output,
 }
 
-impl Convolve {
+impl CausalConv {
     /// Part of a row of the sequence's history followed by its tokens, unless it is zeros.
     fn input<'a>(
         &self,
-        scene: &Scene<'a>,
+        context: &StepContext<'a>,
         sequence: &CpuSequence<'a>,
         index: usize,
         columns: Range<usize>,
     ) -> Option<&'a [f32]> {
-        let source = scene.matrix(self.source);
-        match index.checked_sub(scene.matrix(self.weights).rows - 1) {
+        let source = context.matrix(self.source);
+        match index.checked_sub(context.matrix(self.weights).rows - 1) {
             Some(token) => Some(source.part(sequence.rows.start + token, columns)),
             None => {
                 let start = self.state + index * source.columns;
@@ -42,31 +42,32 @@ impl Convolve {
     }
 }
 
-impl Step for Convolve {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
-        let weights = scene.matrix(self.weights);
+impl Step for CausalConv {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
+        let weights = context.matrix(self.weights);
         let (taps, channels) = (weights.rows, weights.columns);
         run.fill(&self.output, Tiling::ANY.cost(taps), |block, tile, _| {
             tile.fill(0.0);
             for (row, total) in block.each_row(tile) {
-                let sequence = &scene.sequences[scene.sequence_at(row)];
+                let sequence = &context.sequences[context.sequence_at(row)];
                 for tap in 0..taps {
                     let index = row - sequence.rows.start + tap;
-                    if let Some(input) = self.input(scene, sequence, index, block.columns.clone()) {
+                    if let Some(input) = self.input(context, sequence, index, block.columns.clone())
+                    {
                         let weights = weights.part(tap, block.columns.clone());
-                        scene.tier.vectors.add_product(total, input, Operand::Each(weights));
+                        context.tier.vectors.add_product(total, input, Operand::Each(weights));
                     }
                 }
             }
         })?;
 
-        for sequence in scene.sequences {
+        for sequence in context.sequences {
             for kept in 0..taps - 1 {
                 let start = self.state + kept * channels;
                 // SAFETY: only the leader is running, and nothing reads the new state in this pass.
                 let next = unsafe { sequence.next_recurrent().floats_mut(start..start + channels) };
-                match self.input(scene, sequence, sequence.rows.len() + kept, 0..channels) {
+                match self.input(context, sequence, sequence.rows.len() + kept, 0..channels) {
                     Some(input) => next.copy_from_slice(input),
                     None => next.fill(0.0),
                 }
@@ -86,21 +87,22 @@ pub(crate) struct DeltaRule {
 }
 
 impl Step for DeltaRule {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
-        let [queries, keys, values, decays, strengths] = self.inputs.map(|port| scene.matrix(port));
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
+        let [queries, keys, values, decays, strengths] =
+            self.inputs.map(|port| context.matrix(port));
         let (out, heads, len) =
-            (scene.matrix(self.output), decays.columns, keys.columns * values.columns);
-        let cost = len.saturating_mul(decays.rows / scene.sequences.len().max(1));
+            (context.matrix(self.output), decays.columns, keys.columns * values.columns);
+        let cost = len.saturating_mul(decays.rows / context.sequences.len().max(1));
 
-        let count = scene.sequences.len() * heads;
-        run.team.share(
+        let count = context.sequences.len() * heads;
+        run.pool.parallel_for(
             count,
             Grain::for_cost(cost).at_most(1),
             [out.columns],
             |tasks, [tile], _| {
                 for task in tasks {
-                    let (sequence, head) = (&scene.sequences[task / heads], task % heads);
+                    let (sequence, head) = (&context.sequences[task / heads], task % heads);
                     let place = self.state + head * len..self.state + (head + 1) * len;
                     let (before, after) = (sequence.recurrent(), sequence.next_recurrent());
                     // SAFETY: each task has a different head or sequence.
@@ -118,7 +120,7 @@ impl Step for DeltaRule {
                             decay: decays.get(token, head),
                             strength: strengths.get(token, head),
                         };
-                        scene.tier.vectors.delta_rule(state, step, tile);
+                        context.tier.vectors.delta_rule(state, step, tile);
                         // SAFETY: each task has a different head or sequence.
                         unsafe {
                             out.write(&Block::row(token * heads + head, 0..out.columns), tile)

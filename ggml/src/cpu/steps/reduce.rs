@@ -1,11 +1,11 @@
-//! Steps that sum up an axis, or choose from it.
+//! Reductions along an axis, and top-k, which also serves MoE routing.
 
 use std::cmp::Ordering;
 
 use siskin_kernels::{Binary, InOut, Operand};
 
 use super::fill::Tiling;
-use super::{Output, Port, Run, Step, pieces};
+use super::{Output, Port, Step, StepRunner, pieces};
 use crate::ir::Reduction;
 use crate::{Error, Result};
 
@@ -20,8 +20,8 @@ pub(crate) struct ReduceRows {
 }
 
 impl Step for ReduceRows {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (vectors, source) = (run.scene.tier.vectors, run.scene.matrix(self.source));
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (vectors, source) = (run.context.tier.vectors, run.context.matrix(self.source));
         run.fill(&self.output, Tiling::WHOLE_ROWS.cost(source.columns), |block, tile, _| {
             for (row, result) in block.rows.clone().zip(tile) {
                 let row = source.row(row);
@@ -43,9 +43,9 @@ pub(crate) struct ReduceColumns {
 }
 
 impl Step for ReduceColumns {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (vectors, source) = (run.scene.tier.vectors, run.scene.matrix(self.source));
-        let count = source.rows / run.scene.matrix(self.output.port).rows.max(1);
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (vectors, source) = (run.context.tier.vectors, run.context.matrix(self.source));
+        let count = source.rows / run.context.matrix(self.output.port).rows.max(1);
         let (op, identity) = match self.reduction {
             Reduction::Sum | Reduction::Mean => (Binary::Add, 0.0),
             Reduction::Max => (Binary::Max, f32::NEG_INFINITY),
@@ -78,9 +78,9 @@ pub(crate) struct TopK {
 }
 
 impl Step for TopK {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (vectors, source) = (run.scene.tier.vectors, run.scene.matrix(self.source));
-        let (len, count) = (source.columns, run.scene.matrix(self.output.port).columns);
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (vectors, source) = (run.context.tier.vectors, run.context.matrix(self.source));
+        let (len, count) = (source.columns, run.context.matrix(self.output.port).columns);
         if count > len || u32::try_from(len).is_err() {
             return Err(Error::invalid_input(format!("cannot choose {count} of {len} values")));
         }

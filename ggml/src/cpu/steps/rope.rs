@@ -1,25 +1,25 @@
-//! Positions, and rotation by them.
+//! Positions, and rotary position embeddings (RoPE).
 
 use std::f64::consts::TAU;
 
 use siskin_kernels::{Binary, InOut, Operand, Pairing, Rotation, Unary};
 
 use super::fill::Tiling;
-use super::{Output, Port, Run, Step};
+use super::{Output, Port, Step, StepRunner};
 use crate::Result;
-use crate::ir::Angles;
+use crate::ir::RopeAngles;
 
 pub(crate) struct Positions {
     pub output: Output,
 }
 
 impl Step for Positions {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
             let positions: &mut [u32] = bytemuck::cast_slice_mut(tile);
             for (row, position) in block.columns.clone().zip(positions) {
-                let sequence = &scene.sequences[scene.sequence_at(row)];
+                let sequence = &context.sequences[context.sequence_at(row)];
                 *position = (sequence.position + row - sequence.rows.start) as u32;
             }
         })
@@ -27,17 +27,17 @@ impl Step for Positions {
 }
 
 /// Computes a row of cosines and sines for each position.
-pub(crate) struct Tabulate {
-    pub angles: Angles,
+pub(crate) struct RopeTable {
+    pub angles: RopeAngles,
     pub positions: Port,
     pub output: Output,
 }
 
-impl Step for Tabulate {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
+impl Step for RopeTable {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let (vectors, positions) =
-            (run.scene.tier.vectors, run.scene.matrix(self.positions).indices());
-        let Angles { turns, magnitude } = &self.angles;
+            (run.context.tier.vectors, run.context.matrix(self.positions).indices());
+        let RopeAngles { turns, magnitude } = &self.angles;
         run.fill(&self.output, Tiling::WHOLE_ROWS.cost(4), |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
                 let (cos, sin) = tile.split_at_mut(turns.len());
@@ -55,7 +55,7 @@ impl Step for Tabulate {
 }
 
 /// Rotates the heads of each token.
-pub(crate) struct Rotate {
+pub(crate) struct Rope {
     pub pairing: Pairing,
     pub head_size: usize,
     pub heads: Port,
@@ -63,10 +63,10 @@ pub(crate) struct Rotate {
     pub output: Output,
 }
 
-impl Step for Rotate {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let vectors = run.scene.tier.vectors;
-        let (heads, table) = (run.scene.matrix(self.heads), run.scene.matrix(self.table));
+impl Step for Rope {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let vectors = run.context.tier.vectors;
+        let (heads, table) = (run.context.matrix(self.heads), run.context.matrix(self.table));
         run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
                 let (cos, sin) = table.row(row).split_at(table.columns / 2);

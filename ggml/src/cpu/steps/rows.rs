@@ -1,9 +1,9 @@
-//! Steps that turn each row into one as long: norms and softmax.
+//! Steps that need a whole row at once: norms and softmax.
 
 use siskin_kernels::InOut;
 
 use super::fill::Tiling;
-use super::{Block, Output, Port, Run, Scene, Step};
+use super::{Block, Output, Port, Step, StepContext, StepRunner};
 use crate::Result;
 use crate::ir::Norm;
 
@@ -16,11 +16,11 @@ pub(crate) struct Normaliser {
 
 impl Normaliser {
     /// Fills the tile of a block of whole rows.
-    pub(super) fn compute(&self, scene: &Scene<'_>, block: &Block, tile: &mut [f32]) {
-        let (vectors, source) = (scene.tier.vectors, scene.matrix(self.source));
+    pub(super) fn compute(&self, context: &StepContext<'_>, block: &Block, tile: &mut [f32]) {
+        let (vectors, source) = (context.tier.vectors, context.matrix(self.source));
         for (row, tile) in block.each_row(tile) {
             let values = InOut::new(source.row(row), tile);
-            let gain = self.gain.map(|gain| scene.matrix(gain).row(row));
+            let gain = self.gain.map(|gain| context.matrix(gain).row(row));
             if self.norm.centred {
                 vectors.layer_norm(values, self.norm.epsilon, gain);
             } else {
@@ -36,10 +36,10 @@ pub(crate) struct Normalise {
 }
 
 impl Step for Normalise {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let scene = run.scene;
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let context = run.context;
         run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
-            self.normaliser.compute(scene, block, tile);
+            self.normaliser.compute(context, block, tile);
         })
     }
 }
@@ -50,8 +50,8 @@ pub(crate) struct Softmax {
 }
 
 impl Step for Softmax {
-    fn run(&self, run: &mut Run<'_>) -> Result<()> {
-        let (vectors, source) = (run.scene.tier.vectors, run.scene.matrix(self.source));
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let (vectors, source) = (run.context.tier.vectors, run.context.matrix(self.source));
         run.fill(&self.output, Tiling::WHOLE_ROWS.cost(2), |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
                 vectors.softmax(InOut::new(source.row(row), tile));

@@ -1,26 +1,26 @@
 //! The trait of a step, and what it runs with.
 
-use super::{Scene, schedule};
+use super::{StepContext, schedule};
 use crate::Result;
-use crate::cpu::threads::Team;
+use crate::cpu::threads::ThreadPool;
 use crate::memory::Memory;
 
 pub(crate) trait Step: Send + Sync {
-    fn run(&self, run: &mut Run<'_>) -> Result<()>;
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()>;
 }
 
 /// Memory and lists that steps use in turn, kept so that a pass allocates nothing.
 #[derive(Default)]
 pub(crate) struct Workspace {
-    /// What the first stage of a step leaves for the second.
+    /// What a step's first parallel loop leaves for its second, such as quantised inputs.
     pub(super) memory: Memory,
-    pub(super) product: schedule::product::Schedule,
-    pub(super) attention: schedule::attention::Lists,
+    pub(super) linear: schedule::linear::Schedule,
+    pub(super) attention: schedule::attention::AttentionBuffers,
 }
 
-/// What the leader of a pass has.
-pub(crate) struct Run<'a> {
-    pub scene: &'a Scene<'a>,
-    pub team: &'a mut Team,
+/// What a step runs with on the calling thread, from where it starts its parallel loops.
+pub(crate) struct StepRunner<'a> {
+    pub context: &'a StepContext<'a>,
+    pub pool: &'a mut ThreadPool,
     pub workspace: &'a mut Workspace,
 }

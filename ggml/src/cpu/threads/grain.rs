@@ -1,6 +1,7 @@
-//! How finely a loop is shared out.
+//! The grain size of a parallel loop.
 
-/// Work that takes about a microsecond, and is not worth moving to another core.
+/// The least work that is worth moving to another core, in floats read and written: about a
+/// microsecond.
 const LEAST_COST: usize = 4096;
 
 /// How many units of a loop a thread claims at once. Within these bounds it takes a share of what
@@ -23,7 +24,7 @@ impl Grain {
         Self { least, most: usize::MAX }
     }
 
-    /// For units whose costs differ widely.
+    /// Limits the size of a claim, for loops whose units differ widely in cost.
     #[inline]
     pub fn at_most(self, most: usize) -> Self {
         Self { most: most.max(self.least), ..self }
@@ -35,7 +36,7 @@ impl Grain {
         count / 2 >= self.least
     }
 
-    /// What one of some threads claims of the units that are left.
+    /// How many units one of `threads` threads claims, when `left` remain.
     #[inline]
     pub(super) fn portion(self, left: usize, threads: usize) -> usize {
         (left / (2 * threads)).min(self.most).max(self.least).min(left)

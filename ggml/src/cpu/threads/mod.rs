@@ -1,16 +1,16 @@
-//! Sharing work among threads.
+//! The thread pool, and the parallel loops that run on it.
 
-mod board;
-mod divided_loop;
-mod division;
+mod fair_mutex;
 mod grain;
+mod job_queue;
+mod pool;
 mod scratch;
+mod split;
+mod split_loop;
 mod sync;
-mod team;
-mod turns;
 
-pub(crate) use division::{Division, Part};
+pub(crate) use fair_mutex::FairMutex;
 pub(crate) use grain::Grain;
+pub(crate) use pool::ThreadPool;
+pub(crate) use split::{CoreSplit, SplitPart};
 pub(crate) use sync::lock;
-pub(crate) use team::Team;
-pub(crate) use turns::Turns;

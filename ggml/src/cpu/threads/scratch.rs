@@ -7,7 +7,7 @@ use crate::memory::{LINE, Memory, fits};
 
 const LINE_FLOATS: usize = LINE / 4;
 
-/// What a thread lends to kernels, followed by tiles of floats.
+/// Scratch memory for the kernels, followed by tiles of floats.
 #[derive(Default)]
 pub(super) struct Scratch(Memory);
 

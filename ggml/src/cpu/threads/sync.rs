@@ -1,21 +1,22 @@
-//! What threads signal and wait with. The model check of [`board`](super::board) has its own.
+//! Atomics, spin-waits and locks. The model check of [`job_queue`](super::job_queue) replaces this
+//! module with loom's.
 
 pub(super) use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// How often a waiting thread looks before it offers its core to others: some microseconds.
+/// How many times a waiting thread polls before it yields its core: some microseconds.
 const SPINS: usize = 400;
 /// How long a thread waits before it sleeps: enough to bridge the gap between two tokens.
-const PATIENCE: Duration = Duration::from_millis(1);
-/// How long the leader sleeps between looks, once its patience is spent.
-const NAP: Duration = Duration::from_micros(50);
+const SPIN_TIME: Duration = Duration::from_millis(1);
+/// How long the leader sleeps between polls, after [`SPIN_TIME`].
+const POLL_INTERVAL: Duration = Duration::from_micros(50);
 
 #[inline]
 pub(super) fn wait_until(ready: impl Fn() -> bool) {
     if !wait_briefly(&ready) {
         while !ready() {
-            std::thread::sleep(NAP);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }
@@ -31,7 +32,7 @@ pub(super) fn wait_briefly(ready: impl Fn() -> bool) -> bool {
             }
             std::hint::spin_loop();
         }
-        if since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+        if since.get_or_insert_with(Instant::now).elapsed() > SPIN_TIME {
             return false;
         }
         std::thread::yield_now();

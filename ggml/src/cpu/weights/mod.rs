@@ -1,7 +1,7 @@
 //! Weights as the CPU holds them: packed into panels, in memory or in a mapped cache file.
 
+mod allocation;
 mod cache;
-mod group;
 mod load;
 mod packed;
 

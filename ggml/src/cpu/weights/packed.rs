@@ -8,7 +8,7 @@ use siskin_kernels::{Format, PANEL_ROWS, Panels};
 
 use crate::Result;
 use crate::memory::{Memory, fits, product};
-use crate::tensor::{Order, PackedWeights};
+use crate::tensor::{PackedWeights, TensorSpec};
 
 /// A stack of matrices, each padded to whole panels.
 #[derive(Clone)]
@@ -24,11 +24,12 @@ pub(crate) struct Packed {
 
 impl Packed {
     /// A place at the start of `memory`, which need not exist yet.
-    pub(super) fn arrange(order: &Order<'_>, memory: &Arc<Memory>) -> Result<Self> {
-        let format = order.format();
-        let (matrices, rows, columns) = match *order.shape {
+    pub(super) fn arrange(spec: &TensorSpec<'_>, memory: &Arc<Memory>) -> Result<Self> {
+        let format = spec.format();
+        let (matrices, rows, columns) = match *spec.shape {
             [ref stack @ .., rows, columns] => (product(stack.iter().copied())?, rows, columns),
-            // As one row, a vector would be padded to sixteen times its size.
+            // A vector gets a row for each block: as one row it would be padded to a panel of
+            // sixteen.
             [len] => (1, len / format.block_len(), format.block_len()),
             [] => (1, 1, 1),
         };

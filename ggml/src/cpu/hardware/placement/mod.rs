@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Error, ErrorKind, Result};
 
-/// More threads than this, on fewer cores, are a slip that would bring the machine to a halt.
+/// More threads than this, on fewer cores, are taken for a mistake that would stall the machine.
 const MAX_THREADS: usize = 256;
 
 /// Where a context's threads run.

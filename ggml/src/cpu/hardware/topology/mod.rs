@@ -1,6 +1,6 @@
 //! The cores that this process may use, and which of them are fast.
 //!
-//! Each system's figures are judged by a pure function, so that all are tested everywhere.
+//! A pure function interprets each system's figures, so that all are tested on every system.
 
 #[cfg(any(test, target_vendor = "apple"))]
 mod apple;

@@ -1,4 +1,4 @@
-//! Writing keys and values to their pages.
+//! Writing keys and values to the pages of a KV cache.
 
 #![allow(unsafe_code)]
 
@@ -6,32 +6,32 @@ use siskin_kernels::{Head, PAGE_TOKENS};
 
 use crate::Result;
 use crate::cpu::steps::schedule::attention::{PageRun, Segment};
-use crate::cpu::steps::{Port, Scene};
-use crate::cpu::threads::{Grain, Team};
+use crate::cpu::steps::{Port, StepContext};
+use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::Memory;
 
-/// Finds a page, given the sequence, the key head and the page's number.
-pub(super) type Locate<'a> = dyn Fn(usize, usize, usize) -> (&'a Memory, usize) + Sync + 'a;
+/// Finds a page, given the sequence, the KV head and the page's number.
+pub(super) type LocatePage<'a> = dyn Fn(usize, usize, usize) -> (&'a Memory, usize) + Sync + 'a;
 
 /// Keys and values, each with a row for each head of each token.
-pub(crate) struct KeysAndValues {
+pub(crate) struct KvPorts {
     pub keys: Port,
     pub values: Port,
 }
 
-pub(super) struct Storer<'a> {
-    pub scene: &'a Scene<'a>,
-    pub given: &'a KeysAndValues,
+pub(super) struct KvWriter<'a> {
+    pub context: &'a StepContext<'a>,
+    pub kv: &'a KvPorts,
     pub heads: usize,
     pub head: Head,
-    pub locate: &'a Locate<'a>,
+    pub locate: &'a LocatePage<'a>,
 }
 
-impl Storer<'_> {
+impl KvWriter<'_> {
     /// Stores segments, each of which is of a different sequence.
     pub fn run(
         &self,
-        team: &mut Team,
+        pool: &mut ThreadPool,
         segments: &[Segment],
         runs: &mut Vec<PageRun>,
     ) -> Result<()> {
@@ -49,22 +49,29 @@ impl Storer<'_> {
                 longest = longest.max(len);
             }
         }
-        // A key spreads over many cold cache lines, so the first of a run costs as much as eight.
+        // Keys are stored transposed, so the first of a run misses many cache lines, and costs as
+        // much as eight.
         let grain = Grain::for_cost(2 * (longest + 7) * self.head.size);
-        team.share(runs.len() * self.heads, grain, [], |tasks, [], _| {
+        pool.parallel_for(runs.len() * self.heads, grain, [], |tasks, [], _| {
             tasks.for_each(|task| self.store(&runs[task / self.heads], task % self.heads));
         })
     }
 
     fn store(&self, PageRun(run): &PageRun, head: usize) {
         let (keys, values) =
-            (self.scene.matrix(self.given.keys), self.scene.matrix(self.given.values));
+            (self.context.matrix(self.kv.keys), self.context.matrix(self.kv.values));
         let (memory, start) = (self.locate)(run.sequence, head, run.position / PAGE_TOKENS);
         // SAFETY: each task has a different page or head, and nothing reads pages meanwhile.
         let page = unsafe { memory.part_mut(start..start + self.head.page_bytes()) };
         for (token, slot) in run.tokens.clone().zip(run.position % PAGE_TOKENS..) {
             let row = token * self.heads + head;
-            self.scene.tier.attention.store(self.head, page, slot, keys.row(row), values.row(row));
+            self.context.tier.attention.store(
+                self.head,
+                page,
+                slot,
+                keys.row(row),
+                values.row(row),
+            );
         }
     }
 }

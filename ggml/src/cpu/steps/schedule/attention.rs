@@ -16,32 +16,33 @@ pub struct Segment {
 /// The tokens that go to one page.
 pub struct PageRun(pub Segment);
 
-/// Queries of one segment that read the same key head.
+/// Queries of one segment that read the same KV head.
 #[derive(Clone)]
-pub struct Bundle {
+pub struct QueryGroup {
     pub segment: usize,
-    pub key_head: usize,
+    pub kv_head: usize,
     /// Counted through the segment's tokens, and within a token through the heads that share keys.
     pub queries: Range<usize>,
 }
 
 pub struct Task {
-    pub bundle: Bundle,
+    pub group: QueryGroup,
     pub positions: Range<usize>,
-    /// If it is a piece, where in the workspace it leaves its values and then its log weights.
+    /// If it covers only a piece of the context, where in the workspace it leaves its values and
+    /// then its log weights.
     pub partial: Option<usize>,
 }
 
 #[derive(Default)]
 pub struct Tasks {
     pub tasks: Vec<Task>,
-    /// The runs of tasks that are the pieces of one bundle.
+    /// For each query group whose context was cut, the tasks whose results must be merged.
     pub joins: Vec<Range<usize>>,
     pub partial_floats: usize,
 }
 
 #[derive(Default)]
-pub struct Lists {
+pub struct AttentionBuffers {
     pub queries: Vec<Segment>,
     pub keys: Vec<Segment>,
     pub page_runs: Vec<PageRun>,

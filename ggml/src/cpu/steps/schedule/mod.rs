@@ -2,4 +2,4 @@
 //! pass to the next, so that a step allocates nothing.
 
 pub mod attention;
-pub mod product;
+pub mod linear;

@@ -1,4 +1,4 @@
-//! Telling one cache from another.
+//! The name of a model's cache file, and the hashes that show whether it is stale or damaged.
 //!
 //! These hashes guard against accidents. Whoever can write to the folder can change the weights.
 
@@ -9,9 +9,9 @@ use siskin_kernels::PANEL_ROWS;
 
 use super::folder::FINISHED;
 use crate::cpu::weights::Packed;
-use crate::cpu::weights::group::Group;
+use crate::cpu::weights::allocation::Allocation;
 use crate::memory::{product, zeros};
-use crate::tensor::Source;
+use crate::tensor::TensorData;
 use crate::{Gguf, Result};
 
 /// How much of the start of each tensor is read, to tell models of the same shapes apart.
@@ -19,24 +19,24 @@ const SAMPLE_BYTES: u64 = 256;
 /// How much of a model's name goes into its cache's.
 const STEM_CHARS: usize = 48;
 
-pub(super) struct Identity {
+pub(super) struct CacheId {
     /// The file's name. It outlasts changes of the key, so that a new file replaces a stale one.
     pub name: String,
     /// Covers all that decides the file's bytes.
     pub key: u64,
 }
 
-impl Identity {
-    pub fn of(file: &Gguf, tier: &str, groups: &[Group<'_>]) -> Result<Self> {
+impl CacheId {
+    pub fn of(file: &Gguf, tier: &str, allocations: &[Allocation<'_>]) -> Result<Self> {
         let (mut samples, mut key) = (Fnv::default(), Fnv::default());
         (env!("CARGO_PKG_VERSION"), tier).hash(&mut key);
         let mut layouts = HashSet::new();
-        for (order, place) in groups.iter().flat_map(|group| &group.members) {
-            let Source::File(info) = order.source else { unreachable!("only files are cached") };
-            (info.name(), info.shape(), order.tensor_type.id(), info.stamp()).hash(&mut key);
+        for (spec, place) in allocations.iter().flat_map(|allocation| &allocation.members) {
+            let TensorData::File(info) = spec.data else { unreachable!("only files are cached") };
+            (info.name(), info.shape(), spec.tensor_type.id(), info.stamp()).hash(&mut key);
             place.offset.hash(&mut key);
-            if layouts.insert((order.tensor_type, place.columns)) {
-                key.write(&packed_noise(place)?);
+            if layouts.insert((spec.tensor_type, place.columns)) {
+                key.write(&packed_sample(place)?);
             }
             let sample = &mut [0; SAMPLE_BYTES as usize];
             let sample = &mut sample[..info.byte_len().unwrap_or(0).min(SAMPLE_BYTES) as usize];
@@ -61,8 +61,9 @@ fn name(file: &Gguf, samples: u64) -> String {
     format!("{stem}-{:016x}{FINISHED}", place.finish())
 }
 
-/// What the packer makes of a fixed sample. It changes with the layout, whatever the version says.
-fn packed_noise(place: &Packed) -> Result<Vec<u8>> {
+/// A fixed sample, packed. Hashing it detects a change of the packed layout even within one
+/// version.
+fn packed_sample(place: &Packed) -> Result<Vec<u8>> {
     // A full panel and a padded one, if the tensor has that many rows.
     let count = place.rows.min(PANEL_ROWS + 1);
     let blocks = place.columns / place.format.block_len();

@@ -1,67 +1,67 @@
-//! The threads of a context.
+//! The thread pool of a context.
 //!
-//! The caller leads: it runs a pass as ordinary serial code, and posts each large loop on a
-//! [board](super::board). A worker that finds no work for a while returns to rayon to sleep.
+//! The calling thread is the *leader*: it runs a pass as ordinary serial code, and posts each large
+//! loop on a [job queue](super::job_queue) that the workers poll. A worker that finds no work for a
+//! while returns to rayon to sleep.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use super::board::{Apart, Board, Leader, Task};
+use super::job_queue::{CachePadded, JobQueue, Leader, Task};
 use super::scratch::Scratch;
 use super::sync::wait_briefly;
-use super::{Division, Grain, lock};
+use super::{CoreSplit, Grain, lock};
 use crate::cpu::hardware::{Pinned, Pinning, Placement};
 use crate::{Error, ErrorKind, Result};
 
 /// What the workers share.
-struct Crew {
-    board: Arc<Board<Scratch>>,
+struct Workers {
+    queue: Arc<JobQueue<Scratch>>,
     /// One for each worker.
-    scratch: Box<[Apart<Mutex<Scratch>>]>,
+    scratch: Box<[CachePadded<Mutex<Scratch>>]>,
 }
 
-pub(crate) struct Team {
+pub(crate) struct ThreadPool {
     leader: Leader<Scratch>,
-    crew: Arc<Crew>,
-    workers: Option<ThreadPool>,
+    workers: Arc<Workers>,
+    /// There are none if the leader works alone.
+    threads: Option<rayon::ThreadPool>,
     pinning: Option<Pinning>,
     scratch: Scratch,
     /// The size of every thread's scratch.
     scratch_bytes: usize,
-    division: Division,
+    core_split: CoreSplit,
 }
 
-impl Team {
+impl ThreadPool {
     pub fn new(placement: &Placement) -> Result<Self> {
         let count = placement.threads() - 1;
-        let workers = (count > 0).then(|| start_workers(count)).transpose()?;
-        let count = workers.as_ref().map_or(0, ThreadPool::current_num_threads);
+        let threads = (count > 0).then(|| start_workers(count)).transpose()?;
+        let count = threads.as_ref().map_or(0, rayon::ThreadPool::current_num_threads);
         let leader = Leader::new(count + 1);
-        let crew = Arc::new(Crew {
-            board: Arc::clone(leader.board()),
-            scratch: (0..count).map(|_| Apart::default()).collect(),
+        let workers = Arc::new(Workers {
+            queue: Arc::clone(leader.queue()),
+            scratch: (0..count).map(|_| CachePadded::default()).collect(),
         });
-        let division = Division::new(count + 1, placement.matrix_units());
-        let (pinning, scratch) = (Pinning::new(placement, workers.as_ref()), Scratch::default());
-        Ok(Self { leader, crew, workers, pinning, scratch, scratch_bytes: 0, division })
+        let core_split = CoreSplit::new(count + 1, placement.matrix_units());
+        let (pinning, scratch) = (Pinning::new(placement, threads.as_ref()), Scratch::default());
+        Ok(Self { leader, workers, threads, pinning, scratch, scratch_bytes: 0, core_split })
     }
 
-    /// Puts the threads on their cores. The caller stays there until the result is dropped.
+    /// Pins the threads to their cores. The caller stays pinned until the result is dropped.
     pub fn pin(&mut self) -> Option<Pinned> {
         self.pinning.as_mut().map(|pinning| pinning.pin(Instant::now()))
     }
 
-    pub fn division(&self) -> Division {
-        self.division
+    pub fn core_split(&self) -> CoreSplit {
+        self.core_split
     }
 
     /// Calls `task` on ranges that cover `0..count` once, and returns when all are done. A task
     /// also gets its thread's tiles, of the given lengths, and scratch memory for kernels.
     #[inline]
-    pub fn share<const N: usize>(
+    pub fn parallel_for<const N: usize>(
         &mut self,
         count: usize,
         grain: Grain,
@@ -92,7 +92,7 @@ impl Team {
     ) -> Result<()> {
         let items: Vec<_> = items.into_iter().map(Mutex::new).collect();
         let failure = OnceLock::new();
-        self.share(items.len(), grain, [tile], |range, [tile], _| {
+        self.parallel_for(items.len(), grain, [tile], |range, [tile], _| {
             for item in items[range].iter().take_while(|_| failure.get().is_none()) {
                 if let Err(error) = task(&mut lock(item), tile) {
                     failure.get_or_init(|| error);
@@ -104,11 +104,11 @@ impl Team {
 
     #[cold]
     fn grow_scratch(&mut self, bytes: usize) -> Result<()> {
-        // Room that is never touched is free, and spares growing again.
+        // Memory that is never touched costs nothing, so round up to grow less often.
         let bytes = bytes.next_multiple_of(1 << 20);
         self.scratch_bytes = 0;
         self.scratch.reserve(bytes)?;
-        for scratch in &self.crew.scratch {
+        for scratch in &self.workers.scratch {
             lock(&scratch.0).reserve(bytes)?;
         }
         self.scratch_bytes = bytes;
@@ -116,29 +116,29 @@ impl Team {
     }
 
     fn run(&mut self, count: usize, grain: Grain, task: &Task<'_, Scratch>) {
-        let Some(workers) = self.workers.as_ref().filter(|_| grain.splits(count)) else {
+        let Some(threads) = self.threads.as_ref().filter(|_| grain.splits(count)) else {
             return task(0..count, &mut self.scratch);
         };
         self.leader.run(count, grain, task, &mut self.scratch, || {
-            let crew = Arc::clone(&self.crew);
-            workers.spawn(move || crew.help());
+            let workers = Arc::clone(&self.workers);
+            threads.spawn(move || workers.work());
         });
     }
 }
 
-impl Crew {
-    fn help(&self) {
-        let index = rayon::current_thread_index().expect("workers run in the team's pool");
+impl Workers {
+    fn work(&self) {
+        let index = rayon::current_thread_index().expect("workers run in the pool");
         let scratch = || lock(&self.scratch[index].0);
-        while wait_briefly(|| self.board.has_work()) {
-            self.board.work(&mut scratch());
+        while wait_briefly(|| self.queue.has_work()) {
+            self.queue.work(&mut scratch());
         }
-        self.board.leave(&mut scratch());
+        self.queue.leave(&mut scratch());
     }
 }
 
-fn start_workers(count: usize) -> Result<ThreadPool> {
-    let pool = ThreadPoolBuilder::new()
+fn start_workers(count: usize) -> Result<rayon::ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(count)
         .thread_name(|index| format!("siskin-{}", index + 1));
     pool.build().map_err(|error| {
@@ -154,20 +154,20 @@ mod tests {
 
     use super::*;
 
-    fn team(threads: usize) -> Team {
-        Team::new(&Placement::new(Some(threads), None).unwrap()).unwrap()
+    fn pool(threads: usize) -> ThreadPool {
+        ThreadPool::new(&Placement::new(Some(threads), None).unwrap()).unwrap()
     }
 
     #[test]
     fn every_unit_runs_once() {
-        for mut team in [team(1), team(5)] {
+        for mut pool in [pool(1), pool(5)] {
             for count in (0..200).chain([10_000]) {
                 let runs: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
                 let grain = Grain::at_least(1 + count % 3).at_most(count % 7);
                 let task = |range: Range<usize>, []: [&mut [f32]; 0], _: &mut [u8]| {
                     range.for_each(|unit| _ = runs[unit].fetch_add(1, Relaxed));
                 };
-                team.share(count, grain, [], task).unwrap();
+                pool.parallel_for(count, grain, [], task).unwrap();
                 assert!(runs.iter().all(|runs| runs.load(Relaxed) == 1));
             }
         }
@@ -175,11 +175,11 @@ mod tests {
 
     #[test]
     fn a_worker_that_panics_passes_it_to_the_leader_and_works_on() {
-        let mut team = team(2);
+        let mut pool = pool(2);
         for _ in 0..2 {
             let both = std::sync::Barrier::new(2);
             let outcome = catch_unwind(AssertUnwindSafe(|| {
-                team.share(2, Grain::at_least(1), [], |_, [], _| {
+                pool.parallel_for(2, Grain::at_least(1), [], |_, [], _| {
                     both.wait();
                     assert!(rayon::current_thread_index().is_none(), "a worker's fault");
                 })

@@ -8,20 +8,20 @@ use crate::memory::product;
 use crate::{Error, Result, TensorInfo, TensorType};
 
 /// A tensor to be made.
-pub(crate) struct Order<'a> {
+pub(crate) struct TensorSpec<'a> {
     pub shape: &'a [usize],
     pub tensor_type: TensorType,
-    pub source: Source<'a>,
+    pub data: TensorData<'a>,
 }
 
-pub(crate) enum Source<'a> {
+pub(crate) enum TensorData<'a> {
     File(&'a TensorInfo),
     Bytes(&'a [u8]),
     /// Values that are yet to be quantised.
     Floats(&'a [f32]),
 }
 
-impl Order<'_> {
+impl TensorSpec<'_> {
     pub fn format(&self) -> Format {
         self.tensor_type.format()
     }
@@ -38,14 +38,15 @@ impl Order<'_> {
         product([product(self.shape.iter().copied())? / block, format.block_bytes()])
     }
 
-    /// Some blocks in the file's form, by way of `buffer` if they are not at hand.
+    /// Some blocks in the file's format. They are read into `buffer`, unless they are in memory
+    /// already.
     pub fn read<'b>(&'b self, blocks: Range<usize>, buffer: &'b mut [f32]) -> Result<&'b [u8]> {
         let (len, size) = (self.format().block_len(), self.format().block_bytes());
         let buffer = &mut bytemuck::cast_slice_mut(buffer)[..blocks.len() * size];
-        match self.source {
-            Source::Bytes(bytes) => return Ok(&bytes[blocks.start * size..blocks.end * size]),
-            Source::File(info) => info.read_at(blocks.start as u64 * size as u64, buffer)?,
-            Source::Floats(values) => {
+        match self.data {
+            TensorData::Bytes(bytes) => return Ok(&bytes[blocks.start * size..blocks.end * size]),
+            TensorData::File(info) => info.read_at(blocks.start as u64 * size as u64, buffer)?,
+            TensorData::Floats(values) => {
                 let values = &values[blocks.start * len..blocks.end * len];
                 buffer.copy_from_slice(&self.tensor_type.quantize(values)?);
             }

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// A value that callers use in turn. A waiting caller sleeps: if it waited inside rayon it could
 /// steal a job that wants the same value, and deadlock.
-pub(crate) struct Turns<T> {
+pub(crate) struct FairMutex<T> {
     queue: Mutex<Queue>,
     advanced: Condvar,
     value: Mutex<T>,
@@ -21,15 +21,15 @@ struct Queue {
     holder: Option<ThreadId>,
 }
 
-/// Calls the next in the queue, even on a panic.
-struct Turn<'a, T>(&'a Turns<T>);
+/// Passes the lock to the next caller when dropped, even on a panic.
+struct Ticket<'a, T>(&'a FairMutex<T>);
 
-impl<T> Turns<T> {
+impl<T> FairMutex<T> {
     pub fn new(value: T) -> Self {
         Self { queue: Mutex::default(), advanced: Condvar::new(), value: Mutex::new(value) }
     }
 
-    pub fn take<R>(&self, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
         let (mut queue, caller) = (lock(&self.queue), Some(thread::current().id()));
         if queue.holder == caller {
             return Err(Error::invalid_input(
@@ -41,12 +41,12 @@ impl<T> Turns<T> {
         let queue = self.advanced.wait_while(queue, |queue| queue.serving != ticket);
         queue.unwrap_or_else(PoisonError::into_inner).holder = caller;
 
-        let _turn = Turn(self);
+        let _ticket = Ticket(self);
         work(&mut lock(&self.value))
     }
 }
 
-impl<T> Drop for Turn<'_, T> {
+impl<T> Drop for Ticket<'_, T> {
     fn drop(&mut self) {
         let mut queue = lock(&self.0.queue);
         queue.holder = None;
@@ -63,18 +63,18 @@ mod tests {
 
     #[test]
     fn callers_are_served_in_order_of_arrival() {
-        let turns = &Turns::new(Vec::new());
+        let mutex = &FairMutex::new(Vec::new());
         let sign = |caller| {
-            turns.take(|order| {
+            mutex.with(|order| {
                 order.push(caller);
                 Ok(order.clone())
             })
         };
         let line_up = thread::scope(|scope| {
-            turns.take(|_| {
+            mutex.with(|_| {
                 for caller in 0..6 {
                     scope.spawn(move || sign(caller).unwrap());
-                    while lock(&turns.queue).issued < caller + 2 {
+                    while lock(&mutex.queue).issued < caller + 2 {
                         thread::yield_now();
                     }
                 }
@@ -86,8 +86,8 @@ mod tests {
 
     #[test]
     fn a_caller_does_not_wait_for_itself() {
-        let turns = Turns::new(());
-        assert!(turns.take(|()| turns.take(|()| Ok(()))).is_err());
-        assert!(turns.take(|()| Ok(())).is_ok());
+        let mutex = FairMutex::new(());
+        assert!(mutex.with(|()| mutex.with(|()| Ok(()))).is_err());
+        assert!(mutex.with(|()| Ok(())).is_ok());
     }
 }

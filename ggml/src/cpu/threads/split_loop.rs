@@ -4,30 +4,33 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Grain, Team};
+use super::{Grain, ThreadPool};
 use crate::Result;
 
-impl Team {
-    /// Like [`share`](Self::share), but no more threads than there are matrix units work on
-    /// `0..kept`. When that is done, they help with the rest.
+impl ThreadPool {
+    /// Like [`parallel_for`](Self::parallel_for), but only one thread for each SME unit works on
+    /// `0..sme_count`. When that is done, those threads help with the rest.
     #[inline]
-    pub fn share_divided<const N: usize>(
+    pub fn parallel_for_split<const N: usize>(
         &mut self,
-        (kept, count): (usize, usize),
+        (sme_count, count): (usize, usize),
         grain: Grain,
         tiles: [usize; N],
         task: impl Fn(Range<usize>, [&mut [f32]; N], &mut [u8]) + Sync,
     ) -> Result<()> {
-        if kept == 0 || !grain.splits(count) {
-            return self.share(count, grain, tiles, task);
+        if sme_count == 0 || !grain.splits(count) {
+            return self.parallel_for(count, grain, tiles, task);
         }
-        let division = self.division();
-        let queues =
-            [Queue::new(0..kept, division.on_units), Queue::new(kept..count, division.threads())];
-        // Threads claim seats. One that comes late, or never, leaves its seat to another.
+        let core_split = self.core_split();
+        let queues = [
+            SharedRange::new(0..sme_count, core_split.sme_threads),
+            SharedRange::new(sme_count..count, core_split.threads()),
+        ];
+        // Each thread claims a role, and the first roles are those of SME threads. If a thread is
+        // late, another takes its role when it has finished its own.
         let one_each = Grain::at_least(1).at_most(1);
-        self.share(division.threads(), one_each, tiles, |seats, mut tiles, scratch| {
-            for queue in &queues[usize::from(seats.start >= division.on_units)..] {
+        self.parallel_for(core_split.threads(), one_each, tiles, |roles, mut tiles, scratch| {
+            for queue in &queues[usize::from(roles.start >= core_split.sme_threads)..] {
                 while let Some(range) = queue.claim(grain) {
                     task(range, tiles.each_mut().map(|tile| &mut **tile), scratch);
                 }
@@ -37,13 +40,13 @@ impl Team {
 }
 
 /// What is left of one part, and the number of threads that work on it.
-struct Queue {
+struct SharedRange {
     next: AtomicUsize,
     end: usize,
     threads: usize,
 }
 
-impl Queue {
+impl SharedRange {
     fn new(range: Range<usize>, threads: usize) -> Self {
         Self { next: AtomicUsize::new(range.start), end: range.end, threads }
     }
@@ -61,21 +64,22 @@ mod tests {
     use crate::cpu::hardware::Placement;
 
     #[test]
-    fn everything_runs_once_and_units_are_not_crowded() {
-        let mut team = Team::new(&Placement::new(Some(5), None).unwrap()).unwrap();
-        let units = team.division().on_units;
-        for (kept, count) in [(1, 1), (1, 2), (7, 7), (30, 31), (20, 200), (0, 9)] {
+    fn everything_runs_once_and_no_sme_unit_gets_two_threads() {
+        let mut pool = ThreadPool::new(&Placement::new(Some(5), None).unwrap()).unwrap();
+        let units = pool.core_split().sme_threads;
+        for (sme_count, count) in [(1, 1), (1, 2), (7, 7), (30, 31), (20, 200), (0, 9)] {
             let runs: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
-            let on_units = AtomicUsize::new(0);
+            let sme_threads = AtomicUsize::new(0);
             let task = |range: Range<usize>, []: [&mut [f32]; 0], _: &mut [u8]| {
-                if range.start < kept {
-                    assert!(on_units.fetch_add(1, Relaxed) < units);
+                if range.start < sme_count {
+                    assert!(sme_threads.fetch_add(1, Relaxed) < units);
                     std::thread::sleep(std::time::Duration::from_micros(300));
-                    on_units.fetch_sub(1, Relaxed);
+                    sme_threads.fetch_sub(1, Relaxed);
                 }
                 range.for_each(|piece| _ = runs[piece].fetch_add(1, Relaxed));
             };
-            team.share_divided((kept, count), Grain::at_least(1).at_most(2), [], task).unwrap();
+            pool.parallel_for_split((sme_count, count), Grain::at_least(1).at_most(2), [], task)
+                .unwrap();
             assert!(runs.iter().all(|runs| runs.load(Relaxed) == 1));
         }
     }

@@ -1,8 +1,9 @@
 //! Cutting a product into tasks.
 //!
-//! Rows go in *batches* that stay in cache and meet the same matrix. A batch is prepared once in
-//! each form that the weights want, a *strip* at a time. A *job* is one batch by one branch.
-//! Where threads share a matrix unit, a job is cut in two, and all the first parts come first.
+//! Input rows go in *batches* that stay in cache and use the same matrix, so for MoE they are
+//! sorted by expert. A batch is prepared (quantised) once in each form that the weights need, a
+//! *strip* at a time. A *job* multiplies one batch by one branch, and threads claim it in *units*
+//! of a few panels. With SME, each job is split in two, and all the SME parts are listed first.
 
 use std::ops::Range;
 
@@ -11,21 +12,21 @@ use siskin_kernels::{InputForm, Products};
 use crate::Result;
 use crate::cpu::steps::branch::Branch;
 use crate::cpu::steps::pieces;
-use crate::cpu::threads::{Division, Part};
+use crate::cpu::threads::{CoreSplit, SplitPart};
 use crate::cpu::weights::Packed;
 use crate::memory::{LINE, fits};
 
 /// The size of a batch, roughly.
 const BATCH_ROWS: usize = 128;
-/// Up to this many rows, a product waits for memory and not for arithmetic.
+/// Up to this many rows, a product is limited by memory bandwidth and not by arithmetic.
 const FEW_ROWS: usize = 4;
 /// With more rows, kernels do best with panels in groups of this many.
 pub const PANEL_GROUP: usize = 4;
 
-/// One batch in one form.
+/// A batch of input rows, prepared in one form.
 pub struct Prepared {
     pub form: InputForm,
-    /// Places in [`Schedule::order`].
+    /// Indices into [`Schedule::order`].
     pub rows: Range<usize>,
     pub bytes: Range<usize>,
 }
@@ -47,19 +48,19 @@ pub struct Job {
     pub skipped: usize,
 }
 
-/// One of the two parts that a [`Division`] cuts each job into.
+/// One of the two parts that a [`CoreSplit`] cuts each job into.
 #[derive(Clone, Copy)]
-struct Side<'a> {
+struct SplitSide<'a> {
     branches: &'a [Branch],
     products: &'a dyn Products,
-    division: Division,
+    core_split: CoreSplit,
     index: usize,
 }
 
-impl Side<'_> {
-    fn part(&self, weights: &Packed, rows: usize, unit: usize) -> Part {
+impl SplitSide<'_> {
+    fn part(&self, weights: &Packed, rows: usize, unit: usize) -> SplitPart {
         let units = weights.panel_count().div_ceil(unit);
-        self.division.cut(self.products, weights.format, rows, units)[self.index].clone()
+        self.core_split.cut(self.products, weights.format, rows, units)[self.index].clone()
     }
 }
 
@@ -70,8 +71,8 @@ pub struct Schedule {
     pub prepared: Vec<Prepared>,
     pub strips: Vec<Strip>,
     pub jobs: Vec<Job>,
-    /// The number of units, from the first, that are kept for threads on SME.
-    pub kept: usize,
+    /// The number of units, from the first, that only the SME threads may claim.
+    pub sme_units: usize,
     /// The number of panels in a unit.
     pub unit: usize,
     pub longest_strip: usize,
@@ -84,7 +85,7 @@ impl Schedule {
         &mut self,
         branches: &[Branch],
         products: &dyn Products,
-        division: Division,
+        core_split: CoreSplit,
         rows: usize,
         chosen: Option<&[u32]>,
     ) -> Result<()> {
@@ -98,9 +99,9 @@ impl Schedule {
             self.order.extend(0..rows);
             self.order.sort_unstable_by_key(|&row| (chosen[row], row));
         }
-        let side = |index| Side { branches, products, division, index };
+        let side = |index| SplitSide { branches, products, core_split, index };
         self.add_side(side(0), rows, chosen)?;
-        self.kept = self.units();
+        self.sme_units = self.units();
         self.add_side(side(1), rows, chosen)
     }
 
@@ -112,7 +113,7 @@ impl Schedule {
         self.jobs.last().map_or(0, |last| last.units.end)
     }
 
-    fn add_side(&mut self, side: Side<'_>, rows: usize, chosen: Option<&[u32]>) -> Result<()> {
+    fn add_side(&mut self, side: SplitSide<'_>, rows: usize, chosen: Option<&[u32]>) -> Result<()> {
         let Some(chosen) = chosen else {
             return self.add_rows(side, 0..rows, 0);
         };
@@ -126,7 +127,7 @@ impl Schedule {
         Ok(())
     }
 
-    fn add_rows(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+    fn add_rows(&mut self, side: SplitSide<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
         if rows.len() <= BATCH_ROWS {
             return self.add_batch(side, rows, expert);
         }
@@ -135,7 +136,7 @@ impl Schedule {
         pieces(rows, len).try_for_each(|rows| self.add_batch(side, rows, expert))
     }
 
-    fn add_batch(&mut self, side: Side<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+    fn add_batch(&mut self, side: SplitSide<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
         let first = self.prepared.len();
         for (index, branch) in side.branches.iter().enumerate() {
             let own = side.part(&branch.main.weights, rows.len(), self.unit).range;

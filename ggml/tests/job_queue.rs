@@ -1,15 +1,15 @@
-//! Runs the thread pool's board under loom, which tries each order of its atomics that C11's memory
-//! model allows. That covers Arm, whose reorderings neither x86 nor an emulator on it shows.
+//! Runs the thread pool's job queue under loom, which tries each order of its atomics that C11's
+//! memory model allows. That covers Arm, whose reorderings neither x86 nor an emulator on it shows.
 
 #![cfg(target_arch = "x86_64")]
 #![allow(unsafe_code)]
 
 #[allow(dead_code)]
-#[path = "../src/cpu/threads/board.rs"]
-mod board;
-#[allow(dead_code)]
 #[path = "../src/cpu/threads/grain.rs"]
 mod grain;
+#[allow(dead_code)]
+#[path = "../src/cpu/threads/job_queue.rs"]
+mod job_queue;
 
 mod sync {
     pub use loom::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -25,8 +25,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use board::Leader;
 use grain::Grain;
+use job_queue::Leader;
 
 /// Plain memory. loom fails if two threads use it with nothing to order them.
 #[derive(Default)]
@@ -41,22 +41,22 @@ impl Slot {
     }
 }
 
-fn explore(scene: impl Fn() + Send + Sync + 'static) {
+fn explore(scenario: impl Fn() + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound = Some(3);
-    model.check(scene);
+    model.check(scenario);
 }
 
 /// In each loop, a unit reads what the leader has just written and what another unit wrote before.
-fn check(helpers: usize, loops: usize) {
+fn check(workers: usize, loops: usize) {
     const UNITS: usize = 2;
     explore(move || {
-        let mut leader = Leader::<()>::new(helpers + 1);
+        let mut leader = Leader::<()>::new(workers + 1);
         let help = |_| {
-            let board = Arc::clone(leader.board());
-            loom::thread::spawn(move || (0..loops).for_each(|_| board.work(&mut ())))
+            let queue = Arc::clone(leader.queue());
+            loom::thread::spawn(move || (0..loops).for_each(|_| queue.work(&mut ())))
         };
-        let helpers = Vec::from_iter((0..helpers).map(help));
+        let workers = Vec::from_iter((0..workers).map(help));
         let (step, totals) = (Slot::default(), <[[Slot; UNITS]; 3]>::default());
         for index in 0..loops {
             let (before, after) = (&totals[index], &totals[index + 1]);
@@ -70,31 +70,31 @@ fn check(helpers: usize, loops: usize) {
             leader.run(UNITS, Grain::at_least(1), &task, &mut (), || ());
             assert!(after.iter().all(|total| total.get() == index + 1));
         }
-        helpers.into_iter().for_each(|helper| helper.join().unwrap());
+        workers.into_iter().for_each(|worker| worker.join().unwrap());
     });
 }
 
 #[test]
-fn a_helper_may_be_late_for_one_loop_under_loom() {
+fn a_worker_may_be_late_for_one_loop_under_loom() {
     check(1, 2);
 }
 
 #[test]
-fn two_helpers_share_a_loop_under_loom() {
+fn two_workers_share_a_loop_under_loom() {
     check(2, 1);
 }
 
-/// Each loop ends only if a helper joins it, and each helper leaves as soon as it can.
+/// Each loop ends only if a worker joins it, and each worker leaves as soon as it can.
 #[test]
-fn a_helper_that_is_leaving_joins_or_is_replaced_under_loom() {
+fn a_worker_that_is_leaving_joins_or_is_replaced_under_loom() {
     explore(|| {
         let mut leader = Leader::<()>::new(2);
-        let (board, helpers) = (Arc::clone(leader.board()), RefCell::new(Vec::new()));
-        let call_helper = || {
-            let board = Arc::clone(&board);
-            helpers.borrow_mut().push(loom::thread::spawn(move || {
-                board.work(&mut ());
-                board.leave(&mut ());
+        let (queue, workers) = (Arc::clone(leader.queue()), RefCell::new(Vec::new()));
+        let wake_worker = || {
+            let queue = Arc::clone(&queue);
+            workers.borrow_mut().push(loom::thread::spawn(move || {
+                queue.work(&mut ());
+                queue.leave(&mut ());
             }));
         };
         for _ in 0..2 {
@@ -103,8 +103,8 @@ fn a_helper_that_is_leaving_joins_or_is_replaced_under_loom() {
                 arrived.fetch_add(1, Relaxed);
                 sync::wait_until(|| arrived.load(Relaxed) == 2);
             };
-            leader.run(2, Grain::at_least(1), &meet, &mut (), call_helper);
+            leader.run(2, Grain::at_least(1), &meet, &mut (), wake_worker);
         }
-        helpers.take().into_iter().for_each(|helper| helper.join().unwrap());
+        workers.take().into_iter().for_each(|worker| worker.join().unwrap());
     });
 }
