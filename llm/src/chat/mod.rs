@@ -1,15 +1,17 @@
 //! Conversations: their messages, the templates that make prompts of them, and the replies.
 
+mod continuation;
 mod conversation;
 mod jinja;
 mod message;
+mod named;
 mod prompt;
-
 mod reply;
 mod shield;
 mod template;
 #[cfg(test)]
 mod tests;
+mod thoughts;
 
 pub use self::conversation::Chat;
 pub use self::message::Message;
