@@ -191,6 +191,19 @@ mod tests {
     }
 
     #[test]
+    fn an_extra_token_costs_no_more_on_a_faster_tier() {
+        for family in FAMILIES {
+            let tiers = [&PORTABLE].into_iter().chain(family);
+            let costs: Vec<_> =
+                [1.0].into_iter().chain(tiers.map(|tier| tier.extra_token_cost)).collect();
+            assert!(
+                costs.is_sorted_by(|slower, faster| slower >= faster && *faster > 0.0),
+                "{costs:?}"
+            );
+        }
+    }
+
+    #[test]
     fn a_tier_loads_just_where_its_features_are() {
         let features = Features::detect();
         for tier in candidates() {
