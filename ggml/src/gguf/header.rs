@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{
-    ALIGNMENT_KEY, MAGIC, MAX_RANK, TensorInfo, Value, alignment, damaged, identify, invalid,
-    source::Source,
+    TensorInfo, Value,
+    format::{ALIGNMENT_KEY, MAGIC, MAX_RANK, alignment, damaged, invalid},
+    identify,
+    region::FileRegion,
     value::{ARRAY_ID, Kind},
 };
 use crate::memory::zeros;
@@ -21,24 +23,24 @@ pub(super) struct Header {
     pub version: u32,
     pub metadata: Vec<(String, Value)>,
     pub tensors: Vec<TensorInfo>,
-    pub source: Arc<Source>,
+    pub region: Arc<FileRegion>,
 }
 
 impl Header {
-    pub fn read(source: Source) -> Result<Self> {
-        let source = Arc::new(source);
-        Self::parse(&source).map_err(|error| error.about(&source.name))
+    pub fn read(region: FileRegion) -> Result<Self> {
+        let region = Arc::new(region);
+        Self::parse(&region).map_err(|error| error.about(&region.name))
     }
 
-    fn parse(source: &Arc<Source>) -> Result<Self> {
-        let mut parser = Parser { source, buffer: Vec::new(), used: 0, position: 0 };
+    fn parse(region: &Arc<FileRegion>) -> Result<Self> {
+        let mut parser = Parser { region, buffer: Vec::new(), used: 0, position: 0 };
         let version = parser.version()?;
         let tensor_count = parser.count("the number of tensors", MAX_TENSORS)?;
         let key_count = parser.count("the number of keys", MAX_KEYS)?;
         let metadata = (0..key_count).map(|_| parser.entry()).collect::<Result<_>>()?;
         let tensors = (0..tensor_count).map(|_| parser.tensor()).collect::<Result<_>>()?;
 
-        let mut header = Self { version, metadata, tensors, source: source.clone() };
+        let mut header = Self { version, metadata, tensors, region: region.clone() };
         let alignment = alignment(header.value(ALIGNMENT_KEY)).map_err(damaged)?;
         header.place_tensors(parser.position.next_multiple_of(alignment), alignment)?;
         Ok(header)
@@ -66,7 +68,7 @@ impl Header {
             end = start.saturating_add(tensor.byte_len().unwrap_or(0));
             tensor.offset = start;
         }
-        let size = self.source.len;
+        let size = self.region.len;
         if end > size {
             return Err(invalid(format!(
                 "the file is incomplete: it has {size} bytes, but its tensors need {end}; \
@@ -78,7 +80,7 @@ impl Header {
 }
 
 struct Parser<'a> {
-    source: &'a Arc<Source>,
+    region: &'a Arc<FileRegion>,
     /// Bytes read ahead, of which the first `used` have been parsed.
     buffer: Vec<u8>,
     used: usize,
@@ -88,7 +90,7 @@ struct Parser<'a> {
 impl Parser<'_> {
     /// Checks that the header can hold `len` more bytes, before any memory is spent on them.
     fn expect(&self, len: u64) -> Result<usize> {
-        let (end, size) = (self.position.saturating_add(len), self.source.len);
+        let (end, size) = (self.position.saturating_add(len), self.region.len);
         if end > size {
             return Err(invalid(format!(
                 "the file is incomplete or damaged: it has {size} bytes, but its metadata needs at \
@@ -105,8 +107,8 @@ impl Parser<'_> {
         const READ_AHEAD: u64 = 64 << 10;
         let wanted = self.expect(len)?;
         if wanted > self.buffer.len() - self.used {
-            self.buffer = zeros(len.max(READ_AHEAD).min(self.source.len - self.position))?;
-            self.source.read_at(self.position, &mut self.buffer)?;
+            self.buffer = zeros(len.max(READ_AHEAD).min(self.region.len - self.position))?;
+            self.region.read_at(self.position, &mut self.buffer)?;
             self.used = 0;
         }
         self.position += len;
@@ -130,8 +132,8 @@ impl Parser<'_> {
     }
 
     fn version(&mut self) -> Result<u32> {
-        let start = &mut [0; 64][..self.source.len.min(64) as usize];
-        self.source.read_at(0, start)?;
+        let start = &mut [0; 64][..self.region.len.min(64) as usize];
+        self.region.read_at(0, start)?;
         if !start.starts_with(MAGIC) {
             return Err(invalid(identify::explain(start)));
         }
@@ -210,6 +212,6 @@ impl Parser<'_> {
             *axis = size.try_into().map_err(|_| fault(format!("an axis of {size} is too long")))?;
         }
         let (type_id, offset) = (self.u32()?, self.u64()?);
-        TensorInfo::new(name.clone(), shape, type_id, self.source.clone(), offset).map_err(fault)
+        TensorInfo::new(name.clone(), shape, type_id, self.region.clone(), offset).map_err(fault)
     }
 }

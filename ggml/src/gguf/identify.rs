@@ -9,7 +9,7 @@ pub(super) fn explain(start: &[u8]) -> &'static str {
         "this is a safetensors file, not GGUF; convert the folder that holds it and its config.json"
     } else if start.is_empty() {
         "the file is empty; download it again"
-    } else if super::MAGIC.starts_with(start) {
+    } else if super::format::MAGIC.starts_with(start) {
         "the file is incomplete: it ends before its header; download it again"
     } else if opens(&[b"version https://git-lfs"]) {
         "this is a Git LFS pointer, not the model; run `git lfs pull`, or download the file itself"

@@ -8,11 +8,11 @@ use std::{
 };
 
 use super::{
-    FromValue, TensorInfo, Value, damaged,
+    FromValue, TensorInfo, Value,
+    format::{damaged, invalid},
     header::Header,
-    invalid,
+    region::FileRegion,
     shards::{self, Place},
-    source::Source,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -50,8 +50,8 @@ impl Gguf {
     /// an Android package. It cannot be a shard.
     pub fn from_file(file: File, offset: u64, length: u64) -> Result<Self> {
         const NAME: &str = "the model file";
-        let source = Source::new(NAME.into(), file, offset, length);
-        let header = Header::read(source.map_err(|error| error.about(NAME))?)?;
+        let region = FileRegion::new(NAME.into(), file, offset, length);
+        let header = Header::read(region.map_err(|error| error.about(NAME))?)?;
         if let Some(Place { number, count }) = Place::of(&header)? {
             let message = format!("{NAME} is shard {number} of {count}; open shards by their path");
             return Err(Error::new(ErrorKind::Unsupported, message));
@@ -61,8 +61,8 @@ impl Gguf {
 
     fn join(name: String, mut shards: Vec<Header>) -> Result<Self> {
         let (version, metadata) = (shards[0].version, std::mem::take(&mut shards[0].metadata));
-        let size = shards.iter().map(|shard| shard.source.len).sum();
-        let paths = shards.iter().filter_map(|shard| shard.source.path.clone()).collect();
+        let size = shards.iter().map(|shard| shard.region.len).sum();
+        let paths = shards.iter().filter_map(|shard| shard.region.path.clone()).collect();
         let tensors: Vec<_> = shards.into_iter().flat_map(|shard| shard.tensors).collect();
         let twice = |repeated| damaged(format!("{repeated} appears twice")).about(&name);
         let key_index = index(metadata.iter().map(|(key, _)| key.as_str())).map_err(twice)?;

@@ -2,7 +2,11 @@
 
 use std::path::Path;
 
-use super::{damaged, header::Header, invalid, source::Source};
+use super::{
+    format::{damaged, invalid},
+    header::Header,
+    region::FileRegion,
+};
 use crate::Result;
 
 /// Which shard a file is, counting from 1 as its name does.
@@ -22,7 +26,7 @@ impl Place {
             (Some(index), Some(count)) if index < count => {
                 Ok(Some(Self { number: index + 1, count }))
             }
-            _ => Err(damaged("split.no and split.count disagree").about(&header.source.name)),
+            _ => Err(damaged("split.no and split.count disagree").about(&header.region.name)),
         }
     }
 
@@ -33,7 +37,7 @@ impl Place {
 
 /// The headers of all the model's files, in order.
 pub(super) fn open(path: &Path) -> Result<Vec<Header>> {
-    let opened = Header::read(Source::open(path)?)?;
+    let opened = Header::read(FileRegion::open(path)?)?;
     let Some(place @ Place { number, count }) = Place::of(&opened)? else {
         return Ok(vec![opened]);
     };
@@ -55,7 +59,7 @@ pub(super) fn open(path: &Path) -> Result<Vec<Header>> {
                 "shard {number} of {count} is missing; download all the shards into one folder"
             )));
         }
-        let header = Header::read(Source::open(&sibling)?)?;
+        let header = Header::read(FileRegion::open(&sibling)?)?;
         if Place::of(&header)? != Some(place) {
             return Err(fault(format!("this is not shard {number} of {count}; download it again")));
         }

@@ -2,7 +2,7 @@
 
 use std::{hash::Hash, sync::Arc};
 
-use super::{TensorType, source::Source};
+use super::{TensorType, region::FileRegion};
 use crate::memory::zeros;
 use crate::{Error, ErrorKind, Result};
 
@@ -16,11 +16,12 @@ pub struct TensorInfo {
     type_id: u32,
     value_count: u64,
     byte_len: Option<u64>,
-    source: Arc<Source>,
+    region: Arc<FileRegion>,
     pub(super) offset: u64,
 }
 
-/// The number of values in a shape. An empty axis does not excuse others that overflow.
+/// The number of values in a shape. It is an overflow if the other axes overflow, even with an
+/// empty one.
 pub(super) fn value_count(shape: &[usize]) -> Option<u64> {
     let count =
         shape.iter().try_fold(1u64, |count, &axis| count.checked_mul(axis.max(1) as u64))?;
@@ -32,13 +33,13 @@ impl TensorInfo {
         name: String,
         shape: Vec<usize>,
         type_id: u32,
-        source: Arc<Source>,
+        region: Arc<FileRegion>,
         offset: u64,
     ) -> std::result::Result<Self, String> {
         let value_count = value_count(&shape).ok_or("its shape is too large")?;
         let known = TensorType::from_id(type_id);
         let byte_len = known.map(|known| known.tensor_bytes(&shape)).transpose()?;
-        Ok(Self { name, shape, type_id, value_count, byte_len, source, offset })
+        Ok(Self { name, shape, type_id, value_count, byte_len, region, offset })
     }
 
     /// Its name, such as `blk.0.ffn_up.weight`.
@@ -89,7 +90,7 @@ impl TensorInfo {
             let message = format!("cannot read {wanted} bytes at offset {offset} of {size}");
             return Err(self.blame(Error::invalid_input(message)));
         }
-        self.source.read_at(self.offset + offset, buffer).map_err(|error| self.blame(error))
+        self.region.read_at(self.offset + offset, buffer).map_err(|error| self.blame(error))
     }
 
     /// Reads and decodes the whole tensor.
@@ -102,11 +103,11 @@ impl TensorInfo {
 
     /// Differs once the tensor has moved, or its file has been changed or replaced.
     pub(crate) fn stamp(&self) -> impl Hash + use<> {
-        (self.offset, self.source.stamp())
+        (self.offset, self.region.stamp())
     }
 
     fn blame(&self, error: Error) -> Error {
-        error.about(format_args!("{}: tensor {}", self.source.name, self.name))
+        error.about(format_args!("{}: tensor {}", self.region.name, self.name))
     }
 }
 

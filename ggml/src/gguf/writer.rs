@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    ALIGNMENT_KEY, MAGIC, MAX_RANK, TensorType, Value, alignment,
+    TensorType, Value,
+    format::{ALIGNMENT_KEY, MAGIC, MAX_RANK, alignment},
     value::{ARRAY_ID, Kind},
 };
 use crate::{Error, Result};
@@ -28,7 +29,8 @@ const VERSION: u32 = 3;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct GgufWriter {
-    /// Each value with its turn, since keys are written in the order that they were first set.
+    /// Each value with its sequence number, since keys are written in the order that they were
+    /// first set.
     metadata: HashMap<String, (usize, Value)>,
     turns: usize,
     tensors: Vec<Declared>,

@@ -1,6 +1,6 @@
-//! A stretch of an open file, read by position.
+//! A range of bytes in an open file, read by position.
 //!
-//! Nothing is mapped: a read that fails is an error, where a page that cannot be had is a signal.
+//! Nothing is mapped, because a failed read can return an error, but a failed page fault is SIGBUS.
 
 use std::{
     fs::{self, File},
@@ -10,11 +10,11 @@ use std::{
     time::SystemTime,
 };
 
-use super::invalid;
+use super::format::invalid;
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug)]
-pub(super) struct Source {
+pub(super) struct FileRegion {
     /// What messages call it.
     pub name: String,
     pub path: Option<PathBuf>,
@@ -26,7 +26,7 @@ pub(super) struct Source {
     changed: (i64, i64),
 }
 
-impl Source {
+impl FileRegion {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
         let open = || {
