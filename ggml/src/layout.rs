@@ -18,7 +18,7 @@ pub(crate) struct Axis {
 
 pub(crate) type Axes = ArrayVec<Axis, MAX_AXES>;
 
-/// Another way to look at the same elements. The new shape is given beside it.
+/// A view of the same elements with no copy. Its shape is stored with the value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum View {
     Reshape,
@@ -52,7 +52,14 @@ impl Layout {
         self.axes.iter().map(|axis| axis.size).product()
     }
 
-    /// Joins what it can of some axes, innermost first, and drops those of size 1.
+    /// From its first element to past its last, unless it is empty.
+    pub fn span(&self) -> Option<Range<usize>> {
+        let reach = self.axes.iter().map(|axis| Some(axis.size.checked_sub(1)? * axis.stride));
+        Some(self.offset..self.offset + reach.sum::<Option<usize>>()? + 1)
+    }
+
+    /// Merges those of `axes` that one stride can walk, and drops those of size 1. The result lists
+    /// the innermost first.
     pub fn runs(&self, axes: Range<usize>) -> Axes {
         let mut runs = Axes::new();
         for &axis in self.axes[axes].iter().rev().filter(|axis| axis.size != 1) {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
-use super::program::{Id, Op, Origin, Program, Value};
 use crate::element::Kind;
+use crate::ir::{Id, Op, Origin, Program, RopeAngles, Value};
 use crate::layout::{Layout, MAX_AXES, View};
 use crate::shape::describe;
-use crate::{Context, Error, ErrorKind, Result, Rope, Size, Tensor};
+use crate::{Error, ErrorKind, Result, Size, Tensor};
 
 /// Returns a mistake in the graph, unless the condition holds.
 macro_rules! require {
@@ -25,15 +25,14 @@ pub(super) fn mistake(reason: impl Into<String>) -> Error {
 }
 
 pub(super) struct Builder {
-    pub context: Context,
     pub program: Program,
     /// The call that is being recorded.
     pub origin: Origin,
     /// A 2 for each `Dim`: see [`Value::probe`].
     pub probe_dims: Vec<usize>,
     pub positions: Option<Id>,
-    /// The table of angles that was made for each set of positions and rope.
-    pub angles: Vec<(Id, Rope, Id)>,
+    /// The RoPE tables made so far: the positions, the angles and the table.
+    pub angles: Vec<(Id, RopeAngles, Id)>,
     /// Views and copies are made once, so that the planner sees which operations share an input.
     views: HashMap<(Id, View, Vec<Size>), Id>,
     copies: HashMap<Id, Id>,
@@ -48,9 +47,8 @@ impl Index<Id> for Builder {
 }
 
 impl Builder {
-    pub fn new(context: &Context, origin: Origin) -> Self {
+    pub fn new(origin: Origin) -> Self {
         Self {
-            context: context.clone(),
             program: Program::default(),
             origin,
             probe_dims: Vec::new(),

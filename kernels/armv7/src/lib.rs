@@ -18,19 +18,24 @@ mod sweep;
 #[cfg(target_arch = "arm")]
 mod vectors;
 
-use siskin_kernels::{Candidate, Features, Tier};
+use siskin_kernels::{Features, Tier, TierEntry};
 
-const NEON: Candidate =
-    Candidate { name: "armv7-neon", needs: Features::ARMV7_NEON, load: || load(NEON.needs) };
+const NEON: TierEntry = TierEntry {
+    name: "armv7-neon",
+    needs: Features::ARMV7_NEON,
+    extra_token_cost: 0.7,
+    load: || load(NEON.needs),
+};
 
-const VFPV4: Candidate = Candidate {
+const VFPV4: TierEntry = TierEntry {
     name: "armv7-vfpv4",
     needs: NEON.needs.with(Features::VFPV4),
+    extra_token_cost: 0.7,
     load: || load(VFPV4.needs),
 };
 
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[Candidate] = &[NEON, VFPV4];
+pub const TIERS: &[TierEntry] = &[NEON, VFPV4];
 
 /// The token for a tier, which only [`load`] makes. The tiers differ only in how they convert f16.
 #[cfg(target_arch = "arm")]

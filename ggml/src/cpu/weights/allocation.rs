@@ -1,0 +1,131 @@
+//! Packing tensors into shared memory.
+//!
+//! Threads read a few panels' rows at a time into their own scratch, and pack them from there, so a
+//! tensor is never in memory twice.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use siskin_kernels::PANEL_ROWS;
+
+use super::Packed;
+use crate::Result;
+use crate::cpu::threads::{Grain, ThreadPool};
+use crate::memory::{HUGE_PAGE, LINE, Memory, fits};
+use crate::tensor::{PackedWeights, Progress, TensorSpec};
+
+/// How much a thread reads at once: it should still be in cache when it is packed.
+pub(super) const PIECE_BYTES: usize = 128 << 10;
+/// Tensors share an allocation up to this size, which still fits the gaps in a 32-bit address
+/// space.
+const MAPPING_BYTES: usize = 256 << 20;
+
+/// Tensors that will share one allocation, and their offsets in it.
+#[derive(Default)]
+pub(super) struct Allocation<'a> {
+    pub members: Vec<(&'a TensorSpec<'a>, Packed)>,
+    /// A whole number of lines.
+    pub bytes: usize,
+}
+
+impl<'a> Allocation<'a> {
+    /// Gives each tensor a place, in order.
+    pub fn arrange(specs: impl IntoIterator<Item = &'a TensorSpec<'a>>) -> Result<Vec<Self>> {
+        let (mut allocations, unallocated) = (Vec::<Self>::new(), Arc::default());
+        for spec in specs {
+            let place = Packed::arrange(spec, &unallocated)?;
+            let bytes = fits(place.bytes().checked_next_multiple_of(LINE))?;
+            if allocations.last().is_none_or(|allocation| allocation.bytes + bytes > MAPPING_BYTES)
+            {
+                allocations.push(Self::default());
+            }
+            let allocation = allocations.last_mut().expect("there is a group with room");
+            allocation.members.push((spec, Packed { offset: allocation.bytes, ..place }));
+            allocation.bytes += bytes;
+        }
+        Ok(allocations)
+    }
+
+    pub fn total_bytes(allocations: &[Self]) -> u64 {
+        allocations.iter().map(|allocation| allocation.bytes as u64).sum()
+    }
+
+    /// The tensors, once `memory` holds their panels.
+    pub fn tensors_in(&self, memory: Arc<Memory>) -> Vec<Packed> {
+        let places = self.members.iter().map(|(_, place)| place.clone());
+        places.map(|place| Packed { memory: Arc::clone(&memory), ..place }).collect()
+    }
+
+    /// The pieces that threads pack, in order of address.
+    pub fn pieces(&self) -> Vec<Piece<'_>> {
+        let mut pieces = Vec::new();
+        for (spec, place) in &self.members {
+            let step = (PIECE_BYTES / place.panel_bytes).max(1) * PANEL_ROWS;
+            let mut start = place.offset;
+            for matrix in 0..place.matrices {
+                let end = (matrix + 1) * place.rows;
+                for first in (matrix * place.rows..end).step_by(step) {
+                    let rows = first..end.min(first + step);
+                    let span = start..start + rows.len().div_ceil(PANEL_ROWS) * place.panel_bytes;
+                    start = span.end;
+                    pieces.push(Piece { spec, place, rows, span });
+                }
+            }
+        }
+        pieces
+    }
+
+    /// Packs the tensors into new memory.
+    pub fn pack(&self, pool: &mut ThreadPool, progress: &Progress<'_>) -> Result<Arc<Memory>> {
+        let (pieces, mut memory) = (self.pieces(), Memory::new(self.bytes)?);
+        let (mut rest, mut taken) = (memory.bytes_mut(), 0);
+        let mut work = Vec::new();
+        for piece in &pieces {
+            let (panels, after) = rest[piece.span.start - taken..].split_at_mut(piece.span.len());
+            (rest, taken) = (after, piece.span.end);
+            work.push((piece, panels));
+        }
+        // Threads that fault on the same fresh huge page would each zero one, so each claims a
+        // whole page.
+        let least = if self.bytes < 8 * HUGE_PAGE { 1 } else { HUGE_PAGE / PIECE_BYTES };
+        let buffer = Piece::buffer_len(&pieces);
+        pool.try_each(work, Grain::at_least(least), buffer, |(piece, panels), buffer| {
+            piece.pack(buffer, panels)?;
+            progress.advance(panels.len())
+        })?;
+        Ok(Arc::new(memory))
+    }
+}
+
+/// Some rows of one matrix.
+pub(super) struct Piece<'a> {
+    spec: &'a TensorSpec<'a>,
+    place: &'a Packed,
+    /// Counted through the whole stack.
+    rows: Range<usize>,
+    /// Where their panels lie in the allocation.
+    pub span: Range<usize>,
+}
+
+impl Piece<'_> {
+    /// The length, in floats, of a buffer that holds any of these pieces: a whole number of cache
+    /// lines.
+    pub fn buffer_len(pieces: &[Self]) -> usize {
+        let bytes = |piece: &Self| piece.rows.len() * piece.row_bytes();
+        pieces.iter().map(bytes).max().unwrap_or(0).next_multiple_of(LINE) / 4
+    }
+
+    fn row_blocks(&self) -> usize {
+        self.place.columns / self.place.format.block_len()
+    }
+
+    fn row_bytes(&self) -> usize {
+        self.row_blocks() * self.place.format.block_bytes()
+    }
+
+    pub fn pack(&self, buffer: &mut [f32], panels: &mut [u8]) -> Result<()> {
+        let blocks = self.rows.start * self.row_blocks()..self.rows.end * self.row_blocks();
+        self.place.pack(self.spec.read(blocks, buffer)?, panels);
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! Making tensors: packing those that suit a product, and decoding the rest to f32.
+
+use std::sync::Arc;
+
+use siskin_kernels::PANEL_ROWS;
+
+use super::Packed;
+use super::allocation::{Allocation, PIECE_BYTES};
+use super::cache::PackedCache;
+use crate::cpu::device::Cpu;
+use crate::cpu::threads::{Grain, ThreadPool};
+use crate::memory::{Memory, product};
+use crate::tensor::{Progress, Storage, TensorData, TensorSpec};
+use crate::{Gguf, LoadOptions, Result, Tensor, TensorType};
+
+/// Makes tensors, by way of a packed cache for this tier if they are all from `file` and the
+/// options name a folder.
+pub(crate) fn load(
+    pool: &mut ThreadPool,
+    tier: &'static str,
+    specs: &[TensorSpec<'_>],
+    file: Option<&Gguf>,
+    options: &LoadOptions,
+) -> Result<Vec<Tensor>> {
+    let allocations = Allocation::arrange(specs.iter().filter(|spec| wants_packing(spec)))?;
+    let progress = Progress::start(options, Allocation::total_bytes(&allocations))?;
+    let cache = options.packed_cache.as_deref().zip(file);
+    let cached = match cache {
+        Some((folder, file)) if !allocations.is_empty() => {
+            PackedCache { folder, file, tier }.map(pool, &allocations, &progress)?
+        }
+        _ => None,
+    };
+    let memories: Vec<Arc<Memory>> = match cached {
+        Some(memories) => memories,
+        None => allocations
+            .iter()
+            .map(|allocation| allocation.pack(pool, &progress))
+            .collect::<Result<_>>()?,
+    };
+
+    let mut packed = allocations
+        .iter()
+        .zip(memories)
+        .flat_map(|(allocation, memory)| allocation.tensors_in(memory));
+    let tensors = specs.iter().map(|spec| {
+        let storage = match wants_packing(spec).then(|| packed.next()).flatten() {
+            Some(packed) => Storage::Packed(Box::new(packed)),
+            None => Storage::Plain(Arc::new(decode(spec, pool)?)),
+        };
+        Ok(Tensor::new(spec.shape, spec.tensor_type, storage))
+    });
+    let tensors = tensors.collect::<Result<_>>()?;
+    progress.finish()?;
+    Ok(tensors)
+}
+
+/// The panels of a tensor that has two axes or more and is not empty. It is packed now, unless it
+/// was when it was loaded.
+pub(crate) fn pack(cpu: &Cpu, tensor: &Tensor) -> Result<Packed> {
+    let spec = |tensor_type, data| TensorSpec { shape: tensor.shape(), tensor_type, data };
+    let spec = match tensor.storage() {
+        Storage::Packed(packed) => return Ok(Packed::of(&**packed).clone()),
+        Storage::Table(info) => spec(tensor.tensor_type(), TensorData::File(info)),
+        Storage::Plain(memory) => {
+            spec(TensorType::F32, TensorData::Bytes(memory.part(0..memory.len())))
+        }
+    };
+    let (allocation, options) = (Allocation::arrange([&spec])?.remove(0), LoadOptions::new());
+    let progress = Progress::start(&options, allocation.bytes as u64)?;
+    let memory = cpu.lead(|pool| allocation.pack(pool, &progress))?;
+    Ok(allocation.tensors_in(memory).remove(0))
+}
+
+fn wants_packing(spec: &TensorSpec<'_>) -> bool {
+    let is_tall = matches!(*spec.shape, [.., rows, _] if rows >= PANEL_ROWS);
+    !spec.shape.contains(&0) && (is_tall || !spec.format().is_float())
+}
+
+/// Decodes a tensor that is of floats, or empty.
+fn decode(spec: &TensorSpec<'_>, pool: &mut ThreadPool) -> Result<Memory> {
+    const PIECE: usize = PIECE_BYTES / 4;
+    let mut memory = Memory::new(product(spec.shape.iter().copied().chain([4]))?)?;
+    let values: &mut [f32] = bytemuck::cast_slice_mut(memory.bytes_mut());
+    let pieces = values.chunks_mut(PIECE).enumerate().collect();
+    pool.try_each(pieces, Grain::at_least(1), PIECE, |(index, values), buffer| {
+        let first = *index * PIECE;
+        spec.format().dequantize(spec.read(first..first + values.len(), buffer)?, values);
+        Ok(())
+    })?;
+    Ok(memory)
+}
