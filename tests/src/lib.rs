@@ -11,8 +11,10 @@
 //! ```
 
 pub mod answers;
-mod draft;
+mod builder;
+mod random;
 mod recipes;
+pub mod rows;
 mod tiny;
 mod vocabulary;
 

@@ -3,10 +3,10 @@
 //! Keys and tensors are named as in published files. Windows, bases and original contexts are far
 //! smaller, so that each moves the logits within a few dozen tokens.
 
-use crate::draft::{CONTEXT, Draft, HEADS, HIDDEN, WIDTH};
+use crate::builder::{Builder, CONTEXT, HEADS, HIDDEN, WIDTH};
 use crate::{TinyModel, VOCABULARY_SIZE};
 
-type Recipe = fn(&mut Draft) -> &mut Draft;
+type Recipe = fn(&mut Builder) -> &mut Builder;
 
 const RECIPES: &[(&str, Recipe)] = &[
     ("llama", |m| plain_layers(m.untied(), 2)),
@@ -15,11 +15,11 @@ const RECIPES: &[(&str, Recipe)] = &[
     ("qwen2", qwen2),
     ("qwen3", qwen3),
     ("qwen3moe", qwen3moe),
-    ("gemma3", |m| gemma3(m.stretch("linear", 8.0, CONTEXT), 6)),
+    ("gemma3", |m| gemma3(m.rope_scaling("linear", 8.0, CONTEXT), 6)),
     ("gemma3-capped", gemma3_capped),
     ("phi3", |m| phi3(m, 16)),
     ("phi3-short", |m| phi3(m, CONTEXT)),
-    ("smollm3", |m| plain_layers(m.tied().stretch("yarn", 2.0, 32), 4)),
+    ("smollm3", |m| plain_layers(m.tied().rope_scaling("yarn", 2.0, 32), 4)),
     ("granite", granite),
     ("granite-unrotated", |m| granite(m).key("rope.scaling.finetuned", false)),
     ("mistral3", mistral3),
@@ -36,32 +36,32 @@ pub fn recipes() -> impl Iterator<Item = &'static str> {
     RECIPES.iter().map(|&(name, _)| name)
 }
 
-pub(crate) fn follow(recipe: &str, seed: u64) -> TinyModel {
+pub(crate) fn build(recipe: &str, seed: u64) -> TinyModel {
     let found = RECIPES.iter().find(|(name, _)| *name == recipe);
     let &(name, write) = found.unwrap_or_else(|| panic!("there is no recipe for {recipe}"));
-    let mut draft = Draft::new(name.split('-').next().unwrap_or(name), seed);
-    write(&mut draft);
-    draft.model
+    let mut builder = Builder::new(name.split('-').next().unwrap_or(name), seed);
+    write(&mut builder);
+    builder.model
 }
 
-fn plain_layers(m: &mut Draft, count: usize) -> &mut Draft {
+fn plain_layers(m: &mut Builder, count: usize) -> &mut Builder {
     m.layers(count, |m, _| _ = m.attention().feed_forward())
 }
 
 /// With Llama 3's rotary factors, and heads that do not add up to the width.
-fn llama_biased(m: &mut Draft) -> &mut Draft {
+fn llama_biased(m: &mut Builder) -> &mut Builder {
     m.tied().head_size(24).factors("rope_freqs", 12, 1.0).biased = true;
     plain_layers(m, 2)
 }
 
-/// Mixtral, with the oldest key for stretching.
-fn llama_experts(m: &mut Draft) -> &mut Draft {
+/// Mixtral, with the oldest key for RoPE scaling.
+fn llama_experts(m: &mut Builder) -> &mut Builder {
     m.untied().key("rope.scale_linear", 2f32);
     m.layers(2, |m, _| _ = m.attention().experts(3, 2, HIDDEN))
 }
 
-fn qwen2(m: &mut Draft) -> &mut Draft {
-    m.tied().stretch("yarn", 4.0, 64).layers(2, |m, _| {
+fn qwen2(m: &mut Builder) -> &mut Builder {
+    m.tied().rope_scaling("yarn", 4.0, 64).layers(2, |m, _| {
         m.biased = true;
         m.queries(HEADS).cached("attn_k").cached("attn_v");
         m.biased = false;
@@ -69,28 +69,28 @@ fn qwen2(m: &mut Draft) -> &mut Draft {
     })
 }
 
-fn qwen3(m: &mut Draft) -> &mut Draft {
+fn qwen3(m: &mut Builder) -> &mut Builder {
     m.untied().head_size(32).layers(2, |m, _| _ = m.attention().head_norms().feed_forward())
 }
 
-fn qwen3moe(m: &mut Draft) -> &mut Draft {
+fn qwen3moe(m: &mut Builder) -> &mut Builder {
     m.untied().count("expert_feed_forward_length", 32);
     m.layers(2, |m, _| _ = m.attention().head_norms().experts(5, 3, 32))
 }
 
-fn gemma3(m: &mut Draft, layers: usize) -> &mut Draft {
+fn gemma3(m: &mut Builder, layers: usize) -> &mut Builder {
     m.tied().head_size(8).count("attention.sliding_window", 9);
     m.layers(layers, |m, _| _ = m.attention().head_norms().feed_forward().post_norms())
 }
 
-fn gemma3_capped(m: &mut Draft) -> &mut Draft {
+fn gemma3_capped(m: &mut Builder) -> &mut Builder {
     gemma3(m, 3)
         .count("attention.sliding_window_pattern", 2)
         .key("rope.freq_base_swa", 20f32)
         .key("final_logit_softcapping", 8f32)
 }
 
-fn phi3(m: &mut Draft, original_context: usize) -> &mut Draft {
+fn phi3(m: &mut Builder, original_context: usize) -> &mut Builder {
     m.untied()
         .count("rope.dimension_count", 12)
         .count("rope.scaling.original_context_length", original_context)
@@ -104,7 +104,7 @@ fn phi3(m: &mut Draft, original_context: usize) -> &mut Draft {
     })
 }
 
-fn granite(m: &mut Draft) -> &mut Draft {
+fn granite(m: &mut Builder) -> &mut Builder {
     plain_layers(m.tied(), 2)
         .key("embedding_scale", 3f32)
         .key("residual_scale", 0.6f32)
@@ -112,16 +112,16 @@ fn granite(m: &mut Draft) -> &mut Draft {
         .key("logit_scale", 1.5f32)
 }
 
-fn mistral3(m: &mut Draft) -> &mut Draft {
+fn mistral3(m: &mut Builder) -> &mut Builder {
     plain_layers(m.tied(), 2)
-        .stretch("yarn", 8.0, 16)
+        .rope_scaling("yarn", 8.0, 16)
         .key("rope.scaling.yarn_beta_fast", 1f32)
         .key("rope.scaling.yarn_beta_slow", 0.2f32)
         .key("rope.scaling.yarn_log_multiplier", 0.6f32)
         .key("attention.temperature_scale", 0.4f32)
 }
 
-fn lfm2(m: &mut Draft) -> &mut Draft {
+fn lfm2(m: &mut Builder) -> &mut Builder {
     let kv_heads = [0, m.kv_heads, 0];
     m.tied_ends("token_embd_norm").counts("attention.head_count_kv", kv_heads);
     m.count("shortconv.l_cache", 3).layers(kv_heads.len(), |m, layer| {
@@ -131,14 +131,14 @@ fn lfm2(m: &mut Draft) -> &mut Draft {
             m.norm("attn_norm", WIDTH)
                 .matrix("shortconv.in_proj", &[3 * WIDTH, WIDTH])
                 .matrix("shortconv.conv", &[WIDTH, 3])
-                .amplifier("shortconv.out_proj", &[WIDTH, WIDTH], 0.5);
+                .scaled_matrix("shortconv.out_proj", &[WIDTH, WIDTH], 0.5);
         }
         m.feed_forward();
     })
 }
 
 /// Three layers and a draft layer.
-fn qwen35(m: &mut Draft) -> &mut Draft {
+fn qwen35(m: &mut Builder) -> &mut Builder {
     let (size, key_heads, value_heads) = (16, 2, 4);
     let (values, channels) = (value_heads * size, (2 * key_heads + value_heads) * size);
     m.tied()
@@ -177,11 +177,11 @@ fn qwen35(m: &mut Draft) -> &mut Draft {
 
 /// What all Gemma 4 models have. Layers slide and do not slide by turns.
 fn gemma4_layers(
-    m: &mut Draft,
+    m: &mut Builder,
     count: usize,
-    mut own: impl FnMut(&mut Draft, usize),
-) -> &mut Draft {
-    let stilled = (0..8).map(|pair| if pair < 2 { 1.0 } else { 1e30 }).collect();
+    mut own: impl FnMut(&mut Builder, usize),
+) -> &mut Builder {
+    let factors = (0..8).map(|pair| if pair < 2 { 1.0 } else { 1e30 }).collect();
     m.tied()
         .head_size(16)
         .count("attention.key_length_swa", 8)
@@ -189,7 +189,7 @@ fn gemma4_layers(
         .count("rope.dimension_count", 16)
         .count("rope.dimension_count_swa", 8)
         .key("rope.freq_base_swa", 20f32)
-        .tensor("rope_freqs.weight", &[8], stilled)
+        .tensor("rope_freqs.weight", &[8], factors)
         .count("attention.sliding_window", 10)
         .key("attention.sliding_window_pattern", Vec::from_iter((0..count).map(|n| n % 2 == 0)))
         .key("final_logit_softcapping", 12f32);
@@ -202,13 +202,13 @@ fn gemma4_layers(
 }
 
 /// As the small models: per-layer inputs, and wider last layers that share caches.
-fn gemma4(m: &mut Draft) -> &mut Draft {
+fn gemma4(m: &mut Builder) -> &mut Builder {
     let (hidden, inputs) = ([HIDDEN, HIDDEN, 2 * HIDDEN, 2 * HIDDEN], 32);
     let all_inputs = hidden.len() * inputs;
     m.counts("feed_forward_length", hidden)
         .count("attention.shared_kv_layers", 2)
         .count("embedding_length_per_layer_input", inputs)
-        .amplifier("per_layer_token_embd", &[VOCABULARY_SIZE, all_inputs], 2.0)
+        .scaled_matrix("per_layer_token_embd", &[VOCABULARY_SIZE, all_inputs], 2.0)
         .matrix("per_layer_model_proj", &[all_inputs, WIDTH])
         .norm("per_layer_proj_norm", inputs);
     gemma4_layers(m, hidden.len(), |m, layer| {
@@ -216,13 +216,13 @@ fn gemma4(m: &mut Draft) -> &mut Draft {
         if layer < 3 {
             m.norm("attn_k_norm", m.head_size).cached("attn_k").cached("attn_v");
         }
-        m.gated_matrices(hidden[layer]).amplifier("inp_gate", &[inputs, WIDTH], 0.5);
+        m.gated_matrices(hidden[layer]).scaled_matrix("inp_gate", &[inputs, WIDTH], 0.5);
         m.matrix("proj", &[WIDTH, inputs]).norm("post_norm", WIDTH).norm("layer_output_scale", 1);
     })
 }
 
 /// As the large models: full layers have fewer heads of keys, and use them as values too.
-fn gemma4_large(m: &mut Draft) -> &mut Draft {
+fn gemma4_large(m: &mut Builder) -> &mut Builder {
     let kv_heads = [2, 1];
     m.counts("attention.head_count_kv", kv_heads).count("embedding_length_per_layer_input", 0);
     gemma4_layers(m, kv_heads.len(), |m, layer| {
@@ -234,7 +234,7 @@ fn gemma4_large(m: &mut Draft) -> &mut Draft {
     })
 }
 
-fn gpt2(m: &mut Draft) -> &mut Draft {
+fn gpt2(m: &mut Builder) -> &mut Builder {
     m.tied().count("attention.head_count_kv", HEADS).key("attention.layer_norm_epsilon", 1e-5f32);
     m.uniform("position_embd.weight", &[CONTEXT, WIDTH], -0.2, 0.6);
     (m.kv_heads, m.biased) = (HEADS, true);

@@ -27,7 +27,7 @@ pub(crate) struct TinyTensor {
 impl TinyModel {
     /// The model of one of the [`recipes`](crate::recipes()). A seed gives the same bytes everywhere.
     pub fn new(recipe: &str, seed: u64) -> Self {
-        recipes::follow(recipe, seed)
+        recipes::build(recipe, seed)
     }
 
     /// Adds a key, or replaces its value.

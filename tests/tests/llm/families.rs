@@ -1,8 +1,11 @@
 //! Every family gives llama.cpp's answers, however the work is arranged.
 
-use siskin_ggml::{TensorType, cpu};
-use siskin_llm::{PerplexityOptions, architectures};
+use std::env;
+
+use siskin_ggml::{Gguf, TensorType, cpu};
+use siskin_llm::{Model, PerplexityOptions, architectures};
 use siskin_tests::answers::{PERPLEXITY_WINDOW, TEXT, excerpt, perplexity_text, recorded};
+use siskin_tests::rows::{self, Case, PROJECTIONS, Recording, TOKENS, WHOLE_ROWS};
 use siskin_tests::{VOCABULARY_SIZE, byte_tokens, recipes};
 
 use crate::support::*;
@@ -24,6 +27,82 @@ fn every_tier_gives_llama_cpps_logits() {
             assert_close(&excerpt(&logits), &recorded(recipe), &format!("{recipe} on {tier}"));
         }
     }
+}
+
+/// How far Siskin may be from a recording. Logits have a root mean square of about 1.2.
+struct Tolerance {
+    /// For any logit of a whole row.
+    logit: f32,
+    /// For the projections of any row.
+    worst_row: f32,
+    /// For those of the median row, which shows a small error that is everywhere.
+    median_row: f32,
+}
+
+/// The KV cache holds 16-bit floats.
+const FLOATS: Tolerance = Tolerance { logit: ROUNDING, worst_row: 0.015, median_row: 0.002 };
+
+/// Quantised weights meet activations that are rounded to eight bits.
+const QUANTISED: Tolerance = Tolerance { logit: 0.8, worst_row: 0.35, median_row: 0.05 };
+
+/// Prefills 300 tokens in three batches that end inside pages, and decodes the rest one at a time.
+fn long_text_logits(model: &Model) -> Vec<f32> {
+    let (tokens, mut session) = (byte_tokens(&rows::text()), model.session());
+    let (prompt, rest) = tokens.split_at(300);
+    let mut logits = Vec::new();
+    for part in [prompt].into_iter().chain(rest.chunks(1)) {
+        logits.extend(session.eval(part, part.len()).unwrap().as_slice());
+    }
+    logits
+}
+
+fn assert_as_recorded(case: Case, tier: &str) {
+    let file = case.model().save();
+    let logits = long_text_logits(&builder().kernels(tier).batch_size(139).open(&file).unwrap());
+    let label = format!("{case} on {tier}");
+    assert!(logits.iter().all(|logit| logit.is_finite()), "{label}");
+    let (found, expected) = (Recording::of(&logits), Recording::load(case).unwrap());
+    let tolerance = if case.stored == TensorType::F32 { FLOATS } else { QUANTISED };
+
+    let squares = |(a, b): (&[f32], &[f32])| a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum();
+    let pairs = found.projections.chunks(PROJECTIONS).zip(expected.projections.chunks(PROJECTIONS));
+    let mut errors =
+        Vec::from_iter(pairs.map(squares).map(|sum: f32| (sum / PROJECTIONS as f32).sqrt()));
+    let wrong = Vec::from_iter((0..TOKENS).filter(|&row| errors[row] > tolerance.worst_row));
+    // Rounding can send a token to another expert, which is no fault.
+    let has_experts = Gguf::open(&file).unwrap().tensor("blk.0.ffn_gate_inp.weight").is_ok();
+    let excused = if has_experts { TOKENS / 100 } else { 0 };
+    assert!(wrong.len() <= excused, "{label}: the rows at {wrong:?} differ");
+    errors.sort_by(f32::total_cmp);
+    let median = errors[TOKENS / 2];
+    assert!(median <= tolerance.median_row, "{label}: the median row differs by {median}");
+
+    for (index, (a, b)) in found.rows.iter().zip(&expected.rows).enumerate() {
+        let (row, token) = (WHOLE_ROWS[index / VOCABULARY_SIZE], index % VOCABULARY_SIZE);
+        assert!((a - b).abs() <= tolerance.logit, "{label}: [{row}, {token}] is {a}, not {b}");
+    }
+}
+
+/// An emulator is slow, and each tier is the best one of some emulated CPU. So there, only the best
+/// tier runs, on a recipe for each kind of state and one with experts.
+fn assert_all_as_recorded(cases: impl Iterator<Item = Case>) {
+    let (is_emulated, tiers) = (env::var_os("SISKIN_RUNNER").is_some(), cpu::tiers());
+    let tiers = if is_emulated { &tiers[tiers.len() - 1..] } else { &tiers[..] };
+    let is_typical =
+        |case: &Case| ["gemma4", "lfm2-sliding", "qwen35", "qwen3moe"].contains(&case.recipe);
+    for case in cases.filter(|case| !is_emulated || is_typical(case)) {
+        tiers.iter().for_each(|tier| assert_as_recorded(case, tier));
+    }
+}
+
+#[test]
+fn a_long_text_gives_llama_cpps_rows() {
+    assert_all_as_recorded(Case::all().filter(|case| case.stored == TensorType::F32));
+}
+
+#[test]
+fn a_long_text_gives_llama_cpps_rows_with_quantised_weights() {
+    assert_all_as_recorded(Case::all().filter(|case| case.stored != TensorType::F32));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use siskin_ggml::{GgufWriter, Value};
 
+use crate::random::SplitMix64;
 use crate::{TinyModel, VOCABULARY_SIZE, vocabulary};
 
 pub(crate) const WIDTH: usize = 64;
@@ -13,7 +14,7 @@ pub(crate) const CONTEXT: usize = 512;
 const QUERY_GAIN: f32 = 2.0;
 
 /// A model being written. Keys get the architecture's prefix, and tensors the current layer's.
-pub(crate) struct Draft {
+pub(crate) struct Builder {
     pub model: TinyModel,
     pub head_size: usize,
     pub kv_heads: usize,
@@ -21,24 +22,24 @@ pub(crate) struct Draft {
     pub biased: bool,
     architecture: &'static str,
     prefix: String,
-    random: u64,
+    random: SplitMix64,
 }
 
-impl Draft {
+impl Builder {
     pub fn new(architecture: &'static str, seed: u64) -> Self {
         let mut metadata = GgufWriter::new();
         metadata.set("general.architecture", architecture);
         vocabulary::describe_vocabulary(&mut metadata, VOCABULARY_SIZE);
-        let mut draft = Self {
+        let mut builder = Self {
             model: TinyModel { metadata, tensors: Vec::new() },
             head_size: WIDTH / HEADS,
             kv_heads: HEADS / 2,
             biased: false,
             architecture,
             prefix: String::new(),
-            random: seed,
+            random: SplitMix64(seed),
         };
-        draft
+        builder
             .count("context_length", CONTEXT)
             .count("embedding_length", WIDTH)
             .count("feed_forward_length", HIDDEN)
@@ -46,7 +47,7 @@ impl Draft {
             .count("attention.head_count_kv", HEADS / 2)
             .key("attention.layer_norm_rms_epsilon", 1e-5f32)
             .key("rope.freq_base", 100f32);
-        draft
+        builder
     }
 
     pub fn key(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
@@ -67,7 +68,7 @@ impl Draft {
         self.count("attention.key_length", size).count("attention.value_length", size)
     }
 
-    pub fn stretch(&mut self, kind: &str, factor: f32, original_context: usize) -> &mut Self {
+    pub fn rope_scaling(&mut self, kind: &str, factor: f32, original_context: usize) -> &mut Self {
         self.key("rope.scaling.type", kind)
             .key("rope.scaling.factor", factor)
             .count("rope.scaling.original_context_length", original_context)
@@ -99,13 +100,13 @@ impl Draft {
     }
 
     /// A matrix whose outputs spread `gain` times as far as its inputs.
-    pub fn amplifier(&mut self, name: &str, shape: &[usize], gain: f32) -> &mut Self {
-        let reach = gain * (3.0 / shape[shape.len() - 1] as f32).sqrt();
-        self.uniform(&format!("{name}.weight"), shape, -reach, reach).bias(name, shape[0])
+    pub fn scaled_matrix(&mut self, name: &str, shape: &[usize], gain: f32) -> &mut Self {
+        let bound = gain * (3.0 / shape[shape.len() - 1] as f32).sqrt();
+        self.uniform(&format!("{name}.weight"), shape, -bound, bound).bias(name, shape[0])
     }
 
     pub fn matrix(&mut self, name: &str, shape: &[usize]) -> &mut Self {
-        self.amplifier(name, shape, 1.0)
+        self.scaled_matrix(name, shape, 1.0)
     }
 
     pub fn norm(&mut self, name: &str, size: usize) -> &mut Self {
@@ -122,8 +123,8 @@ impl Draft {
     /// A row for each token, in which letters outweigh the rest.
     pub fn token_rows(&mut self, name: &str) -> &mut Self {
         let rows = (0..VOCABULARY_SIZE).flat_map(|token| {
-            let reach = if vocabulary::is_letter(token) { 0.8 } else { 0.1 };
-            self.draw(WIDTH, -reach, reach)
+            let bound = if vocabulary::is_letter(token) { 0.8 } else { 0.1 };
+            self.draw(WIDTH, -bound, bound)
         });
         let values = rows.collect();
         self.tensor(&format!("{name}.weight"), &[VOCABULARY_SIZE, WIDTH], values)
@@ -144,7 +145,7 @@ impl Draft {
 
     pub fn queries(&mut self, heads: usize) -> &mut Self {
         let rows = heads * self.head_size;
-        self.norm("attn_norm", WIDTH).amplifier("attn_q", &[rows, WIDTH], QUERY_GAIN)
+        self.norm("attn_norm", WIDTH).scaled_matrix("attn_q", &[rows, WIDTH], QUERY_GAIN)
     }
 
     /// `attn_k` or `attn_v`.
@@ -162,7 +163,9 @@ impl Draft {
 
     pub fn fused_attention(&mut self) -> &mut Self {
         let rows = (HEADS + 2 * self.kv_heads) * self.head_size;
-        self.norm("attn_norm", WIDTH).amplifier("attn_qkv", &[rows, WIDTH], 1.3).attention_output()
+        self.norm("attn_norm", WIDTH)
+            .scaled_matrix("attn_qkv", &[rows, WIDTH], 1.3)
+            .attention_output()
     }
 
     pub fn head_norms(&mut self) -> &mut Self {
@@ -184,7 +187,7 @@ impl Draft {
         self.count("expert_count", experts)
             .count("expert_used_count", used)
             .norm("ffn_norm", WIDTH)
-            .amplifier("ffn_gate_inp", &[experts, WIDTH], 2.0)
+            .scaled_matrix("ffn_gate_inp", &[experts, WIDTH], 2.0)
             .matrix("ffn_gate_exps", &[experts, hidden, WIDTH])
             .matrix("ffn_up_exps", &[experts, hidden, WIDTH])
             .matrix("ffn_down_exps", &[experts, WIDTH, hidden])
@@ -194,16 +197,7 @@ impl Draft {
         self.norm("post_attention_norm", WIDTH).norm("post_ffw_norm", WIDTH)
     }
 
-    /// SplitMix64, spelt out: recorded answers depend on these numbers, which no update of a crate
-    /// may change.
     fn draw(&mut self, count: usize, low: f32, high: f32) -> Vec<f32> {
-        let mut next = || {
-            self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            let mut bits = self.random;
-            bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-            (bits >> 40) as f32 / (1 << 24) as f32
-        };
-        (0..count).map(|_| low + (high - low) * next()).collect()
+        (0..count).map(|_| self.random.uniform(low, high)).collect()
     }
 }
