@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 
@@ -11,10 +12,7 @@ use crate::{build, c, java};
 
 pub fn run(write: bool) -> Result<()> {
     // A flag that differs from the plain documentation's makes Cargo run rustdoc again.
-    command(["cargo", "doc", "--workspace", "--no-deps", "--lib"])
-        .env("RUSTDOC", root().join("xtask/src/rustdoc_json.sh"))
-        .env("RUSTDOCFLAGS", "--cfg=api_listing")
-        .run()?;
+    rustdoc_json("--cfg=api_listing").run()?;
     let listings = [
         ("siskin-ggml", rust("siskin_ggml")?),
         ("siskin-llm", rust("siskin_llm")?),
@@ -37,6 +35,14 @@ pub fn run(write: bool) -> Result<()> {
         );
         Ok(())
     }))
+}
+
+/// The command that documents the libraries as JSON, with these flags for rustdoc.
+pub fn rustdoc_json(flags: &str) -> Command {
+    let mut cargo = command(["cargo", "doc", "--no-deps", "--lib"]);
+    cargo.args(build::AS_FOR_TESTS);
+    cargo.env("RUSTDOC", root().join("xtask/src/rustdoc_json.sh")).env("RUSTDOCFLAGS", flags);
+    cargo
 }
 
 /// `tests/` asserts which types are `Send` and `Sync`.

@@ -26,7 +26,7 @@ const OTHER_SYSTEMS: [&str; 4] = [
 pub const EMULATED: &str = "emulated";
 
 /// An example turns on the features that only tests ask for, so Cargo finds what they have built.
-const AS_FOR_TESTS: [&str; 3] = ["--workspace", "--example", "tiny_model"];
+pub const AS_FOR_TESTS: [&str; 3] = ["--workspace", "--example", "tiny_model"];
 
 /// A compiled set of tests.
 pub struct Suite {
@@ -54,12 +54,17 @@ pub fn host_cli() -> Result<PathBuf> {
     Ok(target_folder().join("debug/llm-cli"))
 }
 
-/// Builds the tests of these packages, or of all if none is named.
-pub fn suites(arch: Arch, packages: &[String]) -> Result<Vec<Suite>> {
+/// Builds the tests of these packages, or of all if none is named. With `names`, it builds only
+/// those integration tests.
+pub fn suites(arch: Arch, packages: &[String], names: &[&str]) -> Result<Vec<Suite>> {
     setup::compiler(arch)?;
 
-    let mut cargo = command(["cargo", "test", "--profile", EMULATED, "--no-run", "--tests"]);
+    let mut cargo = command(["cargo", "test", "--profile", EMULATED, "--no-run"]);
     cargo.args(["--target", arch.triple()]);
+    match names {
+        [] => cargo.arg("--tests"),
+        _ => cargo.args(names.iter().map(|name| format!("--test={name}"))),
+    };
     match packages {
         [] => cargo.args(["--workspace", "--exclude", "xtask"]),
         _ => cargo.args(packages.iter().map(|package| format!("--package={package}"))),
@@ -74,15 +79,17 @@ pub fn host_suites(names: &[&str]) -> Result<Vec<Suite>> {
     built_suites(cargo)
 }
 
-fn built_suites(mut cargo: Command) -> Result<Vec<Suite>> {
-    let mut suites = Vec::new();
-    for line in cargo.arg("--message-format=json-render-diagnostics").read()?.lines() {
-        let message: Value = serde_json::from_str(line)?;
-        if message["profile"]["test"] == true {
-            suites.push(suite(&message).with_context(|| format!("unexpected from Cargo: {line}"))?);
-        }
-    }
-    Ok(suites)
+/// Runs a build, and returns what Cargo says of it.
+pub fn messages(mut cargo: Command) -> Result<Vec<Value>> {
+    let printed = cargo.arg("--message-format=json-render-diagnostics").read()?;
+    printed.lines().map(|line| Ok(serde_json::from_str(line)?)).collect()
+}
+
+fn built_suites(cargo: Command) -> Result<Vec<Suite>> {
+    let tests = messages(cargo)?.into_iter().filter(|message| message["profile"]["test"] == true);
+    tests
+        .map(|test| suite(&test).with_context(|| format!("unexpected from Cargo: {test}")))
+        .collect()
 }
 
 fn suite(artifact: &Value) -> Option<Suite> {

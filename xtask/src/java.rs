@@ -35,13 +35,23 @@ pub fn zip(contents: &Path, archive: &Path) -> Result<()> {
 }
 
 pub fn test() -> Result<()> {
-    let work = empty_folder(work_folder("java")?)?;
+    setup::jdk()?;
+    lint()?;
+    run_tests(&folder("test"), "java")
+}
+
+/// Runs a release's tests on today's classes and library.
+pub fn test_release(release: &Path) -> Result<()> {
+    run_tests(&release.join("bindings/android/java/test"), "java-release")
+}
+
+fn run_tests(tests: &Path, task: &str) -> Result<()> {
+    let work = empty_folder(work_folder(task)?)?;
     let (library, junit) = (work.join("classes.jar"), Path::new(setup::junit()?));
     build_library(&library)?;
-    lint()?;
 
     let class_path = env::join_paths([&*library, junit, &work])?;
-    let tests = sources(&folder("test"))?;
+    let tests = sources(tests)?;
     let mut compile = javac(&work);
     compile.arg("-classpath").arg(&class_path).args(sources(&folder("platform"))?);
     compile.args(&tests).run()?;

@@ -4,6 +4,7 @@ mod android;
 mod api;
 mod build;
 mod c;
+mod compat;
 mod count;
 mod cpus;
 mod disassembly;
@@ -59,6 +60,9 @@ enum Task {
         /// Leave out the emulated CPUs
         #[arg(long)]
         native: bool,
+        /// Run only on the emulated CPUs
+        #[arg(long, conflicts_with = "native")]
+        emulated: bool,
     },
     /// Build llm-cli and the AAR for Android
     Android,
@@ -83,6 +87,12 @@ enum Task {
         #[arg(long)]
         write: bool,
     },
+
+    /// Check the release's listings, examples, and C and Java tests against today's code
+    Compat,
+
+    /// Run cargo-semver-checks against the release
+    Semver,
 
     /// Measure a running server's tokens a second and its time to the first token
     Load(load::Args),
@@ -119,7 +129,9 @@ fn main() -> Result<()> {
         Task::CheckSystems => build::check_other_systems(),
         Task::C { arch } => c::release(arch),
         Task::CHeader => c::write_header(),
-        Task::TestC { native } => c::test(if native { &[] } else { &Arch::ALL }),
+        Task::TestC { native, emulated } => {
+            c::test(!emulated, if native { &[] } else { &Arch::ALL })
+        }
         Task::Android => android::run(),
         Task::TestJava => java::test(),
         Task::TestServer => test_server::server(),
@@ -128,6 +140,8 @@ fn main() -> Result<()> {
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Sanitize => fuzz::sanitize(),
         Task::Api { write } => api::run(write),
+        Task::Compat => compat::run(),
+        Task::Semver => compat::semver::run(),
         Task::Load(args) => load::run(&args),
     }
 }

@@ -29,6 +29,17 @@ const SAME_ON_EVERY_TIER: &[&str] = &[
 /// Of the tests on whole models, the other CPUs run those that check numbers.
 const NUMERIC: (&str, [&str; 2]) = ("siskin-tests", ["families::", "batches::"]);
 
+/// The suites that test the kernels, and the tensor library's use of them.
+const KERNEL_SUITES: [&str; 2] = ["kernels", "graphs"];
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// The suites `kernels` and `graphs`, which need few crates built
+    Kernels,
+    /// All the others
+    Rest,
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Only these CPUs
@@ -38,6 +49,10 @@ pub struct Args {
     /// Only these packages, and each of them on every chosen CPU
     #[arg(short, long = "package", value_name = "PACKAGE", value_delimiter = ',')]
     packages: Vec<String>,
+
+    /// Only this part of the tests
+    #[arg(long, value_enum, conflicts_with = "packages")]
+    part: Option<Part>,
 
     /// Arguments for the tests, such as part of a test's name
     #[arg(last = true)]
@@ -59,7 +74,11 @@ pub fn run(args: &Args) -> Result<()> {
     for arch in Arch::ALL {
         let cpus: Vec<&Cpu> = cpus.iter().copied().filter(|cpu| cpu.arch == arch).collect();
         if !cpus.is_empty() {
-            let suites = build::suites(arch, &args.packages)?;
+            let names = if args.part == Some(Part::Kernels) { &KERNEL_SUITES[..] } else { &[] };
+            let mut suites = build::suites(arch, &args.packages, names)?;
+            if args.part == Some(Part::Rest) {
+                suites.retain(|suite| !KERNEL_SUITES.contains(&&*suite.name));
+            }
             results.extend(in_parallel(&jobs(args, &cpus, &suites), |(cpu, job)| match job {
                 Job::Probes => probes::check(cpu),
                 Job::Doctor(cli) => check_tiers(cpu, cli),
@@ -86,7 +105,9 @@ fn jobs<'a>(args: &Args, cpus: &[&'a Cpu], suites: &'a [Suite]) -> Vec<(&'a Cpu,
             }
             jobs.push((cpu, Job::Tests(suite, arguments)));
         }
-        jobs.push((cpu, Job::Probes));
+        if args.part != Some(Part::Rest) {
+            jobs.push((cpu, Job::Probes));
+        }
         // Cargo builds the program along with its package's tests.
         if suites.iter().any(|suite| suite.package == "siskin-cli") {
             let cli = target_folder().join(arch.triple()).join(build::EMULATED).join("llm-cli");

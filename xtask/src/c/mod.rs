@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-pub use self::tests::test;
+pub use self::tests::{test, test_release};
 use crate::{
     cpus::Arch,
     setup,

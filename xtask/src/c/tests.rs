@@ -19,69 +19,97 @@ use crate::{
 
 const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 
+/// Idle threads outlive their pool by a moment, and valgrind calls their stacks possibly lost.
+const VALGRIND: [&str; 7] = [
+    "valgrind",
+    "--quiet",
+    "--fair-sched=yes",
+    "--error-exitcode=1",
+    "--leak-check=full",
+    "--show-leak-kinds=definite,indirect",
+    "--errors-for-leak-kinds=definite,indirect",
+];
+
 /// Where programs run, and the libraries that they are linked with.
+#[derive(Clone)]
 struct Platform {
     name: String,
     arch: Option<Arch>,
     runner: Vec<String>,
     prefix: PathBuf,
     is_static: bool,
+    /// The folder that holds `examples` and `tests`.
+    sources: PathBuf,
 }
 
-pub fn test(arches: &[Arch]) -> Result<()> {
+/// Tests on this machine if `native`, and on an emulated CPU of each architecture.
+pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
     let is_current = fs::read_to_string(root().join(HEADER))? == header()?;
     ensure!(is_current, "{HEADER} is out of date; run `cargo xtask c-header`");
     command([setup::program("g++")?, "-fsyntax-only", "-xc++", HEADER]).args(WARNINGS).run()?;
-    setup::program("pkg-config")?;
 
     let folder = empty_folder(work_folder("c")?)?;
-    let built = build::bindings_for_tests(None)?;
-    let model = build::tiny_model(&built, &folder)?;
-    let prefix = install(None, &built, folder.join("host"))?;
-    check_exports(None, &prefix)?;
+    let (host, model) = install_on_host(&folder, &root())?;
+    check_exports(None, &host.prefix)?;
 
-    let host = |name: &str, runner: &[&str], is_static| Platform {
-        name: name.into(),
-        arch: None,
-        runner: runner.iter().map(|&word| word.into()).collect(),
-        prefix: prefix.clone(),
-        is_static,
-    };
-    // Idle threads outlive their pool by a moment, and valgrind calls their stacks possibly lost.
-    let valgrind = [
-        setup::program("valgrind")?,
-        "--quiet",
-        "--fair-sched=yes",
-        "--error-exitcode=1",
-        "--leak-check=full",
-        "--show-leak-kinds=definite,indirect",
-        "--errors-for-leak-kinds=definite,indirect",
-    ];
-    let mut platforms = vec![host("shared", &[], false), host("valgrind", &valgrind, true)];
+    let mut platforms = Vec::new();
+    if native {
+        setup::program("valgrind")?;
+        let (name, runner) = ("valgrind".into(), VALGRIND.map(String::from).into());
+        platforms
+            .extend([host.clone(), Platform { name, runner, is_static: true, ..host.clone() }]);
+    }
     for &arch in arches {
         let (built, cpu) = (build::bindings_for_tests(Some(arch))?, arch.usual_cpu());
         let prefix = install(Some(arch), &built, folder.join(arch.triple()))?;
         check_exports(Some(arch), &prefix)?;
         setup::emulator(cpu)?;
         for (linkage, is_static) in [("shared", false), ("static", true)] {
-            let (name, prefix) = (format!("{}-{linkage}", cpu.name), prefix.clone());
             platforms.push(Platform {
-                name,
+                name: format!("{}-{linkage}", cpu.name),
                 arch: Some(arch),
                 runner: cpu.runner()?,
-                prefix,
+                prefix: prefix.clone(),
                 is_static,
+                sources: host.sources.clone(),
             });
         }
     }
 
-    let answer = platforms[0].run_example(&model)?;
-    ensure!(answer.trim().len() > 8, "the example answered {answer:?}");
+    let answer = host.run_example(&model)?;
     let mut results = in_parallel(&platforms, |platform| {
         platform.check(&model, &answer).with_context(|| platform.name.clone())
     });
-    results.push(platforms[0].program("tests/memory.c")?.arg(&model).run());
+    if native {
+        results.push(host.check_memory(&model));
+    }
     conclude(results)
+}
+
+/// Runs a release's programs on today's shared library: compiled with today's header, and then with
+/// the release's, as a program that is not rebuilt has them.
+pub fn test_release(release: &Path) -> Result<()> {
+    let (host, model) = install_on_host(&empty_folder(work_folder("c-release")?)?, release)?;
+    let answer = host.run_example(&model)?;
+    host.check(&model, &answer)?;
+    fs::copy(release.join("bindings/c/include/siskin.h"), host.prefix.join("include/siskin.h"))?;
+    host.check(&model, &answer)?;
+    host.check_memory(&model)
+}
+
+/// Installs today's libraries in `folder`, for the programs of a checkout. Returns a model too.
+fn install_on_host(folder: &Path, checkout: &Path) -> Result<(Platform, PathBuf)> {
+    setup::program("pkg-config")?;
+    let built = build::bindings_for_tests(None)?;
+    let platform = Platform {
+        name: "shared".into(),
+        arch: None,
+        runner: Vec::new(),
+        prefix: install(None, &built, folder.join("host"))?,
+        is_static: false,
+        sources: checkout.join("bindings/c"),
+    };
+    Ok((platform, build::tiny_model(&built, folder)?))
 }
 
 /// Checks that each library exports just what the header declares.
@@ -108,11 +136,17 @@ impl Platform {
         Ok(())
     }
 
+    fn check_memory(&self, model: &Path) -> Result<()> {
+        self.program("tests/memory.c")?.arg(model).run()
+    }
+
     fn run_example(&self, model: &Path) -> Result<String> {
         let output = self.program("examples/ask.c")?.arg(model).args(["Why?", "16"]).output()?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "the example failed ({}): {complaint}", output.status);
-        Ok(String::from_utf8(output.stdout)?)
+        let answer = String::from_utf8(output.stdout)?;
+        ensure!(answer.trim().len() > 8, "the example answered {answer:?}");
+        Ok(answer)
     }
 
     /// Compiles a program, and returns the command that runs it.
@@ -125,7 +159,7 @@ impl Platform {
             false => pkg_config.read()?,
         };
 
-        let source = root().join("bindings/c").join(source);
+        let source = self.sources.join(source);
         let stem = source.file_stem().unwrap_or_default().display();
         let program = self.prefix.join(format!("{stem}-{}", self.name));
         let mut gcc = tool(self.arch, "gcc");

@@ -10,7 +10,7 @@ pub use standard_library::{Use, lld_folder, rust_sources, rust_target};
 
 use crate::{
     cpus::{Arch, Cpu, Qemu},
-    shell::{cache_folder, root},
+    shell::{Checked, cache_folder, command, root},
 };
 
 /// The cross compiler and the standard library, and Cargo's settings for both.
@@ -71,6 +71,22 @@ pub fn junit() -> Result<&'static str> {
     let archive = "/usr/share/java/junit4.jar";
     debian::install(archive, &["junit4"])?;
     Ok(archive)
+}
+
+/// `cargo-semver-checks`, which neither Debian 12 nor conda-forge has.
+pub fn semver_checks() -> Result<PathBuf> {
+    const VERSION: &str = "0.51.0";
+    let folder = cache_folder()?.join(format!("cargo-semver-checks-{VERSION}"));
+    let program = folder.join("bin/cargo-semver-checks");
+    if !program.exists() {
+        // Optimising it would take far longer than it runs.
+        command(["cargo", "install", "--locked", "--debug", "--root"])
+            .arg(folder)
+            .arg(format!("cargo-semver-checks@{VERSION}"))
+            .envs([("CARGO_PROFILE_DEV_OPT_LEVEL", "0"), ("CARGO_PROFILE_DEV_DEBUG", "false")])
+            .run()?;
+    }
+    Ok(program)
 }
 
 /// Where a program is, after installing Debian's packages if it was missing.
