@@ -20,6 +20,10 @@ defaults:
 
 jobs:
   check:
+    strategy:
+      fail-fast: false
+      matrix:
+        steps: [quick, slow, answer_release]
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     container:
@@ -29,6 +33,9 @@ jobs:
       options: --cap-add SYS_ADMIN --security-opt apparmor=unconfined
     steps:
       - uses: actions/checkout@v5
+        with:
+          # The checks of compatibility read the release from the history.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
@@ -39,8 +46,7 @@ jobs:
           rustup component add clippy rustfmt
           apt-get update -qq
           apt-get install -qq -y python3-venv
-      - run: .ci/run
-      - run: .ci/run answer_release
+      - run: .ci/run ${{ matrix.steps }}
 
   native:
     strategy:
