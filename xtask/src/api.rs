@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Checked, command, conclude, root, target_folder, work_folder};
+use crate::shell::{Checked, command, root, summarize, target_folder, work_folder};
 use crate::{build, c, java};
 
 pub fn run(write: bool) -> Result<()> {
@@ -20,7 +20,7 @@ pub fn run(write: bool) -> Result<()> {
         ("java", java()?),
         ("llm-cli", command_line(&build::host_cli()?)?),
     ];
-    conclude(listings.map(|(name, lines)| {
+    summarize(listings.map(|(name, lines)| {
         let (path, found) = (root().join(format!("api/{name}.txt")), lines.join("\n") + "\n");
         if write {
             return Ok(fs::write(path, found)?);

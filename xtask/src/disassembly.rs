@@ -12,7 +12,7 @@ use crate::{
     build,
     cpus::Arch,
     setup,
-    shell::{Checked, command, conclude, in_parallel},
+    shell::{Checked, command, in_parallel, summarize},
 };
 
 struct Tier {
@@ -50,7 +50,7 @@ pub fn run(arches: &[Arch]) -> Result<()> {
         let listings = listings.into_iter().collect::<Result<Vec<_>>>()?;
         results.extend((0..tiers.len()).map(|index| check(tiers, &listings, index)));
     }
-    conclude(results)
+    summarize(results)
 }
 
 fn disassemble(objdump: &str, program: &Path, tier: &Tier) -> Result<String> {
@@ -62,10 +62,10 @@ fn disassemble(objdump: &str, program: &Path, tier: &Tier) -> Result<String> {
 
 fn check(tiers: &[Tier], listings: &[String], index: usize) -> Result<()> {
     let name = tiers[index].name;
-    // The addresses in each of this tier's functions that are beyond the features of tier `judge`.
-    let beyond = |judge: usize| {
+    // The addresses in each of this tier's functions that are beyond tier `baseline`.
+    let beyond = |baseline: usize| {
         let mut found = BTreeMap::<_, Vec<_>>::new();
-        for (function, address) in unknown_instructions(&listings[judge], &tiers[judge]) {
+        for (function, address) in unknown_instructions(&listings[baseline], &tiers[baseline]) {
             if owner(tiers, function) == Some(index) {
                 found.entry(function).or_default().push(address);
             }
@@ -73,12 +73,12 @@ fn check(tiers: &[Tier], listings: &[String], index: usize) -> Result<()> {
         found
     };
 
-    let strays = beyond(index);
-    let listed = strays
+    let unexpected = beyond(index);
+    let listed = unexpected
         .iter()
         .map(|(function, at)| format!("\n  {} in {function}, from 0x{}", at.len(), at[0]));
     ensure!(
-        strays.is_empty(),
+        unexpected.is_empty(),
         "{name} has instructions beyond its features:{}",
         listed.collect::<String>()
     );
@@ -142,13 +142,13 @@ mod tests {
     fn an_instruction_beyond_a_tier_is_laid_at_that_tier() {
         let (sme, sme2) = ("siskin_sme_multiply", "<siskin_kernels_arm::sme::Sme2>::multiply");
         let below = listing(&[(sme, "smstart"), (sme2, "<unknown>")]);
-        let verdicts = |own: &str| {
+        let passes = |own: &str| {
             let listings = [&below, &below, &below, own, ""].map(String::from);
             [3, 4].map(|index| check(AARCH64, &listings, index).is_ok())
         };
-        assert_eq!(verdicts(&listing(&[(sme, "smstart"), (sme2, "<unknown>")])), [true, true]);
-        assert_eq!(verdicts(&listing(&[(sme, "<unknown>"), (sme2, "<unknown>")])), [false, true]);
-        assert_eq!(verdicts(&listing(&[(sme, "smstart"), (sme2, "ret")])), [true, false]);
+        assert_eq!(passes(&listing(&[(sme, "smstart"), (sme2, "<unknown>")])), [true, true]);
+        assert_eq!(passes(&listing(&[(sme, "<unknown>"), (sme2, "<unknown>")])), [false, true]);
+        assert_eq!(passes(&listing(&[(sme, "smstart"), (sme2, "ret")])), [true, false]);
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Checked, command, conclude, in_parallel, target_folder, work_folder};
+use crate::shell::{Checked, command, in_parallel, summarize, target_folder, work_folder};
 
 const TARGETS: [&str; 7] =
     ["model", "tokenizer", "hub_folder", "packed_cache", "tool_calls", "request", "template"];
@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let all = TARGETS.map(String::from);
     let targets = if args.targets.is_empty() { &all[..] } else { &args.targets };
-    conclude(in_parallel(targets, |target| {
+    summarize(in_parallel(targets, |target| {
         let folder = work_folder(&format!("fuzz/{target}"))?;
         let (corpus, log) = (work_folder(&format!("fuzz/{target}/corpus"))?, folder.join("log"));
         let status = command([&program, &corpus])

@@ -114,7 +114,7 @@ pub fn in_parallel<J: Sync, R: Send>(jobs: &[J], work: impl Fn(&J) -> R + Sync) 
 }
 
 /// Prints the closing line of a set of checks, and fails if any of them did.
-pub fn conclude(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+pub fn summarize(results: impl IntoIterator<Item = Result<()>>) -> Result<()> {
     let (mut passed, mut failed) = (0, 0);
     for result in results {
         match result {

@@ -13,7 +13,7 @@ use crate::{
     build::{self, Suite},
     cpus::{Arch, CPUS, Cpu},
     probes, setup,
-    shell::{command, conclude, in_parallel, target_folder},
+    shell::{command, in_parallel, summarize, target_folder},
 };
 
 /// Packages whose tests do not depend on the tier, and so run on one CPU of each architecture.
@@ -86,7 +86,7 @@ pub fn run(args: &Args) -> Result<()> {
             }));
         }
     }
-    conclude(results)
+    summarize(results)
 }
 
 /// What to run on these CPUs of one architecture.

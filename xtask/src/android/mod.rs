@@ -99,8 +99,8 @@ fn check_library(toolchain: &Toolchain, library: &Path) -> Result<()> {
     let list = ["--dynamic", "--defined-only", "--format=just-symbols"];
     let exports = toolchain.llvm("nm")?.args(list).arg(library).read()?;
     let is_ours = |name: &&str| name.starts_with("Java_siskin_") || *name == "JNI_OnLoad";
-    let strays: Vec<&str> = exports.lines().filter(|name| !is_ours(name)).collect();
-    ensure!(strays.is_empty(), "{name} exports {strays:?}");
+    let unexpected: Vec<&str> = exports.lines().filter(|name| !is_ours(name)).collect();
+    ensure!(unexpected.is_empty(), "{name} exports {unexpected:?}");
     Ok(())
 }
 

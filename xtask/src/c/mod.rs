@@ -79,13 +79,13 @@ fn install(arch: Option<Arch>, built: &Path, prefix: PathBuf) -> Result<PathBuf>
 
     fs::copy(built.join("libsiskin.so"), lib.join(SHARED_LIBRARY))?;
     command(["ln", "-s", SHARED_LIBRARY, "libsiskin.so"]).current_dir(&lib).run()?;
-    seal_archive(arch, &built.join("libsiskin.a"), &lib)?;
+    hide_private_symbols(arch, &built.join("libsiskin.a"), &lib)?;
     Ok(prefix)
 }
 
 /// Cargo's archive exports every symbol of every crate, which would clash with another Rust library
 /// in the same program. So it is linked into one object, in which only the interface stays global.
-fn seal_archive(arch: Option<Arch>, archive: &Path, lib: &Path) -> Result<()> {
+fn hide_private_symbols(arch: Option<Arch>, archive: &Path, lib: &Path) -> Result<()> {
     let (object, functions) = (lib.join("siskin.o"), declared()?);
     // On 32-bit Arm, GNU ld 2.40 makes an object that it then crashes on.
     command([setup::lld_folder()?.join("ld.lld")])

@@ -14,7 +14,7 @@ use crate::{
     build,
     cpus::Arch,
     setup,
-    shell::{Checked, command, conclude, empty_folder, in_parallel, root, work_folder},
+    shell::{Checked, command, empty_folder, in_parallel, root, summarize, work_folder},
 };
 
 const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
@@ -83,7 +83,7 @@ pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
     if native {
         results.push(host.check_memory(&model));
     }
-    conclude(results)
+    summarize(results)
 }
 
 /// Runs a release's programs on today's shared library: compiled with today's header, and then with
@@ -142,8 +142,8 @@ impl Platform {
 
     fn run_example(&self, model: &Path) -> Result<String> {
         let output = self.program("examples/ask.c")?.arg(model).args(["Why?", "16"]).output()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(output.status.success(), "the example failed ({}): {complaint}", output.status);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "the example failed ({}): {stderr}", output.status);
         let answer = String::from_utf8(output.stdout)?;
         ensure!(answer.trim().len() > 8, "the example answered {answer:?}");
         Ok(answer)

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::shell::{Checked, command, conclude, empty_folder, work_folder};
+use crate::shell::{Checked, command, empty_folder, summarize, work_folder};
 use crate::{c, java};
 
 /// The commit of the release.
@@ -17,7 +17,7 @@ const RELEASE: &str = "7f0b64c26bc3c4794250987844171a3447cf12e3";
 /// Checks the release's listings, examples and tests against today's code.
 pub fn run() -> Result<()> {
     let release = unpack_release("compat")?;
-    conclude([
+    summarize([
         listings::check(&release).context("the release's api/"),
         examples::check(&release).context("the release's Rust examples"),
         c::test_release(&release).context("the release's C programs"),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::unpack_release;
-use crate::shell::{Checked, command, conclude, in_parallel, root, target_folder, work_folder};
+use crate::shell::{Checked, command, in_parallel, root, summarize, target_folder, work_folder};
 use crate::{api, setup};
 
 const CRATES: [&str; 2] = ["siskin_ggml", "siskin_llm"];
@@ -15,7 +15,7 @@ pub fn run() -> Result<()> {
     let (program, release) = (setup::semver_checks()?, unpack_release("semver")?);
     mark_version(&release)?;
     let (baseline, current) = (document(&release, "baseline")?, document(&root(), "current")?);
-    conclude(in_parallel(&CRATES, |name| {
+    summarize(in_parallel(&CRATES, |name| {
         let json = format!("{name}.json");
         // A minor release may add, but not break.
         let mut check = command([&program]);

@@ -20,7 +20,7 @@ use crate::{
     build,
     cpus::{Arch, CPUS, Cpu},
     setup,
-    shell::{Checked, command, conclude, in_parallel, root, target_folder, work_folder},
+    shell::{Checked, command, in_parallel, root, summarize, target_folder, work_folder},
 };
 
 const BUDGETS: &str = "xtask/budgets.txt";
@@ -96,7 +96,7 @@ pub fn run(args: &Args) -> Result<()> {
     let path = root().join(BUDGETS);
     let mut budgets = parse(&fs::read_to_string(&path)?).context(BUDGETS)?;
     let counts = in_parallel(&jobs, |job| job.per_token(&counter, &models));
-    let judged = jobs.iter().zip(counts).map(|(job, count)| {
+    let results = jobs.iter().zip(counts).map(|(job, count)| {
         let (label, count) = (job.label(), count.with_context(|| job.label())?);
         let budget = budgets.get(&label).copied();
         let change =
@@ -106,13 +106,13 @@ pub fn run(args: &Args) -> Result<()> {
             budgets.insert(label, count);
             return Ok(());
         }
-        judge(count, budget).context(label)
+        check_budget(count, budget).context(label)
     });
-    let verdict = conclude(judged.collect::<Vec<_>>());
+    let outcome = summarize(results.collect::<Vec<_>>());
     if args.write {
         fs::write(path, format(&budgets))?;
     }
-    verdict
+    outcome
 }
 
 fn jobs<'a>(cpus: &[&'a Cpu]) -> Result<Vec<Job<'a>>> {
@@ -130,7 +130,7 @@ fn jobs<'a>(cpus: &[&'a Cpu]) -> Result<Vec<Job<'a>>> {
     Ok(jobs)
 }
 
-fn judge(count: u64, budget: Option<u64>) -> Result<()> {
+fn check_budget(count: u64, budget: Option<u64>) -> Result<()> {
     let budget = budget.context("it has no budget; `cargo xtask count --write` sets one")?;
     ensure!(
         count as f64 <= ALLOWANCE * budget as f64,
@@ -163,9 +163,9 @@ mod tests {
         let budgets = parse(&format(&[("neon Q4_0 prompt".into(), 2000)].into())).unwrap();
         let budget = budgets.get("neon Q4_0 prompt").copied();
         assert_eq!(
-            [1000, 2100, 2101].map(|count| judge(count, budget).is_ok()),
+            [1000, 2100, 2101].map(|count| check_budget(count, budget).is_ok()),
             [true, true, false]
         );
-        assert!(judge(1, None).is_err());
+        assert!(check_budget(1, None).is_err());
     }
 }

@@ -13,20 +13,20 @@ use crate::{
 
 pub fn check(program: &Path) -> Result<()> {
     let objdump = [&setup::llvm("objdump")?, "--disassemble", "--demangle"];
-    let [evex, vex] = judge(&command(objdump).arg(program).read()?)?;
+    let [evex, vex] = count_vector_instructions(&command(objdump).arg(program).read()?)?;
     println!("only avx512 holds AVX-512 ({evex} instructions), and avx-vnni AVX-VNNI ({vex})");
     Ok(())
 }
 
-/// Counts the instructions of AVX-512 and of AVX-VNNI, unless one is astray.
-fn judge(listing: &str) -> Result<[usize; 2]> {
-    let (mut function, mut counts, mut strays) = ("", [0; 2], BTreeSet::new());
+/// Counts the instructions of AVX-512 and of AVX-VNNI, and fails if one is outside its tier.
+fn count_vector_instructions(listing: &str) -> Result<[usize; 2]> {
+    let (mut function, mut counts, mut unexpected) = ("", [0; 2], BTreeSet::new());
     for line in listing.lines() {
         if let Some((_, name)) = line.strip_suffix(">:").and_then(|line| line.split_once(" <")) {
             function = name;
             // Calling one is correct, and fifty times slower.
             if function.starts_with("core::core_arch::x86::avx") {
-                strays.insert(format!("{function} was not inlined"));
+                unexpected.insert(format!("{function} was not inlined"));
             }
         } else if let Some((bytes, text)) = line.split_once('\t') {
             // In 64-bit code, only EVEX starts with this byte. Mask registers also have VEX forms.
@@ -37,11 +37,11 @@ fn judge(listing: &str) -> Result<[usize; 2]> {
             };
             counts[index] += 1;
             if !function.contains(tier) {
-                strays.insert(format!("{function} needs {tier}"));
+                unexpected.insert(format!("{function} needs {tier}"));
             }
         }
     }
-    ensure!(strays.is_empty(), "{}", Vec::from_iter(strays).join("\n"));
+    ensure!(unexpected.is_empty(), "{}", Vec::from_iter(unexpected).join("\n"));
     ensure!(!counts.contains(&0), "a tier's instructions were not found");
     Ok(counts)
 }
@@ -55,16 +55,16 @@ mod tests {
 
     #[test]
     fn each_encoding_belongs_to_one_tier() {
-        let verdict = |name: &str, code: &str| {
+        let counts = |name: &str, code: &str| {
             let functions = [("enter::avx512", EVEX), ("avx_vnni", VEX), (name, code)];
             let listed = functions.map(|(name, code)| format!("00a0 <{name}>:\n  a0: {code}\n"));
-            judge(&listed.concat()).ok()
+            count_vector_instructions(&listed.concat()).ok()
         };
-        assert_eq!(verdict("avx_vnni", VEX), Some([1, 2]));
-        assert_eq!(verdict("avx_vnni", EVEX), None);
-        assert_eq!(verdict("enter::avx512", VEX), None);
-        assert_eq!(verdict("enter::avx2", VEX), None);
-        assert_eq!(verdict("core::core_arch::x86::avx512f::_mm512_add_ps", "c3 \tretq"), None);
-        assert!(judge("").is_err());
+        assert_eq!(counts("avx_vnni", VEX), Some([1, 2]));
+        assert_eq!(counts("avx_vnni", EVEX), None);
+        assert_eq!(counts("enter::avx512", VEX), None);
+        assert_eq!(counts("enter::avx2", VEX), None);
+        assert_eq!(counts("core::core_arch::x86::avx512f::_mm512_add_ps", "c3 \tretq"), None);
+        assert!(count_vector_instructions("").is_err());
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     build,
-    shell::{command, conclude, in_parallel, target_folder},
+    shell::{command, in_parallel, summarize, target_folder},
 };
 
 /// A CPU that has what one tier needs, and lacks what the other does.
@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let mut results = vec![instructions::check(tests)];
     results.extend(in_parallel(&cpus, |cpu| test(cpu, is_native(cpu), &jobs).context(cpu.tier)));
-    conclude(results)
+    summarize(results)
 }
 
 fn run_here((program, arguments): &Job<'_>) -> Result<String> {
