@@ -2,6 +2,9 @@
 
 use llguidance::derivre::RegexAst::{self, And, Concat, Literal, Not, Or, Regex};
 
+/// As the end of a range of counts, it means that there is none.
+pub const UNBOUNDED: u32 = u32::MAX;
+
 pub fn regex(source: &str) -> RegexAst {
     Regex(source.into())
 }

@@ -7,12 +7,39 @@ use std::{mem, ptr};
 
 use serde_json::Value;
 
+use super::Budget;
 use super::document::References;
-use super::{Budget, keywords};
 use crate::Result;
 
 /// Where two sets of choices would give more combinations, one set is left to the validator.
 const MOST_COMBINATIONS: usize = 128;
+
+/// The keywords that limit one type of value, and are read from an alternative's terms.
+const PLAIN: [&str; 23] = [
+    "additionalItems",
+    "additionalProperties",
+    "contains",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "format",
+    "items",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "pattern",
+    "patternProperties",
+    "prefixItems",
+    "properties",
+    "propertyNames",
+    "required",
+    "unevaluatedProperties",
+];
 
 /// A set of JSON's types.
 pub(super) type Types = u8;
@@ -114,12 +141,12 @@ impl<'a> Expander<'a> {
                 let mut dependencies = value.as_object().into_iter().flatten();
                 dependencies.try_fold(anything(), |so_far, (key, needs)| {
                     let mut present = vec![Term::Has(key), Term::Schema(needs)];
-                    present.extend(keywords::strings(needs).map(Term::Has));
+                    present.extend(strings(needs).map(Term::Has));
                     let either = self.any_of([present, vec![Term::Lacks(key)]], budget)?;
                     both(so_far, either, budget)
                 })
             }
-            _ if keywords::PLAIN.contains(&keyword) => Ok(only(Term::Schema(schema))),
+            _ if PLAIN.contains(&keyword) => Ok(only(Term::Schema(schema))),
             _ => Ok(anything()),
         }
     }
@@ -167,6 +194,10 @@ fn both<'a>(
 
 pub(super) fn size(alternatives: &[Alternative<'_>]) -> usize {
     alternatives.iter().map(|alternative| 2 + alternative.terms.len()).sum()
+}
+
+pub(super) fn strings(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 fn anything<'a>() -> Alternatives<'a> {

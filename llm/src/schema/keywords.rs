@@ -4,39 +4,11 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Map, Value};
 
-use super::expand::{Alternative, FRACTION, Term};
+use super::expand::{Alternative, FRACTION, Term, strings};
 use super::formats;
 use super::number::{Bound, Number};
 use super::text::Text;
-
-pub(super) const PLAIN: [&str; 23] = [
-    "additionalItems",
-    "additionalProperties",
-    "contains",
-    "exclusiveMaximum",
-    "exclusiveMinimum",
-    "format",
-    "items",
-    "maxItems",
-    "maxLength",
-    "maxProperties",
-    "maximum",
-    "minItems",
-    "minLength",
-    "minProperties",
-    "minimum",
-    "multipleOf",
-    "pattern",
-    "patternProperties",
-    "prefixItems",
-    "properties",
-    "propertyNames",
-    "required",
-    "unevaluatedProperties",
-];
-
-/// As the end of a range of counts, it means that there is none.
-pub(super) const UNBOUNDED: u32 = u32::MAX;
+use crate::grammar::regex::UNBOUNDED;
 
 impl<'a> Alternative<'a> {
     pub fn schemas(&self) -> impl Iterator<Item = &'a Value> {
@@ -167,10 +139,6 @@ fn items(schema: &Value) -> (&[Value], &Value) {
 /// A count may be written as `2.0`.
 fn count(value: &Value) -> Option<u32> {
     value.as_f64().map(|count| count as u32)
-}
-
-pub(super) fn strings(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 pub(super) fn keys(object: &Value) -> impl Iterator<Item = &str> {

@@ -235,7 +235,7 @@ impl Decimal {
         let text = format!("{}.{}", self.whole, self.fraction);
         let text = text.trim_end_matches(['0', '.']);
         let mut starts = vec![text.replace('.', r"\.")];
-        for (at, digit) in text.bytes().enumerate().filter(|(_, it)| (b'0'..b'9').contains(it)) {
+        for (at, digit) in text.bytes().enumerate().filter(|(_, it)| (b'0'..=b'8').contains(it)) {
             starts.push(format!("{}[{}-9]", text[..at].replace('.', r"\."), char::from(digit + 1)));
         }
         let with_digits = |count: String| regex(&format!(r"[0-9]{{{count}}}(\.[0-9]+)?"));

@@ -7,7 +7,7 @@ use llguidance::derivre::RegexAst::{self, Concat, EmptyString, Or, Repeat};
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look};
 
 use super::Quoting;
-use super::keywords::UNBOUNDED;
+use crate::grammar::regex::UNBOUNDED;
 
 /// Spelling out the escapes of one range of characters takes about this many words.
 const STEPS_PER_RANGE: usize = 16;

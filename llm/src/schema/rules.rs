@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use llguidance::derivre::RegexAst::{self, And, Literal, Or};
 
 use super::graph::{List, Member};
-use super::keywords::UNBOUNDED;
 use super::text::Text;
 use super::{Graph, Node, Quoting, Record, Shape};
-use crate::grammar::regex::regex;
+use crate::grammar::regex::{UNBOUNDED, regex};
 use crate::grammar::{Lark, quote, repeat};
 
 const COMMA: &str = "/, ?/";

@@ -5,10 +5,9 @@ use std::ops::RangeInclusive;
 use llguidance::derivre::RegexAst::{self, And, Or, Repeat};
 use llguidance::derivre::RegexBuilder;
 
-use super::keywords::UNBOUNDED;
 use super::{Budget, Quoting, pattern};
 use crate::Result;
-use crate::grammar::regex::not;
+use crate::grammar::regex::{UNBOUNDED, not};
 
 /// For finding out whether an expression matches anything, in derivre's own unit.
 const FUEL: u64 = 50_000;

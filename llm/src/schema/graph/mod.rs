@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 
 use super::Budget;
 use super::document::References;
-use super::keywords::UNBOUNDED;
 use super::number::Number;
 use super::text::Text;
+use crate::grammar::regex::UNBOUNDED;
 use crate::{Error, Result};
 
 /// The index of a set of values in a [`Graph`].

@@ -5,7 +5,7 @@
 
 use llguidance::derivre::RegexAst::{Concat, Literal, Or, Repeat};
 
-use crate::grammar::regex::{regex, through, without};
+use crate::grammar::regex::{UNBOUNDED, regex, through, without};
 use crate::grammar::{Lark, quote};
 use crate::tools::formats::{CDATA_CLOSE, CDATA_OPEN, Format, GEMMA_QUOTE, Several, Syntax, Tags};
 
@@ -151,7 +151,7 @@ impl Lenient {
             let section =
                 Concat(vec![plain.clone(), Literal(CDATA_OPEN.into()), through(CDATA_CLOSE)]);
             value = Concat(vec![
-                Repeat(section.into(), 0, u32::MAX),
+                Repeat(section.into(), 0, UNBOUNDED),
                 plain,
                 Literal(tags.close.into()),
             ]);
