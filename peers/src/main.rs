@@ -1,4 +1,4 @@
-//! Times `siskin-ggml` beside `gemm` and candle, and prints the table of `docs/performance.md`.
+//! Times `siskin-ggml` beside `gemm` and candle, and prints a table of `docs/performance.md`.
 //!
 //! All use every core. The two sides take turns, and each keeps its best time. Siskin's time is
 //! that of `Plan::run`, and the peers' includes nothing but their own operations either: on both

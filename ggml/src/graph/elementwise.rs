@@ -65,7 +65,7 @@ macro_rules! unary {
 /// # Elementwise operations
 ///
 /// A chain of these runs as one sweep over memory, and as part of the operation before it where it
-/// can. `+`, `-`, `*` and `/` take any [`Operand`]. The project's `docs/operations.md` gives each
+/// can. `+`, `-`, `*` and `/` take any [`Operand`]. The project's `docs/tensors.md` gives each
 /// one's error bound, and what it does with NaN, infinities, signed zeros and subnormals.
 #[allow(clippy::should_implement_trait)]
 impl<'g> Node<'g> {

@@ -1,5 +1,5 @@
 @ Elementary functions, in the language of lanes.s. They follow the generic kernels' reductions and
-@ polynomials, which keep the bounds of docs/operations.md.
+@ polynomials, which keep the bounds of docs/tensors.md.
 @
 @ vmax and vmin give NaN if either operand is NaN, so a NaN passes through every clamp.
 

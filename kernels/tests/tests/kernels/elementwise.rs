@@ -1,4 +1,4 @@
-//! Unary and binary operations, held to the bounds that `docs/operations.md` states.
+//! Unary and binary operations, held to the bounds that `docs/tensors.md` states.
 
 use std::f64::consts::{FRAC_2_PI, PI};
 

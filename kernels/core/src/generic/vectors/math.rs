@@ -1,4 +1,4 @@
-//! Elementary functions of each lane. `docs/operations.md` gives their error bounds.
+//! Elementary functions of each lane. `docs/tensors.md` gives their error bounds.
 //!
 //! Each reduces its argument to a short interval, and there evaluates a minimax polynomial.
 
