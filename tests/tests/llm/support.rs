@@ -43,7 +43,9 @@ pub fn last_logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
 #[track_caller]
 pub fn assert_close(found: &[f32], expected: &[f32], case: &str) {
     assert_eq!(found.len(), expected.len(), "{case}");
-    let gap = found.iter().zip(expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+    // Unlike `f32::max`, this order keeps a NaN.
+    let gaps = found.iter().zip(expected).map(|(a, b)| (a - b).abs());
+    let gap = gaps.max_by(f32::total_cmp).unwrap_or(0.0);
     assert!(gap <= ROUNDING, "{case}: logits differ by {gap}");
 }
 
