@@ -7,7 +7,7 @@ use siskin_ggml::Cancel;
 
 use crate::chat::Reply;
 use crate::grammar::{Compiler, Constraint, Grammar};
-use crate::schema::Validator;
+use crate::schema::{CompiledSchema, Validator};
 use crate::tools::{CallGrammar, CallReader, ToolCallPart, Toolbox, Trigger};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
@@ -20,7 +20,7 @@ pub(crate) struct StructuredOutput {
     /// The fixed text of a call.
     markup: String,
     /// The schema of the text, and the text so far.
-    schema: Option<(Arc<Validator>, String)>,
+    schema: Option<(Arc<CompiledSchema>, String)>,
     /// The schemas that arguments have to fit, by their tool's name.
     parameters: HashMap<String, Validator>,
     /// The latest call's name, and its arguments so far.
@@ -40,16 +40,16 @@ impl StructuredOutput {
     /// `thought` is the marker with which the model may begin one.
     pub fn new(
         compiler: &Arc<Compiler>,
-        schema: Option<(&Grammar, &Arc<Validator>)>,
+        schema: Option<&Arc<CompiledSchema>>,
         tools: Option<&Toolbox>,
         thought: Option<&str>,
         cancel: Option<&Cancel>,
     ) -> Result<Self> {
         let (mut output, mut grammars) = (Self::default(), Vec::new());
         let is_required = tools.is_some_and(Toolbox::is_required);
-        if let Some((grammar, validator)) = schema.filter(|_| !is_required) {
-            grammars.push(grammar.clone());
-            output.schema = Some((Arc::clone(validator), String::new()));
+        if let Some(schema) = schema.filter(|_| !is_required) {
+            grammars.push(schema.grammar.clone());
+            output.schema = Some((Arc::clone(schema), String::new()));
         }
         if let Some(tools) = tools {
             let is_lazy = !is_required && grammars.is_empty();
@@ -144,9 +144,10 @@ impl StructuredOutput {
             return Err(Error::new(ErrorKind::InvalidAnswer, "the answer ends within a tool call"));
         }
         match self.schema.as_ref().filter(|_| self.call.is_none()) {
-            Some((validator, text)) => {
-                validator.check(text).map_err(|it| it.about("the answer does not fit its schema"))
-            }
+            Some((schema, text)) => schema
+                .validator
+                .check(text)
+                .map_err(|it| it.about("the answer does not fit its schema")),
             None => self.check_call(),
         }
     }

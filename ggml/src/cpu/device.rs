@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::hardware::{self, CpuMask, Kernels, Placement};
+use super::CpuMask;
+use super::hardware::{self, Kernels, Placement};
 use super::threads::{FairMutex, ThreadPool};
 use crate::{Error, ErrorKind, Result};
 

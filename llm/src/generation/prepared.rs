@@ -61,7 +61,7 @@ fn structured_output(
     prompt: &Prompt,
     options: &GenerateOptions,
 ) -> Result<StructuredOutput> {
-    let schema = options.schema.as_ref().map(|schema| (&schema.grammar, &schema.validator));
+    let schema = options.schema.as_ref().map(|schema| &schema.0);
     let (tools, cancel) = (prompt.toolbox().map(AsRef::as_ref), options.cancel.as_ref());
     if schema.is_none() && tools.is_none() {
         return Ok(StructuredOutput::default());

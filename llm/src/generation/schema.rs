@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use siskin_ggml::Cancel;
 
-use crate::grammar::Grammar;
-use crate::schema::{Budget, Schema, Validator};
+use crate::schema::{Budget, CompiledSchema, Schema};
 use crate::{Error, Model, Result};
 
 /// A JSON schema, compiled for one model. A clone is cheap, and serves any number of answers.
@@ -25,10 +24,7 @@ use crate::{Error, Model, Result};
 /// # Ok::<(), siskin_llm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct JsonSchema {
-    pub(super) grammar: Grammar,
-    pub(super) validator: Arc<Validator>,
-}
+pub struct JsonSchema(pub(super) Arc<CompiledSchema>);
 
 impl JsonSchema {
     /// Compiles a schema. `{"type": "object"}` allows any object. Keywords that no grammar can
@@ -63,6 +59,6 @@ impl JsonSchema {
         let schema = Schema::new(&schema.into(), &mut budget)?;
         let compiler = model.grammar_compiler()?;
         budget.check_cancel()?;
-        Ok(Self { grammar: schema.grammar(&compiler)?, validator: Arc::new(schema.validator) })
+        Ok(Self(Arc::new(schema.compile(&compiler)?)))
     }
 }

@@ -40,6 +40,13 @@ pub(crate) struct Schema {
     pub validator: Validator,
 }
 
+/// A schema for an answer that is one value, in JSON.
+#[derive(Debug)]
+pub(crate) struct CompiledSchema {
+    pub grammar: Grammar,
+    pub validator: Validator,
+}
+
 impl Schema {
     pub fn new(json: &Value, budget: &mut Budget) -> Result<Self> {
         let objects = document::count_objects(json)?;
@@ -52,12 +59,11 @@ impl Schema {
         })?
     }
 
-    /// The grammar of an answer that is one value, in JSON.
-    pub fn grammar(&self, compiler: &Arc<Compiler>) -> Result<Grammar> {
+    pub fn compile(self, compiler: &Arc<Compiler>) -> Result<CompiledSchema> {
         let mut lark = Lark::new(compiler);
         let value =
             Rules::write(&mut lark, &self.graph, Notation::JSON, |it| it.value(Graph::ROOT));
-        lark.compile_answer(&value)
+        Ok(CompiledSchema { grammar: lark.compile_answer(&value)?, validator: self.validator })
     }
 
     /// The graph of an object and its own members, for a schema that need not be valid.

@@ -11,7 +11,7 @@ mod system {
 
     use rustix::thread::{CpuSet, Pid, gettid, sched_getaffinity, sched_setaffinity};
 
-    use crate::cpu::hardware::CpuMask;
+    use crate::cpu::CpuMask;
 
     #[derive(Clone, Copy, Debug)]
     pub struct Thread(Pid);
@@ -67,7 +67,7 @@ mod system {
 
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 mod system {
-    use crate::cpu::hardware::CpuMask;
+    use crate::cpu::CpuMask;
 
     #[derive(Clone, Copy, Debug)]
     pub struct Thread;

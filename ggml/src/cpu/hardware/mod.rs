@@ -1,13 +1,11 @@
 //! What this CPU has: its features, the tiers of kernels that it runs, and its cores.
 
 mod affinity;
-mod mask;
 mod pinning;
 mod placement;
 mod tier;
 mod topology;
 
-pub use mask::CpuMask;
 pub(crate) use pinning::{Pinned, Pinning};
 pub(crate) use placement::Placement;
 pub(crate) use tier::{Kernels, choose};

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 use std::time::{Duration, Instant};
 
+use super::Placement;
 use super::affinity::{self, Thread};
-use super::{CpuMask, Placement};
+use crate::cpu::CpuMask;
 
 /// How often workers ask for their cores again. Android resets a thread's mask when its app changes
 /// state, and refuses one whose cores are all parked. It tells nobody when they return.

@@ -8,8 +8,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use super::{Budget, Schema, Validator};
-use crate::grammar::{Compiler, Constraint, Grammar};
+use super::{Budget, CompiledSchema, Schema};
+use crate::grammar::{Compiler, Constraint};
 use crate::tokenizer::tests::fixtures::{self, EOS};
 use crate::{EncodeOptions, Result};
 
@@ -18,18 +18,11 @@ static COMPILER: LazyLock<Arc<Compiler>> = LazyLock::new(|| {
     Arc::new(Compiler::new(Arc::new(tokenizer)).unwrap())
 });
 
-#[derive(Debug)]
-struct Compiled {
-    grammar: Grammar,
-    validator: Validator,
+fn compile(json: &Value) -> Result<CompiledSchema> {
+    Schema::new(json, &mut Budget::new(None))?.compile(&COMPILER)
 }
 
-fn compile(json: &Value) -> Result<Compiled> {
-    let schema = Schema::new(json, &mut Budget::new(None))?;
-    Ok(Compiled { grammar: schema.grammar(&COMPILER)?, validator: schema.validator })
-}
-
-impl Compiled {
+impl CompiledSchema {
     /// Whether the grammar lets a model write the text, and then end.
     fn allows(&self, text: &str) -> bool {
         let grammars = slice::from_ref(&self.grammar);

@@ -6,9 +6,10 @@ mod tests;
 use std::collections::BTreeSet;
 
 use super::{
-    Core, CpuMask,
+    Core,
     topology::{MatrixUnit, Topology},
 };
+use crate::cpu::CpuMask;
 use crate::{Error, ErrorKind, Result};
 
 /// More threads than this, on fewer cores, are taken for a mistake that would stall the machine.

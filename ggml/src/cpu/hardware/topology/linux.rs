@@ -3,7 +3,8 @@
 use std::fs;
 
 use super::{Core, MatrixUnit, Topology};
-use crate::cpu::hardware::{CpuMask, affinity};
+use crate::cpu::CpuMask;
+use crate::cpu::hardware::affinity;
 
 /// Little cores are clocked no higher than this. It tells them from the slower of two big clusters.
 const LITTLE_MAX_KHZ: u64 = 2_500_000;
