@@ -18,6 +18,9 @@ use crate::{Error, Result, Tokenizer, resources};
 /// The trie has no room for a token much longer than this, in bytes.
 const LONGEST_TOKEN: usize = 1000;
 
+/// The memory that compiling takes at worst, which is for a long list of short strings.
+const BYTES_PER_GRAMMAR_BYTE: usize = 256;
+
 /// Compiles grammars for one vocabulary. It is dear to make, so a model keeps its own.
 pub(crate) struct Compiler {
     tokenizer: Arc<Tokenizer>,
@@ -59,6 +62,7 @@ impl Compiler {
 
     /// llguidance compiles by recursion, a level for each rule at worst.
     fn compile(&self, lark: String, rules: usize) -> Result<Matcher> {
+        resources::expect_room(lark.len() * BYTES_PER_GRAMMAR_BYTE, "to compile a grammar")?;
         let compile =
             || self.factory.create_parser(TopLevelGrammar::from_lark(lark)).map_err(refusal);
         let parser = resources::with_stack(resources::stack_for(rules), compile)??;

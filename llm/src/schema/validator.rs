@@ -15,6 +15,9 @@ use crate::{Error, ErrorKind, Result, resources};
 /// For one compiled pattern. The budget bounds their sum.
 const MOST_REGEX_BYTES: usize = 64 << 20;
 
+/// At the peak of compiling a pattern.
+const BYTES_PER_STATE: usize = 100;
+
 /// At each level of a value, validation may recurse through the whole schema.
 const LEVELS_PER_STACK: usize = 16;
 
@@ -47,7 +50,10 @@ impl Validator {
             formats.extend(schema["format"].as_str());
             [&schema["const"], &schema["enum"]].into_iter().try_for_each(refuse_rounded)?;
         }
-        patterns.into_iter().try_for_each(|it| budget.spend(pattern::compiled_size(it)))?;
+        let sizes = patterns.into_iter().map(pattern::compiled_size);
+        let states = sizes.fold(0, usize::saturating_add);
+        budget.spend(states)?;
+        resources::expect_room(states * BYTES_PER_STATE, "for a schema's patterns")?;
         formats.retain(|format| {
             !options.is_known_format(document.draft, format)
                 && super::formats::pattern(format).is_none()

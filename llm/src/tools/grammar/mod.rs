@@ -34,56 +34,66 @@ pub(crate) struct CallGrammar {
 type Callable<'a> = (&'a Tool, Option<&'a Graph>);
 
 impl Toolbox {
-    /// A tool that is not strict never makes this fail for the others: if its schema cannot be
-    /// used, it takes any arguments.
+    /// A tool that is not strict never makes this fail for the others.
     pub fn compile(
         &self,
         compiler: &Arc<Compiler>,
         trigger: Trigger,
         cancel: Option<&Cancel>,
     ) -> Result<CallGrammar> {
-        let must_fit =
-            |tool: &Tool| tool.is_strict || trigger == Trigger::Start && self.tools.len() == 1;
-        let (mut budget, mut schemas) = (Budget::new(cancel), HashMap::new());
-        let (strict, lax): (Vec<_>, Vec<_>) = self.tools.iter().partition(|tool| must_fit(tool));
-        for tool in strict.into_iter().chain(lax.into_iter().filter(|_| trigger == Trigger::Start))
-        {
-            budget.renew();
-            match Schema::new(&tool.parameters, &mut budget).map_err(|error| tool.blame(error)) {
-                Ok(schema) => drop(schemas.insert(tool.name.clone(), schema)),
-                Err(error)
-                    if must_fit(tool)
-                        || error.kind() != ErrorKind::InvalidInput
-                            && error.kind() != ErrorKind::Unsupported =>
-                {
-                    return Err(error);
-                }
-                Err(error) => log::warn!("{error}; any arguments are allowed"),
-            }
-        }
-
+        let mut budget = Budget::new(cancel);
+        let schemas = self.schemas(trigger, &mut budget)?;
         let graph = |tool: &Tool| schemas.get(&tool.name).map(|schema| &schema.graph);
         let mut tools = Vec::from_iter(self.tools.iter().map(|tool| (tool, graph(tool))));
         let grammar = |tools: &[Callable<'_>]| {
             budget.check_cancel()?;
             self.grammar(tools, compiler, trigger)
         };
+        // Where the grammar has no room for a tool's schema, only its validator enforces it.
         let grammar = grammar(&tools).or_else(|_| {
-            // Only the validator holds a tool to its schema, if the grammar has no room for it.
             for tool in tools.iter_mut().filter(|(_, graph)| graph.is_some()) {
                 match grammar(slice::from_ref(tool)) {
-                    Err(error) if must_fit(tool.0) => return Err(tool.0.blame(error)),
+                    Err(error) if self.needs_schema(tool.0) => return Err(tool.0.blame(error)),
                     Err(_) => tool.1 = None,
                     Ok(_) => {}
                 }
             }
             grammar(&tools).or_else(|_| {
-                tools.iter_mut().filter(|tool| !must_fit(tool.0)).for_each(|tool| tool.1 = None);
+                let lax = tools.iter_mut().filter(|(tool, _)| !self.needs_schema(tool));
+                lax.for_each(|(_, graph)| *graph = None);
                 grammar(&tools).map_err(|error| error.about("the tools"))
             })
         })?;
         let validators = schemas.into_iter().map(|(name, schema)| (name, schema.validator));
         Ok(CallGrammar { grammar, validators: validators.collect() })
+    }
+
+    /// The schemas that arguments have to fit, by their tool's name.
+    fn schemas(&self, trigger: Trigger, budget: &mut Budget) -> Result<HashMap<String, Schema>> {
+        let tools = self.tools.iter().filter(|tool| tool.is_strict || trigger == Trigger::Start);
+        let (mut tools, mut schemas) = (Vec::from_iter(tools), HashMap::new());
+        // Strict tools have the first claim on the budget.
+        tools.sort_by_key(|tool| !tool.is_strict);
+        for tool in tools {
+            budget.renew();
+            match Schema::new(&tool.parameters, budget).map_err(|error| tool.blame(error)) {
+                Ok(schema) => drop(schemas.insert(tool.name.clone(), schema)),
+                Err(error) => {
+                    let is_unusable =
+                        matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported);
+                    if self.needs_schema(tool) || !is_unusable {
+                        return Err(error);
+                    }
+                    log::warn!("{error}; any arguments are allowed");
+                }
+            }
+        }
+        Ok(schemas)
+    }
+
+    /// Whether a schema that cannot be used is an error, rather than a reason to allow any arguments.
+    fn needs_schema(&self, tool: &Tool) -> bool {
+        tool.is_strict || self.tools.len() == 1
     }
 
     fn grammar(
