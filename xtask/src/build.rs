@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
 };
 
 use anyhow::{Context, Result};
@@ -79,6 +79,13 @@ pub fn host_suites(names: &[&str]) -> Result<Vec<Suite>> {
     built_suites(cargo)
 }
 
+/// How many tests a suite ran, if all of them passed.
+pub fn tests_passed(output: &Output) -> Option<usize> {
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let result = printed.lines().rev().find_map(|line| line.strip_prefix("test result: ok. "));
+    result.filter(|_| output.status.success())?.split(' ').next()?.parse().ok()
+}
+
 /// Runs a build, and returns what Cargo says of it.
 pub fn messages(mut cargo: Command) -> Result<Vec<Value>> {
     let printed = cargo.arg("--message-format=json-render-diagnostics").read()?;
@@ -116,6 +123,16 @@ pub fn ignored_tests(filters: &[&str]) -> Command {
 pub fn bindings_for_tests(arch: Option<Arch>) -> Result<PathBuf> {
     let mut cargo = command(["cargo", "build", "--lib"]);
     cargo.args(AS_FOR_TESTS);
+    build_as_for_tests(cargo, arch)
+}
+
+/// Builds an example in the same way, and returns its path.
+pub fn example(name: &str, arch: Option<Arch>) -> Result<PathBuf> {
+    let cargo = command(["cargo", "build", "--workspace", "--example", name]);
+    Ok(build_as_for_tests(cargo, arch)?.join("examples").join(name))
+}
+
+fn build_as_for_tests(mut cargo: Command, arch: Option<Arch>) -> Result<PathBuf> {
     let Some(arch) = arch else {
         cargo.run()?;
         return Ok(target_folder().join("debug"));

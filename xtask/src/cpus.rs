@@ -30,6 +30,14 @@ impl Arch {
         }
     }
 
+    /// What Debian's packages call it.
+    pub fn debian_name(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "arm64",
+            Self::Armv7 => "armhf",
+        }
+    }
+
     /// The cross compiler, which also links.
     pub fn gcc(self) -> String {
         format!("{}-gcc", self.gnu_triple())

@@ -2,6 +2,7 @@
 
 mod android;
 mod api;
+mod budgets;
 mod build;
 mod c;
 mod compat;
@@ -18,6 +19,7 @@ mod test_arm;
 mod test_faults;
 mod test_server;
 mod test_x86;
+mod vulkan;
 
 use anyhow::Result;
 use clap::Parser;
@@ -45,6 +47,16 @@ enum Task {
     CheckInstructions(Arches),
     /// Count the instructions that a token costs on each Arm tier, against a budget
     Count(count::Args),
+    /// Check that the committed SPIR-V is valid, and is what its GLSL compiles to
+    Shaders {
+        /// Make the SPIR-V anew
+        #[arg(long)]
+        write: bool,
+    },
+    /// Compile the shaders for Adreno, Mali and AMD, and check for spills and against budgets
+    ShaderBudgets(vulkan::compilers::Args),
+    /// Run the tests on software Vulkan drivers, under the validation layer
+    TestVulkan(vulkan::tests::Args),
     /// Check that the code compiles for macOS, Windows and Android
     CheckSystems,
     /// Build the C libraries, with their header and pkg-config file
@@ -126,6 +138,9 @@ fn main() -> Result<()> {
         }
         Task::CheckInstructions(arches) => disassembly::run(&arches.list),
         Task::Count(args) => count::run(&args),
+        Task::Shaders { write } => vulkan::shaders::run(write),
+        Task::ShaderBudgets(args) => vulkan::compilers::run(&args),
+        Task::TestVulkan(args) => vulkan::tests::run(&args),
         Task::CheckSystems => build::check_other_systems(),
         Task::C { arch } => c::release(arch),
         Task::CHeader => c::write_header(),

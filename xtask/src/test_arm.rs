@@ -151,8 +151,7 @@ fn run_suite(cpu: &Cpu, suite: &Suite, arguments: &[String]) -> Result<()> {
         .output()?;
 
     let printed = String::from_utf8_lossy(&output.stdout);
-    let result = printed.lines().rev().find_map(|line| line.strip_prefix("test result: ok. "));
-    let Some(result) = result.filter(|_| output.status.success()) else {
+    let Some(passed) = build::tests_passed(&output) else {
         println!("{label}\n{printed}{}", String::from_utf8_lossy(&output.stderr));
         bail!("{label}: {}", output.status);
     };
@@ -160,9 +159,8 @@ fn run_suite(cpu: &Cpu, suite: &Suite, arguments: &[String]) -> Result<()> {
     {
         print!("{printed}{}", String::from_utf8_lossy(&output.stderr));
     }
-    let passed = result.split(';').next().unwrap_or(result);
-    if passed != "0 passed" {
-        println!("{label}: {passed} in {:.0?}", start.elapsed());
+    if passed > 0 {
+        println!("{label}: {passed} passed in {:.0?}", start.elapsed());
     }
     Ok(())
 }

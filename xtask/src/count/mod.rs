@@ -7,26 +7,22 @@
 mod counter;
 
 use std::{
-    collections::BTreeMap,
     ffi::OsString,
-    fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use self::counter::Counter;
 use crate::{
+    budgets::Budgets,
     build,
     cpus::{Arch, CPUS, Cpu},
     setup,
-    shell::{Checked, command, in_parallel, root, summarize, target_folder, work_folder},
+    shell::{Checked, command, in_parallel, summarize, work_folder},
 };
 
 const BUDGETS: &str = "xtask/budgets.txt";
-const HEADING: &str =
-    "# Instructions a token. `cargo xtask count` checks them, and with --write rewrites them.";
-const ALLOWANCE: f64 = 1.05;
 
 struct Test {
     name: &'static str,
@@ -87,30 +83,21 @@ pub fn run(args: &Args) -> Result<()> {
     cpus.dedup_by_key(|cpu| cpu.tier());
     let jobs = jobs(&cpus)?;
     let (counter, models) = (Counter::new()?, work_folder("count")?);
-    // With the whole workspace's features, it shares its dependencies with the tests.
-    command(["cargo", "build", "--workspace", "--example", "counted_model"]).run()?;
-    command([&target_folder().join("debug/examples/counted_model"), &models])
-        .args(WEIGHTS)
-        .run()?;
+    command([&build::example("counted_model", None)?, &models]).args(WEIGHTS).run()?;
 
-    let path = root().join(BUDGETS);
-    let mut budgets = parse(&fs::read_to_string(&path)?).context(BUDGETS)?;
+    let mut budgets = Budgets::read(BUDGETS)?;
     let counts = in_parallel(&jobs, |job| job.per_token(&counter, &models));
     let results = jobs.iter().zip(counts).map(|(job, count)| {
         let (label, count) = (job.label(), count.with_context(|| job.label())?);
-        let budget = budgets.get(&label).copied();
-        let change =
-            budget.map(|budget| format!("{:+.1}%", 100.0 * (count as f64 / budget as f64 - 1.0)));
-        println!("{label:32} {count:>10} {:>8}", change.unwrap_or_default());
+        println!("{label:32} {count:>10} {:>8}", budgets.change(&label, count));
         if args.write {
-            budgets.insert(label, count);
-            return Ok(());
+            budgets.counts.insert(label.clone(), count);
         }
-        check_budget(count, budget).context(label)
+        budgets.check(&label, count)
     });
     let outcome = summarize(results.collect::<Vec<_>>());
     if args.write {
-        fs::write(path, format(&budgets))?;
+        budgets.write(BUDGETS)?;
     }
     outcome
 }
@@ -128,44 +115,4 @@ fn jobs<'a>(cpus: &[&'a Cpu]) -> Result<Vec<Job<'a>>> {
         }
     }
     Ok(jobs)
-}
-
-fn check_budget(count: u64, budget: Option<u64>) -> Result<()> {
-    let budget = budget.context("it has no budget; `cargo xtask count --write` sets one")?;
-    ensure!(
-        count as f64 <= ALLOWANCE * budget as f64,
-        "{count} instructions, on a budget of {budget}"
-    );
-    Ok(())
-}
-
-/// A line holds a label, then a number.
-fn parse(text: &str) -> Result<BTreeMap<String, u64>> {
-    let budget = |line: &str| {
-        let (label, count) = line.trim_end().rsplit_once(' ')?;
-        Some((label.trim_end().to_owned(), count.parse().ok()?))
-    };
-    let lines = text.lines().filter(|line| !line.starts_with('#') && !line.trim().is_empty());
-    lines.map(|line| budget(line).with_context(|| format!("{line:?} is no budget"))).collect()
-}
-
-fn format(budgets: &BTreeMap<String, u64>) -> String {
-    let lines = budgets.iter().map(|(label, count)| format!("{label:32} {count:>10}\n"));
-    format!("{HEADING}\n{}", lines.collect::<String>())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_count_fails_past_five_percent_over_or_with_no_budget() {
-        let budgets = parse(&format(&[("neon Q4_0 prompt".into(), 2000)].into())).unwrap();
-        let budget = budgets.get("neon Q4_0 prompt").copied();
-        assert_eq!(
-            [1000, 2100, 2101].map(|count| check_budget(count, budget).is_ok()),
-            [true, true, false]
-        );
-        assert!(check_budget(1, None).is_err());
-    }
 }

@@ -5,7 +5,10 @@ use std::{env, fs, path::Path, process::Command};
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
-use crate::shell::{Checked, cache_folder, command};
+use crate::{
+    cpus::Arch,
+    shell::{Checked, cache_folder, command},
+};
 
 /// Installs the packages, unless `program` is already there.
 pub fn install(program: &str, packages: &[&str]) -> Result<()> {
@@ -30,21 +33,27 @@ fn apt_as_root() -> Result<Command> {
     Ok(command(sudo.into_iter().chain(["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"])))
 }
 
-/// Takes one file from a package of another release.
+/// Takes one file or folder from a package of another release.
 pub fn extract(release: &str, package: &str, file: &str, destination: &Path) -> Result<()> {
-    let scratch = fetch(release, &["download"], &[package])?;
+    let scratch = fetch(release, None, &["download"], &[package])?;
     Ok(fs::rename(scratch.path().join("files").join(file), destination)?)
 }
 
-/// Makes a folder of another release's packages, and of all that they depend on.
-pub fn unpack(release: &str, packages: &[&str], destination: &Path) -> Result<()> {
-    let action = ["install", "-y", "--download-only", "--no-install-recommends"];
-    let scratch = fetch(release, &action, packages)?;
+/// Makes a folder of another release's packages, and of all that they depend on. They are for
+/// this machine, unless `arch` names another.
+pub fn unpack(
+    release: &str,
+    arch: Option<Arch>,
+    packages: &[&str],
+    destination: &Path,
+) -> Result<()> {
+    let action = ["install", "-y", "--download-only", "--no-install-recommends", "-t", release];
+    let scratch = fetch(release, arch, &action, packages)?;
     Ok(fs::rename(scratch.path().join("files"), destination)?)
 }
 
 /// Has an apt of our own download packages, and unpacks them into `files` of a scratch folder.
-fn fetch(release: &str, action: &[&str], packages: &[&str]) -> Result<TempDir> {
+fn fetch(release: &str, arch: Option<Arch>, action: &[&str], packages: &[&str]) -> Result<TempDir> {
     eprintln!("Fetching {} from {release}", packages.join(" "));
     let scratch = tempfile::tempdir_in(cache_folder()?)?;
     let folder = scratch.path();
@@ -52,10 +61,11 @@ fn fetch(release: &str, action: &[&str], packages: &[&str]) -> Result<TempDir> {
         fs::create_dir_all(folder.join(name))?;
     }
     let keys = "/usr/share/keyrings/debian-archive-keyring.gpg";
-    fs::write(
-        folder.join("sources"),
-        format!("deb [signed-by={keys}] {} {release} main\n", mirror()?),
-    )?;
+    let mirror = mirror()?;
+    // Backports depend on the release that they are for.
+    let releases = release.strip_suffix("-backports").into_iter().chain([release]);
+    let sources = releases.map(|name| format!("deb [signed-by={keys}] {mirror} {name} main\n"));
+    fs::write(folder.join("sources"), sources.collect::<String>())?;
     fs::write(folder.join("status"), "")?;
 
     let settings = [
@@ -69,6 +79,10 @@ fn fetch(release: &str, action: &[&str], packages: &[&str]) -> Result<TempDir> {
     let archives = folder.join("cache/archives");
     for words in [&["update"], &[action, packages].concat()[..]] {
         let mut apt = command(["apt-get", "-qq", "-oAPT::Sandbox::User=root"]);
+        if let Some(arch) = arch {
+            let keys = ["Architecture", "Architectures"];
+            apt.args(keys.map(|key| format!("-oAPT::{key}={}", arch.debian_name())));
+        }
         apt.args(&settings).args(words).current_dir(&archives).run()?;
     }
 

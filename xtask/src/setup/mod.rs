@@ -2,6 +2,7 @@
 
 pub mod debian;
 mod standard_library;
+pub mod vulkan;
 
 use std::{env, fs, path::PathBuf};
 
@@ -22,11 +23,8 @@ pub fn compiler(arch: Arch) -> Result<()> {
 
 /// The cross compiler and its C library.
 pub fn c_compiler(arch: Arch) -> Result<()> {
-    let c_library = match arch {
-        Arch::Aarch64 => "libc6-dev-arm64-cross",
-        Arch::Armv7 => "libc6-dev-armhf-cross",
-    };
-    debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), c_library])
+    let c_library = format!("libc6-dev-{}-cross", arch.debian_name());
+    debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), &c_library])
 }
 
 /// The QEMU that emulates this CPU.

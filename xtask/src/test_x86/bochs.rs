@@ -49,7 +49,7 @@ fn packages() -> Result<PathBuf> {
 pub fn install() -> Result<()> {
     debian::install("genisoimage", &["genisoimage"])?;
     if !packages()?.exists() {
-        debian::unpack(RELEASE, PACKAGES, &packages()?)?;
+        debian::unpack(RELEASE, None, PACKAGES, &packages()?)?;
     }
     Ok(())
 }

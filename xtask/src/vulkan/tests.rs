@@ -1,0 +1,160 @@
+//! Runs the tests on software drivers, under the validation layer.
+
+use std::{fmt, path::PathBuf, process::Command, time::Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use self::Driver::{Lavapipe, SwiftShader};
+use super::validation::{
+    Checks::{self, Calls, Shaders},
+    Layer,
+};
+use crate::{
+    build::{self, Suite},
+    setup,
+    shell::{command, in_parallel, summarize},
+};
+
+#[derive(Clone, Copy)]
+enum Driver {
+    /// With subgroups of this size.
+    Lavapipe(u32),
+    SwiftShader,
+}
+
+struct Tests {
+    name: &'static str,
+    package: &'static str,
+    suite: &'static str,
+    /// The words that choose among the suite's tests.
+    filters: &'static [&'static str],
+}
+
+const OPERATIONS: Tests =
+    Tests { name: "operations", package: "siskin-ggml", suite: "graphs", filters: &[] };
+const BACK_END: Tests =
+    Tests { name: "back-end", package: "siskin-ggml", suite: "gpu", filters: &[] };
+const ANSWERS: Tests =
+    Tests { name: "answers", package: "siskin-tests", suite: "llm", filters: &["families::"] };
+const SESSIONS: Tests = Tests {
+    name: "sessions",
+    package: "siskin-tests",
+    suite: "llm",
+    filters: &["sessions::", "batches::", "cancels::"],
+};
+const MODELS: Tests = Tests { name: "models", package: "siskin-tests", suite: "gpu", filters: &[] };
+const SERVER: Tests =
+    Tests { name: "server", package: "siskin-cli", suite: "cli", filters: &["serve::answers::"] };
+
+/// A driver, the value of `SISKIN_VULKAN`, what the layer checks, and the tests.
+type Run = (Driver, &'static str, Checks, &'static [Tests]);
+
+const QUICK: &[Run] = &[
+    (Lavapipe(4), "no-matrix", Calls, &[OPERATIONS, ANSWERS]),
+    (Lavapipe(16), "", Calls, &[OPERATIONS, BACK_END, ANSWERS]),
+    (SwiftShader, "plain,discrete", Calls, &[OPERATIONS, ANSWERS]),
+    (Lavapipe(16), "", Shaders, &[OPERATIONS]),
+];
+
+const REST: &[Run] = &[(Lavapipe(16), "", Calls, &[SESSIONS, MODELS, SERVER])];
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    /// The operations and the recorded answers, once on each driver
+    Quick,
+    /// Sessions, the server and faults, and more ways of hiding features
+    Rest,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this part of the runs
+    #[arg(long, value_enum)]
+    part: Option<Part>,
+
+    /// Only the runs whose labels hold all of these, such as `swiftshader answers`
+    words: Vec<String>,
+}
+
+struct Job {
+    driver: Driver,
+    options: &'static str,
+    checks: Checks,
+    tests: &'static Tests,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let runs = match args.part {
+        Some(Part::Quick) => QUICK,
+        Some(Part::Rest) => REST,
+        None => &[QUICK, REST].concat(),
+    };
+    let jobs = runs.iter().flat_map(|&(driver, options, checks, tests)| {
+        tests.iter().map(move |tests| Job { driver, options, checks, tests })
+    });
+    let chosen = |job: &Job| args.words.iter().all(|word| job.to_string().contains(word));
+    let jobs: Vec<_> = jobs.filter(chosen).collect();
+    ensure!(!jobs.is_empty(), "no run's label holds {:?}", args.words);
+
+    let layer = Layer::new()?;
+    let suites = build::host_suites(&Vec::from_iter(jobs.iter().map(|job| job.tests.suite)))?;
+    summarize(in_parallel(&jobs, |job| job.run(&layer, &suites).with_context(|| job.to_string())))
+}
+
+impl Job {
+    fn run(&self, layer: &Layer, suites: &[Suite]) -> Result<()> {
+        let suite = suites
+            .iter()
+            .find(|it| it.package == self.tests.package && it.name == self.tests.suite);
+        let mut program = self.command(suite.context("Cargo built no such suite")?)?;
+        let start = Instant::now();
+        let (output, messages) = layer.run(self.checks, &mut program)?;
+
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let Some(passed) = build::tests_passed(&output) else {
+            println!("{self}\n{printed}{}", String::from_utf8_lossy(&output.stderr));
+            messages.check()?;
+            bail!("{}", output.status);
+        };
+        ensure!(passed > 0, "there are no such tests");
+        messages.check()?;
+        println!("{self}: {passed} passed in {:.0?}", start.elapsed());
+        Ok(())
+    }
+
+    fn command(&self, suite: &Suite) -> Result<Command> {
+        let mut program = command([&suite.program]);
+        program.args(self.tests.filters).current_dir(&suite.folder);
+        program.env("CARGO_MANIFEST_DIR", &suite.folder);
+        program.envs([("SISKIN_TEST_DEVICE", "vulkan"), ("SISKIN_VULKAN", self.options)]);
+        program.env("LD_LIBRARY_PATH", setup::vulkan::lavapipe()?.join("lib"));
+        program.env("VK_DRIVER_FILES", self.driver.manifest()?);
+        if let Lavapipe(subgroup) = self.driver {
+            program.env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup).to_string());
+        }
+        Ok(program)
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let driver = match self.driver {
+            Lavapipe(subgroup) => format!("lavapipe-{subgroup}"),
+            SwiftShader => "swiftshader".into(),
+        };
+        let checks = if matches!(self.checks, Shaders) { "gpu-assisted" } else { "" };
+        let words = [&driver, self.options, checks, self.tests.name];
+        let words = words.into_iter().filter(|word| !word.is_empty());
+        f.write_str(&words.collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl Driver {
+    fn manifest(self) -> Result<PathBuf> {
+        let lavapipe = format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+        Ok(match self {
+            Lavapipe(_) => setup::vulkan::lavapipe()?.join(lavapipe),
+            SwiftShader => setup::vulkan::chromium()?.join("vk_swiftshader_icd.json"),
+        })
+    }
+}
