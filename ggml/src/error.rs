@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Cancelled,
     /// A fault in Siskin itself.
     Internal,
+    /// A GPU's driver failed, or the GPU was lost. Its context, tensors and states are of no more use.
+    Device,
 }
 
 /// Defines `Error` and `Result` around an enum of kinds. `siskin-llm` has other kinds, so its error
@@ -77,3 +79,16 @@ macro_rules! define_error {
 }
 
 define_error!(ErrorKind);
+
+impl From<siskin_kernels_vulkan::Error> for Error {
+    fn from(error: siskin_kernels_vulkan::Error) -> Self {
+        use siskin_kernels_vulkan::Error::*;
+        let kind = match error {
+            Refused(_) | Failed(_) => ErrorKind::Device,
+            TooLarge(_) => ErrorKind::Unsupported,
+            OutOfMemory => ErrorKind::OutOfMemory,
+            Cancelled => ErrorKind::Cancelled,
+        };
+        Self::new(kind, error.to_string())
+    }
+}

@@ -1,4 +1,4 @@
-//! A fast tensor library for CPUs, with quantised weights and GGUF files.
+//! A fast tensor library for CPUs and GPUs, with quantised weights and GGUF files.
 //!
 //! You describe a computation as a [`Graph`], turn it into a [`Plan`] once, and run that many times.
 //!
@@ -23,23 +23,25 @@
 //! | To | See |
 //! |---|---|
 //! | choose threads and kernels | [`Context`], [`cpu`] |
+//! | run on a GPU | [`Device`], [`vulkan`] |
 //! | make, load and quantise weights | [`Tensor`], [`Gguf`], [`TensorType`] |
 //! | find an operation | [`Node`], [`Graph`] |
 //! | let each run decide a size | [`Dim`] |
 //! | run sequences with caches or recurrent state | [`State`], [`Pass`] |
 //! | see where the time and the memory go | [`Plan::profile`], [`Plan::to_graphviz`] |
 //!
-//! A result repeats, bit for bit, for the same version, tier of kernels and sequence of passes.
-//! On the SME tiers, the number of threads must be the same too.
+//! A result repeats, bit for bit, for the same version, tier of kernels or GPU driver, and sequence
+//! of passes. On the SME tiers, the number of threads must be the same too.
 
 #![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 
 // Each folder imports only those after it in this list:
-// graph, plan, context, cpu, backend, ir, tensor, gguf.
+// graph, plan, context, vulkan, cpu, backend, ir, tensor, gguf.
 mod backend;
 mod cancel;
 mod context;
 pub mod cpu;
+mod device;
 mod element;
 mod error;
 mod gguf;
@@ -50,9 +52,11 @@ mod memory;
 mod plan;
 mod shape;
 mod tensor;
+pub mod vulkan;
 
 pub use cancel::Cancel;
 pub use context::{Context, ContextBuilder};
+pub use device::Device;
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
 pub use gguf::{FromValue, Gguf, GgufWriter, TensorInfo, TensorType, TensorWriter, Value};

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::{MmapMut, MmapOptions, MmapRaw};
+use siskin_kernels_vulkan::Buffer;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -33,6 +34,7 @@ pub(crate) struct Memory {
     len: usize,
     _heap: Vec<Line>,
     _mapping: Option<MmapRaw>,
+    _buffer: Option<Arc<Buffer>>,
 }
 
 // SAFETY: it owns the plain bytes that `start` points to.
@@ -59,7 +61,7 @@ impl Memory {
 
     fn on_heap(mut lines: Vec<Line>, len: usize) -> Self {
         let start = NonNull::from(lines.as_mut_slice()).cast();
-        Self { start, len, _heap: lines, _mapping: None }
+        Self { start, len, _heap: lines, _mapping: None, _buffer: None }
     }
 
     fn mapped(len: usize) -> Option<Self> {
@@ -73,7 +75,7 @@ impl Memory {
             let _ = mapping.advise_range(memmap2::Advice::HugePage, skipped, len);
         }
         let start = NonNull::from(&mut mapping[skipped..]).cast();
-        Some(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping.into()) })
+        Some(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping.into()), _buffer: None })
     }
 
     /// A part of a file, which can only be read. Nothing may write to the file or shorten it.
@@ -85,7 +87,15 @@ impl Memory {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         let start = NonNull::new(mapping.as_mut_ptr()).expect("a mapping has an address");
-        Ok(Arc::new(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping) }))
+        Ok(Arc::new(Self { start, len, _heap: Vec::new(), _mapping: Some(mapping), _buffer: None }))
+    }
+
+    /// Takes a GPU's buffer, and gives the CPU's view of it too if there can be one. That is not
+    /// zeroed. Passes wait for the GPU, so the two never use it at once.
+    pub fn of_buffer(buffer: Buffer) -> (Option<Self>, Arc<Buffer>) {
+        let (buffer, _heap) = (Arc::new(buffer), Vec::new());
+        let (len, _buffer) = (buffer.bytes(), Some(Arc::clone(&buffer)));
+        (buffer.mapping().map(|start| Self { start, len, _heap, _mapping: None, _buffer }), buffer)
     }
 
     /// Brings in the pages of a mapping, as huge ones if the system can.

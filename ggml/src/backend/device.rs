@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Sequence, StateMemory};
+use super::{Sequence, StateLayout};
 use crate::ir::Program;
 use crate::ir::fusion::FusedGroup;
 use crate::memory::Memory;
@@ -31,9 +31,8 @@ pub(crate) trait Backend: Send + Sync {
 
 /// A program that a back end has compiled, with its arena.
 pub(crate) trait Executable: Send + Sync {
-    /// Empty memory for the state of one sequence. It also suits any other executable of the same
-    /// back end whose program declares the same caches and recurrences.
-    fn new_state(&self) -> Box<dyn StateMemory>;
+    /// Where it expects each part of a sequence's state.
+    fn state_layout(&self) -> &Arc<StateLayout>;
 
     /// Runs every step. It writes KV pages only past each sequence's position, and never writes the
     /// current recurrent state, so that a failure changes no sequence.

@@ -4,10 +4,14 @@
 //! group of a program to a step, and runs a pass of those steps. The traits are called for a whole
 //! load, plan or pass, and never from inside a pass.
 
+mod block;
 mod device;
+mod layout;
 mod pages;
 mod state;
 
+pub(crate) use block::{Allocator, Block};
 pub(crate) use device::{Backend, Executable, PassData, Timing};
+pub(crate) use layout::{CachePlace, RecurrencePlace, Side, StateLayout};
 pub(crate) use pages::{PageSlot, PageTable};
 pub(crate) use state::{Sequence, StateMemory};

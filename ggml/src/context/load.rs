@@ -99,6 +99,9 @@ impl Context {
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>> {
         specs.iter().try_for_each(|spec| spec.file_bytes().map(drop))?;
-        self.backend().load(specs, file, options)
+        let backend = if options.on_cpu { self.cpu().backend() } else { self.backend() };
+        let mut tensors = backend.load(specs, file, options)?;
+        tensors.iter_mut().for_each(|tensor| tensor.stays_on_cpu |= options.on_cpu);
+        Ok(tensors)
     }
 }

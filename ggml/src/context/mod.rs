@@ -3,13 +3,15 @@
 mod load;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::Result;
 use crate::backend::Backend;
 use crate::cpu::{Cpu, CpuMask};
+use crate::vulkan::{Gpu, GpuOptions};
+use crate::{Device, Result};
 
-/// The threads and the kernels that tensors are loaded and plans are run with.
+/// The threads, the kernels and the GPU, if any, that tensors are loaded and plans are run with.
 ///
 /// Clones share them. A context runs one pass or load at a time, and callers wait in order of
 /// arrival; for passes side by side, make two. An idle context uses no CPU.
@@ -21,7 +23,10 @@ use crate::cpu::{Cpu, CpuMask};
 /// ```
 #[doc(alias("thread pool", "backend"))]
 #[derive(Clone)]
-pub struct Context(Arc<Cpu>);
+pub struct Context {
+    cpu: Arc<Cpu>,
+    gpu: Option<Arc<Gpu>>,
+}
 
 /// The options of a [`Context`].
 #[derive(Clone, Debug, Default)]
@@ -30,6 +35,8 @@ pub struct ContextBuilder {
     threads: Option<usize>,
     kernels: Option<String>,
     cpu_mask: Option<CpuMask>,
+    device: Device,
+    gpu: GpuOptions,
 }
 
 impl ContextBuilder {
@@ -50,10 +57,45 @@ impl ContextBuilder {
         Self { cpu_mask: Some(mask), ..self }
     }
 
-    /// Starts the threads. It is an error if the CPU lacks the tier or the cores.
+    /// Where tensors are kept and plans are run. The default is the CPU. A context with a GPU has
+    /// threads too, which load tensors and run what the GPU cannot.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Leaves each pass of fewer tokens to the CPU, which then reads the GPU's weights and states
+    /// in place. This suits a GPU that is faster at prompts but not at generation. It needs one
+    /// that [shares memory](crate::vulkan::DeviceInfo::shares_memory).
+    pub fn min_gpu_tokens(mut self, tokens: usize) -> Self {
+        self.gpu.min_tokens = tokens;
+        self
+    }
+
+    /// Keeps the GPU's compiled kernels in a file in `folder`, so that later plans start sooner.
+    /// The files may be deleted at any time.
+    pub fn pipeline_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.gpu.pipeline_cache = Some(folder.into());
+        self
+    }
+
+    /// Takes the place of the environment variable `SISKIN_VULKAN`. It is for tests and for
+    /// `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn vulkan_options(mut self, list: &str) -> Self {
+        self.gpu.switches = Some(list.to_owned());
+        self
+    }
+
+    /// Starts the threads and opens the device. It is an error if the machine lacks the tier, the
+    /// cores or the device.
     pub fn build(self) -> Result<Context> {
         let cpu = Cpu::new(self.kernels.as_deref(), self.threads, self.cpu_mask.as_ref())?;
-        Ok(Context(Arc::new(cpu)))
+        let cpu = Arc::new(cpu);
+        let gpu = match self.device {
+            Device::Cpu => None,
+            Device::Vulkan(index) => Some(Arc::new(Gpu::open(&cpu, index, &self.gpu)?)),
+        };
+        Ok(Context { cpu, gpu })
     }
 }
 
@@ -70,27 +112,41 @@ impl Context {
 
     /// The number of threads, the caller's included.
     pub fn threads(&self) -> usize {
-        self.0.threads
+        self.cpu.threads
     }
 
     /// The name of the tier of kernels in use.
     pub fn kernels(&self) -> &'static str {
-        self.0.kernels.name
+        self.cpu.kernels.name
+    }
+
+    /// Where it keeps tensors and runs plans.
+    pub fn device(&self) -> Device {
+        self.gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Vulkan(gpu.index))
+    }
+
+    /// A context without the GPU, which shares this one's threads.
+    pub fn cpu(&self) -> Self {
+        Self { cpu: Arc::clone(&self.cpu), gpu: None }
     }
 
     /// The time that a second token adds to a decode pass, as a fraction of that pass. It is an
     /// estimate for `siskin-llm`'s speculative decoding, and not part of the stable interface.
     #[doc(hidden)]
     pub fn extra_token_cost(&self) -> f32 {
-        self.0.kernels.extra_token_cost
+        self.cpu.kernels.extra_token_cost
     }
 
     pub(crate) fn backend(&self) -> Arc<dyn Backend> {
-        self.0.clone()
+        self.gpu.clone().map_or(self.cpu.clone(), |gpu| gpu)
+    }
+
+    pub(crate) fn gpu(&self) -> Option<&Arc<Gpu>> {
+        self.gpu.as_ref()
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.cpu, &other.cpu) && self.device() == other.device()
     }
 }
 
@@ -100,6 +156,7 @@ impl fmt::Debug for Context {
             .debug_struct("Context")
             .field("threads", &self.threads())
             .field("kernels", &self.kernels())
+            .field("device", &self.device())
             .finish()
     }
 }

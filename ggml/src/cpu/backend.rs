@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::device::Cpu;
 use super::executable::CpuExecutable;
 use super::weights;
-use crate::backend::{Backend, Executable};
+use crate::backend::{Backend, Executable, StateLayout};
 use crate::ir::Program;
 use crate::ir::fusion::FusedGroup;
 use crate::tensor::TensorSpec;
@@ -26,6 +26,7 @@ impl Backend for Cpu {
         program: &Program,
         groups: &[FusedGroup],
     ) -> Result<Box<dyn Executable>> {
-        Ok(Box::new(CpuExecutable::new(self, program, groups)?))
+        let state = Arc::new(StateLayout::on_cpu(program)?);
+        Ok(Box::new(CpuExecutable::new(self, program, groups, state)?))
     }
 }

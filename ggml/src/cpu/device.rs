@@ -27,7 +27,7 @@ impl Cpu {
 
     /// Waits for the thread pool, and runs `work` as its leader. A panic on any thread becomes an
     /// error.
-    pub(super) fn lead<T>(&self, work: impl FnOnce(&mut ThreadPool) -> Result<T>) -> Result<T> {
+    pub fn lead<T>(&self, work: impl FnOnce(&mut ThreadPool) -> Result<T>) -> Result<T> {
         self.pool.with(|pool| {
             let _pinned = pool.pin();
             catch_unwind(AssertUnwindSafe(|| work(pool))).unwrap_or_else(|panic| {

@@ -6,25 +6,28 @@ use std::time::Instant;
 use super::bind::Bindings;
 use super::device::Cpu;
 use super::lower::Lowering;
-use super::state::{CpuSequence, CpuState, StateLayout};
 use super::steps::{Step, StepContext, StepRunner, Workspace};
-use crate::backend::{Executable, PassData, StateMemory};
+use crate::backend::{Executable, PassData, StateLayout};
 use crate::ir::fusion::FusedGroup;
 use crate::ir::{Origin, Program};
 use crate::{Cancel, Error, ErrorKind, Result};
 
-pub(super) struct CpuExecutable {
+pub(crate) struct CpuExecutable {
     cpu: Arc<Cpu>,
     /// Each with the call that its errors name.
     steps: Vec<(Box<dyn Step>, Origin)>,
     bindings: Bindings,
-    state: StateLayout,
+    state: Arc<StateLayout>,
     workspace: Workspace,
 }
 
 impl CpuExecutable {
-    pub fn new(cpu: Arc<Cpu>, program: &Program, groups: &[FusedGroup]) -> Result<Self> {
-        let state = StateLayout::new(program)?;
+    pub fn new(
+        cpu: Arc<Cpu>,
+        program: &Program,
+        groups: &[FusedGroup],
+        state: Arc<StateLayout>,
+    ) -> Result<Self> {
         let mut lowering = Lowering::new(&cpu, program, &state);
         let (mut steps, mut accesses) = (Vec::new(), Vec::new());
         for group in groups {
@@ -39,14 +42,13 @@ impl CpuExecutable {
 }
 
 impl Executable for CpuExecutable {
-    fn new_state(&self) -> Box<dyn StateMemory> {
-        Box::new(CpuState::new(&self.state))
+    fn state_layout(&self) -> &Arc<StateLayout> {
+        &self.state
     }
 
     fn run(&mut self, pass: PassData<'_>) -> Result<()> {
         let PassData { program, dims, inputs, sequences, cancel, mut timings } = pass;
         let matrices = self.bindings.bind(program, dims, inputs)?;
-        let sequences = &Vec::from_iter(sequences.iter().map(CpuSequence::new));
         let context = &StepContext { tier: self.cpu.kernels.tier, dims, matrices, sequences };
         self.cpu.lead(|pool| {
             let mut run = StepRunner { context, pool, workspace: &mut self.workspace };

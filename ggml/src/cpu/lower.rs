@@ -5,7 +5,6 @@ use std::iter;
 use siskin_kernels::{Binary, Head, Precision};
 
 use super::device::Cpu;
-use super::state::StateLayout;
 use super::steps::attention::{CausalAttention, KvPorts, QueryPorts, StoreKv, UnmaskedAttention};
 use super::steps::branch::{Branch, Factor};
 use super::steps::chain::Chain;
@@ -19,6 +18,7 @@ use super::steps::rope::{Positions, Rope, RopeTable};
 use super::steps::rows::{Normalise, Normaliser, Softmax};
 use super::steps::{Output, Port, Step};
 use super::weights::pack;
+use crate::backend::StateLayout;
 use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
 use crate::ir::{Accesses, Id, Op, Program, Value, Write};
 use crate::{Result, Size};
@@ -57,7 +57,7 @@ impl<'a> Lowering<'a> {
             ChainStart::Compute(id) if matches!(self.values[id].op, Op::Linear(_)) => {
                 Box::new(self.linear(group, &self.values[id].inputs)?)
             }
-            ChainStart::Compute(id) => self.step(fused, &self.values[id]),
+            ChainStart::Compute(id) => self.step(fused, &self.values[id])?,
         };
         Ok((step, std::mem::take(&mut self.accesses)))
     }
@@ -67,9 +67,9 @@ impl<'a> Lowering<'a> {
         Port(self.ports.len() - 1)
     }
 
-    fn step(&mut self, fused: &FusedChain, value: &Value) -> Box<dyn Step> {
+    fn step(&mut self, fused: &FusedChain, value: &Value) -> Result<Box<dyn Step>> {
         let (inputs, last) = (&value.inputs, value.last_axis());
-        match value.op {
+        Ok(match value.op {
             Op::Norm(_) => {
                 let (normaliser, chain) = self.normaliser(fused);
                 let port = self.write(fused, last, Some(inputs[0]));
@@ -109,14 +109,18 @@ impl<'a> Lowering<'a> {
             }
             Op::LookUp(ref table) => {
                 let output = self.output(fused, last);
-                Box::new(LookUp { table: Table::new(table), indices: self.list(inputs[0]), output })
+                Box::new(LookUp {
+                    table: Table::new(table)?,
+                    indices: self.list(inputs[0]),
+                    output,
+                })
             }
             Op::ToFloat => {
                 Box::new(ToFloat { source: self.list(inputs[0]), output: self.output(fused, 0) })
             }
             Op::Matmul { transposed } => Box::new(self.matmul(fused, value, transposed)),
             _ => self.sequence_step(fused, value),
-        }
+        })
     }
 
     fn sequence_step(&mut self, fused: &FusedChain, value: &Value) -> Box<dyn Step> {
@@ -133,7 +137,7 @@ impl<'a> Lowering<'a> {
             }
             Op::Rope(pairing) => Box::new(Rope {
                 pairing,
-                head_size: fixed(value, 2),
+                head_size: value.fixed_size(2),
                 heads: self.read(inputs[0], 1),
                 table: self.rows(inputs[1]),
                 output: self.output_over(fused, 1, inputs[0]),
@@ -149,8 +153,8 @@ impl<'a> Lowering<'a> {
             Op::Attend { scale } => Box::new(UnmaskedAttention {
                 queries: self.query_ports(fused, value, scale),
                 kv: self.kv_ports(&inputs[1..]),
-                kv_heads: fixed(&values[inputs[1]], 1),
-                head: Head { size: fixed(value, 2), precision: Precision::Single },
+                kv_heads: values[inputs[1]].fixed_size(1),
+                head: Head { size: value.fixed_size(2), precision: Precision::Single },
                 by_sequence: inputs
                     .iter()
                     .all(|&id| Some(values[id].shape[0]) == self.program.token_axis),
@@ -163,7 +167,7 @@ impl<'a> Lowering<'a> {
             }),
             Op::DeltaRule { recurrence } => Box::new(DeltaRule {
                 inputs: std::array::from_fn(|index| self.rows(inputs[index])),
-                key_heads: fixed(&values[inputs[0]], 1),
+                key_heads: values[inputs[0]].fixed_size(1),
                 state: self.state.recurrences[recurrence],
                 output: self.write(fused, 2, None),
             }),
@@ -251,7 +255,7 @@ impl<'a> Lowering<'a> {
 
     fn query_ports(&mut self, fused: &FusedChain, value: &Value, scale: f32) -> QueryPorts {
         let (input, output) = (self.rows(value.inputs[0]), self.write(fused, 2, None));
-        QueryPorts { input, heads: fixed(value, 1), scale, output }
+        QueryPorts { input, heads: value.fixed_size(1), scale, output }
     }
 
     fn kv_ports(&mut self, inputs: &[Id]) -> KvPorts {
@@ -300,8 +304,4 @@ impl<'a> Lowering<'a> {
     fn list(&mut self, value: Id) -> Port {
         self.read(value, 0)
     }
-}
-
-fn fixed(value: &Value, axis: usize) -> usize {
-    value.shape[axis].fixed().expect("the graph checked that heads are fixed")
 }

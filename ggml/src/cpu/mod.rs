@@ -3,7 +3,7 @@
 //! A context chooses well by itself. This module is for showing the choice, and for overriding it.
 
 // This folder is also the CPU back end. Each module imports only those after it in this list:
-// backend, executable, bind, lower, steps, state, weights, device, threads, hardware, mask.
+// backend, executable, bind, lower, steps, weights, device, threads, hardware, mask.
 mod backend;
 mod bind;
 mod device;
@@ -11,11 +11,11 @@ mod executable;
 mod hardware;
 mod lower;
 mod mask;
-mod state;
 mod steps;
 mod threads;
-mod weights;
+pub(crate) mod weights;
 
 pub(crate) use device::Cpu;
+pub(crate) use executable::CpuExecutable;
 pub use hardware::{Core, cores, explain_choice, features, tiers};
 pub use mask::CpuMask;

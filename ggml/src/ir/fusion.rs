@@ -8,6 +8,7 @@ use siskin_kernels::{Binary, Unary};
 use super::program::{Id, Op, Origin, Program, Value};
 
 /// An operation, and the elementwise ones after it whose intermediate results nothing else reads.
+#[derive(Clone)]
 pub(crate) struct FusedChain {
     pub start: ChainStart,
     pub ops: Vec<ChainOp<Id>>,
@@ -36,6 +37,7 @@ pub(crate) enum ChainOp<T> {
 }
 
 /// The operations that run as one step.
+#[derive(Clone)]
 pub(crate) struct FusedGroup {
     /// More than one only for products that read the same rows.
     pub parts: Vec<FusedChain>,
@@ -47,6 +49,22 @@ impl FusedGroup {
     /// The call that an error in this step is blamed on.
     pub fn origin(&self, program: &Program) -> Origin {
         program.values[self.parts[0].members[0]].origin
+    }
+
+    /// All the values that it computes.
+    pub fn members(&self) -> impl Iterator<Item = Id> {
+        let chains = self.parts.iter().flat_map(FusedChain::factors).chain(&self.prologue);
+        chains.flat_map(|fused| fused.members.iter().copied())
+    }
+
+    /// The values that it takes from other steps, from inputs and from constants.
+    pub fn reads(&self, program: &Program) -> Vec<Id> {
+        let members: Vec<Id> = self.members().collect();
+        let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
+        let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
+        reads.sort_unstable();
+        reads.dedup();
+        reads
     }
 }
 

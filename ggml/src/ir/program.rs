@@ -150,18 +150,6 @@ pub(crate) enum Reduction {
 }
 
 impl Program {
-    /// The distinct windows of its KV caches. Caches with the same window gain and lose tokens
-    /// together, so they form one *cache group*, which has one page table.
-    pub fn cache_windows(&self) -> Vec<Option<usize>> {
-        let mut windows = Vec::new();
-        for cache in &self.caches {
-            if !windows.contains(&cache.window) {
-                windows.push(cache.window);
-            }
-        }
-        windows
-    }
-
     /// Where a value lies in the buffer of its root, in a run with these sizes.
     pub fn layout(&self, mut id: Id, dims: &[usize]) -> Result<Layout> {
         let mut views = Vec::new();
@@ -218,6 +206,11 @@ impl Op {
 impl Value {
     pub fn last_axis(&self) -> usize {
         self.shape.len().saturating_sub(1)
+    }
+
+    /// The number of its heads, or their size.
+    pub fn fixed_size(&self, axis: usize) -> usize {
+        self.shape[axis].fixed().expect("the graph checked that heads are fixed")
     }
 }
 

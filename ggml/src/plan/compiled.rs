@@ -35,9 +35,10 @@ impl Plan {
         program.token_axis = program.token_axis.or_else(|| self_attention_axis(&program.values));
         let readers = fusion::count_readers(&program);
         let groups = fusion::groups(&program.values, &readers);
+        let executable = context.backend().compile(&program, &groups)?;
         Ok(Self {
-            executable: context.backend().compile(&program, &groups)?,
-            signature: Arc::new(StateSignature::new(context, &program)),
+            signature: Arc::new(StateSignature::new(context, &program, executable.state_layout())),
+            executable,
             single_sequence_op: program.attention_across_sequences(&readers),
             inputs: Inputs::new(&program, &readers),
             output_dims: None,

@@ -41,17 +41,6 @@ fn step_name(program: &Program, group: &FusedGroup) -> String {
     prologue.chain([parts.join(" | ")]).collect()
 }
 
-/// The values that a step takes from other steps, from inputs and from constants.
-fn step_reads(program: &Program, group: &FusedGroup) -> Vec<Id> {
-    let chains = group.parts.iter().flat_map(FusedChain::factors).chain(&group.prologue);
-    let members: Vec<Id> = chains.flat_map(|fused| fused.members.iter().copied()).collect();
-    let inputs = members.iter().flat_map(|&member| &program.values[member].inputs);
-    let mut reads: Vec<_> = inputs.filter(|input| !members.contains(input)).copied().collect();
-    reads.sort_unstable();
-    reads.dedup();
-    reads
-}
-
 fn chain_name(program: &Program, fused: &FusedChain) -> String {
     let name = |&id: &Id| {
         let value = &program.values[id];
@@ -102,7 +91,7 @@ impl Plan {
         for (index, group) in self.groups.iter().enumerate() {
             let step = format!("step{index}");
             node(&step, "box", &step_name(program, group));
-            flows.extend(step_reads(program, group).into_iter().map(|id| (id, step.clone())));
+            flows.extend(group.reads(program).into_iter().map(|id| (id, step.clone())));
             makers.extend(group.parts.iter().map(|fused| (fused.result(), step.clone())));
         }
         for (index, (name, id)) in program.outputs.iter().enumerate() {

@@ -42,18 +42,19 @@ pub struct State {
     checkpoint: usize,
     /// One for each cache group.
     pages: Vec<PageTable>,
-    memory: Box<dyn StateMemory>,
+    memory: StateMemory,
 }
 
 impl State {
     /// The state of a sequence with no tokens yet.
     pub fn new(plan: &Plan) -> Self {
+        let layout = plan.executable.state_layout();
         Self {
             signature: Arc::clone(&plan.signature),
             len: 0,
             checkpoint: 0,
-            pages: plan.program.cache_windows().into_iter().map(PageTable::new).collect(),
-            memory: plan.executable.new_state(),
+            pages: layout.groups.iter().map(|group| PageTable::new(group.window)).collect(),
+            memory: StateMemory::new(layout),
         }
     }
 
@@ -138,7 +139,7 @@ impl State {
 
     /// What a back end needs to continue it with these rows of a pass.
     pub(super) fn as_sequence(&self, rows: Range<usize>) -> Sequence<'_> {
-        Sequence { rows, position: self.len, page_tables: &self.pages, memory: &*self.memory }
+        Sequence { rows, position: self.len, page_tables: &self.pages, memory: &self.memory }
     }
 
     /// Accepts the tokens of a pass that has succeeded.

@@ -32,7 +32,11 @@ pub(crate) use spec::{TensorData, TensorSpec};
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Tensor(Arc<Shared>);
+pub struct Tensor {
+    shared: Arc<Shared>,
+    /// Whether a GPU's plans leave the work that uses it to the CPU.
+    pub(crate) stays_on_cpu: bool,
+}
 
 struct Shared {
     shape: Vec<usize>,
@@ -48,28 +52,32 @@ pub(crate) enum Storage {
     Table(TensorInfo),
 }
 
-/// Weights that a back end holds, in the layout that its kernels read.
+/// Weights that a back end holds, packed into panels.
 pub(crate) trait PackedWeights: Any + Send + Sync + RefUnwindSafe {
     /// The memory that they take.
     fn bytes(&self) -> usize;
 
     /// Dequantises them all, with the last axis contiguous.
-    fn unpack(&self, values: &mut [f32]);
+    fn unpack(&self, values: &mut [f32]) -> Result<()>;
+
+    /// Memory that the CPU can read them in, and their first byte there. It is a copy if need be.
+    fn on_host(&self) -> Result<(Arc<Memory>, usize)>;
 }
 
 impl Tensor {
     pub(crate) fn new(shape: &[usize], tensor_type: TensorType, storage: Storage) -> Self {
-        Self(Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage }))
+        let shared = Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage });
+        Self { shared, stays_on_cpu: false }
     }
 
     /// The sizes of its axes, outermost first.
     pub fn shape(&self) -> &[usize] {
-        &self.0.shape
+        &self.shared.shape
     }
 
     /// The type that its values had when it was made.
     pub fn tensor_type(&self) -> TensorType {
-        self.0.tensor_type
+        self.shared.tensor_type
     }
 
     /// The memory that its values take.
@@ -89,7 +97,7 @@ impl Tensor {
     }
 
     pub(crate) fn storage(&self) -> &Storage {
-        &self.0.storage
+        &self.shared.storage
     }
 
     /// Whether any operation may read it, not only products and look-ups.
@@ -129,7 +137,7 @@ impl Tensor {
     fn copy_to(&self, values: &mut [f32]) -> Result<()> {
         match self.storage() {
             Storage::Plain(memory) => values.copy_from_slice(memory.floats(0..values.len())),
-            Storage::Packed(packed) => packed.unpack(values),
+            Storage::Packed(packed) => packed.unpack(values)?,
             Storage::Table(info) => values.copy_from_slice(&info.to_f32()?),
         }
         Ok(())

@@ -13,6 +13,7 @@ pub struct LoadOptions {
     pub(super) cancel: Cancel,
     pub(super) observer: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
     pub(crate) packed_cache: Option<PathBuf>,
+    pub(crate) on_cpu: bool,
 }
 
 impl LoadOptions {
@@ -41,8 +42,17 @@ impl LoadOptions {
     /// mapped, a warning is logged and the tensors are packed into memory.
     ///
     /// The files may be deleted at any time, but must not be written to while they are in use.
+    /// Tensors that go to a GPU do not use the cache.
     pub fn packed_cache(self, folder: impl Into<PathBuf>) -> Self {
         Self { packed_cache: Some(folder.into()), ..self }
+    }
+
+    /// Keeps the tensors with the CPU, even if the context has a GPU. The operations that use them
+    /// then run on the CPU too, and a plan copies values where its work changes sides. This is how
+    /// a network that is too large for a GPU is split.
+    #[doc(alias("offload", "n_gpu_layers"))]
+    pub fn on_cpu(self) -> Self {
+        Self { on_cpu: true, ..self }
     }
 }
 
@@ -51,6 +61,7 @@ impl fmt::Debug for LoadOptions {
         formatter
             .debug_struct("LoadOptions")
             .field("packed_cache", &self.packed_cache)
+            .field("on_cpu", &self.on_cpu)
             .finish_non_exhaustive()
     }
 }

@@ -1,4 +1,5 @@
-//! Graphs against a plain f64 interpreter, on every tier that the CPU has.
+//! Graphs against a plain f64 interpreter, on every tier that the CPU has, or on the device that
+//! `SISKIN_TEST_DEVICE` names.
 
 mod concurrency;
 mod elementwise;
@@ -13,19 +14,24 @@ mod sequences;
 mod states;
 mod tensors;
 
-use siskin_ggml::{Context, cpu};
+use siskin_ggml::{Context, Device, cpu};
 
 fn context(tier: &str, threads: usize) -> Context {
     Context::builder().kernels(tier).threads(threads).build().unwrap()
 }
 
-/// A context for each tier, with more threads than a small loop can use.
+/// A context for each tier, with more threads than a small loop can use, or else for the GPU.
 fn every_tier() -> Vec<Context> {
-    cpu::tiers().into_iter().map(|tier| context(tier, 3)).collect()
+    match fastest() {
+        gpu if gpu.device() != Device::Cpu => vec![gpu],
+        _ => cpu::tiers().into_iter().map(|tier| context(tier, 3)).collect(),
+    }
 }
 
 fn fastest() -> Context {
-    Context::builder().threads(3).build().unwrap()
+    let device =
+        std::env::var("SISKIN_TEST_DEVICE").map_or(Device::Cpu, |name| name.parse().unwrap());
+    Context::builder().threads(3).device(device).build().unwrap()
 }
 
 /// Seeded values between -1 and 1.

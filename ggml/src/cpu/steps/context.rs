@@ -3,7 +3,7 @@
 use siskin_kernels::Tier;
 
 use super::Matrix;
-use crate::cpu::state::CpuSequence;
+use crate::backend::Sequence;
 
 /// A step's handle on a value that it reads or writes: an index into [`StepContext::matrices`].
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(crate) struct StepContext<'a> {
     pub tier: Tier,
     pub dims: &'a [usize],
     pub matrices: &'a [Matrix],
-    pub sequences: &'a [CpuSequence<'a>],
+    pub sequences: &'a [Sequence<'a>],
 }
 
 impl<'a> StepContext<'a> {

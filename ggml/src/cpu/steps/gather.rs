@@ -60,12 +60,12 @@ pub(crate) enum Table {
 }
 
 impl Table {
-    pub fn new(tensor: &Tensor) -> Self {
-        match tensor.storage() {
-            Storage::Packed(packed) => Self::Packed(Packed::of(&**packed).clone()),
+    pub fn new(tensor: &Tensor) -> Result<Self> {
+        Ok(match tensor.storage() {
+            Storage::Packed(packed) => Self::Packed(Packed::of(tensor, &**packed)?),
             Storage::Table(info) => Self::File(info.clone(), tensor.tensor_type().format()),
             Storage::Plain(_) => unreachable!("the rows of a plain tensor are gathered"),
-        }
+        })
     }
 
     fn rows(&self) -> usize {

@@ -9,7 +9,7 @@ use siskin_kernels::{DeltaStep, Operand};
 use super::fill::Tiling;
 use super::{Block, Output, Port, Step, StepContext, StepRunner};
 use crate::Result;
-use crate::cpu::state::CpuSequence;
+use crate::backend::{RecurrencePlace, Sequence};
 use crate::cpu::threads::Grain;
 
 /// A causal convolution, whose state is the last `taps - 1` rows of its input.
@@ -17,8 +17,7 @@ pub(crate) struct CausalConv {
     pub source: Port,
     /// A row for each tap.
     pub weights: Port,
-    /// Where its state starts, in floats.
-    pub state: usize,
+    pub state: RecurrencePlace,
     pub output: Output,
 }
 
@@ -27,7 +26,7 @@ impl CausalConv {
     fn input<'a>(
         &self,
         context: &StepContext<'a>,
-        sequence: &CpuSequence<'a>,
+        sequence: &Sequence<'a>,
         index: usize,
         columns: Range<usize>,
     ) -> Option<&'a [f32]> {
@@ -35,8 +34,12 @@ impl CausalConv {
         match index.checked_sub(context.matrix(self.weights).rows - 1) {
             Some(token) => Some(source.part(sequence.rows.start + token, columns)),
             None => {
-                let start = self.state + index * source.columns;
-                Some(sequence.recurrent()?.floats(start + columns.start..start + columns.end))
+                let start = self.state.start + index * source.columns;
+                Some(
+                    sequence
+                        .recurrent(self.state)?
+                        .floats(start + columns.start..start + columns.end),
+                )
             }
         }
     }
@@ -64,9 +67,11 @@ impl Step for CausalConv {
 
         for sequence in context.sequences {
             for kept in 0..taps - 1 {
-                let start = self.state + kept * channels;
+                let start = self.state.start + kept * channels;
                 // SAFETY: only the leader is running, and nothing reads the new state in this pass.
-                let next = unsafe { sequence.next_recurrent().floats_mut(start..start + channels) };
+                let next = unsafe {
+                    sequence.next_recurrent(self.state).floats_mut(start..start + channels)
+                };
                 match self.input(context, sequence, sequence.rows.len() + kept, 0..channels) {
                     Some(input) => next.copy_from_slice(input),
                     None => next.fill(0.0),
@@ -81,8 +86,7 @@ impl Step for CausalConv {
 pub(crate) struct DeltaRule {
     pub inputs: [Port; 5],
     pub key_heads: usize,
-    /// Where its state starts, in floats.
-    pub state: usize,
+    pub state: RecurrencePlace,
     pub output: Port,
 }
 
@@ -103,8 +107,9 @@ impl Step for DeltaRule {
             |tasks, [tile], _| {
                 for task in tasks {
                     let (sequence, head) = (&context.sequences[task / heads], task % heads);
-                    let place = self.state + head * len..self.state + (head + 1) * len;
-                    let (before, after) = (sequence.recurrent(), sequence.next_recurrent());
+                    let place = self.state.start + head * len..self.state.start + (head + 1) * len;
+                    let (before, after) =
+                        (sequence.recurrent(self.state), sequence.next_recurrent(self.state));
                     // SAFETY: each task has a different head or sequence.
                     let state = unsafe { after.floats_mut(place.clone()) };
                     match before {

@@ -19,10 +19,12 @@ pub(super) const PIECE_BYTES: usize = 128 << 10;
 /// Tensors share an allocation up to this size, which still fits the gaps in a 32-bit address
 /// space.
 const MAPPING_BYTES: usize = 256 << 20;
+/// Tensors that go to another device pass through about this much memory.
+const STREAMED_BYTES: usize = 8 << 20;
 
 /// Tensors that will share one allocation, and their offsets in it.
 #[derive(Default)]
-pub(super) struct Allocation<'a> {
+pub(crate) struct Allocation<'a> {
     pub members: Vec<(&'a TensorSpec<'a>, Packed)>,
     /// A whole number of lines.
     pub bytes: usize,
@@ -33,7 +35,7 @@ impl<'a> Allocation<'a> {
     pub fn arrange(specs: impl IntoIterator<Item = &'a TensorSpec<'a>>) -> Result<Vec<Self>> {
         let (mut allocations, unallocated) = (Vec::<Self>::new(), Arc::default());
         for spec in specs {
-            let place = Packed::arrange(spec, &unallocated)?;
+            let place = Packed::arrange(spec.shape, spec.format(), &unallocated)?;
             let bytes = fits(place.bytes().checked_next_multiple_of(LINE))?;
             if allocations.last().is_none_or(|allocation| allocation.bytes + bytes > MAPPING_BYTES)
             {
@@ -57,7 +59,7 @@ impl<'a> Allocation<'a> {
     }
 
     /// The pieces that threads pack, in order of address.
-    pub fn pieces(&self) -> Vec<Piece<'_>> {
+    pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = Vec::new();
         for (spec, place) in &self.members {
             let step = (PIECE_BYTES / place.panel_bytes).max(1) * PANEL_ROWS;
@@ -77,23 +79,27 @@ impl<'a> Allocation<'a> {
 
     /// Packs the tensors into new memory.
     pub fn pack(&self, pool: &mut ThreadPool, progress: &Progress<'_>) -> Result<Arc<Memory>> {
-        let (pieces, mut memory) = (self.pieces(), Memory::new(self.bytes)?);
-        let (mut rest, mut taken) = (memory.bytes_mut(), 0);
-        let mut work = Vec::new();
-        for piece in &pieces {
-            let (panels, after) = rest[piece.span.start - taken..].split_at_mut(piece.span.len());
-            (rest, taken) = (after, piece.span.end);
-            work.push((piece, panels));
-        }
-        // Threads that fault on the same fresh huge page would each zero one, so each claims a
-        // whole page.
-        let least = if self.bytes < 8 * HUGE_PAGE { 1 } else { HUGE_PAGE / PIECE_BYTES };
-        let buffer = Piece::buffer_len(&pieces);
-        pool.try_each(work, Grain::at_least(least), buffer, |(piece, panels), buffer| {
-            piece.pack(buffer, panels)?;
-            progress.advance(panels.len())
-        })?;
+        let mut memory = Memory::new(self.bytes)?;
+        Piece::pack_all(&self.pieces(), memory.bytes_mut(), pool, progress)?;
         Ok(Arc::new(memory))
+    }
+
+    /// Packs the tensors a part at a time, and gives `store` each part and its offset.
+    pub fn stream(
+        &self,
+        pool: &mut ThreadPool,
+        progress: &Progress<'_>,
+        store: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut memory = Memory::default();
+        for pieces in self.pieces().chunks(STREAMED_BYTES / PIECE_BYTES) {
+            let span = pieces[0].span.start..pieces[pieces.len() - 1].span.end;
+            memory.reserve(span.len())?;
+            let part = &mut memory.bytes_mut()[..span.len()];
+            Piece::pack_all(pieces, part, pool, progress)?;
+            store(span.start, part)?;
+        }
+        Ok(())
     }
 }
 
@@ -108,6 +114,30 @@ pub(super) struct Piece<'a> {
 }
 
 impl Piece<'_> {
+    /// Packs consecutive pieces into bytes that start where the first does.
+    fn pack_all(
+        pieces: &[Self],
+        bytes: &mut [u8],
+        pool: &mut ThreadPool,
+        progress: &Progress<'_>,
+    ) -> Result<()> {
+        // Threads that fault on the same fresh huge page would each zero one, so each claims a
+        // whole page.
+        let least = if bytes.len() < 8 * HUGE_PAGE { 1 } else { HUGE_PAGE / PIECE_BYTES };
+        let (mut rest, mut taken) = (bytes, pieces.first().map_or(0, |first| first.span.start));
+        let mut work = Vec::new();
+        for piece in pieces {
+            let (panels, after) = rest[piece.span.start - taken..].split_at_mut(piece.span.len());
+            (rest, taken) = (after, piece.span.end);
+            work.push((piece, panels));
+        }
+        let buffer = Piece::buffer_len(pieces);
+        pool.try_each(work, Grain::at_least(least), buffer, |(piece, panels), buffer| {
+            piece.pack(buffer, panels)?;
+            progress.advance(panels.len())
+        })
+    }
+
     /// The length, in floats, of a buffer that holds any of these pieces: a whole number of cache
     /// lines.
     pub fn buffer_len(pieces: &[Self]) -> usize {

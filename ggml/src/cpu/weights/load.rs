@@ -10,7 +10,7 @@ use super::cache::PackedCache;
 use crate::cpu::device::Cpu;
 use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::{Memory, product};
-use crate::tensor::{Progress, Storage, TensorData, TensorSpec};
+use crate::tensor::{PackedWeights, Progress, Storage, TensorData, TensorSpec};
 use crate::{Gguf, LoadOptions, Result, Tensor, TensorType};
 
 /// Makes tensors, by way of a packed cache for this tier if they are all from `file` and the
@@ -22,30 +22,45 @@ pub(crate) fn load(
     file: Option<&Gguf>,
     options: &LoadOptions,
 ) -> Result<Vec<Tensor>> {
+    load_with(pool, specs, options, &|pool, allocations, progress| {
+        let cached = match options.packed_cache.as_deref().zip(file) {
+            Some((folder, file)) if !allocations.is_empty() => {
+                PackedCache { folder, file, tier }.map(pool, allocations, progress)?
+            }
+            _ => None,
+        };
+        let memories: Vec<Arc<Memory>> = match cached {
+            Some(memories) => memories,
+            None => allocations
+                .iter()
+                .map(|allocation| allocation.pack(pool, progress))
+                .collect::<Result<_>>()?,
+        };
+        let packed = allocations
+            .iter()
+            .zip(memories)
+            .flat_map(|(allocation, memory)| allocation.tensors_in(memory));
+        Ok(packed.map(|packed| Box::new(packed) as _).collect())
+    })
+}
+
+/// Packs the tensors of some allocations, and gives them in order.
+pub(crate) type Pack<'a> = dyn Fn(&mut ThreadPool, &[Allocation<'_>], &Progress<'_>) -> Result<Vec<Box<dyn PackedWeights>>>
+    + 'a;
+
+/// Makes tensors, with a back end's own way to hold those that are packed.
+pub(crate) fn load_with(
+    pool: &mut ThreadPool,
+    specs: &[TensorSpec<'_>],
+    options: &LoadOptions,
+    pack: &Pack<'_>,
+) -> Result<Vec<Tensor>> {
     let allocations = Allocation::arrange(specs.iter().filter(|spec| wants_packing(spec)))?;
     let progress = Progress::start(options, Allocation::total_bytes(&allocations))?;
-    let cache = options.packed_cache.as_deref().zip(file);
-    let cached = match cache {
-        Some((folder, file)) if !allocations.is_empty() => {
-            PackedCache { folder, file, tier }.map(pool, &allocations, &progress)?
-        }
-        _ => None,
-    };
-    let memories: Vec<Arc<Memory>> = match cached {
-        Some(memories) => memories,
-        None => allocations
-            .iter()
-            .map(|allocation| allocation.pack(pool, &progress))
-            .collect::<Result<_>>()?,
-    };
-
-    let mut packed = allocations
-        .iter()
-        .zip(memories)
-        .flat_map(|(allocation, memory)| allocation.tensors_in(memory));
+    let mut packed = pack(pool, &allocations, &progress)?.into_iter();
     let tensors = specs.iter().map(|spec| {
         let storage = match wants_packing(spec).then(|| packed.next()).flatten() {
-            Some(packed) => Storage::Packed(Box::new(packed)),
+            Some(packed) => Storage::Packed(packed),
             None => Storage::Plain(Arc::new(decode(spec, pool)?)),
         };
         Ok(Tensor::new(spec.shape, spec.tensor_type, storage))
@@ -60,7 +75,7 @@ pub(crate) fn load(
 pub(crate) fn pack(cpu: &Cpu, tensor: &Tensor) -> Result<Packed> {
     let spec = |tensor_type, data| TensorSpec { shape: tensor.shape(), tensor_type, data };
     let spec = match tensor.storage() {
-        Storage::Packed(packed) => return Ok(Packed::of(&**packed).clone()),
+        Storage::Packed(packed) => return Packed::of(tensor, &**packed),
         Storage::Table(info) => spec(tensor.tensor_type(), TensorData::File(info)),
         Storage::Plain(memory) => {
             spec(TensorType::F32, TensorData::Bytes(memory.part(0..memory.len())))

@@ -5,5 +5,5 @@ mod cache;
 mod load;
 mod packed;
 
-pub(crate) use load::{load, pack};
+pub(crate) use load::{load, load_with, pack};
 pub(crate) use packed::Packed;

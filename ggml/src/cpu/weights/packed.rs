@@ -1,14 +1,13 @@
 //! Where the panels of a packed tensor lie.
 
-use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
 use siskin_kernels::{Format, PANEL_ROWS, Panels};
 
-use crate::Result;
 use crate::memory::{Memory, fits, product};
-use crate::tensor::{PackedWeights, TensorSpec};
+use crate::tensor::PackedWeights;
+use crate::{Result, Tensor};
 
 /// A stack of matrices, each padded to whole panels.
 #[derive(Clone)]
@@ -18,15 +17,14 @@ pub(crate) struct Packed {
     pub rows: usize,
     pub columns: usize,
     pub panel_bytes: usize,
-    pub(super) memory: Arc<Memory>,
-    pub(super) offset: usize,
+    pub memory: Arc<Memory>,
+    pub offset: usize,
 }
 
 impl Packed {
     /// A place at the start of `memory`, which need not exist yet.
-    pub(super) fn arrange(spec: &TensorSpec<'_>, memory: &Arc<Memory>) -> Result<Self> {
-        let format = spec.format();
-        let (matrices, rows, columns) = match *spec.shape {
+    pub(super) fn arrange(shape: &[usize], format: Format, memory: &Arc<Memory>) -> Result<Self> {
+        let (matrices, rows, columns) = match *shape {
             [ref stack @ .., rows, columns] => (product(stack.iter().copied())?, rows, columns),
             // A vector gets a row for each block: as one row it would be padded to a panel of
             // sixteen.
@@ -39,9 +37,13 @@ impl Packed {
         Ok(Self { format, matrices, rows, columns, panel_bytes, memory, offset: 0 })
     }
 
-    /// The CPU's own view of a tensor's packed weights.
-    pub fn of(weights: &dyn PackedWeights) -> &Self {
-        (weights as &dyn Any).downcast_ref().expect("the CPU packed these weights")
+    /// The CPU's view of a tensor's packed weights, whichever back end holds them.
+    pub fn of(tensor: &Tensor, weights: &dyn PackedWeights) -> Result<Self> {
+        let (memory, offset) = weights.on_host()?;
+        Ok(Self {
+            offset,
+            ..Self::arrange(tensor.shape(), tensor.tensor_type().format(), &memory)?
+        })
     }
 
     /// The number of panels in one matrix.
@@ -77,9 +79,14 @@ impl PackedWeights for Packed {
         self.matrices * self.panel_count() * self.panel_bytes
     }
 
-    fn unpack(&self, values: &mut [f32]) {
+    fn unpack(&self, values: &mut [f32]) -> Result<()> {
         for (row, values) in values.chunks_exact_mut(self.columns).enumerate() {
             self.unpack_row(row, values);
         }
+        Ok(())
+    }
+
+    fn on_host(&self) -> Result<(Arc<Memory>, usize)> {
+        Ok((Arc::clone(&self.memory), self.offset))
     }
 }

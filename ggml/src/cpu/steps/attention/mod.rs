@@ -10,7 +10,7 @@ use self::store::KvWriter;
 use super::schedule::attention::Segment;
 use super::{Port, Step, StepContext, StepRunner, check_indices};
 use crate::Result;
-use crate::cpu::state::{CachePlace, CpuSequence};
+use crate::backend::{CachePlace, Sequence};
 use crate::memory::product;
 
 pub(crate) use flash::QueryPorts;
@@ -118,7 +118,7 @@ impl Step for UnmaskedAttention {
     }
 }
 
-fn list_sequences(sequences: &[CpuSequence<'_>], segments: &mut Vec<Segment>) {
+fn list_sequences(sequences: &[Sequence<'_>], segments: &mut Vec<Segment>) {
     segments.clear();
     for (sequence, own) in sequences.iter().enumerate() {
         segments.push(Segment { sequence, tokens: own.rows.clone(), position: own.position });

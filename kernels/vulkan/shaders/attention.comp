@@ -1,0 +1,172 @@
+#version 450
+// Flash attention: an online softmax over the keys, a page at a time.
+//
+// A workgroup takes queries that read the same KV head, so a page is read once for them all. Its
+// threads form slices of 16. A slice serves four queries: each thread scores four keys, and then
+// sums four columns of the values. With few queries, as in decoding, several slices (lanes) share
+// the work of the same four, and several workgroups (splits) share the pages.
+
+#include "common.glsl"
+#include "queries.glsl"
+
+// The number of fours of queries in a workgroup.
+layout(constant_id = 5) const uint FOURS = 8;
+// A workgroup makes this many times 64 columns of the result.
+layout(constant_id = 6) const uint CHUNKS = 2;
+
+const uint LANES = THREADS / 16 / FOURS, COLUMN_GROUPS = (SIZE + 64 * CHUNKS - 1) / (64 * CHUNKS);
+
+layout(binding = SOURCE) restrict readonly buffer Queries { vec4 queries[]; };
+layout(binding = WEIGHTS) restrict readonly buffer Pages { uvec2 pages[]; };
+layout(binding = OPERAND) readonly buffer Keys { float keys[]; };
+layout(binding = SECOND_OPERAND) readonly buffer Values { float values[]; };
+
+// A component for each of a slice's four queries.
+shared vec4 scores[THREADS * 4];
+shared vec4 per_thread[THREADS];
+
+uint kv_head, lane, own;
+
+// `page` is the first word of a head's page or, with no cache, the number of its first key.
+vec4 four_keys(uint page, uint column) {
+    column = min(column, SIZE - 1);
+    if (IS_PAGED) return unpack_halves(pages[(page + key_word(4 * own, column)) / 2]);
+    vec4 four;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        uint row = min(page + 4 * own + i, tokens - 1) * kv_heads + kv_head;
+        four[i] = keys[row_start(OPERAND, row) + column];
+    }
+    return four;
+}
+
+vec4 four_values(uint page, uint token, uint column) {
+    if (IS_PAGED) return unpack_halves(pages[(page + value_word(token, min(column, PADDED_SIZE - 4))) / 2]);
+    uint start = row_start(SECOND_OPERAND, (page + token) * kv_heads + kv_head);
+    vec4 four;
+    [[unroll]] for (uint i = 0; i < 4; i++) four[i] = values[start + min(column + i, SIZE - 1)];
+    return four;
+}
+
+// Adds up the matrices of the same thread of each lane, in the first lane.
+mat4 sum_lanes(mat4 sums) {
+    if (LANES == 1) return sums;
+    [[unroll]] for (uint i = 0; i < 4; i++) scores[i * THREADS + THREAD] = sums[i];
+    barrier();
+    if (lane == 0) {
+        for (uint other = 1; other < LANES; other++) {
+            [[unroll]] for (uint i = 0; i < 4; i++) sums[i] += scores[i * THREADS + THREAD + 16 * other];
+        }
+    }
+    barrier();
+    return sums;
+}
+
+// The token of one of the workgroup's queries, and its row.
+uvec2 query(uint index) {
+    uint group = heads / kv_heads, number = GROUP.x * FOURS * 4 + index;
+    return uvec2(number / group, number / group * heads + kv_head * group + number % group);
+}
+
+void main() {
+    uint four = THREAD / 16 / LANES, leader = four * LANES * 16;
+    kv_head = GROUP.y / COLUMN_GROUPS;
+    lane = THREAD / 16 % LANES;
+    own = THREAD % 16;
+    uint first_column = GROUP.y % COLUMN_GROUPS * 64 * CHUNKS + 4 * own;
+
+    uvec2 seen = uvec2(0xFFFFFFFFu, 0);
+    for (uint token = query(0).x; token <= query(FOURS * 4 - 1).x; token++) {
+        uvec2 range = visible(token);
+        seen = uvec2(min(seen.x, range.x), max(seen.y, range.y));
+    }
+    uvec4 starts, ends, rows;
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        uvec2 it = query(4 * four + i), range = visible(it.x);
+        starts[i] = range.x;
+        ends[i] = range.y;
+        rows[i] = row_start(SOURCE, min(it.y, query_tokens * heads - 1)) / 4;
+    }
+
+    vec4 top = vec4(LOWEST), total = vec4(0.0);
+    mat4 sums[CHUNKS];
+    [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) sums[chunk] = mat4(0.0);
+    uint end_page = (seen.y + PAGE_TOKENS - 1) / PAGE_TOKENS;
+    for (uint number = seen.x / PAGE_TOKENS + GROUP.z; number < end_page; number += splits) {
+        uint first = number * PAGE_TOKENS, page = first;
+        if (IS_PAGED) {
+            uvec2 place = page_place(number);
+            if (place.x != slab) continue;
+            page = matrices[WEIGHTS].start + place.y + kv_head * HEAD_WORDS;
+        }
+        uint from = max(seen.x, first) - first, to = min(seen.y - first, PAGE_TOKENS);
+
+        mat4 dots = mat4(0.0);
+        if (4 * own < to) {
+            [[dont_unroll]] for (uint step = lane; 4 * step < SIZE; step += LANES) {
+                mat4 some;
+                [[unroll]] for (uint i = 0; i < 4; i++) some[i] = four_keys(page, 4 * step + i);
+                [[unroll]] for (uint i = 0; i < 4; i++) dots[i] += some * queries[rows[i] + step];
+            }
+        }
+        // From here on, a column of `dots` is a key.
+        dots = transpose(sum_lanes(dots));
+        vec4 best = top;
+        [[unroll]] for (uint i = 0; i < 4; i++) {
+            uvec4 position = uvec4(first + 4 * own + i);
+            dots[i] = mix(dots[i] * scale, vec4(LOWEST), lessThan(position, starts));
+            dots[i] = mix(dots[i], vec4(LOWEST), greaterThanEqual(position, ends));
+            best = max(best, dots[i]);
+        }
+        per_thread[THREAD] = best;
+        barrier();
+
+        best = top;
+        for (uint i = 0; i < 16; i++) best = max(best, per_thread[leader + i]);
+        vec4 shrink = exp2(top - best);
+        top = best;
+        total *= shrink;
+        if (lane == 0) {
+            [[unroll]] for (uint i = 0; i < 4; i++) {
+                bvec4 is_hidden = equal(floatBitsToUint(dots[i]), uvec4(floatBitsToUint(LOWEST)));
+                vec4 weight = mix(exp2(dots[i] - top), vec4(0.0), is_hidden);
+                scores[four * PAGE_TOKENS + 4 * own + i] = weight;
+                total += weight;
+            }
+        }
+        barrier();
+
+        [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) {
+            [[unroll]] for (uint i = 0; i < 4; i++) sums[chunk][i] *= shrink[i];
+        }
+        // Slots outside this range may hold anything.
+        for (uint token = from + lane; token < to; token += LANES) {
+            vec4 weight = scores[four * PAGE_TOKENS + token];
+            [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) {
+                sums[chunk] += outerProduct(four_values(page, token, first_column + 64 * chunk), weight);
+            }
+        }
+        barrier();
+    }
+
+    per_thread[THREAD] = total;
+    barrier();
+    total = vec4(0.0);
+    for (uint i = 0; i < 16; i++) total += per_thread[leader + i];
+    [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) sums[chunk] = sum_lanes(sums[chunk]);
+    if (lane != 0) return;
+
+    [[unroll]] for (uint i = 0; i < 4; i++) {
+        uvec2 it = query(4 * four + i);
+        if (!is_in_sequence(it.x)) continue;
+        uint at = row_start(OUTPUT, it.y) + (first_part + GROUP.z) * PART_WORDS;
+        float factor = parts > 1 || total[i] == 0.0 ? 1.0 : 1.0 / total[i];
+        [[unroll]] for (uint j = 0; j < 4 * CHUNKS; j++) {
+            uint column = first_column + j / 4 * 64 + j % 4;
+            if (column < SIZE) results[at + column] = sums[j / 4][i][j % 4] * factor;
+        }
+        if (parts > 1 && first_column == 0) {
+            results[at + SIZE] = top[i];
+            results[at + SIZE + 1] = total[i];
+        }
+    }
+}

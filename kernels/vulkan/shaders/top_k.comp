@@ -1,0 +1,42 @@
+#version 450
+// The indices of the largest values of each row. A workgroup takes a row, and finds one a round.
+
+#include "common.glsl"
+
+layout(push_constant) uniform Arguments { GRID uint columns; uint count; };
+layout(binding = OUTPUT) writeonly buffer Output { uint results[]; };
+layout(binding = SOURCE) readonly buffer Source { float source[]; };
+
+// A candidate is a rank and a column. NaN ranks highest, and the zeros rank alike.
+shared ivec2 candidates[THREADS];
+
+int rank(float x) {
+    return is_nan(x) ? 0x7FFFFFFF : magnitude_bits(x) == 0 ? 0 : ordered(x);
+}
+
+bool precedes(ivec2 a, ivec2 b) {
+    return a.x > b.x || (a.x == b.x && a.y < b.y);
+}
+
+void main() {
+    uint start = row_start(SOURCE, GROUP.x);
+    ivec2 last = ivec2(0x7FFFFFFF, -1);
+    for (uint place = 0; place < count; place++) {
+        ivec2 best = ivec2(0x80000000, 0);
+        for (uint i = THREAD; i < columns; i += THREADS) {
+            ivec2 own = ivec2(rank(source[start + i]), i);
+            if (precedes(last, own) && precedes(own, best)) best = own;
+        }
+        candidates[THREAD] = best;
+        barrier();
+        for (uint apart = THREADS / 2; apart > 0; apart /= 2) {
+            if (THREAD < apart && precedes(candidates[THREAD + apart], candidates[THREAD])) {
+                candidates[THREAD] = candidates[THREAD + apart];
+            }
+            barrier();
+        }
+        last = candidates[0];
+        if (THREAD == 0) results[row_start(OUTPUT, GROUP.x) + place] = last.y;
+        barrier();
+    }
+}
