@@ -43,6 +43,7 @@ impl From<siskin_ggml::Error> for Error {
             Cause::InvalidInput => ErrorKind::InvalidInput,
             Cause::OutOfMemory => ErrorKind::OutOfMemory,
             Cause::Cancelled => ErrorKind::Cancelled,
+            // A GPU's fault comes here too. The model then moves to the CPU, so no caller sees it.
             _ => ErrorKind::Internal,
         };
         Self::new(kind, error.to_string())

@@ -1,4 +1,4 @@
-//! Runs quantised GGUF language models on the CPU.
+//! Runs quantised GGUF language models on the CPU, or on a GPU through Vulkan.
 //!
 //! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation and its KV
 //! cache. A [`Batch`] runs several sessions in the same forward passes, and a [`Scheduler`] runs a
@@ -26,6 +26,7 @@ mod draft;
 mod error;
 pub mod files;
 mod generation;
+mod gpu;
 mod grammar;
 #[cfg(feature = "hub")]
 pub mod hub;
@@ -47,6 +48,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use generation::{
     Batch, Finish, GenerateOptions, Generation, Job, JsonSchema, Piece, Request, Usage,
 };
+#[doc(hidden)]
+pub use gpu::isolation;
+pub use gpu::{DeviceChoice, Gpu};
 pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
@@ -54,7 +58,7 @@ pub use sampling::{Logprob, SamplerOrder, Sampling};
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;
-pub use siskin_ggml::{Cancel, Context, Gguf, StepTime};
+pub use siskin_ggml::{Cancel, Context, Device, Gguf, StepTime};
 pub use tokenizer::{EncodeOptions, Tokenizer};
 pub use tools::{ToolCallPart, ToolChoice};
 

@@ -4,9 +4,9 @@
 
 use std::{fmt, mem};
 
-use siskin_ggml::{Cancel, State};
+use siskin_ggml::Cancel;
 
-use crate::network::Segment;
+use crate::model::{History, Segment};
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
 /// One conversation with a [`Model`]: its tokens, and their KV cache or recurrent state.
@@ -15,10 +15,10 @@ use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result
 #[doc(alias("KV cache", "llama_context", "sequence"))]
 pub struct Session {
     model: Model,
-    /// `state` holds a prefix of these. The next pass starts with the rest.
+    /// `history` holds a prefix of these. The next pass starts with the rest.
     tokens: Vec<u32>,
     /// The KV cache, and the state of any recurrent layers.
-    state: State,
+    history: History,
     /// The latest logits, copied out of the network so that they can be read without its lock.
     logits: Vec<f32>,
     /// The same conversation in a draft model, kept from one answer to the next.
@@ -27,8 +27,8 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(model: Model) -> Self {
-        let state = model.new_state();
-        Self { model, tokens: Vec::new(), state, logits: Vec::new(), draft_session: None }
+        let history = History::default();
+        Self { model, tokens: Vec::new(), history, logits: Vec::new(), draft_session: None }
     }
 
     /// The model that this session runs on.
@@ -72,15 +72,15 @@ impl Session {
     #[doc(alias("seq_rm", "truncate"))]
     pub fn rewind(&mut self, len: usize) {
         self.tokens.truncate(len);
-        if self.state.len() > len {
-            self.state.rewind(len);
+        if self.history.len() > len {
+            self.history.rewind(len);
         }
     }
 
     /// Makes it cheap to rewind to the tokens read so far, or to anywhere after them. It replaces
     /// the last checkpoint. [`Session::generate`] takes its own, near the end of each prompt.
     pub fn checkpoint(&mut self) -> Result<()> {
-        Ok(self.state.checkpoint()?)
+        self.history.checkpoint()
     }
 
     /// Empties the buffer of logits, and makes room in it for `rows` rows.
@@ -153,14 +153,14 @@ impl Session {
         let certain = self.tokens.len();
         let chosen = choose(self);
         if drafted > 0 {
-            self.state.rewind(certain.max(self.tokens.len() - 1));
+            self.history.rewind(certain.max(self.tokens.len() - 1));
         }
         chosen
     }
 
     /// Whether the latest tokens can be taken back at no cost.
     pub(crate) fn is_rewindable(&self) -> bool {
-        self.state.is_rewindable()
+        !self.model.info().is_recurrent()
     }
 
     pub(crate) fn draft_session(&mut self, model: &Model) -> &mut Self {
@@ -170,7 +170,7 @@ impl Session {
 
     /// The number of tokens that the model has read.
     pub(crate) fn read(&self) -> usize {
-        self.state.len()
+        self.history.len()
     }
 
     pub(crate) fn unread(&self) -> usize {
@@ -181,7 +181,7 @@ impl Session {
     pub(crate) fn segment(&mut self, limit: usize, keep: usize) -> Segment<'_> {
         let (start, count) = (self.read(), self.unread().min(limit));
         let wanted = keep.saturating_sub(self.unread() - count).min(count);
-        Segment { tokens: &self.tokens[start..start + count], state: &mut self.state, wanted }
+        Segment { tokens: &self.tokens[..start + count], history: &mut self.history, wanted }
     }
 
     pub(crate) fn shared_with(&self, tokens: &[u32]) -> usize {

@@ -12,6 +12,7 @@
 
 pub mod answers;
 mod builder;
+pub mod device;
 mod random;
 mod recipes;
 pub mod rows;

@@ -2,24 +2,29 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::{fmt, panic, thread};
 
 use siskin_ggml::cpu::CpuMask;
-use siskin_ggml::{Cancel, Context, ContextBuilder, Gguf, LoadOptions};
+use siskin_ggml::{Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
 
-use super::info::{DEFAULT_BATCH_SIZE, check_vocabulary};
+use super::info::check_vocabulary;
+use super::runner::{Devices, Runner, Source};
 use super::{Model, ModelInfo, Shared};
 use crate::files::{Progress, Stage};
-use crate::network::NetworkSpec;
+use crate::gpu::isolation::{Answer, Isolation, Question};
+use crate::gpu::{GpuSettings, Placement};
+use crate::network::{DEFAULT_BATCH_SIZE, Loading, NetworkSpec};
 use crate::resources::no_thread;
-use crate::{ChatTemplate, Error, Result, Sampling, Tokenizer};
+use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer};
 
 /// Settings to load a [`Model`] with.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ModelBuilder {
-    new_context: ContextBuilder,
+    gpu: GpuSettings,
     shared_context: Option<Context>,
     context_size: Option<usize>,
     batch_size: Option<usize>,
@@ -40,20 +45,54 @@ impl fmt::Debug for Observer {
 impl ModelBuilder {
     /// The number of threads. The default is the fast cores that this process may use.
     pub fn threads(self, threads: usize) -> Self {
-        Self { new_context: self.new_context.threads(threads), ..self }
+        self.with_context(|context| context.threads(threads))
     }
 
     /// Pins a tier of kernels, such as `"neon"`. The default is the fastest that the CPU has.
     pub fn kernels(self, name: impl AsRef<str>) -> Self {
-        Self { new_context: self.new_context.kernels(name.as_ref()), ..self }
+        self.with_context(|context| context.kernels(name.as_ref()))
     }
 
     /// Keeps the threads on these cores.
     pub fn cpu_mask(self, mask: CpuMask) -> Self {
-        Self { new_context: self.new_context.cpu_mask(mask), ..self }
+        self.with_context(|context| context.cpu_mask(mask))
     }
 
-    /// Runs on an existing context, which decides the threads, the kernels and the cores.
+    /// Where to run. The default is the CPU, and a GPU that does not exist is an error.
+    ///
+    /// At first use, some of the model's layers are tested on the GPU, and the verdict is kept in
+    /// the [device cache](Self::device_cache). If the GPU fails, then or later, the CPU takes over
+    /// with a warning, and sessions keep their conversations.
+    pub fn device(mut self, device: impl Into<DeviceChoice>) -> Self {
+        self.gpu.choice = device.into();
+        self
+    }
+
+    /// Puts only the last so many layers on the GPU. The default, and any number above the model's,
+    /// is as many as fit, and then the output matrix.
+    #[doc(alias("n_gpu_layers", "ngl"))]
+    pub fn gpu_layers(mut self, layers: usize) -> Self {
+        self.gpu.layers = Some(layers);
+        self
+    }
+
+    /// The folder for what is learnt of each GPU, and for its compiled pipelines. The default is
+    /// `$SISKIN_DEVICE_CACHE`, or else `gpu` in [the user's cache](crate::files::Cache::from_env).
+    ///
+    /// This is how a driver that has crashed the program once is never tried again. So where there
+    /// is no such folder, as in an Android app that names none, `Auto` stays on the CPU.
+    pub fn device_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.gpu.folder = Some(folder.into());
+        self
+    }
+
+    /// The devices that Vulkan offers, best first, or none where there is no Vulkan. It is an error
+    /// if the [device cache](Self::device_cache) shows that listing them has crashed.
+    pub fn gpus(&self) -> Result<Vec<Gpu>> {
+        self.gpu.gpus()
+    }
+
+    /// Runs on an existing context, which decides the device, the threads, the kernels and the cores.
     pub fn context(self, context: Context) -> Self {
         Self { shared_context: Some(context), ..self }
     }
@@ -93,54 +132,83 @@ impl ModelBuilder {
     }
 
     /// Stops loading with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) when raised. A loaded model ignores it.
-    pub fn cancel(self, cancel: &Cancel) -> Self {
-        Self { loading: self.loading.cancel(cancel), ..self }
+    pub fn cancel(mut self, cancel: &Cancel) -> Self {
+        self.gpu.cancel = cancel.clone();
+        self
     }
 
     /// Loads a GGUF file, or any shard of a split one.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Model> {
-        self.load(&Gguf::open(path)?)
+        self.load_owned(Gguf::open(path)?)
     }
 
     /// Loads the model that takes up `length` bytes at `offset` in an open file, such as an asset
     /// in an Android package.
     pub fn open_file(&self, file: File, offset: u64, length: u64) -> Result<Model> {
-        self.load(&Gguf::from_file(file, offset, length)?)
+        self.load_owned(Gguf::from_file(file, offset, length)?)
     }
 
-    /// Loads a file whose metadata has been read already.
+    /// Loads a file whose metadata has been read already. For a GPU, it must have been opened by its
+    /// path.
     pub fn load(&self, file: &Gguf) -> Result<Model> {
+        self.load_keeping(file, &|| reopen(file))
+    }
+
+    fn load_owned(&self, file: Gguf) -> Result<Model> {
+        let file = Arc::new(file);
+        self.load_keeping(&file, &|| Ok(Arc::clone(&file)))
+    }
+
+    /// A model on a GPU calls `keep` for a file that it can load again, for the CPU.
+    fn load_keeping(&self, file: &Gguf, keep: &dyn Fn() -> Result<Arc<Gguf>>) -> Result<Model> {
         for (setting, value) in [("context", self.context_size), ("batch", self.batch_size)] {
             if value == Some(0) {
                 let message = format!("the {setting} size must be at least 1");
                 return Err(Error::invalid_input(message));
             }
         }
-        let context =
-            self.shared_context.clone().map_or_else(|| self.new_context.clone().build(), Ok)?;
         let spec = NetworkSpec::read(file, self.context_size)?;
         let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
+        if self.context_size > Some(spec.trained_context) {
+            log::warn!(
+                "{} was trained on contexts of {} tokens",
+                file.name(),
+                spec.trained_context
+            );
+        }
         let chat_template = match &self.chat_template {
             Some(source) => Some(ChatTemplate::new(source)?),
             None => ChatTemplate::from_gguf(file)?,
         };
+
+        let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
+        let devices = Arc::new(self.devices(file, &spec, batch_size)?);
+        let kept = devices.gpu().map(|_| keep()).transpose()?;
 
         // Building a large vocabulary is work for one thread, so it runs while the weights pack.
         let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
             let builder = thread::Builder::new()
                 .spawn_scoped(scope, || Tokenizer::from_gguf(file))
                 .map_err(no_thread)?;
-            let network = spec.build(&context, &self.load_options(file))?;
+            let network =
+                devices.load(file, context_size, &self.loading(file), &self.gpu.cancel)?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
+        self.report_split(&devices, info.layers());
+
+        let source = kept.map(|file| {
+            let loading = Loading { options: self.loading.clone(), observer: None };
+            Source { file, context_size, loading }
+        });
+        let network = Runner::new(Arc::clone(&devices), source, network, batch_size);
 
         Ok(Model(Arc::new(Shared {
             name: file.name().into(),
             info,
-            context,
+            devices,
             context_size,
-            batch_size: self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE),
+            batch_size,
             tokenizer: Arc::new(tokenizer),
             grammar_compiler: Mutex::default(),
             chat_template,
@@ -150,12 +218,96 @@ impl ModelBuilder {
         })))
     }
 
-    fn load_options(&self, file: &Gguf) -> LoadOptions {
-        let Some(Observer(observer)) = self.observer.clone() else { return self.loading.clone() };
+    fn loading(&self, file: &Gguf) -> Loading {
+        let options = self.loading.clone().cancel(&self.gpu.cancel);
+        let Some(Observer(observer)) = self.observer.clone() else {
+            return Loading { options, observer: None };
+        };
         let path = Path::new(file.name());
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.loading.clone().on_progress(move |done, total| {
-            observer(&Progress::new(Stage::Loading, &name, done, total));
-        })
+        let furthest = AtomicU64::new(0);
+        // A load that starts again with fewer layers on the GPU is not heard until it has caught up.
+        let report = move |done, total| {
+            if done >= furthest.fetch_max(done, Relaxed) || done == total {
+                observer(&Progress::new(Stage::Loading, &name, done, total));
+            }
+        };
+        Loading { options, observer: Some(Arc::new(report)) }
+    }
+
+    fn with_context(mut self, change: impl FnOnce(ContextBuilder) -> ContextBuilder) -> Self {
+        self.gpu.context = change(self.gpu.context);
+        self
+    }
+
+    /// Chooses between the CPU and a GPU.
+    fn devices(&self, file: &Gguf, spec: &NetworkSpec, batch_size: usize) -> Result<Devices> {
+        let mut settings = self.gpu.clone();
+        let context = match self.shared_context.clone() {
+            Some(context) if context.device() == Device::Cpu => {
+                return Ok(Devices::new(context, None));
+            }
+            Some(context) => {
+                settings.choice = context.device().into();
+                context
+            }
+            None => settings.context.clone().build()?,
+        };
+        let placement = settings.select(file, spec, batch_size, &context)?;
+        let cpu = placement.as_ref().map_or(&context, |placement| &placement.context).cpu();
+        Ok(Devices::new(cpu, placement))
+    }
+
+    /// Warns if memory has held the GPU to fewer layers than were wanted.
+    fn report_split(&self, devices: &Devices, layers: usize) {
+        let (wanted, placed) =
+            (self.gpu.layers.unwrap_or(layers).min(layers), devices.gpu_layers());
+        if let Some(Placement { gpu, .. }) = &devices.placement
+            && placed < wanted
+            && !devices.has_failed()
+        {
+            log::warn!("{gpu} has room for {placed} of {layers} layers; the CPU runs the rest");
+        }
+    }
+}
+
+fn reopen(file: &Gguf) -> Result<Arc<Gguf>> {
+    let path = file.paths().first().ok_or_else(|| {
+        Error::invalid_input("for a GPU, load a file that has no path with `open_file`")
+    })?;
+    Ok(Arc::new(Gguf::open(path)?))
+}
+
+/// For `llm-cli` and the tests. None of this is part of the stable interface.
+#[doc(hidden)]
+impl ModelBuilder {
+    /// Replaces `SISKIN_VULKAN`.
+    pub fn vulkan_options(mut self, options: &str) -> Self {
+        self.gpu.options = Some(options.into());
+        self
+    }
+
+    /// Trusts a GPU that has no verdict yet.
+    pub fn skip_gpu_trial(mut self) -> Self {
+        self.gpu.skips_trial = true;
+        self
+    }
+
+    /// Lists the GPUs, and runs their trials, in child processes.
+    pub fn isolation(mut self, isolation: impl Isolation + 'static) -> Self {
+        self.gpu.isolation = Some(Arc::new(isolation));
+        self
+    }
+
+    /// Does such a child's work. `announce` hears of each step before it starts.
+    pub fn answer(
+        &self,
+        question: &Question,
+        model: Option<&Path>,
+        announce: &dyn Fn(&str),
+    ) -> Result<Answer> {
+        let file = model.map(Gguf::open).transpose()?;
+        let cpu = model.map(|_| self.gpu.context.clone().build()).transpose()?;
+        Ok(self.gpu.answer(question, file.as_ref().zip(cpu.as_ref()), announce))
     }
 }

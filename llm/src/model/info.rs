@@ -5,14 +5,6 @@ use siskin_ggml::Gguf;
 use crate::network::{LayerState, NetworkSpec};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
-const KV_CACHE_VALUE_BYTES: u64 = 2;
-const RECURRENT_VALUE_BYTES: u64 = 4;
-
-/// A session keeps the current recurrent state, the one that a pass writes, and the checkpoint's.
-const RECURRENT_COPIES: u64 = 3;
-
-pub(super) const DEFAULT_BATCH_SIZE: usize = 512;
-
 /// A model's family, its sizes and the memory that it needs.
 #[derive(Clone, Debug)]
 pub struct ModelInfo {
@@ -89,21 +81,15 @@ impl ModelInfo {
     /// tokens and a checkpoint, at the default batch size.
     #[doc(alias = "KV cache")]
     pub fn state_bytes(&self, tokens: usize) -> u64 {
-        let bytes = self.layers.iter().map(|state| match *state {
-            LayerState::SharedKvCache => 0,
-            LayerState::KvCache { values, window } => {
-                let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
-                (tokens.min(most) as u64).saturating_mul(values as u64 * KV_CACHE_VALUE_BYTES)
-            }
-            LayerState::Recurrent { values } => {
-                RECURRENT_COPIES * values as u64 * RECURRENT_VALUE_BYTES
-            }
-        });
-        bytes.fold(0, u64::saturating_add)
+        self.layers.iter().map(|state| state.bytes(tokens)).fold(0, u64::saturating_add)
     }
 
     pub(crate) fn has_experts(&self) -> bool {
         self.has_experts
+    }
+
+    pub(crate) fn is_recurrent(&self) -> bool {
+        self.layers.iter().any(|state| matches!(state, LayerState::Recurrent { .. }))
     }
 
     /// Whether some layer is recurrent or has a sliding window, so that rewinding needs a

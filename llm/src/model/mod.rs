@@ -2,23 +2,30 @@
 
 mod builder;
 mod fit;
+mod history;
 mod info;
+mod runner;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use siskin_ggml::{Context, State, StepTime};
+use siskin_ggml::{Context, Device, StepTime};
 
 pub use builder::ModelBuilder;
+pub(crate) use history::History;
 pub use info::ModelInfo;
+pub(crate) use runner::Segment;
+use runner::{Devices, Runner};
 
 use crate::chat::EncodedPrompt;
 use crate::grammar::Compiler;
-use crate::network::Network;
+use crate::network::are_finite;
 use crate::sampling::Sampler;
 use crate::tokenizer::check_ids;
-use crate::{Chat, ChatTemplate, Error, ErrorKind, Prompt, Result, Sampling, Session, Tokenizer};
+use crate::{
+    Chat, ChatTemplate, Error, ErrorKind, Gpu, Prompt, Result, Sampling, Session, Tokenizer,
+};
 
 /// A longer prompt is refused without being tokenised, if even the longest tokens could not fit it.
 const QUICKLY_COUNTED_BYTES: usize = 256 << 10;
@@ -34,14 +41,14 @@ pub struct Model(Arc<Shared>);
 struct Shared {
     name: String,
     info: ModelInfo,
-    context: Context,
+    devices: Arc<Devices>,
     context_size: usize,
     batch_size: usize,
     tokenizer: Arc<Tokenizer>,
     grammar_compiler: Mutex<Option<Arc<Compiler>>>,
     chat_template: Option<ChatTemplate>,
     sampling: Sampling,
-    network: Mutex<Network>,
+    network: Mutex<Runner>,
     next_in_line: Mutex<()>,
 }
 
@@ -111,19 +118,40 @@ impl Model {
         self.0.info.vocabulary_size()
     }
 
-    /// The threads and kernels, which another model may [share](ModelBuilder::context).
+    /// The device, threads and kernels, which another model may [share](ModelBuilder::context).
     pub fn context(&self) -> &Context {
-        &self.0.context
+        self.0.devices.context()
+    }
+
+    /// Where the model runs now. It becomes the CPU if the GPU fails.
+    pub fn device(&self) -> Device {
+        self.context().device()
+    }
+
+    /// The GPU that it runs on now, if any.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.0.devices.gpu().map(|placement| &placement.gpu)
+    }
+
+    /// How many of its layers are on the GPU now.
+    pub fn gpu_layers(&self) -> usize {
+        self.0.devices.gpu_layers().min(self.info().layers())
+    }
+
+    /// The fewest tokens for which a pass uses the GPU. It is above 1 where
+    /// [`Auto`](crate::DeviceChoice::Auto) found the GPU faster only at prefill.
+    pub fn min_gpu_tokens(&self) -> Option<usize> {
+        self.0.devices.gpu().map(|placement| placement.min_tokens)
     }
 
     /// The number of threads that share a pass.
     pub fn threads(&self) -> usize {
-        self.0.context.threads()
+        self.0.devices.cpu.threads()
     }
 
-    /// The name of the tier of kernels in use.
+    /// The name of the CPU's tier of kernels.
     pub fn kernels(&self) -> &str {
-        self.0.context.kernels()
+        self.0.devices.cpu.kernels()
     }
 
     /// Starts or stops timing each operation of every pass. Either clears the totals.
@@ -137,7 +165,7 @@ impl Model {
     }
 
     /// Takes the model's lock, which a pass needs. A waiting thread is not starved.
-    pub(crate) fn network(&self) -> MutexGuard<'_, Network> {
+    pub(crate) fn network(&self) -> MutexGuard<'_, Runner> {
         // A thread that generates unlocks and locks again within microseconds, and a bare mutex
         // would let it win every time. A waiter holds `next_in_line`, so that thread queues behind
         // it.
@@ -155,10 +183,6 @@ impl Model {
 
     pub(crate) fn sampler(&self, asked: &Sampling) -> Result<Sampler> {
         Sampler::new(asked, &self.0.sampling, &self.0.tokenizer)
-    }
-
-    pub(crate) fn new_state(&self) -> State {
-        self.network().new_state()
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
@@ -200,8 +224,7 @@ impl Model {
     }
 
     pub(crate) fn check_logits(&self, logits: &[f32]) -> Result<()> {
-        // Without an early exit, the loop is vectorised.
-        if logits.iter().fold(true, |finite, logit| finite & logit.is_finite()) {
+        if are_finite(logits) {
             return Ok(());
         }
         let message = "the model's logits are NaN or infinite, so its weights are damaged; \

@@ -88,7 +88,8 @@ impl Mixer for Attention {
     fn state(&self) -> LayerState {
         let AttentionSpec { head_size, window, kv_cache_of, .. } = self.spec;
         let values = 2 * self.kv_heads * head_size;
-        kv_cache_of.map_or(LayerState::KvCache { values, window }, |_| LayerState::SharedKvCache)
+        let shared = kv_cache_of.map(|owner| LayerState::SharedKvCache { owner });
+        shared.unwrap_or(LayerState::KvCache { values, window })
     }
 }
 

@@ -20,6 +20,8 @@ pub(super) struct Layers {
 }
 
 pub(super) struct Layer {
+    /// Its number in the file. A network that is cut down lacks some.
+    pub index: usize,
     pub mixer_norm: Norm,
     pub mixer: Box<dyn Mixer>,
     pub post_mixer_norm: Option<Norm>,
@@ -48,7 +50,7 @@ impl Layers {
             x += scaled(normed(change, &layer.post_feed_forward_norm), self.residual_scale);
 
             if let Some(per_layer) = &input.per_layer {
-                x += per_layer.change(index, x, sequence);
+                x += per_layer.change(layer.index, x, sequence);
             }
             if let Some(scale) = &layer.output_scale {
                 x *= scale.tensor();
@@ -66,6 +68,7 @@ impl Layer {
         feed_forward: FeedForward,
     ) -> Result<Self> {
         Ok(Self {
+            index: layer.index(),
             mixer_norm: Norm::read(layer, "attn_norm")?,
             mixer: Box::new(mixer),
             post_mixer_norm: None,
@@ -77,6 +80,6 @@ impl Layer {
     }
 
     fn has_state(&self) -> bool {
-        !matches!(self.mixer.state(), LayerState::SharedKvCache)
+        !matches!(self.mixer.state(), LayerState::SharedKvCache { .. })
     }
 }

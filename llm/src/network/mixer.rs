@@ -4,6 +4,14 @@ use std::collections::HashMap;
 
 use siskin_ggml::{Cache, Dim, Graph, Node};
 
+use super::DEFAULT_BATCH_SIZE;
+
+const KV_CACHE_VALUE_BYTES: u64 = 2;
+const RECURRENT_VALUE_BYTES: u64 = 4;
+
+/// A session keeps the current recurrent state, the one that a pass writes, and the checkpoint's.
+const RECURRENT_COPIES: u64 = 3;
+
 /// The half of a layer in which a token sees earlier ones: attention, or what stands in its place.
 pub(super) trait Mixer {
     /// Adds every row of `h` to the layer's state, and gives the output of the
@@ -14,14 +22,28 @@ pub(super) trait Mixer {
 }
 
 /// What a layer keeps of a sequence between passes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(crate) enum LayerState {
     /// Nothing: it reads an earlier layer's KV cache.
-    SharedKvCache,
+    SharedKvCache { owner: usize },
     /// This many numbers for each token, as far back as the sliding window if there is one.
     KvCache { values: usize, window: Option<usize> },
     /// This many numbers, however long the sequence. Only a checkpoint can rewind them.
     Recurrent { values: usize },
+}
+
+impl LayerState {
+    /// About how much memory it takes with `tokens` tokens and a checkpoint.
+    pub fn bytes(self, tokens: usize) -> u64 {
+        match self {
+            Self::SharedKvCache { .. } => 0,
+            Self::KvCache { values, window } => {
+                let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
+                (tokens.min(most) as u64).saturating_mul(values as u64 * KV_CACHE_VALUE_BYTES)
+            }
+            Self::Recurrent { values } => RECURRENT_COPIES * values as u64 * RECURRENT_VALUE_BYTES,
+        }
+    }
 }
 
 /// What the mixers of one graph share.

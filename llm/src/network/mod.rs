@@ -1,7 +1,8 @@
 //! The neural network: what a file describes, and the plan that runs it.
 //!
 //! A family reads a file into a [`Decoder`] whose weights are named and checked but not yet
-//! loaded. That is a [`NetworkSpec`]. Building it loads them and plans the forward pass.
+//! loaded. That is a [`NetworkSpec`]. Loading them and planning the forward pass gives a
+//! [`Network`].
 
 mod attention;
 mod decoder;
@@ -10,16 +11,19 @@ mod feed_forward;
 mod head;
 mod inputs;
 mod layers;
+mod loading;
 mod mixer;
 mod parts;
 mod per_layer_inputs;
 mod reader;
 mod rope;
+mod sample;
 mod weights;
 
-use siskin_ggml::{Cancel, Context, Gguf, Graph, LoadOptions, Plan, State, StepTime};
+use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StepTime};
 
 pub use families::architectures;
+pub(crate) use loading::Loading;
 pub(crate) use mixer::LayerState;
 
 use crate::Result;
@@ -29,6 +33,8 @@ use inputs::IDS;
 use layers::WANTED;
 use reader::FamilyReader;
 use weights::Weights;
+
+pub(crate) const DEFAULT_BATCH_SIZE: usize = 512;
 
 const LOGITS: &str = "logits";
 
@@ -52,11 +58,8 @@ impl<'a> NetworkSpec<'a> {
         weights.refuse_leftovers(architecture)?;
 
         let FamilyReader { width, trained_context, mut context_size, .. } = model;
-        if context_size > trained_context {
-            log::warn!("{} was trained on contexts of {trained_context} tokens", file.name());
-            if decoder.inputs.position_embedding.is_some() {
-                context_size = trained_context;
-            }
+        if decoder.inputs.position_embedding.is_some() {
+            context_size = context_size.min(trained_context);
         }
         Ok(Self { architecture, width, trained_context, context_size, decoder, weights })
     }
@@ -83,16 +86,38 @@ impl<'a> NetworkSpec<'a> {
         self.weights.resident_bytes()
     }
 
-    pub fn build(self, context: &Context, options: &LoadOptions) -> Result<Network> {
-        self.weights.load(context, options)?;
+    pub fn layers(&self) -> usize {
+        self.decoder.layers.stack.len()
+    }
+
+    /// The bytes of each layer's weights, and of the others, which are mostly the head's.
+    pub fn bytes_by_layer(&self) -> (Vec<u64>, u64) {
+        let layers = self.decoder.layers.stack.iter();
+        let sizes = layers.map(|layer| self.weights.layer_bytes(Some(layer.index)));
+        (sizes.collect(), self.weights.layer_bytes(None))
+    }
+
+    /// Loads the weights, once. Those of the last `gpu_layers` layers go on the context's GPU, and
+    /// if that is more than there are, so do the others.
+    pub fn load(&self, context: &Context, gpu_layers: usize, loading: &Loading) -> Result<()> {
+        let first = self.decoder.layers.stack.get(self.layers().saturating_sub(gpu_layers));
+        let on_cpu = |layer: Option<usize>| match layer {
+            Some(layer) => first.is_none_or(|first| layer < first.index),
+            None => gpu_layers <= self.layers(),
+        };
+        self.weights.load(context, &on_cpu, loading)
+    }
+
+    /// Plans the forward pass over the loaded weights.
+    pub fn plan(&self, context: &Context) -> Result<Network> {
         let graph = Graph::new(context);
         graph.output(LOGITS, self.decoder.forward(&graph));
         Ok(Network { plan: graph.plan()?, ids: Vec::new(), wanted: Vec::new() })
     }
 }
 
-/// One sequence's share of a pass.
-pub(crate) struct Segment<'a> {
+/// The tokens that a pass adds to one sequence.
+pub(crate) struct SequencePart<'a> {
     pub state: &'a mut State,
     pub tokens: &'a [u32],
     /// How many of the last tokens need logits.
@@ -111,32 +136,30 @@ impl Network {
         State::new(&self.plan)
     }
 
-    /// Runs one pass, and gives the wanted rows of logits, in order. The next pass overwrites them.
-    pub fn run<'a>(
-        &mut self,
-        segments: impl IntoIterator<Item = Segment<'a>>,
-        cancel: Option<&Cancel>,
-    ) -> Result<&[f32]> {
-        let segments: Vec<_> = segments.into_iter().collect();
+    pub fn run(&mut self, parts: Vec<SequencePart>, cancel: Option<&Cancel>) -> Result<()> {
         self.ids.clear();
         self.wanted.clear();
-        for segment in &segments {
-            self.ids.extend(segment.tokens);
+        for part in &parts {
+            self.ids.extend(part.tokens);
             let end = self.ids.len();
-            self.wanted.extend((end - segment.wanted..end).map(|row| row as u32));
+            self.wanted.extend((end - part.wanted..end).map(|row| row as u32));
         }
         self.plan.set(IDS, &self.ids)?;
         self.plan.set(WANTED, &self.wanted)?;
 
         let mut pass = self.plan.pass();
-        for segment in segments {
-            pass = pass.sequence(segment.state, segment.tokens.len());
+        for part in parts {
+            pass = pass.sequence(part.state, part.tokens.len());
         }
         // A pass of one token is too short to be worth cancelling.
         if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {
             pass = pass.cancel(cancel);
         }
-        pass.run()?;
+        Ok(pass.run()?)
+    }
+
+    /// The rows that the last pass wanted, in order.
+    pub fn logits(&self) -> Result<&[f32]> {
         Ok(self.plan.get(LOGITS)?)
     }
 
@@ -147,4 +170,9 @@ impl Network {
     pub fn profile(&self) -> Vec<StepTime> {
         self.plan.profile()
     }
+}
+
+pub(crate) fn are_finite(logits: &[f32]) -> bool {
+    // Without an early exit, the loop is vectorised.
+    logits.iter().fold(true, |finite, logit| finite & logit.is_finite())
 }

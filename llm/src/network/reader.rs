@@ -195,12 +195,12 @@ impl FamilyReader<'_> {
     }
 
     pub fn matrix(self, name: &str, shape: &[usize]) -> Result<Weight> {
-        self.weights.claim(&self.name(name), shape, Storage::Packed)
+        self.weights.claim(&self.name(name), self.layer, shape, Storage::Packed)
     }
 
     /// A matrix whose rows are only looked up.
     pub fn table(self, name: &str, shape: &[usize]) -> Result<Weight> {
-        self.weights.claim(&self.name(name), shape, Storage::Table)
+        self.weights.claim(&self.name(name), self.layer, shape, Storage::Table)
     }
 
     /// A tensor that is used value by value, and so cannot be quantised.

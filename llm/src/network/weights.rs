@@ -2,10 +2,12 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash};
 use std::rc::Rc;
 
-use siskin_ggml::{Context, Gguf, Graph, LoadOptions, Node, Tensor, TensorInfo};
+use siskin_ggml::{Context, Device, Gguf, Graph, Node, Tensor, TensorInfo};
 
+use super::Loading;
 use crate::{Error, ErrorKind, Result};
 
 /// How a tensor is kept once it is loaded.
@@ -23,6 +25,7 @@ pub(super) struct Weight(Rc<Slot>);
 
 struct Slot {
     info: TensorInfo,
+    layer: Option<usize>,
     storage: Storage,
     loaded: OnceCell<Tensor>,
 }
@@ -65,9 +68,15 @@ impl<'a> Weights<'a> {
         Ok(info)
     }
 
-    pub fn claim(&self, name: &str, shape: &[usize], storage: Storage) -> Result<Weight> {
+    pub fn claim(
+        &self,
+        name: &str,
+        layer: Option<usize>,
+        shape: &[usize],
+        storage: Storage,
+    ) -> Result<Weight> {
         let info = self.check(name, shape)?.clone();
-        let weight = Weight(Rc::new(Slot { info, storage, loaded: OnceCell::new() }));
+        let weight = Weight(Rc::new(Slot { info, layer, storage, loaded: OnceCell::new() }));
         self.claimed.borrow_mut().push(weight.clone());
         Ok(weight)
     }
@@ -101,11 +110,53 @@ impl<'a> Weights<'a> {
         self.stored_as(Storage::Packed).iter().filter_map(|weight| weight.info().byte_len()).sum()
     }
 
-    pub fn load(&self, context: &Context, options: &LoadOptions) -> Result<()> {
-        let packed = self.stored_as(Storage::Packed);
-        let names: Vec<_> = packed.iter().map(|weight| weight.info().name()).collect();
-        for (weight, tensor) in packed.iter().zip(context.load_with(self.file, &names, options)?) {
-            weight.0.loaded.get_or_init(|| tensor);
+    /// The same for one layer, or for what is outside the layers.
+    pub fn layer_bytes(&self, layer: Option<usize>) -> u64 {
+        let claimed = self.claimed.borrow();
+        let own =
+            claimed.iter().filter(|it| it.0.layer == layer && it.0.storage == Storage::Packed);
+        own.filter_map(|weight| weight.info().byte_len()).sum()
+    }
+
+    /// Adds the types and shapes of one layer's tensors, or of those outside the layers.
+    pub fn hash_layer(&self, layer: Option<usize>, hasher: &mut DefaultHasher) {
+        for weight in self.claimed.borrow().iter().filter(|weight| weight.0.layer == layer) {
+            (weight.info().type_name(), weight.info().shape()).hash(hasher);
+        }
+    }
+
+    pub fn keep_layers(&self, kept: &[bool]) {
+        self.claimed.borrow_mut().retain(|weight| weight.0.layer.is_none_or(|layer| kept[layer]));
+    }
+
+    /// Loads each tensor. `on_cpu` is asked of each layer, and of what is outside the layers.
+    pub fn load(
+        &self,
+        context: &Context,
+        on_cpu: &dyn Fn(Option<usize>) -> bool,
+        loading: &Loading,
+    ) -> Result<()> {
+        let mut packed = self.stored_as(Storage::Packed);
+        let for_cpu = Vec::from_iter(packed.extract_if(.., |weight| on_cpu(weight.0.layer)));
+        let (mut done, total) = (0, self.resident_bytes());
+        // The GPU's share goes first, since it is the one that may not fit.
+        for (weights, on_cpu) in [(packed, false), (for_cpu, true)] {
+            if weights.is_empty() {
+                continue;
+            }
+            let bytes: u64 = weights.iter().filter_map(|weight| weight.info().byte_len()).sum();
+            let options = match (context.device(), on_cpu) {
+                (Device::Cpu, _) => loading.whole(),
+                (_, false) => loading.part(done..done + bytes, total),
+                (_, true) => loading.part(done..done + bytes, total).on_cpu(),
+            };
+            let names: Vec<_> = weights.iter().map(|weight| weight.info().name()).collect();
+            for (weight, tensor) in
+                weights.iter().zip(context.load_with(self.file, &names, &options)?)
+            {
+                weight.0.loaded.get_or_init(|| tensor);
+            }
+            done += bytes;
         }
         for weight in self.stored_as(Storage::Table) {
             let tensor = context.load_table(self.file, weight.info().name())?;

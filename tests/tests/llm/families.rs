@@ -3,12 +3,19 @@
 use std::env;
 
 use siskin_ggml::{Gguf, TensorType, cpu};
-use siskin_llm::{Model, PerplexityOptions, architectures};
+use siskin_llm::{Device, Model, PerplexityOptions, architectures};
 use siskin_tests::answers::{PERPLEXITY_WINDOW, TEXT, excerpt, perplexity_text, recorded};
+use siskin_tests::device::device;
 use siskin_tests::rows::{self, Case, PROJECTIONS, Recording, TOKENS, WHOLE_ROWS};
 use siskin_tests::{VOCABULARY_SIZE, byte_tokens, recipes};
 
 use crate::support::*;
+
+/// A GPU runs the same kernels beside any tier.
+fn tiers() -> Vec<&'static str> {
+    let mut tiers = cpu::tiers();
+    if device() == Device::Cpu { tiers } else { tiers.split_off(tiers.len() - 1) }
+}
 
 #[test]
 fn every_family_has_a_recipe() {
@@ -21,7 +28,7 @@ fn every_family_has_a_recipe() {
 fn every_tier_gives_llama_cpps_logits() {
     for recipe in recipes() {
         let file = tiny(recipe).save();
-        for tier in cpu::tiers() {
+        for tier in tiers() {
             let model = builder().kernels(tier).open(&file).unwrap();
             let logits = all_logits(&model, &byte_tokens(TEXT));
             assert_close(&excerpt(&logits), &recorded(recipe), &format!("{recipe} on {tier}"));
@@ -53,6 +60,7 @@ fn long_text_logits(model: &Model) -> Vec<f32> {
     for part in [prompt].into_iter().chain(rest.chunks(1)) {
         logits.extend(session.eval(part, part.len()).unwrap().as_slice());
     }
+    assert_on_device(model);
     logits
 }
 
@@ -86,7 +94,7 @@ fn assert_as_recorded(case: Case, tier: &str) {
 /// An emulator is slow, and each tier is the best one of some emulated CPU. So there, only the best
 /// tier runs, on a recipe for each kind of state and one with experts.
 fn assert_all_as_recorded(cases: impl Iterator<Item = Case>) {
-    let (is_emulated, tiers) = (env::var_os("SISKIN_RUNNER").is_some(), cpu::tiers());
+    let (is_emulated, tiers) = (env::var_os("SISKIN_RUNNER").is_some(), tiers());
     let tiers = if is_emulated { &tiers[tiers.len() - 1..] } else { &tiers[..] };
     let is_typical =
         |case: &Case| ["gemma4", "lfm2-sliding", "qwen35", "qwen3moe"].contains(&case.recipe);
@@ -143,7 +151,7 @@ fn tiers_agree_on_quantised_weights() {
         let norm =
             |values: &mut dyn Iterator<Item = f32>| values.map(|x| x * x).sum::<f32>().sqrt();
         let portable = run("portable");
-        for tier in cpu::tiers() {
+        for tier in tiers() {
             // Rounding activations to eight bits costs a percent or two, and SME does not round.
             let gap = norm(&mut run(tier).iter().zip(&portable).map(|(a, b)| a - b));
             assert!(gap < 0.04 * norm(&mut portable.iter().copied()), "{stored} on {tier}: {gap}");

@@ -3,6 +3,7 @@ use siskin_llm::{
 };
 use siskin_tests::TinyModel;
 use siskin_tests::answers::SEED;
+use siskin_tests::device::{self, device};
 
 /// A recipe for each way of remembering: a full cache, windows, shared caches, convolutions and the
 /// delta rule.
@@ -19,7 +20,7 @@ pub fn tiny(recipe: &str) -> TinyModel {
 
 /// One thread, since tests already run side by side.
 pub fn builder() -> ModelBuilder {
-    Model::builder().threads(1)
+    device::builder(env!("CARGO_TARGET_TMPDIR")).threads(1)
 }
 
 pub fn load(recipe: &str) -> Model {
@@ -33,11 +34,23 @@ pub fn letters(count: usize, seed: u64) -> String {
 }
 
 pub fn all_logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
-    model.session().eval(tokens, tokens.len()).unwrap().as_slice().to_vec()
+    logits(model, tokens, tokens.len())
 }
 
 pub fn last_logits(model: &Model, tokens: &[u32]) -> Vec<f32> {
-    model.session().eval(tokens, 1).unwrap().as_slice().to_vec()
+    logits(model, tokens, 1)
+}
+
+fn logits(model: &Model, tokens: &[u32], keep: usize) -> Vec<f32> {
+    let logits = model.session().eval(tokens, keep).unwrap().as_slice().to_vec();
+    assert_on_device(model);
+    logits
+}
+
+/// A GPU that fails gives way to the CPU, whose answers would pass.
+#[track_caller]
+pub fn assert_on_device(model: &Model) {
+    assert_eq!(model.device(), device());
 }
 
 #[track_caller]
@@ -77,5 +90,7 @@ pub fn answer(session: &mut Session, prompt: &Prompt, options: &GenerateOptions)
 
 #[track_caller]
 pub fn pieces(session: &mut Session, prompt: &Prompt, options: &GenerateOptions) -> Vec<Piece> {
-    session.generate(prompt, options).collect::<Result<_, _>>().unwrap()
+    let pieces = session.generate(prompt, options).collect::<Result<_, _>>().unwrap();
+    assert_on_device(session.model());
+    pieces
 }

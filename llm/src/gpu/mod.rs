@@ -1,0 +1,23 @@
+//! Deciding whether a model runs on a GPU, without letting the driver take the program down twice.
+//!
+//! A *trial* runs a few of the model's layers on the GPU and on the CPU, and compares them. What it
+//! finds is kept on disk as the *verdict*. Calls into a driver run in a child process if the program
+//! offers one, and otherwise behind a *marker*, which only a crash or a hang leaves behind.
+
+mod choice;
+mod fit;
+pub mod isolation;
+mod listing;
+mod select;
+mod settings;
+mod store;
+mod system;
+mod timings;
+mod trial;
+mod verdict;
+
+pub use choice::DeviceChoice;
+pub(crate) use fit::fewer_layers;
+pub use listing::Gpu;
+pub(crate) use select::Placement;
+pub(crate) use settings::GpuSettings;

@@ -1,0 +1,198 @@
+//! Runs a model's passes, and moves the model to the CPU when its GPU fails.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use siskin_ggml::{Cancel, Context, Gguf, StepTime};
+
+use super::History;
+use crate::gpu::{Placement, fewer_layers};
+use crate::network::{Loading, Network, NetworkSpec, SequencePart, are_finite};
+use crate::{Error, ErrorKind, Result};
+
+const NAN: &str = "its logits were NaN or infinite";
+
+/// One sequence's share of a pass.
+pub(crate) struct Segment<'a> {
+    pub history: &'a mut History,
+    /// The sequence from its start. The pass reads those that the history lacks.
+    pub tokens: &'a [u32],
+    /// How many of the last tokens need logits.
+    pub wanted: usize,
+}
+
+/// Where a model runs. It can be read while a pass is running.
+pub(super) struct Devices {
+    pub cpu: Context,
+    pub placement: Option<Placement>,
+    /// The layers that are on the GPU now, and one more if the head is.
+    layers: AtomicUsize,
+    has_failed: AtomicBool,
+}
+
+impl Devices {
+    pub fn new(cpu: Context, placement: Option<Placement>) -> Self {
+        let layers = placement.as_ref().map_or(0, |placement| placement.layers);
+        Self { cpu, placement, layers: layers.into(), has_failed: false.into() }
+    }
+
+    pub fn gpu_layers(&self) -> usize {
+        self.layers.load(Relaxed)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Relaxed)
+    }
+
+    /// The GPU, for as long as it is in use.
+    pub fn gpu(&self) -> Option<&Placement> {
+        self.placement.as_ref().filter(|_| self.gpu_layers() > 0)
+    }
+
+    pub fn context(&self) -> &Context {
+        self.gpu().map_or(&self.cpu, |placement| &placement.context)
+    }
+
+    /// Loads the network, on fewer layers of the GPU or on none if it must.
+    pub fn load(
+        &self,
+        file: &Gguf,
+        context_size: usize,
+        loading: &Loading,
+        cancel: &Cancel,
+    ) -> Result<Network> {
+        loop {
+            let (spec, context) = (NetworkSpec::read(file, Some(context_size))?, self.context());
+            let planned = spec.load(context, self.gpu_layers(), loading).and_then(|()| {
+                let plan = || spec.plan(context);
+                self.gpu().map_or_else(plan, |placement| placement.compile(cancel, plan))
+            });
+            match planned {
+                Ok(network) => return Ok(network),
+                Err(error) => self.retreat(error)?,
+            }
+        }
+    }
+
+    /// Takes layers off the GPU, if that can cure the error.
+    fn retreat(&self, error: Error) -> Result<()> {
+        let Some(placement) = self.gpu() else { return Err(error) };
+        match error.kind() {
+            ErrorKind::OutOfMemory => self.layers.store(fewer_layers(self.gpu_layers()), Relaxed),
+            ErrorKind::Busy => self.leave(placement, &error.to_string()),
+            ErrorKind::Internal | ErrorKind::Unsupported => {
+                self.leave(placement, &error.to_string());
+                placement.remember(&error.to_string());
+            }
+            _ => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn leave(&self, placement: &Placement, fault: &str) {
+        let (gpu, advice) = (&placement.gpu, placement.advice());
+        log::warn!("going on with the CPU, since {gpu} failed: {fault}{advice}");
+        self.layers.store(0, Relaxed);
+        self.has_failed.store(true, Relaxed);
+    }
+}
+
+/// What it takes to load a model again.
+pub(super) struct Source {
+    pub file: Arc<Gguf>,
+    pub context_size: usize,
+    pub loading: Loading,
+}
+
+pub(crate) struct Runner {
+    devices: Arc<Devices>,
+    /// Only a model that started on a GPU has one.
+    source: Option<Source>,
+    /// There is none between a fault and the next load.
+    network: Option<Network>,
+    /// Counts the networks, so that the state of an earlier one is known to be lost.
+    number: usize,
+    batch_size: usize,
+    is_profiling: bool,
+}
+
+impl Runner {
+    pub(super) fn new(
+        devices: Arc<Devices>,
+        source: Option<Source>,
+        network: Network,
+        batch_size: usize,
+    ) -> Self {
+        Self { devices, source, network: Some(network), number: 0, batch_size, is_profiling: false }
+    }
+
+    /// Runs one pass, and gives the wanted rows of logits, in order. The next pass overwrites them.
+    pub fn run<'a>(
+        &mut self,
+        segments: impl IntoIterator<Item = Segment<'a>>,
+        cancel: Option<&Cancel>,
+    ) -> Result<&[f32]> {
+        let mut segments = Vec::from_iter(segments.into_iter().map(|it| (it.history.len(), it)));
+        let (devices, mut gave_nan) = (Arc::clone(&self.devices), None);
+        loop {
+            let outcome = self.attempt(&mut segments, cancel);
+            let Some(placement) = devices.gpu() else { break outcome? };
+            match outcome {
+                Ok(()) if are_finite(self.network()?.logits()?) => break,
+                Ok(()) => devices.leave(gave_nan.insert(placement), NAN),
+                Err(error) => {
+                    let is_full = error.kind() == ErrorKind::OutOfMemory;
+                    devices.retreat(error)?;
+                    if is_full {
+                        let (gpu, layers) = (&placement.gpu, devices.gpu_layers());
+                        log::warn!("{gpu} ran out of memory; going on with {layers} layers on it");
+                    }
+                }
+            }
+            // The GPU's copy of the weights is freed before the next one is made.
+            segments.iter_mut().for_each(|(start, segment)| segment.history.lose(*start));
+            (self.network, self.number) = (None, self.number + 1);
+        }
+        let logits = self.network()?.logits()?;
+        // Damaged weights give NaN on the CPU too, and are no fault of the GPU's.
+        if let Some(placement) = gave_nan.filter(|_| are_finite(logits)) {
+            placement.remember(NAN);
+        }
+        Ok(logits)
+    }
+
+    fn attempt(
+        &mut self,
+        segments: &mut [(usize, Segment)],
+        cancel: Option<&Cancel>,
+    ) -> Result<()> {
+        let (number, batch_size) = (self.number, self.batch_size);
+        let (network, mut parts) = (self.network()?, Vec::with_capacity(segments.len()));
+        for (start, Segment { history, tokens, wanted }) in segments {
+            let state = history.state_for((network, number), tokens, batch_size, cancel)?;
+            parts.push(SequencePart { state, tokens: &tokens[*start..], wanted: *wanted });
+        }
+        network.run(parts, cancel)
+    }
+
+    /// If loading fails, the next pass tries again.
+    fn network(&mut self) -> Result<&mut Network> {
+        if let (None, Some(Source { file, context_size, loading })) = (&self.network, &self.source)
+        {
+            let mut network = self.devices.load(file, *context_size, loading, &Cancel::new())?;
+            network.set_profiling(self.is_profiling);
+            self.network = Some(network);
+        }
+        self.network.as_mut().ok_or_else(|| Error::new(ErrorKind::Internal, "there is no network"))
+    }
+
+    pub fn set_profiling(&mut self, on: bool) {
+        self.is_profiling = on;
+        self.network.iter_mut().for_each(|network| network.set_profiling(on));
+    }
+
+    pub fn profile(&self) -> Vec<StepTime> {
+        self.network.as_ref().map(Network::profile).unwrap_or_default()
+    }
+}
