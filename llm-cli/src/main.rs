@@ -4,8 +4,10 @@
 
 mod arguments;
 mod builder;
+mod child;
 mod commands;
 mod engine;
+mod gpus;
 mod input;
 mod locate;
 mod options;
@@ -25,14 +27,13 @@ use self::commands::{
     tokenize,
 };
 
-/// Siskin runs quantised GGUF language models on the CPU.
+/// Siskin runs quantised GGUF language models on the CPU, or on a GPU through Vulkan.
 #[derive(Parser)]
 #[command(name = "llm-cli", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  llm-cli chat -m hf:HuggingFaceTB/SmolLM2-135M-Instruct")]
 struct Cli {
-    /// Pin a tier of kernels, such as portable, avx2 or neon; `doctor` lists this CPU's
-    #[arg(long, global = true, value_name = "NAME", display_order = 100)]
-    kernels: Option<String>,
+    #[command(flatten)]
+    hardware: options::Hardware,
 
     #[command(subcommand)]
     command: Command,
@@ -60,7 +61,7 @@ enum Command {
     Perplexity(perplexity::Args),
     /// Measure how fast a model reads and generates
     Bench(bench::Args),
-    /// Show what this CPU has, and test every tier of kernels on it
+    /// Show what this CPU has, and test every tier of kernels and every GPU
     Doctor(doctor::Args),
     /// Print the script with which a shell completes commands and flags
     Completions(completions::Args),
@@ -68,36 +69,38 @@ enum Command {
 
 impl Cli {
     /// Exits if the arguments are wrong, or ask for help.
-    fn from_arguments() -> Self {
+    fn run_arguments() -> Result<()> {
         let typed: Vec<_> = env::args_os().collect();
         let arguments =
             Arguments::new(Self::command(), &typed).unwrap_or_else(|error| error.exit());
+        // As `--help` does, it needs neither a command nor that command's arguments.
+        if arguments.lists_devices {
+            return gpus::print_devices();
+        }
         let cli = Self::parse_from(arguments.words);
         if let Some(name) = arguments.implied_command {
             terminal::aside(format_args!(
                 "No command was given, so this is `llm-cli {name}`; `llm-cli help` lists the others.\n"
             ));
         }
-        cli
+        cli.run()
     }
 
     fn run(self) -> Result<()> {
-        let kernels = self.kernels.as_deref();
-        if let Some(name) = kernels {
-            options::check_kernels(name)?;
-        }
+        let hardware = &self.hardware;
+        hardware.check()?;
         match self.command {
-            Command::Run(args) => run::run(&args, kernels),
-            Command::Chat(args) => chat::run(&args, kernels),
-            Command::Serve(args) => serve::run(*args, kernels),
+            Command::Run(args) => run::run(&args, hardware),
+            Command::Chat(args) => chat::run(&args, hardware),
+            Command::Serve(args) => serve::run(*args, hardware),
             Command::Files(command) => command.run(),
             Command::Inspect(args) => inspect::run(&args),
             Command::Tokenize(args) => tokenize::run(&args),
             Command::Template(args) => template::run(&args),
-            Command::Logits(args) => logits::run(&args, kernels),
-            Command::Perplexity(args) => perplexity::run(&args, kernels),
-            Command::Bench(args) => bench::run(&args, kernels),
-            Command::Doctor(args) => doctor::run(&args, kernels),
+            Command::Logits(args) => logits::run(&args, hardware),
+            Command::Perplexity(args) => perplexity::run(&args, hardware),
+            Command::Bench(args) => bench::run(&args, hardware),
+            Command::Doctor(args) => doctor::run(&args, hardware),
             Command::Completions(args) => completions::run(&args, Self::command()),
         }
     }
@@ -108,7 +111,7 @@ fn main() -> ExitCode {
     // A write past `ulimit -f` then fails as one to a full disk does, and its file is cleaned up.
     #[cfg(unix)]
     let _ = nix::sys::signal::SigSet::from(nix::sys::signal::SIGXFSZ).thread_block();
-    match Cli::from_arguments().run() {
+    match Cli::run_arguments() {
         Ok(()) => ExitCode::SUCCESS,
         // The reader of our output has closed the pipe, as `head` does.
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,

@@ -13,12 +13,16 @@ use clap::{Command, Error};
 
 use self::flags::{Flag, Reading};
 
+const LIST_DEVICES: &str = "list-devices";
+
 /// A command line in the spelling that clap reads.
 pub struct Arguments {
     /// The program's name comes first.
     pub words: Vec<OsString>,
     /// The command that was chosen for a line that named none.
     pub implied_command: Option<&'static str>,
+    /// Whether it has `--list-devices`, before or after the command.
+    pub lists_devices: bool,
 }
 
 impl Arguments {
@@ -26,10 +30,13 @@ impl Arguments {
         // This gives each command its `--help` and the global flags.
         cli.build();
         let (start, rest) = words.split_at(command_position(&cli, words));
+        let (program, global) = start.split_at(start.len().min(1));
+        let global = Reading::new(&cli, global);
+        let (lists_devices, start) = (global.has(LIST_DEVICES), [program, &global.words].concat());
         let named = rest.first().and_then(|name| cli.find_subcommand(name));
         let (command, reading, implied_command) = match (named, rest) {
             (Some(command), [_, rest @ ..]) => (command, Reading::new(command, rest), None),
-            (_, [first, ..]) if flags::is_flag(first) => {
+            (_, [first, ..]) if flags::is_flag(first) && !lists_devices => {
                 let (name, command, reading) = imply_command(&cli, rest).ok_or_else(|| {
                     let flag = first.to_string_lossy();
                     let advice = "a command such as `run` or `chat` goes before its flags";
@@ -37,11 +44,18 @@ impl Arguments {
                 })?;
                 (command, reading, Some(name))
             }
-            _ => return Ok(Self { words: words.into(), implied_command: None }),
+            _ => {
+                return Ok(Self {
+                    words: [&start, rest].concat(),
+                    implied_command: None,
+                    lists_devices,
+                });
+            }
         };
         refuse(command, &reading.unknown)?;
-        let words = start.iter().cloned().chain([command.get_name().into()]).chain(reading.words);
-        Ok(Self { words: words.collect(), implied_command })
+        let lists_devices = lists_devices || reading.has(LIST_DEVICES);
+        let words = start.into_iter().chain([command.get_name().into()]).chain(reading.words);
+        Ok(Self { words: words.collect(), implied_command, lists_devices })
     }
 }
 

@@ -34,6 +34,8 @@ fn llama_cpps_names_become_long_flags() {
         ("serve -m m -np -1 -t -1", "serve -m m -t -1"),
         ("serve -m m --parallel=-1", "serve -m m"),
         ("bench -m m -fa 1 -t -1 -np 1,2", "bench -m m --flash-attn 1 -t -1 --parallel 1,2"),
+        ("-dev Vulkan0 run -m m", "--device Vulkan0 run -m m"),
+        ("-m m -dev none", "chat -m m --device none"),
         ("--kernels neon tokenize -hfr a/b", "--kernels neon tokenize --hf-repo a/b"),
     ] {
         assert_eq!(translate(line).as_deref(), Ok(expected));

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use siskin_ggml::Gguf;
 use siskin_llm::Model;
 
-use crate::options::ModelOptions;
+use crate::options::{Hardware, ModelOptions};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  llm-cli logits -m model.gguf --tokens 1,2,3 -o logits.npy")]
@@ -30,7 +30,7 @@ fn parse_ids(text: &str) -> Result<Box<[u32]>> {
     ids.map(|id| id.parse().ok().with_context(|| format!("{id:?} is not a token id"))).collect()
 }
 
-pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     let (source, output) = (Gguf::open(args.model.file.path()?)?, args.output.as_path());
     let existing = fs::canonicalize(output).ok();
     let is_input = existing.is_some()
@@ -41,7 +41,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         output.display()
     );
 
-    let model = args.model.builder(kernels).load(&source)?;
+    let model = args.model.builder(hardware).load(&source)?;
     let name = || output.display().to_string();
     if fs::metadata(output).is_ok_and(|existing| !existing.is_file()) {
         // A pipe or a device must be written to, not replaced.

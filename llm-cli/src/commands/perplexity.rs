@@ -11,7 +11,7 @@ use siskin_llm::PerplexityOptions;
 use crate::builder::set;
 use crate::input;
 use crate::options::compatibility::OneSequence;
-use crate::options::{Format, ModelOptions, OrNone};
+use crate::options::{Format, Hardware, ModelOptions, OrNone};
 use crate::terminal::progress;
 
 const WINDOW: usize = 512;
@@ -41,11 +41,11 @@ pub struct Args {
     sequences: OneSequence,
 }
 
-pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let text = input::read(&args.file)?;
     let window = args.model.context_size().unwrap_or(WINDOW);
-    let model = args.model.builder(kernels).context_size(window).open(args.model.file.path()?)?;
+    let model = args.model.builder(hardware).context_size(window).open(args.model.file.path()?)?;
     let options = PerplexityOptions::new().window(window);
     let chunks = args.chunks.and_then(|OrNone(chunks)| chunks);
     let options = set(options, PerplexityOptions::max_chunks, chunks.map(usize::from));

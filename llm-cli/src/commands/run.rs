@@ -11,8 +11,11 @@ use siskin_llm::{
 
 use crate::builder::set;
 use crate::engine::Engine;
+use crate::gpus;
 use crate::options::compatibility::{self, OneSequence};
-use crate::options::{AnswerOptions, Format, OrNone, PromptOptions, SchemaOptions, SystemPrompt};
+use crate::options::{
+    AnswerOptions, Format, Hardware, OrNone, PromptOptions, SchemaOptions, SystemPrompt,
+};
 use crate::{terminal, timings};
 
 #[derive(clap::Args)]
@@ -72,11 +75,11 @@ pub struct Args {
     sequences: OneSequence,
 }
 
-pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
     let text = args.prompt.text()?;
-    let (engine, origin) = args.answer.load(kernels)?;
+    let (engine, origin) = args.answer.load(hardware)?;
     // Only now, since the template may have come from standard input.
     args.prompt.warn_of_unread_input();
     let (model, load_time) = (&engine.model, origin.load_time);
@@ -198,6 +201,8 @@ fn print_json(
         "timings": timings,
         "kernels": model.kernels(),
         "threads": model.threads(),
+        "device": model.device().to_string(),
+        "n_gpu_layers": model.gpu_layers(),
     });
     writeln!(out, "{report:#}")?;
     Ok(whole.finish())
@@ -205,7 +210,7 @@ fn print_json(
 
 fn summary(model: &Model, usage: Usage, load: Duration) -> String {
     format!(
-        "load: {:.2} s | prompt tokens: {}{} | new tokens: {}{} | kernels: {} | threads: {}\n",
+        "load: {:.2} s | prompt tokens: {}{} | new tokens: {}{} | kernels: {} | threads: {}{}\n",
         load.as_secs_f64(),
         usage.prompt_tokens(),
         timings::at(timings::prompt_rate(usage)),
@@ -213,5 +218,6 @@ fn summary(model: &Model, usage: Usage, load: Duration) -> String {
         timings::at(timings::generation_rate(usage)),
         model.kernels(),
         model.threads(),
+        gpus::placement(model).map(|gpu| format!(" | GPU: {gpu}")).unwrap_or_default(),
     )
 }

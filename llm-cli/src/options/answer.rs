@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use siskin_llm::ModelBuilder;
 
-use super::{DraftOptions, ModelOptions, SamplingOptions, TemplateOptions, compatibility};
+use super::{
+    DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, compatibility,
+};
 use crate::builder::set;
 use crate::engine::Engine;
 
@@ -39,14 +41,14 @@ pub struct Origin {
 }
 
 impl AnswerOptions {
-    pub fn load(&self, kernels: Option<&str>) -> Result<(Engine, Origin)> {
+    pub fn load(&self, hardware: &Hardware) -> Result<(Engine, Origin)> {
         // Whatever can be wrong with the arguments is found before a download or a long load.
         let sampling = self.sampling.sampling()?;
         let (replacement, chat_defaults) =
             (self.template.replacement()?, self.template.defaults()?);
 
         let path = self.model.file.path()?;
-        let (builder, started) = (self.model.builder(kernels), Instant::now());
+        let (builder, started) = (self.model.builder(hardware), Instant::now());
         let model = set(builder.clone(), ModelBuilder::chat_template, replacement).open(&path)?;
         let draft = self.draft.load(&model, builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());

@@ -3,7 +3,6 @@
 
 use std::num::NonZeroUsize;
 
-use super::OrNone;
 use crate::terminal;
 
 pub const HEADING: &str = "For lines written for llama.cpp";
@@ -19,33 +18,15 @@ enum Switch {
 }
 
 #[derive(clap::Args)]
-pub struct DeviceOptions {
-    /// Also -ngl. Layers for the GPU: a number, auto or all. This build runs them all on the CPU
-    #[arg(long, alias = "gpu-layers", value_name = "N", help_heading = HEADING)]
-    #[arg(value_parser = layers, allow_negative_numbers = true)]
-    n_gpu_layers: Option<OrNone<usize>>,
-
+pub struct FlashAttention {
     /// Also -fa. Flash attention is always on
     #[arg(long, value_name = "WHEN", help_heading = HEADING, allow_negative_numbers = true)]
     #[arg(num_args = 0..=1, default_missing_value = "on")]
     flash_attn: Option<Switch>,
 }
 
-/// `None` is as many as fit.
-fn layers(text: &str) -> Result<OrNone<usize>, &'static str> {
-    match text {
-        "auto" | "all" | "-2" => Ok(OrNone(None)),
-        _ => text.parse().map_err(|_| "expected a whole number, auto or all"),
-    }
-}
-
-impl DeviceOptions {
+impl FlashAttention {
     pub fn warn(&self) {
-        if self.n_gpu_layers.is_some_and(|OrNone(layers)| layers != Some(0)) {
-            terminal::warning(
-                "-ngl has no effect: this build uses no GPU, so the CPU runs the model",
-            );
-        }
         if self.flash_attn == Some(Switch::Off) {
             terminal::warning("-fa off has no effect: flash attention is the only kind here");
         }

@@ -40,7 +40,8 @@ fn chance(text: &str) -> Result<f32, &'static str> {
 }
 
 impl DraftOptions {
-    /// How to draft for `model`, if at all. A draft model is loaded as that was, on its threads.
+    /// How to draft for `model`, if at all. A draft model is loaded as that was, on its device
+    /// and threads.
     pub fn load(&self, model: &Model, builder: ModelBuilder) -> Result<Option<Draft>> {
         let on_hub = self.hf_repo_draft.as_ref().map(|repository| hub_name(repository, None));
         let draft = match self.model_draft.as_ref().or(on_hub.as_ref()) {

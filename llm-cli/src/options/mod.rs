@@ -3,6 +3,7 @@
 mod answer;
 pub mod compatibility;
 mod draft;
+mod hardware;
 mod model;
 mod prompt;
 mod sampling;
@@ -15,7 +16,8 @@ use std::fmt;
 
 pub use self::answer::AnswerOptions;
 use self::draft::DraftOptions;
-pub use self::model::{ModelFile, ModelOptions, check_kernels};
+pub use self::hardware::Hardware;
+pub use self::model::{ModelFile, ModelOptions};
 pub use self::prompt::PromptOptions;
 use self::sampling::SamplingOptions;
 pub use self::schema::SchemaOptions;

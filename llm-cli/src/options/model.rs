@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use siskin_ggml::Gguf;
-use siskin_ggml::cpu;
 use siskin_llm::{Model, ModelBuilder, Tokenizer};
 
-use super::compatibility::{self, DeviceOptions};
-use super::{ThreadOptions, WrongUsage};
+use super::compatibility::{self, FlashAttention};
+use super::{Hardware, ThreadOptions, WrongUsage};
 use crate::builder::set;
+use crate::gpus::ChildProcess;
 use crate::locate::locate;
 use crate::terminal::progress;
 
@@ -88,8 +88,14 @@ pub struct ModelOptions {
     #[arg(long, value_name = "DIR")]
     packed_cache: Option<PathBuf>,
 
+    /// Also -ngl. How many of the last layers go on the GPU: a number, auto or all [default: as many
+    /// as fit]
+    #[arg(long, alias = "gpu-layers", value_name = "N")]
+    #[arg(value_parser = layers, allow_negative_numbers = true)]
+    n_gpu_layers: Option<usize>,
+
     #[command(flatten)]
-    device: DeviceOptions,
+    flash_attention: FlashAttention,
 }
 
 impl ModelOptions {
@@ -98,10 +104,17 @@ impl ModelOptions {
         self.ctx_size.filter(|&size| size > 0)
     }
 
-    pub fn builder(&self, kernels: Option<&str>) -> ModelBuilder {
-        self.device.warn();
+    pub fn builder(&self, hardware: &Hardware) -> ModelBuilder {
+        self.flash_attention.warn();
+        let kernels = hardware.kernels.as_deref();
+        // A GPU is timed against the very threads and kernels that it would replace.
+        let mut for_child = self.threads.arguments();
+        for_child.extend(kernels.map(|name| format!("--kernels={name}").into()));
+
         let batch_size = self.batch_size.into_iter().chain(self.ubatch_size).min();
         let mut builder = Model::builder().on_progress(progress::loading());
+        builder = builder.device(hardware.device).isolation(ChildProcess(for_child));
+        builder = set(builder, ModelBuilder::gpu_layers, self.n_gpu_layers);
         builder = set(builder, ModelBuilder::kernels, kernels);
         builder = set(builder, ModelBuilder::context_size, self.context_size());
         builder = set(builder, ModelBuilder::batch_size, batch_size.map(usize::from));
@@ -111,9 +124,9 @@ impl ModelOptions {
     }
 }
 
-/// Refuses a tier that this CPU lacks, before anything is downloaded for it.
-pub fn check_kernels(name: &str) -> Result<()> {
-    let tiers = cpu::tiers();
-    ensure!(tiers.contains(&name), "this CPU has no tier {name:?}; it has {}", tiers.join(", "));
-    Ok(())
+fn layers(text: &str) -> Result<usize, &'static str> {
+    match text {
+        "auto" | "all" | "-1" | "-2" => Ok(usize::MAX),
+        _ => text.parse().map_err(|_| "expected a whole number, auto or all"),
+    }
 }

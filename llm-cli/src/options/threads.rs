@@ -1,5 +1,6 @@
 //! How many threads to run, and on which cores.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 
 use siskin_ggml::cpu::CpuMask;
@@ -24,5 +25,12 @@ fn count(text: &str) -> Result<OrNone<NonZeroUsize>, &'static str> {
 impl ThreadOptions {
     pub fn count(&self) -> Option<usize> {
         self.threads.and_then(|OrNone(count)| count).map(usize::from)
+    }
+
+    /// The flags that give a child process the same threads.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let count = self.count().map(|threads| format!("--threads={threads}"));
+        let mask = self.cpu_mask.as_ref().map(|mask| format!("--cpu-mask={mask}"));
+        count.into_iter().chain(mask).map(Into::into).collect()
     }
 }

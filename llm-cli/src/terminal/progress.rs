@@ -17,6 +17,13 @@ pub fn steps(count: usize) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// A line for work of unknown length, which is gone when it is dropped.
+pub fn notice(message: &'static str) -> ProgressBar {
+    let bar = steps(0).with_style(style("{msg}")).with_message(message);
+    bar.tick();
+    bar
+}
+
 /// Shows a bar for a load that is slow enough to need one.
 pub fn loading() -> impl Fn(&Progress<'_>) + Send + Sync {
     const PATIENCE: Duration = Duration::from_millis(500);

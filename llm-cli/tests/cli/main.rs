@@ -1,6 +1,7 @@
 //! The binary, end to end, on tiny models.
 
 mod chat;
+mod devices;
 #[cfg(target_os = "linux")]
 mod faults;
 mod inputs;

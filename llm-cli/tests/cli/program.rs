@@ -7,6 +7,7 @@ use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
 use serde_json::Value;
+use siskin_tests::device::device;
 use siskin_tests::{SavedModel, TinyModel};
 
 /// A model on disk, with a folder for a test's other files.
@@ -38,8 +39,15 @@ impl Setup {
         let mut command = Command::new(words.next().unwrap());
         command.args(words).args(line.split_whitespace()).args(more);
         command.current_dir(self.0.path().parent().unwrap()).env_remove("CLICOLOR_FORCE");
+        self.set_device(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    /// No test depends on the machine's GPUs, or on what has been learnt of them.
+    fn set_device(&self, command: &mut Command) {
+        command.env("SISKIN_DEVICE", device().to_string());
+        command.env("SISKIN_DEVICE_CACHE", self.path("devices"));
     }
 
     pub fn call(&self, line: &str, more: &[&str]) -> Ending {
@@ -51,6 +59,7 @@ impl Setup {
     pub fn call_from(&self, script: &str, line: &str) -> Ending {
         let (inner, mut shell) = (self.command(line, &[]), Command::new("sh"));
         shell.args(["-c", script, "sh"]).arg(inner.get_program()).args(inner.get_args());
+        self.set_device(&mut shell);
         Ending(shell.current_dir(self.path("")).stdin(Stdio::null()).output().unwrap())
     }
 

@@ -14,7 +14,7 @@ fn doctor(arguments: &[&str], launcher: &str) -> Output {
     let mut words = runner.split_whitespace().chain([env!("CARGO_BIN_EXE_llm-cli"), "doctor"]);
     let mut command = Command::new(words.next().unwrap());
     command.args(words).args(arguments).env("SISKIN_RUNNER", format!("{launcher} {runner}"));
-    command.output().unwrap()
+    command.env("SISKIN_DEVICE", "cpu").output().unwrap()
 }
 
 fn json(output: &Output) -> Value {

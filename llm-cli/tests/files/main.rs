@@ -45,6 +45,7 @@ impl Scratch {
             }
         }
         command.env("HF_HOME", self.path("home")).env("HF_HUB_OFFLINE", "1");
+        command.env("SISKIN_DEVICE", "cpu");
         command
     }
 

@@ -13,7 +13,8 @@ use serde::Serialize;
 use siskin_llm::Model;
 
 use self::workload::Workload;
-use crate::options::{Format, ModelOptions, WrongUsage};
+use crate::gpus::{self, Description};
+use crate::options::{Format, Hardware, ModelOptions, WrongUsage};
 use crate::terminal::progress;
 
 #[derive(clap::Args)]
@@ -75,6 +76,12 @@ struct Row<'a> {
     n_threads: usize,
     n_ubatch: usize,
     kernels: &'a str,
+    device: String,
+    n_gpu_layers: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    min_gpu_tokens: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpu: Option<Description>,
     avg_ts: f64,
     stddev_ts: f64,
     samples_ts: Vec<f64>,
@@ -90,7 +97,7 @@ struct Operation {
     ms: f64,
 }
 
-pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     let tests = args.tests();
     let longest = tests.iter().map(|test| test.context_size()).max();
     let longest = longest.ok_or(WrongUsage("-p 0 and -n 0 leave nothing to time"))?;
@@ -99,7 +106,7 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
         longest <= size,
         "a test needs {longest} tokens, but the context holds {size} (see -c)"
     );
-    let builder = args.model.builder(kernels).context_size(size);
+    let builder = args.model.builder(hardware).context_size(size);
     let model = builder.open(args.model.file.path()?)?;
 
     let mut out = io::stdout();
@@ -107,6 +114,9 @@ pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
     if args.output == Format::Json {
         let rows: Vec<Row> = rows.collect::<Result<_>>()?;
         return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?);
+    }
+    if let Some((gpu, placement)) = model.gpu().zip(gpus::placement(&model)) {
+        writeln!(out, "GPU: {placement}; {}", gpu.driver())?;
     }
     writeln!(out, "{:<16} {:<12} {:>7} {:>12}", "test", "kernels", "threads", "tokens/s")?;
     for row in rows {
@@ -157,6 +167,10 @@ impl Args {
             n_threads: model.threads(),
             n_ubatch: model.batch_size(),
             kernels: model.kernels(),
+            device: model.device().to_string(),
+            n_gpu_layers: model.gpu_layers(),
+            min_gpu_tokens: model.min_gpu_tokens(),
+            gpu: model.gpu().map(Description::from),
             avg_ts: mean,
             stddev_ts: (squares / (repetitions - 1).max(1) as f64).sqrt(),
             samples_ts: samples,
@@ -168,6 +182,10 @@ impl Args {
 impl Test {
     fn tokens(self) -> usize {
         self.n_prompt + self.n_gen
+    }
+
+    fn tokens_a_pass(self) -> usize {
+        self.n_prompt.max(self.n_parallel)
     }
 
     /// A batch also chooses a token to follow the last that it reads.
@@ -206,6 +224,8 @@ impl Row<'_> {
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
         let Self { kernels, n_threads, avg_ts, stddev_ts, .. } = self;
         let name = self.test.name();
+        let on_cpu = self.min_gpu_tokens.is_none_or(|least| self.test.tokens_a_pass() < least);
+        let kernels = if on_cpu { kernels } else { &*self.device };
         writeln!(out, "{name:<16} {kernels:<12} {n_threads:>7} {avg_ts:>12.2} ± {stddev_ts:.2}")?;
         let total: f64 = self.profile.iter().map(|operation| operation.ms).sum();
         for Operation { name, runs, ms } in &self.profile {

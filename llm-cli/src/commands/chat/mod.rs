@@ -13,7 +13,7 @@ use self::answer::Assistant;
 use self::entry::Entry;
 use self::reader::Reader;
 use crate::options::compatibility::{self, OneSequence};
-use crate::options::{AnswerOptions, OrNone, SystemPrompt};
+use crate::options::{AnswerOptions, Hardware, OrNone, SystemPrompt};
 use crate::{input, terminal};
 
 #[derive(clap::Args)]
@@ -52,11 +52,11 @@ pub struct Args {
     sequences: OneSequence,
 }
 
-pub fn run(args: &Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let system_prompt = args.system_prompt.read()?;
     let mut reader = Reader::new(args.history.clone())?;
-    let (engine, origin) = args.answer.load(kernels)?;
+    let (engine, origin) = args.answer.load(hardware)?;
     ensure!(
         engine.can_chat(),
         "{}: has no chat template; give one with --chat-template-file, or continue a text \

@@ -1,18 +1,22 @@
-//! `doctor`: what this CPU has, and whether each tier of kernels works on it.
+//! `doctor`: what this CPU has, and whether each tier of kernels and each GPU works.
 
-mod child;
+mod examine;
 mod peak;
 mod report;
 mod self_test;
 mod system;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use siskin_ggml::{Context, cpu};
+use anyhow::{Result, bail, ensure};
+use siskin_ggml::{Context, Device, cpu};
+use siskin_llm::{DeviceChoice, Gpu, Model, ModelBuilder};
 
 use self::report::{Core, Report};
-use crate::options::ThreadOptions;
+use crate::builder::set;
+use crate::options::{Hardware, ThreadOptions};
+use crate::{child, gpus};
 
 /// The arguments of `doctor`.
 #[derive(clap::Args)]
@@ -22,21 +26,32 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
-    /// Also measure each tier's memory bandwidth and arithmetic rates
+    /// Also measure each tier's and GPU's memory bandwidth and arithmetic rates
     #[arg(long)]
     peak: bool,
 
     #[command(flatten)]
     threads: ThreadOptions,
 
-    /// Be the process that examines this tier
-    #[arg(long, hide = true, value_name = "TIER")]
+    /// Be the process that examines this tier or device
+    #[arg(long, hide = true, value_name = "NAME")]
     examine: Option<String>,
+
+    /// Be the process that answers this question of another command's about the GPUs
+    #[arg(long, hide = true, value_name = "JSON")]
+    answer: Option<String>,
+
+    /// The model that the question is about
+    #[arg(long, hide = true, value_name = "FILE", requires = "answer")]
+    about: Option<PathBuf>,
 }
 
 impl Args {
-    fn context(&self, tier: &str) -> siskin_ggml::Result<Context> {
-        let mut builder = Context::builder().kernels(tier);
+    fn context(&self, subject: &str) -> siskin_ggml::Result<Context> {
+        let mut builder = match subject.parse() {
+            Ok(device) => Context::builder().device(device),
+            Err(_) => Context::builder().kernels(subject),
+        };
         if let Some(threads) = self.threads.count() {
             builder = builder.threads(threads);
         }
@@ -45,17 +60,29 @@ impl Args {
         }
         builder.build()
     }
+
+    fn answer(&self, question: &str, hardware: &Hardware) -> Result<()> {
+        let mut builder = set(Model::builder(), ModelBuilder::kernels, hardware.kernels.as_ref());
+        builder = set(builder, ModelBuilder::threads, self.threads.count());
+        builder = set(builder, ModelBuilder::cpu_mask, self.threads.cpu_mask.clone());
+        let question = serde_json::from_str(question)?;
+        child::serve(|announce| Ok(builder.answer(&question, self.about.as_deref(), announce)?))
+    }
 }
 
-/// Prints the report, and fails if a tier does. `pinned` is the tier that the user named.
-pub fn run(args: &Args, pinned: Option<&str>) -> Result<()> {
-    if let Some(tier) = &args.examine {
-        return child::serve(args, tier);
+/// Prints the report, and fails if a tier or a GPU does.
+pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
+    if let Some(subject) = &args.examine {
+        return examine::serve(args, subject);
+    }
+    if let Some(question) = &args.answer {
+        return args.answer(question, hardware);
     }
 
     // This process keeps to the portable tier, so that it outlives any other.
     let threads = args.context("portable")?.threads();
-    let names = cpu::tiers();
+    let (names, pinned) = (cpu::tiers(), hardware.kernels.as_deref());
+    let (gpus, gpu_error) = chosen_gpus(hardware.device)?;
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         system: system::describe(),
@@ -64,7 +91,9 @@ pub fn run(args: &Args, pinned: Option<&str>) -> Result<()> {
         threads,
         kernels: pinned.or(names.last().copied()).unwrap_or("portable").into(),
         reason: pinned.map_or_else(cpu::explain_choice, |_| "--kernels names it".into()),
-        tiers: names.iter().map(|name| child::examine(args, name)).collect(),
+        tiers: names.iter().map(|name| examine::tier(args, name)).collect(),
+        gpus: gpus.iter().map(|gpu| examine::gpu(args, gpu)).collect(),
+        gpu_error,
     };
     let text =
         if args.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
@@ -74,4 +103,20 @@ pub fn run(args: &Args, pinned: Option<&str>) -> Result<()> {
         Some(advice) => bail!("{advice}"),
         None => Ok(()),
     }
+}
+
+/// The GPU that `--device` names, or all of them, and what went wrong in listing them.
+fn chosen_gpus(choice: DeviceChoice) -> Result<(Vec<Gpu>, Option<String>)> {
+    if choice == Device::Cpu.into() {
+        return Ok((Vec::new(), None));
+    }
+    let mut gpus = match gpus::list() {
+        Ok(gpus) => gpus,
+        Err(error) => return Ok((Vec::new(), Some(error.to_string()))),
+    };
+    if let DeviceChoice::Named(device) = choice {
+        gpus.retain(|gpu| gpu.device() == device);
+        ensure!(!gpus.is_empty(), "there is no device {device}; see --list-devices");
+    }
+    Ok((gpus, None))
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use siskin_ggml::{Context, Graph, Tensor, TensorType};
+use siskin_ggml::{Context, Graph, Tensor, TensorType, vulkan};
 
 use super::self_test::random;
 
@@ -22,6 +22,27 @@ pub struct Peak {
     pub f32_gmac_s: f64,
     pub q8_0_gmac_s: f64,
     pub q4_0_gmac_s: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GpuPeak {
+    /// Gigabytes of its memory read a second.
+    pub read_gb_s: f64,
+    /// Billions of multiply-adds a second. Those of bytes need integer dot products.
+    pub f32_gmac_s: f64,
+    pub int8_gmac_s: Option<f64>,
+}
+
+impl GpuPeak {
+    pub fn measure(context: &Context) -> Result<Self> {
+        // A multiply-add is two operations.
+        let (peak, gmac) = (vulkan::peak(context)?, |operations: f64| operations / 2e9);
+        Ok(Self {
+            read_gb_s: peak.bytes_per_second() / 1e9,
+            f32_gmac_s: gmac(peak.f32_ops_per_second()),
+            int8_gmac_s: peak.int8_ops_per_second().map(gmac),
+        })
+    }
 }
 
 pub fn measure(context: &Context) -> Result<Peak> {

@@ -13,9 +13,9 @@ const BYTES: f64 = 2e-2;
 const BATCHES: [usize; 3] = [1, 3, 70];
 
 /// Fails at the first wrong result. `announce` is told of each check before it runs.
-pub fn run(context: &Context, announce: &dyn Fn(&str) -> Result<()>) -> Result<()> {
+pub fn run(context: &Context, announce: &dyn Fn(&str)) -> Result<()> {
     let check = |name: String, test: &dyn Fn() -> Result<()>| {
-        announce(&name)?;
+        announce(&name);
         test().context(name)
     };
     let types = TensorType::all().filter(|kind| kind.can_quantize());

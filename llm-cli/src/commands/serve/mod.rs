@@ -26,7 +26,8 @@ use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::signals::Signals;
 use crate::engine::Engine;
-use crate::options::{AnswerOptions, OrNone};
+use crate::gpus;
+use crate::options::{AnswerOptions, Hardware, OrNone};
 use crate::terminal;
 
 /// How many requests are parsed and tokenised at once.
@@ -124,9 +125,9 @@ struct App {
 }
 
 impl App {
-    fn load(args: Args, kernels: Option<&str>) -> Result<Self> {
+    fn load(args: Args, hardware: &Hardware) -> Result<Self> {
         let access = Access::new(&args.access, &args.host)?;
-        let (engine, origin) = args.answer.load(kernels)?;
+        let (engine, origin) = args.answer.load(hardware)?;
         let stem = || origin.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let Limits { parallel, queue, .. } = args.limits;
         let places = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
@@ -145,21 +146,21 @@ impl App {
     }
 }
 
-pub fn run(args: Args, kernels: Option<&str>) -> Result<()> {
+pub fn run(args: Args, hardware: &Hardware) -> Result<()> {
     // One thread does all the HTTP, and leaves the other cores to the model.
     let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(serve(args, kernels.map(String::from)));
+    let outcome = runtime.block_on(serve(args, hardware.clone()));
     // A load that a signal interrupted is not waited for.
     runtime.shutdown_background();
     outcome
 }
 
-async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
+async fn serve(args: Args, hardware: Hardware) -> Result<()> {
     let mut signals = Signals::new()?;
     // The port is claimed at once, but refuses connections until there is a model to answer them.
     let socket = connections::bind(&args.host, args.port)?;
     let app = select! {
-        app = task::spawn_blocking(move || App::load(args, kernels.as_deref())) => Arc::new(app??),
+        app = task::spawn_blocking(move || App::load(args, &hardware)) => Arc::new(app??),
         () = signals.next() => return Ok(()),
     };
     let listener = connections::listen(socket)?;
@@ -177,6 +178,9 @@ async fn serve(args: Args, kernels: Option<String>) -> Result<()> {
     }
     if !app.engine.can_chat() {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
+    }
+    if let Some(gpu) = gpus::placement(&app.engine.model) {
+        terminal::aside(format_args!("GPU: {gpu}\n"));
     }
     terminal::aside(format_args!("serving {} at http://{address}\n", app.name));
     connections::serve(listener, routes::router(&app), &app.args.limits, &mut signals).await

@@ -4,6 +4,7 @@ mod access;
 mod answers;
 mod client;
 mod fields;
+mod gpu;
 mod limits;
 mod page;
 mod refusals;

@@ -1,6 +1,6 @@
 //! A running `llm-cli serve`.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, read_to_string};
 use std::ops::Deref;
 use std::process::{Child, ChildStderr, Command};
 use std::thread;
@@ -27,7 +27,6 @@ pub struct Server {
     client: Client,
     /// What it printed before it was ready.
     pub greeting: String,
-    #[cfg_attr(not(unix), expect(dead_code))]
     log: BufReader<ChildStderr>,
 }
 
@@ -65,6 +64,12 @@ impl Server {
     #[track_caller]
     pub fn wait_for(&self, series: &str, value: f64) {
         eventually(series, || self.metric(series) == value);
+    }
+
+    /// Kills it, and gives what it has printed since its greeting.
+    pub fn last_words(self) -> String {
+        drop(self.process);
+        read_to_string(self.log).unwrap()
     }
 
     /// Sends SIGTERM, and waits until the server says that it is stopping.
