@@ -2,7 +2,9 @@
 
 use jni::JNIEnv;
 use jni::objects::{JByteArray, JObject, JObjectArray, JValueOwned};
-use siskin_llm::{Chat, GenerateOptions, JsonSchema, Message, Model, ModelBuilder, Sampling};
+use siskin_llm::{
+    Chat, DeviceChoice, GenerateOptions, JsonSchema, Message, Model, ModelBuilder, Sampling,
+};
 
 use crate::boundary::{Result, read_text};
 
@@ -25,6 +27,10 @@ impl<'a, 'local> Fields<'a, 'local> {
         builder = self.count("contextSize")?.into_iter().fold(builder, ModelBuilder::context_size);
         builder = self.count("batchSize")?.into_iter().fold(builder, ModelBuilder::batch_size);
         builder = self.text("kernels")?.into_iter().fold(builder, ModelBuilder::kernels);
+        let device = self.text("device")?.map(|name| name.parse::<DeviceChoice>()).transpose()?;
+        builder = device.into_iter().fold(builder, ModelBuilder::device);
+        builder = self.count("gpuLayers")?.into_iter().fold(builder, ModelBuilder::gpu_layers);
+        builder = self.text("deviceCache")?.into_iter().fold(builder, ModelBuilder::device_cache);
         builder = self.text("chatTemplate")?.into_iter().fold(builder, ModelBuilder::chat_template);
         Ok(self.text("packedCache")?.into_iter().fold(builder, ModelBuilder::packed_cache))
     }

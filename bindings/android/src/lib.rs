@@ -8,6 +8,7 @@
 
 mod boundary;
 mod fields;
+mod gpu;
 #[cfg(target_os = "android")]
 mod logcat;
 mod model;

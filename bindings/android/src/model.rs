@@ -117,6 +117,27 @@ unsafe extern "system" fn Java_siskin_llm_Native_kernels<'local>(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_device<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JByteArray<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| Ok(env.byte_array_from_slice(model.device().to_string().as_bytes())?))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_gpuLayers(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jint {
+    // SAFETY: Java holds the handle for the length of the call.
+    guard(env, |_| Ok(int(unsafe { model(handle) }.gpu_layers())))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_countTokens(
     env: JNIEnv,
     _: JClass,

@@ -10,6 +10,7 @@ mod cancel;
 mod chat;
 mod error;
 mod generate_options;
+mod gpus;
 mod logging;
 mod model;
 mod model_options;

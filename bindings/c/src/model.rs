@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 
-use siskin_llm::Model;
+use siskin_llm::{Device, Model};
 
 use crate::arguments::read_path;
 use crate::error::{Result, c_string, create, free, siskin_error};
@@ -15,11 +15,14 @@ use crate::model_options::{builder, siskin_model_options};
 pub struct siskin_model {
     pub(crate) model: Model,
     kernels: CString,
+    /// The device that it started on.
+    device: CString,
 }
 
 impl siskin_model {
     fn new(model: Model) -> Self {
-        Self { kernels: c_string(model.kernels()), model }
+        let device = c_string(&model.device().to_string());
+        Self { kernels: c_string(model.kernels()), device, model }
     }
 }
 
@@ -89,6 +92,23 @@ pub extern "C" fn siskin_model_context_size(model: Option<&siskin_model>) -> usi
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_model_kernels(model: Option<&siskin_model>) -> *const c_char {
     model.map_or(c"", |handle| &handle.kernels).as_ptr()
+}
+
+/// Where it runs now, such as "vulkan:0". That becomes "cpu" if the GPU fails. The text lasts as
+/// long as the handle.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_device(model: Option<&siskin_model>) -> *const c_char {
+    match model {
+        None => c"".as_ptr(),
+        Some(handle) if handle.model.device() == Device::Cpu => c"cpu".as_ptr(),
+        Some(handle) => handle.device.as_ptr(),
+    }
+}
+
+/// How many of its layers are on the GPU now.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_gpu_layers(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.gpu_layers())
 }
 
 /// Frees the handle. The weights go with the last of the model's sessions.

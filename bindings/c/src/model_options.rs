@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use siskin_llm::ModelBuilder;
+use siskin_llm::{DeviceChoice, ModelBuilder};
 
 use crate::arguments::{UserData, read_name, read_path, read_text};
 use crate::cancel::siskin_cancel;
@@ -77,6 +77,40 @@ pub unsafe extern "C" fn siskin_model_options_set_kernels(
 ) -> Option<Box<siskin_error>> {
     // SAFETY: a name ends in NUL.
     set(options, |builder| Ok(builder.kernels(unsafe { read_name(name, "name") }?)))
+}
+
+/// Where to run: "cpu", which is the default, "vulkan", "vulkan:N", or "auto" for a GPU that has been
+/// measured as right and faster. If a GPU fails, the CPU takes over with a warning.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_device(
+    options: Option<&mut siskin_model_options>,
+    name: *const c_char,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| {
+        // SAFETY: a name ends in NUL.
+        Ok(builder.device(unsafe { read_name(name, "name") }?.parse::<DeviceChoice>()?))
+    })
+}
+
+/// Puts only the last so many layers on the GPU. The default, and any number above the model's, is
+/// as many as fit.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_gpu_layers(
+    options: Option<&mut siskin_model_options>,
+    layers: usize,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.gpu_layers(layers)))
+}
+
+/// A folder for what is learnt of each GPU, such as that its driver crashed. The default is in the
+/// user's cache. Where there is no such folder, "auto" stays on the CPU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_device_cache(
+    options: Option<&mut siskin_model_options>,
+    folder: *const c_char,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: a path ends in NUL.
+    set(options, |builder| Ok(builder.device_cache(unsafe { read_path(folder, "folder") }?)))
 }
 
 /// A Jinja template to use in place of the file's.

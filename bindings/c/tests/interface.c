@@ -207,6 +207,34 @@ static void another_thread_cancels_an_answer(void) {
     siskin_prompt_free(prompt);
 }
 
+static void a_device_is_chosen_by_name(void) {
+    CHECK(!strcmp(siskin_model_device(model), "cpu") && !siskin_model_gpu_layers(model));
+    siskin_model_options *options = model_options();
+    FAILS(siskin_model_options_set_device(options, "abacus"), INVALID_INPUT, "vulkan[:N]");
+    OK(siskin_model_options_set_device_cache(options, "devices"));
+    OK(siskin_model_options_set_gpu_layers(options, 1));
+    const char *device = getenv("SISKIN_TEST_DEVICE");
+    if (!device) {
+        // A driver would leak memory, and make the test depend on the machine.
+        CHECK(!siskin_gpus_count(NULL) && !*siskin_gpus_name(NULL, 0));
+        siskin_model_options_free(options);
+        return;
+    }
+
+    siskin_gpus *gpus;
+    OK(siskin_gpus_new(options, &gpus));
+    size_t count = siskin_gpus_count(gpus);
+    CHECK(count && *siskin_gpus_name(gpus, 0) && *siskin_gpus_driver(gpus, 0));
+    CHECK(siskin_gpus_memory(gpus, 0) && !*siskin_gpus_device(gpus, count));
+    OK(siskin_model_options_set_device(options, siskin_gpus_device(gpus, 0)));
+    siskin_gpus_free(gpus);
+    siskin_model *split = open_with(options);
+    Answer found = generate(split, text_prompt("Once"), greedy(4));
+    CHECK(!strcmp(found.text, generate(model, text_prompt("Once"), greedy(4)).text));
+    CHECK(!strcmp(siskin_model_device(split), "vulkan:0") && siskin_model_gpu_layers(split) == 1);
+    siskin_model_free(split);
+}
+
 static void a_session_outlives_its_model_and_its_errors(void) {
     siskin_model_options *options = model_options();
     OK(siskin_model_options_set_context_size(options, 8));
@@ -345,6 +373,7 @@ int main(int count, char **arguments) {
         a_model_opens_from_the_middle_of_a_file,
         loading_reports_progress_and_can_be_cancelled,
         a_packed_cache_is_written_or_warned_of,
+        a_device_is_chosen_by_name,
         bad_arguments_are_errors,
     };
     CHECK(count == 3 && !chdir(arguments[2]));

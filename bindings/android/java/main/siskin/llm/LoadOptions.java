@@ -21,6 +21,9 @@ public final class LoadOptions {
   private Integer contextSize;
   private Integer batchSize;
   private byte[] kernels;
+  private byte[] device;
+  private Integer gpuLayers;
+  private byte[] deviceCache;
   private byte[] chatTemplate;
   private byte[] packedCache;
   private Listener listener;
@@ -54,6 +57,34 @@ public final class LoadOptions {
    */
   public LoadOptions kernels(String name) {
     kernels = Native.bytes(name);
+    return this;
+  }
+
+  /**
+   * Sets where to run: {@code cpu}, which is the default, {@code vulkan}, {@code vulkan:N}, or
+   * {@code auto} for a GPU that has been measured as right and faster. If a GPU fails, the CPU
+   * takes over. Set a {@link #deviceCache} too.
+   */
+  public LoadOptions device(String name) {
+    device = Native.bytes(name);
+    return this;
+  }
+
+  /**
+   * Puts only the last so many layers on the GPU. The default, and any number above the model's, is
+   * as many as fit.
+   */
+  public LoadOptions gpuLayers(int layers) {
+    gpuLayers = Native.atLeast(0, layers, "gpuLayers");
+    return this;
+  }
+
+  /**
+   * Sets a folder for what is learnt of each GPU, so that a driver which has crashed the app is not
+   * tried again. Without one, {@code auto} stays on the CPU.
+   */
+  public LoadOptions deviceCache(File folder) {
+    deviceCache = Native.bytes(folder.getPath());
     return this;
   }
 

@@ -97,6 +97,18 @@ public final class Model implements AutoCloseable {
     return Native.text(handle.use(Native::kernels));
   }
 
+  /**
+   * Returns where it runs now, such as {@code vulkan:0}. That becomes {@code cpu} if the GPU fails.
+   */
+  public String getDevice() {
+    return Native.text(handle.use(Native::device));
+  }
+
+  /** Returns how many of its layers are on the GPU now. */
+  public int getGpuLayers() {
+    return handle.use(Native::gpuLayers);
+  }
+
   /** Returns how much of the context a text takes up. */
   public int countTokens(String text) {
     return handle.use(model -> Native.countTokens(model, Native.bytes(text)));

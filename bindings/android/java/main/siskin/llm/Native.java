@@ -21,6 +21,12 @@ final class Native {
 
   static native byte[] kernels(long model);
 
+  static native byte[] device(long model);
+
+  static native int gpuLayers(long model);
+
+  static native Gpu[] gpus(LoadOptions options);
+
   static native int countTokens(long model, Object prompt);
 
   static native byte[][] fit(long model, Chat.Snapshot chat, int room);

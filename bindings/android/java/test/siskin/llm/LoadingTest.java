@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.junit.Rule;
 import org.junit.Test;
@@ -80,6 +81,30 @@ public class LoadingTest {
     assertThrows(SiskinException.class, () -> Model.open(MODEL, options.kernels("abacus")));
     assertThrows(IllegalArgumentException.class, () -> options.threads(0));
     assertThrows(NullPointerException.class, () -> Model.open(MODEL, null));
+  }
+
+  @Test
+  public void deviceIsChosenByName() {
+    LoadOptions options = new LoadOptions().deviceCache(folder.getRoot());
+    try (Model model = Model.open(MODEL, options)) {
+      assertEquals("cpu", model.getDevice());
+      assertEquals(0, model.getGpuLayers());
+    }
+    List<Gpu> gpus = Gpu.list(options);
+    assertTrue(folder.getRoot().list().length > 0);
+    assertFails(Kind.INVALID_INPUT, "vulkan", () -> Model.open(MODEL, options.device("abacus")));
+    options.device("vulkan:" + gpus.size());
+    assertFails(Kind.UNSUPPORTED, "no device", () -> Model.open(MODEL, options));
+    assertThrows(IllegalArgumentException.class, () -> options.gpuLayers(-1));
+
+    if (System.getenv("SISKIN_TEST_DEVICE") != null) {
+      Gpu gpu = gpus.get(0);
+      assertTrue(gpu.getMemoryBytes() > 0 && !gpu.getName().isEmpty());
+      Model model = Model.open(MODEL, options.device(gpu.getDevice()).gpuLayers(1));
+      assertEquals("vulkan:0", model.getDevice());
+      assertEquals(1, model.getGpuLayers());
+      assertUsual(model);
+    }
   }
 
   @Test

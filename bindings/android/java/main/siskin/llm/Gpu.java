@@ -1,0 +1,58 @@
+package siskin.llm;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+
+/** A device that Vulkan offers. */
+public final class Gpu {
+  private final String device;
+  private final String name;
+  private final String driver;
+  private final long memoryBytes;
+  private final boolean software;
+
+  /** Rust calls this. */
+  private Gpu(byte[] device, byte[] name, byte[] driver, long memoryBytes, boolean software) {
+    this.device = Native.text(device);
+    this.name = Native.text(name);
+    this.driver = Native.text(driver);
+    this.memoryBytes = memoryBytes;
+    this.software = software;
+  }
+
+  /**
+   * Lists the GPUs, best first. There are none without Vulkan. Of the options, only the device
+   * cache matters: if it shows that listing them has crashed before, this throws.
+   */
+  public static List<Gpu> list(LoadOptions options) {
+    return Arrays.asList(Native.gpus(Objects.requireNonNull(options)));
+  }
+
+  /**
+   * Returns what {@link LoadOptions#device} calls it, such as {@code vulkan:0}.
+   */
+  public String getDevice() {
+    return device;
+  }
+
+  /** Returns its maker's name for it. */
+  public String getName() {
+    return name;
+  }
+
+  /** Returns the name and version of its driver. */
+  public String getDriver() {
+    return driver;
+  }
+
+  /** Returns how much memory a model may use on it. */
+  public long getMemoryBytes() {
+    return memoryBytes;
+  }
+
+  /** Returns whether it is a program that imitates a GPU on the CPU. */
+  public boolean isSoftware() {
+    return software;
+  }
+}
