@@ -7,8 +7,9 @@
 
 #![allow(unsafe_code)]
 
-// Each module imports only those after it in this list: catalogue, peak, ops, recorder, commands,
-// descriptors, dispatch, chain, matrix, buffer, device, pipelines, kernel, budget, adapter, options.
+// Each module imports only those after it in this list: statistics, catalogue, peak, ops,
+// recorder, commands, descriptors, dispatch, chain, matrix, buffer, device, pipelines, kernel,
+// budget, adapter, options.
 mod adapter;
 mod budget;
 mod buffer;
@@ -26,6 +27,7 @@ mod options;
 mod peak;
 mod pipelines;
 mod recorder;
+mod statistics;
 
 pub use adapter::{Adapter, DeviceType};
 pub use buffer::{Buffer, Placement};
@@ -40,3 +42,4 @@ pub use ops::*;
 pub use options::{Options, Refusal};
 pub use peak::Peak;
 pub use recorder::Recorder;
+pub use statistics::{Compiler, Statistic};

@@ -12,6 +12,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 
+use super::shaders;
 use crate::{
     budgets::Budgets,
     build,
@@ -115,6 +116,7 @@ pub fn run(args: &Args) -> Result<()> {
     if args.write {
         budgets.write(BUDGETS)?;
     }
+    results.push(check_coverage(&budgets));
     summarize(results)
 }
 
@@ -214,6 +216,15 @@ fn check(gpu: &str, kernels: &[Kernel], budgets: &mut Budgets, write: bool) -> V
     let gone = budgets.counts.keys().filter(gone);
     let gone = gone.map(|label| Err(anyhow!("{label} has a budget, but was not compiled")));
     compiled.chain(gone).collect()
+}
+
+/// Some GPU must compile each shader. A label is a GPU, then `SHADER` or `SHADER/DETAIL`.
+fn check_coverage(budgets: &Budgets) -> Result<()> {
+    let mut missing = shaders::names()?;
+    missing
+        .retain(|name| !budgets.counts.keys().any(|it| it.split([' ', '/']).nth(1) == Some(name)));
+    ensure!(missing.is_empty(), "{missing:?} have no budget: are they in the catalogue?");
+    Ok(())
 }
 
 #[cfg(test)]

@@ -49,14 +49,20 @@ const SERVER: Tests =
 /// A driver, the value of `SISKIN_VULKAN`, what the layer checks, and the tests.
 type Run = (Driver, &'static str, Checks, &'static [Tests]);
 
+// A software driver gets small workgroups of its own, so `as-hardware` is what tests a GPU's.
 const QUICK: &[Run] = &[
-    (Lavapipe(4), "no-matrix", Calls, &[OPERATIONS, ANSWERS]),
-    (Lavapipe(16), "", Calls, &[OPERATIONS, BACK_END, ANSWERS]),
+    (Lavapipe(16), "as-hardware", Calls, &[OPERATIONS, ANSWERS]),
+    (Lavapipe(4), "", Calls, &[OPERATIONS, BACK_END, ANSWERS]),
     (SwiftShader, "plain,discrete", Calls, &[OPERATIONS, ANSWERS]),
-    (Lavapipe(16), "", Shaders, &[OPERATIONS]),
+    (Lavapipe(16), "as-hardware,no-matrix,few-registers", Shaders, &[OPERATIONS]),
 ];
 
-const REST: &[Run] = &[(Lavapipe(16), "", Calls, &[SESSIONS, MODELS, SERVER])];
+const REST: &[Run] = &[
+    (Lavapipe(16), "", Calls, &[SESSIONS, MODELS, SERVER]),
+    (Lavapipe(16), "as-hardware", Shaders, &[OPERATIONS]),
+    (Lavapipe(4), "as-hardware,no-matrix,binding=65536", Calls, &[OPERATIONS]),
+    (SwiftShader, "as-hardware,no-dot,few-registers", Calls, &[OPERATIONS]),
+];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
