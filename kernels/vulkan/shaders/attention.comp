@@ -13,6 +13,8 @@
 layout(constant_id = 5) const uint FOURS = 8;
 // A workgroup makes this many times 64 columns of the result.
 layout(constant_id = 6) const uint CHUNKS = 2;
+// A GPU with few registers fills only this many places of each four.
+layout(constant_id = 7) const uint QUERIES = 4;
 
 const uint LANES = THREADS / 16 / FOURS, COLUMN_GROUPS = (SIZE + 64 * CHUNKS - 1) / (64 * CHUNKS);
 
@@ -47,14 +49,19 @@ vec4 four_values(uint page, uint token, uint column) {
     return four;
 }
 
+// It makes the places that hold no query constant, so that they take no registers.
+vec4 filled(vec4 four, float otherwise) {
+    return mix(vec4(otherwise), four, lessThan(uvec4(0, 1, 2, 3), uvec4(QUERIES)));
+}
+
 // Adds up the matrices of the same thread of each lane, in the first lane.
 mat4 sum_lanes(mat4 sums) {
     if (LANES == 1) return sums;
-    [[unroll]] for (uint i = 0; i < 4; i++) scores[i * THREADS + THREAD] = sums[i];
+    [[unroll]] for (uint i = 0; i < QUERIES; i++) scores[i * THREADS + THREAD] = sums[i];
     barrier();
     if (lane == 0) {
         for (uint other = 1; other < LANES; other++) {
-            [[unroll]] for (uint i = 0; i < 4; i++) sums[i] += scores[i * THREADS + THREAD + 16 * other];
+            [[unroll]] for (uint i = 0; i < QUERIES; i++) sums[i] += scores[i * THREADS + THREAD + 16 * other];
         }
     }
     barrier();
@@ -63,7 +70,7 @@ mat4 sum_lanes(mat4 sums) {
 
 // The token of one of the workgroup's queries, and its row.
 uvec2 query(uint index) {
-    uint group = heads / kv_heads, number = GROUP.x * FOURS * 4 + index;
+    uint group = heads / kv_heads, number = GROUP.x * FOURS * QUERIES + index;
     return uvec2(number / group, number / group * heads + kv_head * group + number % group);
 }
 
@@ -75,13 +82,13 @@ void main() {
     uint first_column = GROUP.y % COLUMN_GROUPS * 64 * CHUNKS + 4 * own;
 
     uvec2 seen = uvec2(0xFFFFFFFFu, 0);
-    for (uint token = query(0).x; token <= query(FOURS * 4 - 1).x; token++) {
+    for (uint token = query(0).x; token <= query(FOURS * QUERIES - 1).x; token++) {
         uvec2 range = visible(token);
         seen = uvec2(min(seen.x, range.x), max(seen.y, range.y));
     }
-    uvec4 starts, ends, rows;
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-        uvec2 it = query(4 * four + i), range = visible(it.x);
+    uvec4 starts = uvec4(0), ends = uvec4(0), rows = uvec4(0);
+    [[unroll]] for (uint i = 0; i < QUERIES; i++) {
+        uvec2 it = query(QUERIES * four + i), range = visible(it.x);
         starts[i] = range.x;
         ends[i] = range.y;
         rows[i] = row_start(SOURCE, min(it.y, query_tokens * heads - 1)) / 4;
@@ -105,7 +112,7 @@ void main() {
             [[dont_unroll]] for (uint step = lane; 4 * step < SIZE; step += LANES) {
                 mat4 some;
                 [[unroll]] for (uint i = 0; i < 4; i++) some[i] = four_keys(page, 4 * step + i);
-                [[unroll]] for (uint i = 0; i < 4; i++) dots[i] += some * queries[rows[i] + step];
+                [[unroll]] for (uint i = 0; i < QUERIES; i++) dots[i] += some * queries[rows[i] + step];
             }
         }
         // From here on, a column of `dots` is a key.
@@ -117,11 +124,12 @@ void main() {
             dots[i] = mix(dots[i], vec4(LOWEST), greaterThanEqual(position, ends));
             best = max(best, dots[i]);
         }
-        per_thread[THREAD] = best;
+        per_thread[THREAD] = filled(best, LOWEST);
         barrier();
 
         best = top;
         for (uint i = 0; i < 16; i++) best = max(best, per_thread[leader + i]);
+        best = filled(best, LOWEST);
         vec4 shrink = exp2(top - best);
         top = best;
         total *= shrink;
@@ -148,15 +156,15 @@ void main() {
         barrier();
     }
 
-    per_thread[THREAD] = total;
+    per_thread[THREAD] = filled(total, 0.0);
     barrier();
     total = vec4(0.0);
     for (uint i = 0; i < 16; i++) total += per_thread[leader + i];
     [[unroll]] for (uint chunk = 0; chunk < CHUNKS; chunk++) sums[chunk] = sum_lanes(sums[chunk]);
     if (lane != 0) return;
 
-    [[unroll]] for (uint i = 0; i < 4; i++) {
-        uvec2 it = query(4 * four + i);
+    [[unroll]] for (uint i = 0; i < QUERIES; i++) {
+        uvec2 it = query(QUERIES * four + i);
         if (!is_in_sequence(it.x)) continue;
         uint at = row_start(OUTPUT, it.y) + (first_part + GROUP.z) * PART_WORDS;
         float factor = parts > 1 || total[i] == 0.0 ? 1.0 : 1.0 / total[i];

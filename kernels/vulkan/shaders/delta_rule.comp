@@ -22,12 +22,16 @@ const uint LANES = THREADS / 16, PER_LANE = (KEY_SIZE + LANES - 1) / LANES;
 // Tokens use the two halves in turn, so that one barrier for each is enough.
 shared vec4 partials[2 * THREADS];
 
+bool is_key(uint number) {
+    return KEY_SIZE % LANES == 0 || number < KEY_SIZE;
+}
+
 void main() {
     uint head = GROUP.y, lane = THREAD / 16, own = GROUP.x * 16 + THREAD % 16;
     uint column = min(own, value_size - 1), first = lane * PER_LANE;
     float memory[PER_LANE];
     [[unroll]] for (uint i = 0; i < PER_LANE; i++) {
-        bool is_kept = has_state && first + i < KEY_SIZE;
+        bool is_kept = has_state && is_key(first + i);
         memory[i] = is_kept ? state[element(STATE, head * KEY_SIZE + first + i, column)] : 0.0;
     }
     for (uint token = 0; token < tokens; token++) {
@@ -37,7 +41,7 @@ void main() {
         // S k, S q and k q. The last two give the new state's S q with no second reduction.
         vec3 dots = vec3(0.0);
         [[unroll]] for (uint i = 0; i < PER_LANE; i++) {
-            bool is_real = first + i < KEY_SIZE;
+            bool is_real = is_key(first + i);
             float query = is_real ? queries[query_at + i] : 0.0;
             key[i] = is_real ? keys[key_at + i] : 0.0;
             memory[i] *= decay;
@@ -47,14 +51,14 @@ void main() {
         partials[turn + THREAD] = vec4(dots, 0.0);
         barrier();
         dots = vec3(0.0);
-        [[unroll]] for (uint i = 0; i < LANES; i++) dots += partials[turn + i * 16 + THREAD % 16].xyz;
+        [[dont_unroll]] for (uint i = 0; i < LANES; i++) dots += partials[turn + i * 16 + THREAD % 16].xyz;
         float value = values[element(SECOND_OPERAND, row, column)];
         float change = strengths[element(INDICES, token, head)] * (value - dots.x);
         [[unroll]] for (uint i = 0; i < PER_LANE; i++) memory[i] += change * key[i];
         if (lane == 0 && own == column) results[element(OUTPUT, row, column)] = dots.y + change * dots.z;
     }
     [[unroll]] for (uint i = 0; i < PER_LANE; i++) {
-        if (first + i >= KEY_SIZE || own != column) continue;
+        if (!is_key(first + i) || own != column) continue;
         next_state[element(SECOND_OUTPUT, head * KEY_SIZE + first + i, column)] = memory[i];
     }
 }

@@ -2,6 +2,9 @@
 // the threads of a workgroup read the same rows, which the GPU loads once and broadcasts, so it
 // needs no shared memory: on Mali, staging tiles there is a loss.
 
+// Unrolled, the plain kernel loads a whole run of all its rows at once, and they spill on AMD.
+#define UNROLLING dont_unroll
+
 #include "product.glsl"
 #include "accumulate.glsl"
 

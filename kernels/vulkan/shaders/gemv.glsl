@@ -2,6 +2,8 @@
 // threads share the columns, so each weight is read once. With a partner, such as the gate of an
 // FFN, half of the threads take the same panel of that.
 
+#define UNROLLING unroll
+
 #include "chain.glsl"
 #include "product.glsl"
 #include "accumulate.glsl"

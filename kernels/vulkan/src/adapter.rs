@@ -141,7 +141,7 @@ impl Adapter {
             memory_types,
             limits,
             matrix: query.matrix_shape().filter(|_| !options.plain && !options.no_matrix),
-            has_few_registers: basic.vendor_id == ARM,
+            has_few_registers: basic.vendor_id == ARM || options.few_registers,
             identity: format!("{name}, {driver}, {:x}, {build:032x}", basic.driver_version),
             name,
             driver,

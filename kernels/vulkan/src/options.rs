@@ -13,6 +13,8 @@ pub struct Options {
     pub no_matrix: bool,
     /// Use the kernels and tile sizes that a GPU would, even on a software driver.
     pub as_hardware: bool,
+    /// Use the small tiles that Mali gets.
+    pub few_registers: bool,
     /// Treat the device's memory as out of the CPU's reach.
     pub discrete: bool,
     /// The most bytes that a kernel's slot may hold.
@@ -57,6 +59,7 @@ impl Options {
             ("no-dot", None) => self.no_dot = true,
             ("no-matrix", None) => self.no_matrix = true,
             ("as-hardware", None) => self.as_hardware = true,
+            ("few-registers", None) => self.few_registers = true,
             ("discrete", None) => self.discrete = true,
             ("binding", Some(bytes)) => self.binding = Some(bytes.parse().ok()?),
             ("memory", Some(bytes)) => self.memory = Some(bytes.parse().ok()?),

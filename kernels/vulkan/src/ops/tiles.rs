@@ -70,12 +70,17 @@ impl Tiles {
             DeviceType::Discrete if self.is_roomy && shader.is_tuned() => wanted.clamp(64, 256),
             _ => wanted.clamp(64, THREADS),
         };
-        let own = [has_experts.into(), tokens, self.has_few_registers.into(), factors];
+        let by_halves = self.has_few_registers && tokens > 1;
+        let own = [has_experts.into(), tokens, by_halves.into(), factors];
         Kernel::new(shader, &own).with_threads(threads).with_format(format)
     }
 
     pub fn gemm(self, shader: Shader, format: Format, has_experts: bool) -> Gemm {
-        let rows = if self.has_few_registers { 4 } else { 8 };
+        let rows = match (self.has_few_registers, shader.is_tuned()) {
+            (true, true) => 3,
+            (true, false) => 4,
+            (false, _) => 8,
+        };
         let threads = if self.is_software() { 16 } else { 64 };
         let kernel =
             Kernel::new(shader, &[has_experts.into(), rows, self.has_few_registers.into()]);
@@ -99,15 +104,17 @@ impl Tiles {
     /// The kernel for this many queries of one KV head, the queries in a workgroup, and the
     /// workgroups across a head.
     pub fn attention(self, size: usize, is_paged: bool, queries: usize) -> (Kernel, usize, usize) {
-        let fours = match queries {
-            0..=4 => 1,
-            5..=8 => 2,
+        let filled = if self.has_few_registers { 2 } else { 4 };
+        let fours = match queries.div_ceil(filled) {
+            0..=1 => 1,
+            2 => 2,
             _ => 8,
         };
         let chunks = size.div_ceil(64).min(if self.has_few_registers { 1 } else { 4 });
         let threads = if self.is_software() { 16 * fours } else { THREADS };
-        let kernel = Kernel::new(Shader::Attention, &[size, is_paged.into(), fours, chunks]);
-        (kernel.with_threads(threads), 4 * fours, size.div_ceil(64 * chunks))
+        let kernel =
+            Kernel::new(Shader::Attention, &[size, is_paged.into(), fours, chunks, filled]);
+        (kernel.with_threads(threads), filled * fours, size.div_ceil(64 * chunks))
     }
 
     /// The number of workgroups that keep the device busy.
