@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use siskin_kernels_vulkan::{Buffer, Device, Placement};
 
-use crate::Result;
 use crate::memory::Memory;
+use crate::{Error, Result};
 
 /// Where blocks come from.
 #[derive(Clone)]
@@ -42,7 +42,10 @@ impl Block {
         *self = match allocator {
             Allocator::Host => Self { host: Memory::new(len)?, buffer: None, len },
             Allocator::Gpu(device, placement) => {
-                let (host, buffer) = Memory::of_buffer(Buffer::new(device, len, *placement)?);
+                let explain =
+                    |error| Error::from(error).about(format_args!("cannot allocate {len} bytes"));
+                let buffer = Buffer::new(device, len, *placement).map_err(explain)?;
+                let (host, buffer) = Memory::of_buffer(buffer);
                 Self { host: host.unwrap_or_default(), buffer: Some(buffer), len }
             }
         };

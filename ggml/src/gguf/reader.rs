@@ -28,6 +28,7 @@ use crate::{Error, ErrorKind, Result};
 /// assert_eq!(file.tensor("token_embd.weight")?.shape(), [tokens.len(), width]);
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Gguf {
     name: String,
     paths: Vec<PathBuf>,

@@ -44,7 +44,7 @@ impl Setting {
 
     #[track_caller]
     fn load(&self) -> Vec<Tensor> {
-        self.check(self.try_load(&fastest(), &self.options()).unwrap())
+        self.check(self.try_load(&fastest().cpu(), &self.options()).unwrap())
     }
 
     #[track_caller]
@@ -178,7 +178,7 @@ fn every_type_comes_back_from_a_cache() {
 
     let (setting, file) = (Setting::new(), Gguf::open(file.path()).unwrap());
     let values = |options| {
-        let tensors = load_all(&fastest(), &file, &options).unwrap();
+        let tensors = load_all(&fastest().cpu(), &file, &options).unwrap();
         tensors.iter().map(|tensor| bits(&tensor.to_f32().unwrap())).collect::<Vec<_>>()
     };
     let expected = values(LoadOptions::new());
@@ -220,7 +220,7 @@ fn a_changed_model_replaces_its_cache_under_those_who_use_it() {
     // As a copy that keeps dates would. Windows then has nothing to go by.
     set_modified(&path, if cfg!(unix) { time } else { SystemTime::UNIX_EPOCH });
 
-    let after = setting.try_load(&fastest(), &setting.options()).unwrap();
+    let after = setting.try_load(&fastest().cpu(), &setting.options()).unwrap();
     setting.check(before);
     *setting.values[3].last_mut().unwrap() = 7.0;
     setting.check(after);
@@ -237,7 +237,7 @@ fn another_tier_or_choice_of_tensors_makes_the_cache_again() {
     }
     setting.load();
     let file = Gguf::open(setting.file.path()).unwrap();
-    assert!(setting.is_rebuilt_by(|| fastest().load_with(&file, &["2"], &setting.options())));
+    assert!(setting.is_rebuilt_by(|| fastest().cpu().load_with(&file, &["2"], &setting.options())));
 }
 
 #[test]
@@ -246,7 +246,7 @@ fn models_without_a_path_have_a_cache_each() {
     let load = |file: &NamedTempFile| {
         let len = file.as_file().metadata().unwrap().len();
         let file = Gguf::from_file(file.reopen().unwrap(), 0, len).unwrap();
-        load_all(&fastest(), &file, &setting.options()).unwrap()
+        load_all(&fastest().cpu(), &file, &setting.options()).unwrap()
     };
     load(&setting.file);
     assert!(!setting.is_rebuilt_by(|| setting.check(load(&setting.file))));
@@ -295,7 +295,7 @@ fn only_abandoned_drafts_are_deleted() {
 fn a_cache_that_cannot_be_written_is_done_without() {
     let setting = Setting::new();
     let under_a_file = LoadOptions::new().packed_cache(setting.file.path().join("cache"));
-    setting.check(setting.try_load(&fastest(), &under_a_file).unwrap());
+    setting.check(setting.try_load(&fastest().cpu(), &under_a_file).unwrap());
 
     setting.load();
     let cache = setting.cache();

@@ -26,7 +26,9 @@ fn a_chain_is_one_sweep_and_dead_nodes_are_dropped() {
 fn steps_work_in_place_or_take_turns_with_two_buffers() {
     let context = fastest();
     let weights = context.tensor([64, 64], &noise(1, 4096)).unwrap();
-    for (is_product, buffers) in [(false, 1), (true, 2)] {
+    // A GPU's threads write in no order, so it never works in place.
+    let in_place = if context.device() == Device::Cpu { 1 } else { 2 };
+    for (is_product, buffers) in [(false, in_place), (true, 2)] {
         let graph = Graph::new(&context);
         let x = graph.input::<f32>("x", (graph.dim("rows"), 64));
         graph.output(
