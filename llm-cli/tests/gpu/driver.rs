@@ -40,6 +40,8 @@ impl Driver {
         let mut command = self.setup.command(line, &[]);
         command.env("LD_LIBRARY_PATH", env::join_paths(&self.search_path).unwrap());
         command.env("DRIVER_LOADER", &self.loader).env("DRIVER_LOG", "log");
+        // Posing as hardware, lavapipe gets cooperative matrices, and crashes on wider subgroups.
+        command.env("LP_NATIVE_VECTOR_WIDTH", "256");
         command.env("DRIVER_FAULT", fault).stdin(Stdio::null());
         command
     }

@@ -20,9 +20,9 @@ pub trait Isolation: Debug + Send + Sync {
 pub enum Outcome<T> {
     /// It gave its answer.
     Done(T),
-    /// It died, as described.
+    /// It died. The text starts with the name of its last step.
     Crashed(String),
-    /// It passed its deadline, as described.
+    /// It passed its deadline. The text starts likewise.
     Hung(String),
     /// It was told to stop, which says nothing of the driver.
     Interrupted,

@@ -5,19 +5,29 @@
 //! offers one, and otherwise behind a *marker*, which only a crash or a hang leaves behind.
 
 mod choice;
+mod drivers;
 mod fit;
 pub mod isolation;
 mod listing;
+mod placement;
 mod select;
 mod settings;
 mod store;
 mod system;
 mod timings;
 mod trial;
+mod variants;
 mod verdict;
 
 pub use choice::DeviceChoice;
 pub(crate) use fit::fewer_layers;
 pub use listing::Gpu;
-pub(crate) use select::Placement;
+pub(crate) use placement::Placement;
 pub(crate) use settings::GpuSettings;
+pub(crate) use trial::NAN_LOGITS;
+
+use crate::{Error, ErrorKind};
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the load was cancelled")
+}

@@ -10,7 +10,7 @@ use siskin_ggml::{Cancel, Context, ContextBuilder, Gguf};
 use super::isolation::{Answer, Isolation, Outcome, Question};
 use super::listing::{Gpu, ask_drivers};
 use super::store::{self, OpenVerdict, TESTING, VerdictFile};
-use super::trial::{Bench, Finding};
+use super::trial::{Bench, Finding, ON_CPU};
 use super::{DeviceChoice, system};
 use crate::files::Cache;
 use crate::files::environment::path_variable;
@@ -84,8 +84,23 @@ impl GpuSettings {
         }
     }
 
+    /// The child's side. A file or threads that it cannot get say nothing of the GPU.
+    pub fn answer_about(
+        &self,
+        question: &Question,
+        model: Option<&Path>,
+        announce: &dyn Fn(&str),
+    ) -> Answer {
+        let Some(path) = model else { return self.answer(question, None, announce) };
+        announce(ON_CPU);
+        match Gguf::open(path).and_then(|file| Ok((file, self.context.clone().build()?))) {
+            Ok((file, cpu)) => self.answer(question, Some((&file, &cpu)), announce),
+            Err(error) => Answer { gpus: Vec::new(), finding: Finding::Unknown(error.to_string()) },
+        }
+    }
+
     /// Answers a question in this process.
-    pub fn answer(
+    fn answer(
         &self,
         question: &Question,
         model: Option<(&Gguf, &Context)>,

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use fs4::{FileExt, TryLockError};
 use siskin_ggml::Cancel;
 
+use super::cancelled;
 use super::verdict::Verdict;
 use crate::files::AtPath;
 use crate::{Error, ErrorKind, Result};
@@ -123,7 +124,7 @@ fn lock(verdict: &Path, cancel: &Cancel) -> Result<File> {
     // A file system without locks gives another error, and is used without them.
     while matches!(FileExt::try_lock(&file), Err(TryLockError::WouldBlock)) {
         if cancel.is_cancelled() {
-            return Err(Error::new(ErrorKind::Cancelled, "the load was cancelled"));
+            return Err(cancelled());
         }
         if started.elapsed() > PATIENCE {
             return Err(Error::new(ErrorKind::Busy, "another process is stuck in its driver"));

@@ -27,6 +27,11 @@ const WORST_ERROR: f32 = 0.5;
 /// A timed trial has about this many bytes of layers, so that they do not fit in a cache.
 const TIMED_BYTES: u64 = 192 << 20;
 
+/// The name of each step that is the CPU's, in which a crash is no fault of the driver's.
+pub(super) const ON_CPU: &str = "running on the CPU";
+
+pub(crate) const NAN_LOGITS: &str = "its logits were NaN or infinite";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Trial {
     pub gpu: Facts,
@@ -55,7 +60,7 @@ pub(super) struct Bench<'a> {
 
 impl Trial {
     pub fn run(&self, bench: &Bench) -> Finding {
-        (bench.announce)("running on the CPU");
+        (bench.announce)(ON_CPU);
         // The CPU's copy of the weights is freed before the GPU's is made.
         let (expected, cpu) = match self.on_cpu(bench) {
             Ok(reference) if are_finite(&reference.0) => reference,
@@ -69,6 +74,7 @@ impl Trial {
     }
 
     fn on_cpu(&self, bench: &Bench) -> Result<(Vec<f32>, Option<PassTimes>)> {
+        let bench = &Bench { announce: &|_| (bench.announce)(ON_CPU), ..*bench };
         let mut sample = self.load(bench, bench.cpu, 0)?;
         Ok((sample.logits()?, self.is_timed.then(|| sample.time()).transpose()?))
     }
@@ -163,7 +169,7 @@ impl Sample<'_> {
 /// so a model with experts is excused the odd row.
 fn compare(found: &[f32], expected: &[f32], width: usize, has_experts: bool) -> Option<String> {
     if !are_finite(found) {
-        return Some("its logits were NaN or infinite".into());
+        return Some(NAN_LOGITS.into());
     }
     let errors = Vec::from_iter(found.chunks(width).zip(expected.chunks(width)).map(row_error));
     let (prompt, rest) = errors.split_at(PASSES[0].1.min(errors.len()));

@@ -305,9 +305,7 @@ impl ModelBuilder {
         question: &Question,
         model: Option<&Path>,
         announce: &dyn Fn(&str),
-    ) -> Result<Answer> {
-        let file = model.map(Gguf::open).transpose()?;
-        let cpu = model.map(|_| self.gpu.context.clone().build()).transpose()?;
-        Ok(self.gpu.answer(question, file.as_ref().zip(cpu.as_ref()), announce))
+    ) -> Answer {
+        self.gpu.answer_about(question, model, announce)
     }
 }

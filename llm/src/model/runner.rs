@@ -7,11 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 
 use super::History;
-use crate::gpu::{Placement, fewer_layers};
+use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
 use crate::network::{Loading, Network, NetworkSpec, SequencePart, are_finite};
 use crate::{Error, ErrorKind, Result};
-
-const NAN: &str = "its logits were NaN or infinite";
 
 /// One sequence's share of a pass.
 pub(crate) struct Segment<'a> {
@@ -140,7 +138,7 @@ impl Runner {
             let Some(placement) = devices.gpu() else { break outcome? };
             match outcome {
                 Ok(()) if are_finite(self.network()?.logits()?) => break,
-                Ok(()) => devices.leave(gave_nan.insert(placement), NAN),
+                Ok(()) => devices.leave(gave_nan.insert(placement), NAN_LOGITS),
                 Err(error) => {
                     let is_full = error.kind() == ErrorKind::OutOfMemory;
                     devices.retreat(error)?;
@@ -157,7 +155,7 @@ impl Runner {
         let logits = self.network()?.logits()?;
         // Damaged weights give NaN on the CPU too, and are no fault of the GPU's.
         if let Some(placement) = gave_nan.filter(|_| are_finite(logits)) {
-            placement.remember(NAN);
+            placement.remember(NAN_LOGITS);
         }
         Ok(logits)
     }

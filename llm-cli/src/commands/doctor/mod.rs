@@ -66,7 +66,7 @@ impl Args {
         builder = set(builder, ModelBuilder::threads, self.threads.count());
         builder = set(builder, ModelBuilder::cpu_mask, self.threads.cpu_mask.clone());
         let question = serde_json::from_str(question)?;
-        child::serve(|announce| Ok(builder.answer(&question, self.about.as_deref(), announce)?))
+        child::serve(|announce| Ok(builder.answer(&question, self.about.as_deref(), announce)))
     }
 }
 
