@@ -139,28 +139,17 @@ impl ModelBuilder {
 
     /// Loads a GGUF file, or any shard of a split one.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Model> {
-        self.load_owned(Gguf::open(path)?)
+        self.load(&Gguf::open(path)?)
     }
 
     /// Loads the model that takes up `length` bytes at `offset` in an open file, such as an asset
     /// in an Android package.
     pub fn open_file(&self, file: File, offset: u64, length: u64) -> Result<Model> {
-        self.load_owned(Gguf::from_file(file, offset, length)?)
+        self.load(&Gguf::from_file(file, offset, length)?)
     }
 
-    /// Loads a file whose metadata has been read already. For a GPU, it must have been opened by its
-    /// path.
+    /// Loads a file whose metadata has been read already.
     pub fn load(&self, file: &Gguf) -> Result<Model> {
-        self.load_keeping(file, &|| reopen(file))
-    }
-
-    fn load_owned(&self, file: Gguf) -> Result<Model> {
-        let file = Arc::new(file);
-        self.load_keeping(&file, &|| Ok(Arc::clone(&file)))
-    }
-
-    /// A model on a GPU calls `keep` for a file that it can load again, for the CPU.
-    fn load_keeping(&self, file: &Gguf, keep: &dyn Fn() -> Result<Arc<Gguf>>) -> Result<Model> {
         for (setting, value) in [("context", self.context_size), ("batch", self.batch_size)] {
             if value == Some(0) {
                 let message = format!("the {setting} size must be at least 1");
@@ -183,7 +172,6 @@ impl ModelBuilder {
 
         let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
         let devices = Arc::new(self.devices(file, &spec, batch_size)?);
-        let kept = devices.gpu().map(|_| keep()).transpose()?;
 
         // Building a large vocabulary is work for one thread, so it runs while the weights pack.
         let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
@@ -197,9 +185,10 @@ impl ModelBuilder {
         check_vocabulary(file, &tokenizer, &info)?;
         self.report_split(&devices, info.layers());
 
-        let source = kept.map(|file| {
+        // A model on a GPU keeps its file, to load it again for the CPU.
+        let source = devices.gpu().map(|_| {
             let loading = Loading { options: self.loading.clone(), observer: None };
-            Source { file, context_size, loading }
+            Source { file: file.clone(), context_size, loading }
         });
         let network = Runner::new(Arc::clone(&devices), source, network, batch_size);
 
@@ -269,13 +258,6 @@ impl ModelBuilder {
             log::warn!("{gpu} has room for {placed} of {layers} layers; the CPU runs the rest");
         }
     }
-}
-
-fn reopen(file: &Gguf) -> Result<Arc<Gguf>> {
-    let path = file.paths().first().ok_or_else(|| {
-        Error::invalid_input("for a GPU, load a file that has no path with `open_file`")
-    })?;
-    Ok(Arc::new(Gguf::open(path)?))
 }
 
 /// For `llm-cli` and the tests. None of this is part of the stable interface.

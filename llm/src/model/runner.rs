@@ -98,7 +98,7 @@ impl Devices {
 
 /// What it takes to load a model again.
 pub(super) struct Source {
-    pub file: Arc<Gguf>,
+    pub file: Gguf,
     pub context_size: usize,
     pub loading: Loading,
 }
