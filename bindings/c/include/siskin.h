@@ -1,4 +1,4 @@
-// Siskin runs quantised GGUF language models on the CPU.
+// Siskin runs quantised GGUF language models on the CPU, or on a GPU through Vulkan.
 //
 // - A call that can fail returns an error, which the caller frees, or NULL if all went well.
 // - A NULL handle is an error, but opening and starting take NULL options for the defaults. Reading
@@ -85,6 +85,9 @@ typedef struct siskin_error siskin_error;
 // Settings for one answer. A sampling value that is not set comes from the model's file, or else
 // is the default given here.
 typedef struct siskin_generate_options siskin_generate_options;
+
+// The devices that Vulkan offers, best first. An index past the last gives 0 or "".
+typedef struct siskin_gpus siskin_gpus;
 
 // A language model: its weights, its tokenizer and its chat template.
 typedef struct siskin_model siskin_model;
@@ -231,6 +234,32 @@ struct siskin_error *siskin_generate_options_set_seed(struct siskin_generate_opt
 // Frees options.
 void siskin_generate_options_free(struct siskin_generate_options *options);
 
+// Lists the GPUs, of which there are none without Vulkan. Of the options, which may be NULL, only
+// the device cache matters: if it shows that listing them has crashed before, this is an error.
+struct siskin_error *siskin_gpus_new(const struct siskin_model_options *options,
+                                     struct siskin_gpus **out);
+
+// The number of GPUs.
+size_t siskin_gpus_count(const struct siskin_gpus *gpus);
+
+// What siskin_model_options_set_device calls it, such as "vulkan:0". It lasts as long as the list.
+const char *siskin_gpus_device(const struct siskin_gpus *gpus, size_t index);
+
+// Its maker's name for it. It lasts as long as the list.
+const char *siskin_gpus_name(const struct siskin_gpus *gpus, size_t index);
+
+// The name and version of its driver. It lasts as long as the list.
+const char *siskin_gpus_driver(const struct siskin_gpus *gpus, size_t index);
+
+// How many bytes of memory a model may use on it.
+uint64_t siskin_gpus_memory(const struct siskin_gpus *gpus, size_t index);
+
+// Whether it is a program that imitates a GPU on the CPU.
+bool siskin_gpus_is_software(const struct siskin_gpus *gpus, size_t index);
+
+// Frees a list.
+void siskin_gpus_free(struct siskin_gpus *gpus);
+
 // Asks to hear of trouble that is no error, such as a packed cache that cannot be written. A
 // process may set this once. Any thread may then call it, for as long as the process lives.
 struct siskin_error *siskin_set_warning_callback(siskin_warning_callback callback, void *user_data);
@@ -254,6 +283,13 @@ size_t siskin_model_context_size(const struct siskin_model *model);
 // The name of the tier of kernels in use. It lasts as long as the handle.
 const char *siskin_model_kernels(const struct siskin_model *model);
 
+// Where it runs now, such as "vulkan:0". That becomes "cpu" if the GPU fails. The text lasts as
+// long as the handle.
+const char *siskin_model_device(const struct siskin_model *model);
+
+// How many of its layers are on the GPU now.
+size_t siskin_model_gpu_layers(const struct siskin_model *model);
+
 // Frees the handle. The weights go with the last of the model's sessions.
 void siskin_model_free(struct siskin_model *model);
 
@@ -276,6 +312,21 @@ struct siskin_error *siskin_model_options_set_batch_size(struct siskin_model_opt
 // Pins a tier of kernels, such as "neon". The default is the fastest that the CPU has.
 struct siskin_error *siskin_model_options_set_kernels(struct siskin_model_options *options,
                                                       const char *name);
+
+// Where to run: "cpu", which is the default, "vulkan", "vulkan:N", or "auto" for a GPU that has been
+// measured as right and faster. If a GPU fails, the CPU takes over with a warning.
+struct siskin_error *siskin_model_options_set_device(struct siskin_model_options *options,
+                                                     const char *name);
+
+// Puts only the last so many layers on the GPU. The default, and any number above the model's, is
+// as many as fit.
+struct siskin_error *siskin_model_options_set_gpu_layers(struct siskin_model_options *options,
+                                                         size_t layers);
+
+// A folder for what is learnt of each GPU, such as that its driver crashed. The default is in the
+// user's cache. Where there is no such folder, "auto" stays on the CPU.
+struct siskin_error *siskin_model_options_set_device_cache(struct siskin_model_options *options,
+                                                           const char *folder);
 
 // A Jinja template to use in place of the file's.
 struct siskin_error *siskin_model_options_set_chat_template(struct siskin_model_options *options,
