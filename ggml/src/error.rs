@@ -1,5 +1,7 @@
 //! The crate's one error type.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 /// The class of an [`Error`], for a program to act on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -91,4 +93,13 @@ impl From<siskin_kernels_vulkan::Error> for Error {
         };
         Self::new(kind, error.to_string())
     }
+}
+
+/// Runs `work`, and turns a panic into an error.
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+        Err(Error::new(ErrorKind::Internal, format!("internal error: {text}")))
+    })
 }

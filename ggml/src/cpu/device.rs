@@ -1,11 +1,10 @@
 //! The CPU as a device: a tier of kernels, and a thread pool that runs one pass or load at a time.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use super::CpuMask;
 use super::hardware::{self, Kernels, Placement};
 use super::threads::{FairMutex, ThreadPool};
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::error::catch_panic;
 
 pub(crate) struct Cpu {
     pub kernels: Kernels,
@@ -30,11 +29,7 @@ impl Cpu {
     pub fn lead<T>(&self, work: impl FnOnce(&mut ThreadPool) -> Result<T>) -> Result<T> {
         self.pool.with(|pool| {
             let _pinned = pool.pin();
-            catch_unwind(AssertUnwindSafe(|| work(pool))).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
-                Err(Error::new(ErrorKind::Internal, format!("internal error: {text}")))
-            })
+            catch_panic(|| work(pool))
         })
     }
 }

@@ -12,7 +12,7 @@
 //! ```
 
 // This folder is also the Vulkan back end. Each module imports only those after it in this list:
-// backend, split, placement, executable, lower, exchange, resources, weights, gpu.
+// backend, split, placement, executable, lower, exchange, resources, weights, info, gpu.
 mod backend;
 mod exchange;
 mod executable;

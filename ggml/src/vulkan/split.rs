@@ -12,6 +12,7 @@ use super::placement::Sides;
 use crate::Result;
 use crate::backend::{Executable, PassData, Side, StateLayout};
 use crate::cpu::CpuExecutable;
+use crate::error::catch_panic;
 use crate::ir::fusion::FusedGroup;
 use crate::ir::{Id, Op, Program};
 use crate::memory::Memory;
@@ -203,7 +204,7 @@ impl Executable for SplitExecutable {
             match (segment.on_gpu.as_mut().filter(|_| uses_gpu), &mut segment.on_cpu) {
                 (Some(on_gpu), _) => {
                     segment.ran_on = Side::Gpu;
-                    on_gpu.run(own)?;
+                    catch_panic(|| on_gpu.run(own))?;
                     if is_due(device.options().nan) {
                         on_gpu.spoil_outputs(program);
                     }
