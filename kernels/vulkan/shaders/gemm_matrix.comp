@@ -32,21 +32,49 @@ shared uvec4 staged_rows[TILE_ROWS * STRIDE];
 shared float staged_sums[4 * SIDE * SIDE];
 shared uint starts[TILE_ROWS];
 
-void stage(uint matrix, uint run) {
-    for (uint i = THREAD; i < TILE_OUTPUTS; i += THREADS) {
-        uint own = i % (TILE_OUTPUTS / 4) * 4, unit = i / (TILE_OUTPUTS / 4);
-        Quad quad = quad_of(matrix, min(GROUP.y * TILE_OUTPUTS + own, outputs - 1) / 4);
-        Scales scales = scales_of(quad, run, unit / 2);
-        mat4 a = transpose(dequantise(codes_of(quad, run, 2 * unit), scales));
-        mat4 b = transpose(dequantise(codes_of(quad, run, 2 * unit + 1), scales));
+// A thread's share of the next run waits in registers, so that it loads while the last multiplies.
+// Of the weights, that is some units of a quad each.
+const uint WEIGHT_SHARE = (TILE_OUTPUTS + THREADS - 1) / THREADS;
+const uint ROW_SHARE = (TILE_ROWS * 4 + THREADS - 1) / THREADS;
+Scales next_scales[WEIGHT_SHARE];
+uvec4 next_codes[WEIGHT_SHARE * 2], next_rows[ROW_SHARE];
+
+// The first output and the unit of a thread's share. Spare threads get a unit past the last.
+uvec2 weight_share(uint i) {
+    uint number = i * THREADS + THREAD;
+    return uvec2(number % (TILE_OUTPUTS / 4) * 4, number / (TILE_OUTPUTS / 4));
+}
+
+void fetch(uint matrix, uint run) {
+    [[unroll]] for (uint i = 0; i < WEIGHT_SHARE; i++) {
+        uvec2 own = weight_share(i);
+        if (own.y >= 4) continue;
+        Quad quad = quad_of(matrix, min(GROUP.y * TILE_OUTPUTS + own.x, outputs - 1) / 4);
+        next_scales[i] = scales_of(quad, run, own.y / 2);
+        next_codes[2 * i] = codes_of(quad, run, 2 * own.y);
+        next_codes[2 * i + 1] = codes_of(quad, run, 2 * own.y + 1);
+    }
+    [[unroll]] for (uint i = 0; i < ROW_SHARE; i++) {
+        uint own = i * THREADS + THREAD;
+        if (own < TILE_ROWS * 4) next_rows[i] = source[starts[own / 4] + run * 4 + own % 4];
+    }
+}
+
+void stage() {
+    [[unroll]] for (uint i = 0; i < WEIGHT_SHARE; i++) {
+        uvec2 own = weight_share(i);
+        if (own.y >= 4) continue;
+        mat4 a = transpose(dequantise(next_codes[2 * i], next_scales[i]));
+        mat4 b = transpose(dequantise(next_codes[2 * i + 1], next_scales[i]));
         [[unroll]] for (uint row = 0; row < 4; row++) {
-            staged_weights[(own + row) * STRIDE + unit] = uvec4(
+            staged_weights[(own.x + row) * STRIDE + own.y] = uvec4(
                 packFloat2x16(f16vec2(a[row].xy)), packFloat2x16(f16vec2(a[row].zw)),
                 packFloat2x16(f16vec2(b[row].xy)), packFloat2x16(f16vec2(b[row].zw)));
         }
     }
-    for (uint i = THREAD; i < TILE_ROWS * 4; i += THREADS) {
-        staged_rows[i / 4 * STRIDE + i % 4] = source[starts[i / 4] + run * 4 + i % 4];
+    [[unroll]] for (uint i = 0; i < ROW_SHARE; i++) {
+        uint own = i * THREADS + THREAD;
+        if (own < TILE_ROWS * 4) staged_rows[own / 4 * STRIDE + own % 4] = next_rows[i];
     }
 }
 
@@ -75,10 +103,13 @@ void main() {
         }
         Sums sums[DOWN * ACROSS];
         [[unroll]] for (uint i = 0; i < DOWN * ACROSS; i++) sums[i] = Sums(0.0);
+        barrier();
+        fetch(matrix, 0);
         for (uint run = 0; run < columns / 32; run++) {
             barrier();
-            stage(matrix, run);
+            stage();
             barrier();
+            fetch(matrix, min(run + 1, columns / 32 - 1));
             [[unroll]] for (uint unit = 0; unit < 4; unit += SIDE / 8) {
                 Rows left[DOWN];
                 [[unroll]] for (uint y = 0; y < DOWN; y++) {
