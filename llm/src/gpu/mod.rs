@@ -10,6 +10,7 @@ mod fit;
 pub mod isolation;
 mod listing;
 mod placement;
+mod reference;
 mod select;
 mod settings;
 mod store;
@@ -23,8 +24,8 @@ pub use choice::DeviceChoice;
 pub(crate) use fit::fewer_layers;
 pub use listing::Gpu;
 pub(crate) use placement::Placement;
+pub(crate) use reference::NAN_LOGITS;
 pub(crate) use settings::GpuSettings;
-pub(crate) use trial::NAN_LOGITS;
 
 use crate::{Error, ErrorKind};
 

@@ -37,6 +37,13 @@ impl NetworkSpec<'_> {
         self.weights.keep_layers(&kept);
     }
 
+    /// Scales the embeddings by so little that the logits move mostly because activations round the
+    /// other way.
+    pub fn nudge(&mut self) {
+        let scale = &mut self.decoder.inputs.scale;
+        *scale = Some(scale.unwrap_or(1.0) * 1.01);
+    }
+
     fn layer_kinds(&self) -> Vec<u64> {
         let kinds = self.decoder.layers.stack.iter().map(|layer| {
             let mut hasher = DefaultHasher::new();
