@@ -82,6 +82,8 @@ macro_rules! define_error {
 
 define_error!(ErrorKind);
 
+// The kernel crates are not part of the stable interface.
+#[doc(hidden)]
 impl From<siskin_kernels_vulkan::Error> for Error {
     fn from(error: siskin_kernels_vulkan::Error) -> Self {
         use siskin_kernels_vulkan::Error::*;

@@ -101,7 +101,9 @@ impl Context {
         specs.iter().try_for_each(|spec| spec.file_bytes().map(drop))?;
         let backend = if options.on_cpu { self.cpu().backend() } else { self.backend() };
         let mut tensors = backend.load(specs, file, options)?;
-        tensors.iter_mut().for_each(|tensor| tensor.stays_on_cpu |= options.on_cpu);
+        if options.on_cpu {
+            tensors.iter_mut().for_each(Tensor::keep_on_cpu);
+        }
         Ok(tensors)
     }
 }

@@ -23,7 +23,10 @@ use crate::{Device, Result};
 /// ```
 #[doc(alias("thread pool", "backend"))]
 #[derive(Clone)]
-pub struct Context {
+pub struct Context(Devices);
+
+#[derive(Clone)]
+struct Devices {
     cpu: Arc<Cpu>,
     gpu: Option<Arc<Gpu>>,
 }
@@ -95,7 +98,7 @@ impl ContextBuilder {
             Device::Cpu => None,
             Device::Vulkan(index) => Some(Arc::new(Gpu::open(&cpu, index, &self.gpu)?)),
         };
-        Ok(Context { cpu, gpu })
+        Ok(Context(Devices { cpu, gpu }))
     }
 }
 
@@ -112,41 +115,41 @@ impl Context {
 
     /// The number of threads, the caller's included.
     pub fn threads(&self) -> usize {
-        self.cpu.threads
+        self.0.cpu.threads
     }
 
     /// The name of the tier of kernels in use.
     pub fn kernels(&self) -> &'static str {
-        self.cpu.kernels.name
+        self.0.cpu.kernels.name
     }
 
     /// Where it keeps tensors and runs plans.
     pub fn device(&self) -> Device {
-        self.gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Vulkan(gpu.index))
+        self.0.gpu.as_ref().map_or(Device::Cpu, |gpu| Device::Vulkan(gpu.index))
     }
 
     /// A context without the GPU, which shares this one's threads.
     pub fn cpu(&self) -> Self {
-        Self { cpu: Arc::clone(&self.cpu), gpu: None }
+        Self(Devices { cpu: Arc::clone(&self.0.cpu), gpu: None })
     }
 
     /// The time that a second token adds to a decode pass, as a fraction of that pass. It is an
     /// estimate for `siskin-llm`'s speculative decoding, and not part of the stable interface.
     #[doc(hidden)]
     pub fn extra_token_cost(&self) -> f32 {
-        self.cpu.kernels.extra_token_cost
+        self.0.cpu.kernels.extra_token_cost
     }
 
     pub(crate) fn backend(&self) -> Arc<dyn Backend> {
-        self.gpu.clone().map_or(self.cpu.clone(), |gpu| gpu)
+        self.0.gpu.clone().map_or(self.0.cpu.clone(), |gpu| gpu)
     }
 
     pub(crate) fn gpu(&self) -> Option<&Arc<Gpu>> {
-        self.gpu.as_ref()
+        self.0.gpu.as_ref()
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.cpu, &other.cpu) && self.device() == other.device()
+        Arc::ptr_eq(&self.0.cpu, &other.0.cpu) && self.device() == other.device()
     }
 }
 

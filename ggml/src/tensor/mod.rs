@@ -32,16 +32,13 @@ pub(crate) use spec::{TensorData, TensorSpec};
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Tensor {
-    shared: Arc<Shared>,
-    /// Whether a GPU's plans leave the work that uses it to the CPU.
-    pub(crate) stays_on_cpu: bool,
-}
+pub struct Tensor(Arc<Shared>);
 
 struct Shared {
     shape: Vec<usize>,
     tensor_type: TensorType,
     storage: Storage,
+    stays_on_cpu: bool,
 }
 
 pub(crate) enum Storage {
@@ -66,18 +63,17 @@ pub(crate) trait PackedWeights: Any + Send + Sync + RefUnwindSafe {
 
 impl Tensor {
     pub(crate) fn new(shape: &[usize], tensor_type: TensorType, storage: Storage) -> Self {
-        let shared = Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage });
-        Self { shared, stays_on_cpu: false }
+        Self(Arc::new(Shared { shape: shape.to_vec(), tensor_type, storage, stays_on_cpu: false }))
     }
 
     /// The sizes of its axes, outermost first.
     pub fn shape(&self) -> &[usize] {
-        &self.shared.shape
+        &self.0.shape
     }
 
     /// The type that its values had when it was made.
     pub fn tensor_type(&self) -> TensorType {
-        self.shared.tensor_type
+        self.0.tensor_type
     }
 
     /// The memory that its values take.
@@ -97,7 +93,16 @@ impl Tensor {
     }
 
     pub(crate) fn storage(&self) -> &Storage {
-        &self.shared.storage
+        &self.0.storage
+    }
+
+    /// Whether a GPU's plans leave the work that uses it to the CPU.
+    pub(crate) fn stays_on_cpu(&self) -> bool {
+        self.0.stays_on_cpu
+    }
+
+    pub(crate) fn keep_on_cpu(&mut self) {
+        Arc::get_mut(&mut self.0).expect("it has just been made").stays_on_cpu = true;
     }
 
     /// Whether any operation may read it, not only products and look-ups.

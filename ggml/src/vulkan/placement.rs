@@ -54,11 +54,14 @@ fn reads_file(op: &Op) -> bool {
 /// The side that a step's tensors call for. Weights decide before constants, which are small.
 fn side_of_tensors(program: &Program, group: &FusedGroup) -> Option<Side> {
     let weights = group.members().filter_map(|id| match &program.values[id].op {
-        Op::Linear(weights) => Some(weights.tensor.stays_on_cpu),
-        op @ Op::LookUp(table) if !reads_file(op) => Some(table.stays_on_cpu),
+        Op::Linear(weights) => Some(weights.tensor.stays_on_cpu()),
+        op @ Op::LookUp(table) if !reads_file(op) => Some(table.stays_on_cpu()),
         _ => None,
     });
-    let stays = |&id: &usize| matches!(&program.values[program.values[id].root].op, Op::Constant(tensor) if tensor.stays_on_cpu);
+    let stays = |&id: &usize| match &program.values[program.values[id].root].op {
+        Op::Constant(tensor) => tensor.stays_on_cpu(),
+        _ => false,
+    };
     let stays_on_cpu =
         weights.max().or_else(|| group.reads(program).iter().any(stays).then_some(true))?;
     Some(if stays_on_cpu { Side::Cpu } else { Side::Gpu })

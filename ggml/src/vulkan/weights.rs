@@ -73,9 +73,8 @@ impl Gpu {
                 Ok(all)
             })
         })?;
-        for tensor in &mut tensors {
-            tensor.stays_on_cpu = packed_as::<Packed>(tensor).is_some();
-        }
+        let too_large = tensors.iter_mut().filter(|tensor| packed_as::<Packed>(tensor).is_some());
+        too_large.for_each(Tensor::keep_on_cpu);
         Ok(tensors)
     }
 
