@@ -83,7 +83,7 @@ mod tests {
 
     /// Logits far from 0, as GPT-2's are, with the spread of some rows scaled.
     fn logits(rows: Range<usize>, factor: f32) -> Vec<f32> {
-        let factor = |index| if rows.contains(&(index / 8)) { factor } else { 1.0 };
+        let factor = |index: usize| if rows.contains(&(index / 8)) { factor } else { 1.0 };
         (0..15 * 8).map(|index| (index as f32).sin() * factor(index) - 100.0).collect()
     }
 
