@@ -25,7 +25,8 @@ jobs:
       matrix:
         steps: [quick, slow, answer_release]
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    # The slow steps include the tests on software Vulkan drivers.
+    timeout-minutes: 120
     container:
       # The oldest Rust that Cargo.toml allows.
       image: rust:1.95-bookworm

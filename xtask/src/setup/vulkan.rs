@@ -1,7 +1,7 @@
 //! The shader compiler, the Vulkan drivers and the validation layers. None is installed on the system.
 
 use std::{
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -55,9 +55,6 @@ fn conda_forge(name: &str, packages: &[&str]) -> Result<PathBuf> {
 /// A folder of the cache, which `make` makes anew unless it holds just these packages.
 fn cached(name: &str, packages: &[&str], make: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
     let folder = cache_folder()?.join(name);
-    // Checkouts share the cache.
-    let lock = File::create(folder.with_extension("lock"))?;
-    lock.lock()?;
     let (list, wanted) = (folder.join("packages.txt"), packages.join(" "));
     if !fs::read_to_string(&list).is_ok_and(|listed| listed == wanted) {
         if folder.exists() {

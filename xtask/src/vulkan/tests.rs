@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use self::Driver::{Lavapipe, SwiftShader};
 use super::validation::{
-    Checks::{self, Calls, Shaders},
+    Checks::{self, Calls, Nothing, Shaders},
     Layer,
 };
 use crate::{
@@ -30,45 +30,53 @@ struct Tests {
     filters: &'static [&'static str],
 }
 
-const OPERATIONS: Tests =
-    Tests { name: "operations", package: "siskin-ggml", suite: "graphs", filters: &[] };
-const BACK_END: Tests =
-    Tests { name: "back-end", package: "siskin-ggml", suite: "gpu", filters: &[] };
+const fn tests(
+    name: &'static str,
+    [package, suite]: [&'static str; 2],
+    filters: &'static [&'static str],
+) -> Tests {
+    Tests { name, package, suite, filters }
+}
+
+const OPERATIONS: Tests = tests("operations", ["siskin-ggml", "graphs"], &[]);
+const BACK_END: Tests = tests("back-end", ["siskin-ggml", "gpu"], &[]);
 const ANSWERS: Tests =
-    Tests { name: "answers", package: "siskin-tests", suite: "llm", filters: &["families::"] };
-const SESSIONS: Tests = Tests {
-    name: "sessions",
-    package: "siskin-tests",
-    suite: "llm",
-    filters: &["sessions::", "batches::", "cancels::"],
-};
-const MODELS: Tests = Tests { name: "models", package: "siskin-tests", suite: "gpu", filters: &[] };
-const SERVER: Tests =
-    Tests { name: "server", package: "siskin-cli", suite: "cli", filters: &["serve::answers::"] };
+    tests("answers", ["siskin-tests", "llm"], &["llama_cpps", "--skip=a_long_text"]);
+const LONG_TEXT: Tests = tests("long-text", ["siskin-tests", "llm"], &["a_long_text_gives_llama"]);
+const SESSIONS: Tests = tests(
+    "sessions",
+    ["siskin-tests", "llm"],
+    &["families::", "sessions::", "batches::", "cancels::", "--skip=llama_cpps"],
+);
+const FAULTS: Tests = tests("faults", ["siskin-tests", "gpu"], &[]);
+const CLI: Tests = tests("cli", ["siskin-cli", "gpu"], &[]);
+const SERVER: Tests = tests("server", ["siskin-cli", "cli"], &["serve::answers::", "serve::gpu::"]);
 
 /// A driver, the value of `SISKIN_VULKAN`, what the layer checks, and the tests.
 type Run = (Driver, &'static str, Checks, &'static [Tests]);
 
 // A software driver gets small workgroups of its own, so `as-hardware` is what tests a GPU's.
+// Lavapipe crashes when it compiles cooperative matrices for subgroups of 16.
 const QUICK: &[Run] = &[
-    (Lavapipe(16), "as-hardware", Calls, &[OPERATIONS, ANSWERS]),
-    (Lavapipe(4), "", Calls, &[OPERATIONS, BACK_END, ANSWERS]),
     (SwiftShader, "plain,discrete", Calls, &[OPERATIONS, ANSWERS]),
-    (Lavapipe(16), "as-hardware,no-matrix,few-registers", Shaders, &[OPERATIONS]),
+    (Lavapipe(16), "as-hardware,no-matrix", Calls, &[OPERATIONS, ANSWERS]),
+    (Lavapipe(4), "", Calls, &[OPERATIONS, ANSWERS]),
+    (Lavapipe(8), "few-registers", Shaders, &[OPERATIONS]),
 ];
 
 const REST: &[Run] = &[
-    (Lavapipe(16), "", Calls, &[SESSIONS, MODELS, SERVER]),
-    (Lavapipe(16), "as-hardware", Shaders, &[OPERATIONS]),
-    (Lavapipe(4), "as-hardware,no-matrix,binding=65536", Calls, &[OPERATIONS]),
-    (SwiftShader, "as-hardware,no-dot,few-registers", Calls, &[OPERATIONS]),
+    (Lavapipe(8), "", Calls, &[BACK_END, LONG_TEXT, SESSIONS, FAULTS, SERVER]),
+    // These read what `llm-cli` prints, and the layer would add a line to it.
+    (Lavapipe(8), "", Nothing, &[CLI]),
+    (Lavapipe(8), "as-hardware", Shaders, &[OPERATIONS]),
+    (SwiftShader, "as-hardware,few-registers", Calls, &[OPERATIONS]),
 ];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
     /// The operations and the recorded answers, once on each driver
     Quick,
-    /// Sessions, the server and faults, and more ways of hiding features
+    /// The long text, sessions, the server and faults, and the other tiles
     Rest,
 }
 
@@ -114,16 +122,16 @@ impl Job {
             .find(|it| it.package == self.tests.package && it.name == self.tests.suite);
         let mut program = self.command(suite.context("Cargo built no such suite")?)?;
         let start = Instant::now();
-        let (output, messages) = layer.run(self.checks, &mut program)?;
+        let (output, validation) = layer.run(self.checks, &mut program)?;
 
         let printed = String::from_utf8_lossy(&output.stdout);
         let Some(passed) = build::tests_passed(&output) else {
             println!("{self}\n{printed}{}", String::from_utf8_lossy(&output.stderr));
-            messages.check()?;
+            validation.context(output.status)?;
             bail!("{}", output.status);
         };
         ensure!(passed > 0, "there are no such tests");
-        messages.check()?;
+        validation?;
         println!("{self}: {passed} passed in {:.0?}", start.elapsed());
         Ok(())
     }
@@ -148,7 +156,11 @@ impl fmt::Display for Job {
             Lavapipe(subgroup) => format!("lavapipe-{subgroup}"),
             SwiftShader => "swiftshader".into(),
         };
-        let checks = if matches!(self.checks, Shaders) { "gpu-assisted" } else { "" };
+        let checks = match self.checks {
+            Nothing => "no-layer",
+            Calls => "",
+            Shaders => "gpu-assisted",
+        };
         let words = [&driver, self.options, checks, self.tests.name];
         let words = words.into_iter().filter(|word| !word.is_empty());
         f.write_str(&words.collect::<Vec<_>>().join(" "))

@@ -20,12 +20,23 @@ const MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation
 const GREETING: &str = "Khronos Validation Layer Active";
 const COMPLAINTS: [&str; 3] = ["Validation Error", "Validation Warning", "Validation Performance"];
 
-/// The layer warns against making both kinds of check at once.
+/// The layer's warning that it has turned on features for its own use.
+const OWN_FEATURES: &str = "[ WARNING-Setting-Limit-Adjusted ]";
+
+const CALL_SETTINGS: &[(&str, &str)] =
+    &[("VALIDATE_SYNC", "1"), ("SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1")];
+/// Lavapipe crashes in shaders to which the layer has added checks of bounds.
+const SHADER_SETTINGS: &[(&str, &str)] =
+    &[("GPUAV_ENABLE", "1"), ("VALIDATE_CORE", "0"), ("GPUAV_DESCRIPTOR_CHECKS", "0")];
+
+/// What the layer checks. It warns against checking calls and shaders at once.
 #[derive(Clone, Copy)]
 pub enum Checks {
+    /// The layer is not loaded.
+    Nothing,
     /// Misused calls, and missing barriers.
     Calls,
-    /// GPU-assisted: accesses out of bounds, and races in shared memory.
+    /// GPU-assisted: races in shared memory, and operations whose results are undefined.
     Shaders,
 }
 
@@ -46,13 +57,12 @@ impl Layer {
         Ok(Self { usual, chromium })
     }
 
-    /// Returns the program's output, and the messages of the layer in it and in its children.
-    pub fn run(&self, checks: Checks, program: &mut Command) -> Result<(Output, Messages)> {
+    /// Returns the program's output, and the layer's verdict on it and on its children.
+    pub fn run(&self, checks: Checks, program: &mut Command) -> Result<(Output, Result<()>)> {
         let (manifest, settings) = match checks {
-            Checks::Calls => {
-                (&self.usual, [("VALIDATE_SYNC", "1"), ("SYNCVAL_SHADER_ACCESSES_HEURISTIC", "1")])
-            }
-            Checks::Shaders => (&self.chromium, [("GPUAV_ENABLE", "1"), ("VALIDATE_CORE", "0")]),
+            Checks::Nothing => return Ok((program.output()?, Ok(()))),
+            Checks::Calls => (&self.usual, CALL_SETTINGS),
+            Checks::Shaders => (&self.chromium, SHADER_SETTINGS),
         };
         // The layer empties its log for each instance, which does a pipe no harm.
         let (mut reader, writer) = io::pipe()?;
@@ -62,7 +72,7 @@ impl Layer {
             ("REPORT_FLAGS", "error,warn,perf,info"),
             ("CHECK_SHADERS_CACHING", "0"),
         ];
-        for (name, value) in settings.into_iter().chain(reporting) {
+        for (name, value) in settings.iter().chain(&reporting) {
             program.env(format!("VK_LAYER_{name}"), value);
         }
         program.env("VK_LAYER_PATH", manifest);
@@ -77,27 +87,25 @@ impl Layer {
             let mut logged = Vec::new();
             reader.read_to_end(&mut logged)?;
             let output = running.join().expect("running a program cannot panic")?;
-            Ok((output, Messages(String::from_utf8_lossy(&logged).into_owned())))
+            Ok((output, verdict(&String::from_utf8_lossy(&logged))))
         })
     }
 }
 
-pub struct Messages(String);
-
-impl Messages {
-    /// Fails if the layer complained, or never ran.
-    pub fn check(&self) -> Result<()> {
-        let is_complaint = |message: &&str| COMPLAINTS.iter().any(|it| message.contains(it));
-        let complaints: Vec<_> = self.0.split("\n\n").filter(is_complaint).collect();
-        ensure!(
-            complaints.is_empty(),
-            "the validation layer complained {} times, first:\n{}",
-            complaints.len(),
-            complaints[..complaints.len().min(3)].join("\n\n")
-        );
-        ensure!(self.0.contains(GREETING), "no test opened Vulkan under the validation layer");
-        Ok(())
-    }
+/// Fails if the layer complained, or never ran.
+fn verdict(log: &str) -> Result<()> {
+    let is_complaint = |message: &&str| {
+        COMPLAINTS.iter().any(|it| message.contains(it)) && !message.contains(OWN_FEATURES)
+    };
+    let complaints: Vec<_> = log.split("\n\n").filter(is_complaint).collect();
+    ensure!(
+        complaints.is_empty(),
+        "the validation layer complained {} times, first:\n{}",
+        complaints.len(),
+        complaints[..complaints.len().min(3)].join("\n\n")
+    );
+    ensure!(log.contains(GREETING), "no test opened Vulkan under the validation layer");
+    Ok(())
 }
 
 #[cfg(test)]
@@ -108,7 +116,7 @@ mod tests {
     fn a_log_needs_the_greeting_and_no_complaint() {
         let greeting = format!("Validation Information: [ status ]\n{GREETING}:\n\n");
         let hazard = format!("{greeting}Validation Error: [ SYNC-HAZARD-READ-AFTER-WRITE ]\n\n");
-        let passed = [greeting, hazard, String::new()].map(|log| Messages(log).check().is_ok());
+        let passed = [greeting, hazard, String::new()].map(|log| verdict(&log).is_ok());
         assert_eq!(passed, [true, false, false]);
     }
 }
