@@ -30,8 +30,9 @@ void main() {
         candidates[THREAD] = best;
         barrier();
         for (uint apart = THREADS / 2; apart > 0; apart /= 2) {
-            if (THREAD < apart && precedes(candidates[THREAD + apart], candidates[THREAD])) {
-                candidates[THREAD] = candidates[THREAD + apart];
+            if (THREAD < apart && precedes(candidates[THREAD + apart], best)) {
+                best = candidates[THREAD + apart];
+                candidates[THREAD] = best;
             }
             barrier();
         }

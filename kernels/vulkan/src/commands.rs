@@ -148,7 +148,8 @@ impl Commands {
                 let sets = [self.descriptors.sets[cursor.dispatch]];
                 // SAFETY: the buffer is being recorded, and all of these are of its device.
                 unsafe {
-                    if own.needs_barrier && cursor.groups == 0 && cost > 0 {
+                    // The pieces of a dispatch bind the same ranges, which may overlap.
+                    if (own.needs_barrier || cursor.groups > 0) && cost > 0 {
                         raw.cmd_pipeline_barrier(
                             commands,
                             stage,
