@@ -143,6 +143,10 @@ impl Job {
         program.envs([("SISKIN_TEST_DEVICE", "vulkan"), ("SISKIN_VULKAN", self.options)]);
         program.env("LD_LIBRARY_PATH", setup::vulkan::lavapipe()?.join("lib"));
         program.env("VK_DRIVER_FILES", self.driver.manifest()?);
+        // GPU-assisted runs have crashed when tests opened and closed devices side by side.
+        if matches!(self.checks, Shaders) {
+            program.env("RUST_TEST_THREADS", "1");
+        }
         if let Lavapipe(subgroup) = self.driver {
             program.env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup).to_string());
         }
