@@ -14,9 +14,9 @@ macro_rules! shaders {
             $($variant,)*
         }
 
-        /// The name and the SPIR-V of each.
+        /// The name and the compressed SPIR-V of each.
         static FILES: &[(&str, &[u8])] =
-            &[$(($file, include_bytes!(concat!("../spirv/", $file, ".spv"))),)*];
+            &[$(($file, include_bytes!(concat!(env!("OUT_DIR"), "/", $file, ".spv"))),)*];
     };
 }
 
@@ -75,7 +75,8 @@ impl Shader {
     }
 
     pub(crate) fn spirv(self) -> Vec<u32> {
-        bytemuck::pod_collect_to_vec(FILES[self as usize].1)
+        let bytes = miniz_oxide::inflate::decompress_to_vec(FILES[self as usize].1);
+        bytemuck::pod_collect_to_vec(&bytes.expect("the build script compressed it"))
     }
 }
 
