@@ -61,15 +61,21 @@ const QUICK: &[Run] = &[
     (SwiftShader, "plain,discrete", Calls, &[OPERATIONS, ANSWERS]),
     (Lavapipe(16), "as-hardware,no-matrix", Calls, &[OPERATIONS, ANSWERS]),
     (Lavapipe(4), "", Calls, &[OPERATIONS, ANSWERS]),
-    (Lavapipe(8), "few-registers", Shaders, &[OPERATIONS]),
+    (Lavapipe(8), "few-registers", Calls, &[OPERATIONS]),
 ];
 
 const REST: &[Run] = &[
     (Lavapipe(8), "", Calls, &[BACK_END, LONG_TEXT, SESSIONS, FAULTS, SERVER]),
     // These read what `llm-cli` prints, and the layer would add a line to it.
     (Lavapipe(8), "", Nothing, &[CLI]),
-    (Lavapipe(8), "as-hardware", Shaders, &[OPERATIONS]),
+    (Lavapipe(8), "as-hardware", Calls, &[OPERATIONS]),
     (SwiftShader, "as-hardware,few-registers", Calls, &[OPERATIONS]),
+];
+
+// The layer itself often crashes in these, so they run only when asked for.
+const GPU_ASSISTED: &[Run] = &[
+    (Lavapipe(8), "few-registers", Shaders, &[OPERATIONS]),
+    (Lavapipe(8), "as-hardware", Shaders, &[OPERATIONS]),
 ];
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -78,11 +84,13 @@ enum Part {
     Quick,
     /// The long text, sessions, the server and faults, and the other tiles
     Rest,
+    /// The operations, checked for races in shared memory
+    GpuAssisted,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only this part of the runs
+    /// Only this part of the runs [default: quick and rest]
     #[arg(long, value_enum)]
     part: Option<Part>,
 
@@ -101,6 +109,7 @@ pub fn run(args: &Args) -> Result<()> {
     let runs = match args.part {
         Some(Part::Quick) => QUICK,
         Some(Part::Rest) => REST,
+        Some(Part::GpuAssisted) => GPU_ASSISTED,
         None => &[QUICK, REST].concat(),
     };
     let jobs = runs.iter().flat_map(|&(driver, options, checks, tests)| {
@@ -143,10 +152,6 @@ impl Job {
         program.envs([("SISKIN_TEST_DEVICE", "vulkan"), ("SISKIN_VULKAN", self.options)]);
         program.env("LD_LIBRARY_PATH", setup::vulkan::lavapipe()?.join("lib"));
         program.env("VK_DRIVER_FILES", self.driver.manifest()?);
-        // GPU-assisted runs have crashed when tests opened and closed devices side by side.
-        if matches!(self.checks, Shaders) {
-            program.env("RUST_TEST_THREADS", "1");
-        }
         if let Lavapipe(subgroup) = self.driver {
             program.env("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup).to_string());
         }
