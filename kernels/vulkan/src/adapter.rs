@@ -281,6 +281,8 @@ impl<'a> Query<'a> {
             matrix.cooperative_matrix,
             half.shader_float16,
             model.vulkan_memory_model,
+            // With that model on, the atomics of other kernels need this.
+            model.vulkan_memory_model_device_scope,
             control.subgroup_size_control,
             control.compute_full_subgroups,
         ];
