@@ -1,7 +1,5 @@
 //! From tokens back to text.
 
-use encoding_rs::{CoderResult, UTF_8};
-
 use super::Tokenizer;
 use super::scheme::{Family, SPACE};
 use super::vocabulary::{Kind, check_ids};
@@ -69,26 +67,27 @@ impl Tokenizer {
 }
 
 /// Decodes tokens as they come, holding back the bytes of a character until it is whole.
-pub(crate) struct Decoder(encoding_rs::Decoder);
+/// `encoding_rs` could, but would bring the tables of every other encoding into each app.
+pub(crate) struct Decoder(Vec<u8>);
 
 impl Decoder {
     pub fn new() -> Self {
-        Self(UTF_8.new_decoder_without_bom_handling())
+        Self(Vec::new())
     }
 
     pub fn push(&mut self, tokenizer: &Tokenizer, token: u32, text: &mut String) {
-        self.decode(&tokenizer.token_bytes(token), false, text);
+        self.0.extend_from_slice(&tokenizer.token_bytes(token));
+        let tail = self.0.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let is_unfinished = str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+        self.decode(self.0.len() - if is_unfinished { tail.len() } else { 0 }, text);
     }
 
     /// Ends the text, with U+FFFD if a character is unfinished, and starts afresh.
     pub fn finish(&mut self, text: &mut String) {
-        self.decode(&[], true, text);
-        *self = Self::new();
+        self.decode(self.0.len(), text);
     }
 
-    fn decode(&mut self, bytes: &[u8], is_last: bool, text: &mut String) {
-        text.reserve(self.0.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
-        let (result, ..) = self.0.decode_to_string(bytes, text, is_last);
-        debug_assert_eq!(result, CoderResult::InputEmpty);
+    fn decode(&mut self, len: usize, text: &mut String) {
+        text.push_str(&String::from_utf8_lossy(self.0.drain(..len).as_slice()));
     }
 }
