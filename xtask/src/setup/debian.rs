@@ -35,7 +35,7 @@ fn apt_as_root() -> Result<Command> {
 
 /// Takes one file or folder from a package of another release.
 pub fn extract(release: &str, package: &str, file: &str, destination: &Path) -> Result<()> {
-    let scratch = fetch(release, None, &["download"], &[package])?;
+    let scratch = fetch(release, None, &["download", "-t", release], &[package])?;
     Ok(fs::rename(scratch.path().join("files").join(file), destination)?)
 }
 
