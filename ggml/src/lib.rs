@@ -59,8 +59,12 @@ pub use context::{Context, ContextBuilder};
 pub use device::Device;
 pub use element::{Element, Float};
 pub use error::{Error, ErrorKind, Result};
+#[doc(hidden)]
+pub use gguf::FileContents;
 pub use gguf::{FromValue, Gguf, GgufWriter, TensorInfo, TensorType, TensorWriter, Value};
 pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
+#[doc(hidden)]
+pub use plan::StatePool;
 pub use plan::{Pass, Plan, State, StepTime};
 pub use shape::{Dim, IntoShape, Size};
 pub use tensor::{LoadOptions, Tensor};

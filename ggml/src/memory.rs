@@ -106,6 +106,27 @@ impl Memory {
         }
     }
 
+    /// Lets the system take back the memory of some bytes, which may then hold anything.
+    ///
+    /// # Safety
+    /// Nothing may be using those bytes, and they must not be a file's.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub unsafe fn discard(&self, range: Range<usize>) {
+        #[cfg(unix)]
+        if let Some(mapping) = &self._mapping {
+            // The advice covers whole pages of the system, so it must not start or end within one.
+            let page = rustix::param::page_size();
+            let skipped = self.start().addr() - mapping.as_ptr().addr();
+            let start = (skipped + range.start).next_multiple_of(page);
+            let len = ((skipped + range.end) / page * page).saturating_sub(start);
+            if len > 0 {
+                let advice = memmap2::UncheckedAdvice::DontNeed;
+                // SAFETY: the pages lie within the range, which the caller has given up.
+                let _ = unsafe { mapping.unchecked_advise_range(advice, start, len) };
+            }
+        }
+    }
+
     /// Makes room for `len` bytes. Growing loses the contents.
     #[inline]
     pub fn reserve(&mut self, len: usize) -> Result<()> {

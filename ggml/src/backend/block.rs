@@ -23,41 +23,39 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    /// The GPU's side of it, once it has been given room there.
-    pub fn buffer(&self) -> Option<&Arc<Buffer>> {
-        self.buffer.as_ref()
-    }
-
-    /// Makes room for `len` bytes. Growing loses the contents.
-    #[inline]
-    pub fn reserve(&mut self, allocator: &Allocator, len: usize) -> Result<()> {
-        if len <= self.len {
-            return Ok(());
-        }
-        *self = Self::default();
-        *self = match allocator {
-            Allocator::Host => Self { host: Memory::new(len)?, buffer: None, len },
-            Allocator::Gpu(device, placement) => {
+    pub fn new(allocator: &Allocator, len: usize) -> Result<Self> {
+        Ok(match allocator {
+            Allocator::Gpu(device, placement) if len > 0 => {
                 let explain =
                     |error| Error::from(error).about(format_args!("cannot allocate {len} bytes"));
                 let buffer = Buffer::new(device, len, *placement).map_err(explain)?;
                 let (host, buffer) = Memory::of_buffer(buffer);
                 Self { host: host.unwrap_or_default(), buffer: Some(buffer), len }
             }
-        };
+            _ => Self { host: Memory::new(len)?, buffer: None, len },
+        })
+    }
+
+    /// Makes room for `len` bytes. Growing loses the contents.
+    pub fn reserve(&mut self, allocator: &Allocator, len: usize) -> Result<()> {
+        if len > self.len {
+            *self = Self::default();
+            *self = Self::new(allocator, len)?;
+        }
         Ok(())
     }
 
-    /// Copies a block of the same size and allocator.
-    pub fn copy_from(&mut self, source: &Self) -> Result<()> {
-        match (&self.buffer, &source.buffer) {
-            (Some(own), Some(other)) => own.copy_from(0, other, 0, self.len)?,
-            _ => self.host.bytes_mut().copy_from_slice(source.host.part(0..source.len)),
-        }
-        Ok(())
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The GPU's side of it, if it has one.
+    pub fn buffer(&self) -> Option<&Arc<Buffer>> {
+        self.buffer.as_ref()
+    }
+
+    /// Its buffer, if the CPU cannot reach it.
+    pub fn gpu_only(&self) -> Option<&Buffer> {
+        self.buffer.as_deref().filter(|_| self.host.len() == 0)
     }
 }

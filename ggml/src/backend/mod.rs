@@ -8,10 +8,12 @@ mod block;
 mod device;
 mod layout;
 mod pages;
-mod state;
+mod pool;
+mod sequence;
 
 pub(crate) use block::{Allocator, Block};
 pub(crate) use device::{Backend, Executable, PassData, Timing};
-pub(crate) use layout::{CachePlace, RecurrencePlace, Side, StateLayout};
-pub(crate) use pages::{PageSlot, PageTable};
-pub(crate) use state::{Sequence, StateMemory};
+pub(crate) use layout::{CacheGroup, CachePlace, RecurrencePlace, Side, StateLayout};
+pub(crate) use pages::{PageTable, REWINDABLE_TOKENS, pages_needed, partly_filled};
+pub(crate) use pool::{Page, PageKind, PagePool};
+pub(crate) use sequence::Sequence;

@@ -1,80 +1,94 @@
 //! The page table of a paged KV cache.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use siskin_kernels::PAGE_TOKENS;
 
+use super::{Page, PageKind, PagePool};
 use crate::Result;
 
 /// How far back a sliding cache can always be rewound.
-const REWINDABLE_TOKENS: usize = 64;
-
-/// Where a back end has put a page: in which of its allocations, and at which byte.
-#[derive(Clone, Copy)]
-pub(crate) struct PageSlot {
-    pub slab: usize,
-    pub offset: usize,
-}
+pub(crate) const REWINDABLE_TOKENS: usize = 64;
 
 /// The pages of one cache group of one sequence. Each holds [`PAGE_TOKENS`] positions.
+///
+/// Clones share the table and its pages, and copy either only to change it.
+#[derive(Clone)]
 pub(crate) struct PageTable {
     window: Option<usize>,
-    /// By page number. With a sliding window, the pages that have been freed are gaps.
-    table: Vec<Option<PageSlot>>,
-    free: Vec<PageSlot>,
+    /// By page number. With a sliding window, the pages that have been dropped are gaps.
+    table: Arc<Vec<Option<Arc<Page>>>>,
 }
 
 impl PageTable {
-    pub fn new(window: Option<usize>) -> Self {
-        Self { window, table: Vec::new(), free: Vec::new() }
+    pub fn new(window: Option<usize>, table: Vec<Option<Arc<Page>>>) -> Self {
+        Self { window, table: Arc::new(table) }
     }
 
     #[inline]
-    pub fn slot(&self, number: usize) -> PageSlot {
-        self.table[number].expect("a page within the window is kept")
+    pub fn page(&self, number: usize) -> &Arc<Page> {
+        self.table[number].as_ref().expect("a page within the window is kept")
     }
 
-    /// Makes room for the positions below `end`. When no page is free it calls `allocate`, with the
-    /// number that are still wanted.
-    pub fn extend(
+    /// The number of pages that [`reserve`](Self::reserve) would take.
+    pub fn pages_to_reserve(&self, positions: Range<usize>) -> usize {
+        let is_shared =
+            |number| Arc::strong_count(&self.table) > 1 || Arc::strong_count(self.page(number)) > 1;
+        let copies = usize::from(partly_filled(positions.start).is_some_and(is_shared));
+        copies + positions.end.div_ceil(PAGE_TOKENS).saturating_sub(self.table.len())
+    }
+
+    /// Gives these positions, which follow the last that was written, pages that nothing shares.
+    pub fn reserve(
         &mut self,
-        end: usize,
-        mut allocate: impl FnMut(usize) -> Result<PageSlot>,
+        positions: Range<usize>,
+        pool: &Arc<PagePool>,
+        kind: PageKind,
     ) -> Result<()> {
-        let wanted = end.div_ceil(PAGE_TOKENS);
-        while self.table.len() < wanted {
-            let slot = match self.free.pop() {
-                Some(slot) => slot,
-                None => allocate(wanted - self.table.len())?,
-            };
-            self.table.push(Some(slot));
+        let table = Arc::make_mut(&mut self.table);
+        if let Some(page) = partly_filled(positions.start).and_then(|last| table[last].as_mut())
+            && Arc::get_mut(page).is_none()
+        {
+            *page = Arc::new(page.duplicate()?);
+        }
+        let wanted = positions.end.div_ceil(PAGE_TOKENS);
+        while table.len() < wanted {
+            table.push(Some(Arc::new(pool.take(kind, wanted - table.len())?)));
         }
         Ok(())
     }
 
     /// Keeps the positions below `len`.
     pub fn truncate(&mut self, len: usize) {
-        let kept = len.div_ceil(PAGE_TOKENS).min(self.table.len());
-        self.free.extend(self.table.drain(kept..).rev().flatten());
+        let kept = len.div_ceil(PAGE_TOKENS);
+        if kept < self.table.len() {
+            Arc::make_mut(&mut self.table).truncate(kept);
+        }
     }
 
     /// Whether a sequence could go on from this length.
     pub fn can_resume(&self, len: usize) -> bool {
-        self.table[self.needed_at(len)].iter().all(Option::is_some)
+        self.window.is_none()
+            || self.table[pages_needed(self.window, len)].iter().all(Option::is_some)
     }
 
-    /// Frees the pages that have slid out of the window, except those that the checkpoint needs.
-    pub fn recycle(&mut self, len: usize, checkpoint: usize) {
-        let end = self.needed_at(len.saturating_sub(REWINDABLE_TOKENS)).start;
-        let saved = self.needed_at(checkpoint);
-        for number in (0..end).rev().filter(|number| !saved.contains(number)) {
-            self.free.extend(self.table[number].take());
+    /// Drops the pages that are behind the window at this length.
+    pub fn slide(&mut self, len: usize) {
+        let end = pages_needed(self.window, len).start;
+        if end > 0 && self.table[end - 1].is_some() {
+            Arc::make_mut(&mut self.table)[..end].fill(None);
         }
     }
+}
 
-    /// The pages, of those in use at this length, that the next token reads or is written to.
-    fn needed_at(&self, len: usize) -> Range<usize> {
-        let first = self.window.map_or(0, |window| (len + 1).saturating_sub(window));
-        first / PAGE_TOKENS..len.div_ceil(PAGE_TOKENS)
-    }
+/// The pages, of those in use at this length, that the next token reads or is written to.
+pub(crate) fn pages_needed(window: Option<usize>, len: usize) -> Range<usize> {
+    let first = window.map_or(0, |window| (len + 1).saturating_sub(window));
+    first / PAGE_TOKENS..len.div_ceil(PAGE_TOKENS)
+}
+
+/// The page that holds the last of `len` positions, if it has room for more.
+pub(crate) fn partly_filled(len: usize) -> Option<usize> {
+    (!len.is_multiple_of(PAGE_TOKENS)).then_some(len / PAGE_TOKENS)
 }

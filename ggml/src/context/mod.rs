@@ -140,6 +140,10 @@ impl Context {
         self.0.cpu.kernels.extra_token_cost
     }
 
+    pub(crate) fn tier(&self) -> &siskin_kernels::Tier {
+        &self.0.cpu.kernels.tier
+    }
+
     pub(crate) fn backend(&self) -> Arc<dyn Backend> {
         self.0.gpu.clone().map_or(self.0.cpu.clone(), |gpu| gpu)
     }

@@ -1,5 +1,6 @@
 //! GGUF, the file format that holds a model's metadata and tensors.
 
+mod contents;
 mod format;
 mod header;
 mod identify;
@@ -11,6 +12,7 @@ mod tensor_type;
 mod value;
 mod writer;
 
+pub use contents::FileContents;
 pub use reader::Gguf;
 pub use tensor_info::TensorInfo;
 pub use tensor_type::TensorType;

@@ -1,5 +1,6 @@
 //! An open GGUF file.
 
+use std::sync::Arc;
 use std::{
     collections::HashMap,
     fmt,
@@ -32,6 +33,7 @@ use crate::{Error, ErrorKind, Result};
 pub struct Gguf {
     name: String,
     paths: Vec<PathBuf>,
+    pub(super) regions: Vec<Arc<FileRegion>>,
     version: u32,
     size: u64,
     metadata: Vec<(String, Value)>,
@@ -64,11 +66,12 @@ impl Gguf {
         let (version, metadata) = (shards[0].version, std::mem::take(&mut shards[0].metadata));
         let size = shards.iter().map(|shard| shard.region.len).sum();
         let paths = shards.iter().filter_map(|shard| shard.region.path.clone()).collect();
+        let regions = shards.iter().map(|shard| shard.region.clone()).collect();
         let tensors: Vec<_> = shards.into_iter().flat_map(|shard| shard.tensors).collect();
         let twice = |repeated| damaged(format!("{repeated} appears twice")).about(&name);
         let key_index = index(metadata.iter().map(|(key, _)| key.as_str())).map_err(twice)?;
         let tensor_index = index(tensors.iter().map(TensorInfo::name)).map_err(twice)?;
-        Ok(Self { name, paths, version, size, metadata, tensors, key_index, tensor_index })
+        Ok(Self { name, paths, regions, version, size, metadata, tensors, key_index, tensor_index })
     }
 
     /// What messages call this file: its path, if it was opened by one.

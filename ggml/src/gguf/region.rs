@@ -19,6 +19,8 @@ pub(super) struct FileRegion {
     pub name: String,
     pub path: Option<PathBuf>,
     pub len: u64,
+    /// Its device and its number there, where the system tells them.
+    pub inode: (u64, u64),
     file: File,
     start: u64,
     modified: Option<SystemTime>,
@@ -58,7 +60,7 @@ impl FileRegion {
             return Err(Error::invalid_input(message));
         }
         let (modified, changed) = (status.modified().ok(), change_time(&status));
-        Ok(Self { name, path: None, len, file, start, modified, changed })
+        Ok(Self { name, path: None, len, inode: inode(&status), file, start, modified, changed })
     }
 
     /// Differs once the file has been changed or replaced.
@@ -90,6 +92,17 @@ fn change_time(status: &fs::Metadata) -> (i64, i64) {
 fn change_time(status: &fs::Metadata) -> (i64, i64) {
     // The nearest that stable Rust offers: it tells a file from one that has replaced it.
     (std::os::windows::fs::MetadataExt::creation_time(status) as i64, 0)
+}
+
+#[cfg(unix)]
+fn inode(status: &fs::Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (status.dev(), status.ino())
+}
+
+#[cfg(windows)]
+fn inode(_: &fs::Metadata) -> (u64, u64) {
+    (0, 0)
 }
 
 #[cfg(unix)]

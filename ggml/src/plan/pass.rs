@@ -103,23 +103,34 @@ impl<'a> Pass<'a> {
             return Err(Error::invalid_input(reason).about(origin));
         }
 
+        let outcome = self.execute(&dims);
+        for PassSequence { state, tokens } in &mut self.sequences {
+            match outcome {
+                Ok(()) => state.get().commit(*tokens),
+                Err(_) => state.get().abandon(),
+            }
+        }
+        self.plan.output_dims = outcome.is_ok().then_some(dims);
+        outcome
+    }
+
+    fn execute(&mut self, dims: &[usize]) -> Result<()> {
         let (mut sequences, mut row) = (Vec::with_capacity(self.sequences.len()), 0);
         for PassSequence { state, tokens } in &mut self.sequences {
             let state = state.get();
+            // A panic in an earlier pass may have left pages that a fork has come to share.
+            state.abandon();
             state.reserve(&self.plan.signature, *tokens)?;
             sequences.extend((*tokens > 0).then_some(state.as_sequence(row..row + *tokens)));
             row += *tokens;
         }
         self.plan.executable.run(PassData {
             program: &self.plan.program,
-            dims: &dims,
+            dims,
             inputs: &self.plan.inputs.values,
             sequences: &sequences,
             cancel: self.cancel.as_ref(),
             timings: self.plan.timings.as_deref_mut(),
-        })?;
-        self.sequences.iter_mut().for_each(|sequence| sequence.state.get().commit(sequence.tokens));
-        self.plan.output_dims = Some(dims);
-        Ok(())
+        })
     }
 }

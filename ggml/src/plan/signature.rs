@@ -9,7 +9,7 @@ use crate::ir::{CacheShape, Program};
 /// The state that a plan declares, and the context that holds it. A state fits every plan whose
 /// signature equals its own.
 pub(super) struct StateSignature {
-    context: Context,
+    pub context: Context,
     caches: Vec<CacheShape>,
     recurrences: Vec<usize>,
     /// Plans of one context may still keep different parts of it on the GPU.

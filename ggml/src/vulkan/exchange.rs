@@ -9,7 +9,7 @@ use siskin_kernels::PAGE_TOKENS;
 use siskin_kernels_vulkan::Buffer;
 
 use crate::Result;
-use crate::backend::{Block, PassData, Sequence, Side, StateLayout};
+use crate::backend::{Page, PassData, Sequence, Side, StateLayout};
 use crate::ir::{Id, Program};
 use crate::memory::fits;
 
@@ -28,7 +28,7 @@ pub(super) struct SequenceShape {
 
 #[derive(Default)]
 pub(super) struct GroupShape {
-    /// Each with its number of pages.
+    /// The slabs that the pass reads or writes, each with its number of pages, in order of id.
     pub slabs: Vec<(Arc<Buffer>, usize)>,
     /// The numbers of the slabs that the pass writes.
     pub written: Vec<usize>,
@@ -39,6 +39,11 @@ impl GroupShape {
     pub fn table_len(&self) -> usize {
         2 + 2 * self.slabs.iter().map(|slab| slab.1).sum::<usize>()
     }
+
+    /// The number of the slab that holds one of its pages.
+    fn slab_of(&self, page: &Page) -> usize {
+        self.slabs.partition_point(|slab| slab.0.id() < buffer_of(page).id())
+    }
 }
 
 impl SequenceShape {
@@ -48,23 +53,26 @@ impl SequenceShape {
             if group.side == Side::Cpu {
                 return GroupShape::default();
             }
-            let slab =
-                |block: &Block| Some((Arc::clone(block.buffer()?), block.len() / group.page_bytes));
-            let mut written: Vec<_> =
-                pages_from(sequence, sequence.position).map(|page| table.slot(page).slab).collect();
-            written.sort_unstable();
-            written.dedup();
-            GroupShape {
-                slabs: sequence.memory.pages[index].slabs.iter().filter_map(slab).collect(),
-                written,
-            }
+            let mut slabs = Vec::from_iter(pages_seen(sequence, group.window).map(|number| {
+                let page = table.page(number);
+                (buffer_of(page), page.slab().len() / group.page_bytes)
+            }));
+            slabs.sort_unstable_by_key(|slab| slab.0.id());
+            slabs.dedup_by_key(|slab| slab.0.id());
+            let slabs = slabs.into_iter().map(|(buffer, pages)| (Arc::clone(buffer), pages));
+            let mut shape = GroupShape { slabs: slabs.collect(), written: Vec::new() };
+            let written = pages_from(sequence, sequence.position);
+            shape.written = written.map(|number| shape.slab_of(table.page(number))).collect();
+            shape.written.sort_unstable();
+            shape.written.dedup();
+            shape
         };
-        let recurrent = &sequence.memory.recurrent[Side::Gpu as usize];
+        let on_gpu = |pages: &[Arc<Page>]| pages.get(Side::Gpu as usize)?.slab().buffer().cloned();
         Self {
             rows: sequence.rows.clone(),
             groups: (0..layout.groups.len()).map(group).collect(),
-            current: recurrent.current.buffer().filter(|_| sequence.position > 0).cloned(),
-            next: recurrent.next.buffer().cloned(),
+            current: on_gpu(sequence.current),
+            next: on_gpu(sequence.next),
         }
     }
 
@@ -91,6 +99,15 @@ impl SequenceShape {
             key.extend(slabs.iter().map(|slab| slab.0.id()));
         }
     }
+}
+
+fn buffer_of(page: &Page) -> &Arc<Buffer> {
+    page.slab().buffer().expect("the pages of the GPU's caches are in its buffers")
+}
+
+/// The pages that the pass reads or writes.
+fn pages_seen(sequence: &Sequence<'_>, window: Option<usize>) -> Range<usize> {
+    pages_from(sequence, (sequence.position + 1).saturating_sub(window.unwrap_or(usize::MAX)))
 }
 
 /// The pages from that of a position to the last that the pass writes.
@@ -142,33 +159,34 @@ impl Exchange {
     }
 
     /// Writes what goes to the GPU.
-    pub fn fill(&self, layout: &StateLayout, pass: &PassData<'_>, words: &mut [u32]) {
+    pub fn fill(
+        &self,
+        layout: &StateLayout,
+        pass: &PassData<'_>,
+        shapes: &[SequenceShape],
+        words: &mut [u32],
+    ) {
         for (place, input) in self.inputs.iter().zip(pass.inputs) {
             words[place.clone()]
                 .copy_from_slice(bytemuck::cast_slice(input.floats(0..place.len())));
         }
-        for (sequence, tables) in pass.sequences.iter().zip(&self.tables) {
+        for ((sequence, shape), tables) in pass.sequences.iter().zip(shapes).zip(&self.tables) {
             let positions = &mut words[self.positions.clone()][sequence.rows.clone()];
             positions
                 .iter_mut()
                 .zip(sequence.position..)
                 .for_each(|(word, position)| *word = position as u32);
-            for ((group, pages), place) in
-                layout.groups.iter().zip(sequence.page_tables).zip(tables)
-            {
+            for (index, group) in layout.groups.iter().enumerate() {
                 if group.side == Side::Cpu {
                     continue;
                 }
-                let seen = pages_from(
-                    sequence,
-                    (sequence.position + 1).saturating_sub(group.window.unwrap_or(usize::MAX)),
-                );
+                let seen = pages_seen(sequence, group.window);
                 let entries = seen
                     .clone()
-                    .map(|number| pages.slot(number))
-                    .flat_map(|slot| [slot.slab, slot.offset / 4]);
+                    .map(|number| sequence.page_tables[index].page(number))
+                    .flat_map(|page| [shape.groups[index].slab_of(page), page.offset() / 4]);
                 let table = [sequence.position, seen.start].into_iter().chain(entries);
-                words[place.clone()]
+                words[tables[index].clone()]
                     .iter_mut()
                     .zip(table)
                     .for_each(|(word, number)| *word = number as u32);

@@ -220,6 +220,7 @@ impl Executable for GpuExecutable {
         exchange.fill(
             &self.state,
             &pass,
+            &sequences,
             bytemuck::cast_slice_mut(self.blocks.upload.host.bytes_mut()),
         );
         let mut times = pass.timings.as_ref().map(|timings| vec![Duration::ZERO; timings.len()]);

@@ -138,6 +138,11 @@ impl Buffer {
             };
             return Ok(());
         }
+        self.upload(offset, bytes)
+    }
+
+    /// Has the GPU copy bytes in.
+    pub fn upload(&self, offset: usize, bytes: &[u8]) -> Result<()> {
         let mut staging = Self::new(&self.device, bytes.len().min(STAGING_BYTES), Placement::Host)?;
         for (piece, at) in bytes.chunks(STAGING_BYTES).zip((offset..).step_by(STAGING_BYTES)) {
             staging.write(0, piece)?;
@@ -164,7 +169,7 @@ impl Buffer {
         Ok(())
     }
 
-    /// Has the GPU copy `len` bytes, at least one, from another buffer.
+    /// Has the GPU copy `len` bytes, at least one, from a place that does not overlap the target.
     pub fn copy_from(
         &self,
         offset: usize,
@@ -173,7 +178,8 @@ impl Buffer {
         len: usize,
     ) -> Result<()> {
         assert!(len > 0 && offset + len <= self.len && source_offset + len <= source.len);
-        assert!(self.id != source.id && Arc::ptr_eq(&self.device, &source.device));
+        assert!(self.id != source.id || offset.abs_diff(source_offset) >= len);
+        assert!(Arc::ptr_eq(&self.device, &source.device));
         let region = vk::BufferCopy {
             src_offset: source_offset as u64,
             dst_offset: offset as u64,
