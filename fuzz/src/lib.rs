@@ -5,6 +5,7 @@ mod targets;
 // The server's reader of requests lies in a program, so it is compiled here a second time.
 #[path = "../../llm-cli/src/builder.rs"]
 mod builder;
+#[allow(dead_code)]
 #[path = "../../llm-cli/src/engine.rs"]
 mod engine;
 #[allow(dead_code)]
@@ -38,6 +39,7 @@ pub fn target(name: &str) -> Box<dyn Target> {
         "model" => Box::new(model::ModelFile::new()),
         "packed_cache" => Box::new(packed_cache::PackedCache::new()),
         "request" => Box::new(request::Requests::new()),
+        "saved_session" => Box::new(saved_session::SavedSessions::new()),
         "template" => Box::new(template::Templates::new()),
         "tokenizer" => Box::new(tokenizer::Vocabularies),
         // The reader is private to its crate, which has a seeded test of its own for it.

@@ -73,6 +73,11 @@ fn requests() {
 }
 
 #[test]
+fn saved_sessions() {
+    check("saved_session", 40);
+}
+
+#[test]
 fn templates() {
     check("template", 60);
 }

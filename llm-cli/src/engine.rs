@@ -31,3 +31,8 @@ impl Engine {
         self.model.chat_prompt(&chat)
     }
 }
+
+/// The flag that would let a conversation grow longer.
+pub fn limiting_flag(model: &Model) -> &'static str {
+    if model.token_limit() < model.context_size() { "--cache-memory" } else { "-c" }
+}

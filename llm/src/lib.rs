@@ -21,6 +21,7 @@
 #![forbid(unsafe_code)]
 #![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 
+mod cache;
 mod chat;
 mod draft;
 mod error;
@@ -35,6 +36,7 @@ mod network;
 mod perplexity;
 mod resources;
 mod sampling;
+mod saved;
 mod scheduler;
 mod schema;
 mod session;
@@ -42,6 +44,7 @@ mod structured;
 mod tokenizer;
 mod tools;
 
+pub use cache::CacheStats;
 pub use chat::{Chat, ChatTemplate, Message, Prompt};
 pub use draft::Draft;
 pub use error::{Error, ErrorKind, Result};
@@ -55,6 +58,7 @@ pub use model::{Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
 pub use sampling::{Logprob, SamplerOrder, Sampling};
+pub use saved::SavedSession;
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;

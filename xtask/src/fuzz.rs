@@ -10,8 +10,16 @@ use anyhow::{Result, ensure};
 
 use crate::shell::{Checked, command, in_parallel, summarize, target_folder, work_folder};
 
-const TARGETS: [&str; 7] =
-    ["model", "tokenizer", "hub_folder", "packed_cache", "tool_calls", "request", "template"];
+const TARGETS: [&str; 8] = [
+    "model",
+    "tokenizer",
+    "hub_folder",
+    "packed_cache",
+    "saved_session",
+    "tool_calls",
+    "request",
+    "template",
+];
 
 const COVERAGE: &str = "--cfg=fuzzing -Cpasses=sancov-module \
     -Cllvm-args=-sanitizer-coverage-level=3 -Cllvm-args=-sanitizer-coverage-inline-8bit-counters \

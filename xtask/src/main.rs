@@ -108,6 +108,8 @@ enum Task {
 
     /// Measure a running server's tokens a second and its time to the first token
     Load(load::Args),
+    /// Measure a server on conversations that share their tools, and take turns
+    Agents(load::agents::Args),
 }
 
 #[derive(clap::Args)]
@@ -158,5 +160,6 @@ fn main() -> Result<()> {
         Task::Compat => compat::run(),
         Task::Semver => compat::semver::run(),
         Task::Load(args) => load::run(&args),
+        Task::Agents(args) => load::agents::run(&args),
     }
 }

@@ -4,6 +4,7 @@ pub mod hub_folder;
 pub mod model;
 pub mod packed_cache;
 pub mod request;
+pub mod saved_session;
 pub mod template;
 pub mod tokenizer;
 #[cfg(fuzzing)]
@@ -23,6 +24,24 @@ fn open(bytes: &[u8], len: usize) -> Result<Gguf> {
     file.write_all(bytes)?;
     file.write_all(&vec![0x30; len - bytes.len()])?;
     Ok(Gguf::from_file(file, 0, len as u64)?)
+}
+
+/// A file after a list of edits, of four bytes each. They are placed from its end.
+fn damage(whole: &[u8], edits: &[u8]) -> Vec<u8> {
+    let mut bytes = whole.to_vec();
+    for &[action, low, high, value] in edits.as_chunks().0 {
+        let back = usize::from(u16::from_le_bytes([low, high]));
+        let Some(at) = bytes.len().checked_sub(1 + back) else { continue };
+        let end = bytes.len().min(at + 32 * usize::from(value));
+        match action % 5 {
+            0 => bytes[at] ^= value,
+            1 => bytes.truncate(at),
+            2 => bytes.insert(at, value),
+            3 => bytes[at..end].fill(0),
+            _ => bytes[at..end].rotate_left((end - at) / 64 * 32),
+        }
+    }
+    bytes
 }
 
 fn generate(model: &Model, prompt: &Prompt) -> Result<()> {

@@ -7,7 +7,7 @@ use siskin_ggml::TensorType;
 use siskin_llm::{Gguf, Model, ModelBuilder};
 use siskin_tests::{SavedModel, TinyModel};
 
-use super::one_thread;
+use super::{damage, one_thread};
 use crate::Target;
 
 pub struct PackedCache {
@@ -42,21 +42,7 @@ impl Target for PackedCache {
     }
 
     fn run(&self, input: &[u8]) -> bool {
-        let mut bytes = self.whole.clone();
-        for &[action, low, high, value] in input.as_chunks().0 {
-            // Counted from the end, where the trailer is.
-            let back = usize::from(u16::from_le_bytes([low, high]));
-            let Some(at) = bytes.len().checked_sub(1 + back) else { continue };
-            let end = bytes.len().min(at + 32 * usize::from(value));
-            match action % 5 {
-                0 => bytes[at] ^= value,
-                1 => bytes.truncate(at),
-                2 => bytes.insert(at, value),
-                3 => bytes[at..end].fill(0),
-                _ => bytes[at..end].rotate_left((end - at) / 64 * 32),
-            }
-        }
-        fs::write(&self.cache, &bytes).unwrap();
+        fs::write(&self.cache, damage(&self.whole, input)).unwrap();
         assert!(logits(&self.builder, &self.file) == self.expected);
         assert!(fs::read(&self.cache).unwrap() == self.whole, "the cache was not made again");
         true

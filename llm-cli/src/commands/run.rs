@@ -10,11 +10,12 @@ use siskin_llm::{
 };
 
 use crate::builder::set;
-use crate::engine::Engine;
+use crate::engine::{Engine, limiting_flag};
 use crate::gpus;
 use crate::options::compatibility::{self, OneSequence};
 use crate::options::{
-    AnswerOptions, Format, Hardware, OrNone, PromptOptions, SchemaOptions, SystemPrompt,
+    AnswerOptions, Format, Hardware, OrNone, PromptCacheOptions, PromptOptions, SchemaOptions,
+    SystemPrompt,
 };
 use crate::{terminal, timings};
 
@@ -51,6 +52,9 @@ pub struct Args {
     #[command(flatten)]
     schema: SchemaOptions,
 
+    #[command(flatten)]
+    prompt_cache: PromptCacheOptions,
+
     /// Stream the answer, or print one object when it is whole
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Format,
@@ -79,7 +83,8 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
     let text = args.prompt.text()?;
-    let (engine, origin) = args.answer.load(hardware)?;
+    let mut cache = args.prompt_cache.open()?;
+    let (engine, origin) = args.answer.load(hardware, cache.is_used())?;
     // Only now, since the template may have come from standard input.
     args.prompt.warn_of_unread_input();
     let (model, load_time) = (&engine.model, origin.load_time);
@@ -91,7 +96,7 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
     options = args.stop.iter().fold(options, GenerateOptions::stop);
-    let mut generation = Generation::from(model.session());
+    let mut generation = Generation::from(cache.session(model));
     generation.start(&Request::new(prompt, options));
 
     // A program that reads JSON gets all of it or none.
@@ -102,8 +107,9 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
         Format::Text => stream(&mut generation, args.quiet, out),
         Format::Json => print_json(&mut generation, model, load_time, out),
     }?;
+    cache.save(generation.session())?;
     if schema.is_some() && finish != Some(Finish::EndToken) {
-        let flag = if finish == Some(Finish::ContextFull) { "-c" } else { "-n" };
+        let flag = if finish == Some(Finish::ContextFull) { limiting_flag(model) } else { "-n" };
         bail!(
             "the JSON is unfinished after {} tokens; raise {flag}, or bound the schema's strings \
              and arrays with maxLength and maxItems",
@@ -113,9 +119,9 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     stdout.write_all(&held)?;
 
     if finish == Some(Finish::ContextFull) {
-        let size = model.context_size();
+        let (size, flag) = (model.token_limit(), limiting_flag(model));
         terminal::warning(format_args!(
-            "stopped because the context of {size} tokens is full (see -c)"
+            "stopped because the context of {size} tokens is full (see {flag})"
         ));
     }
     if !args.quiet {

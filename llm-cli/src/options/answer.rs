@@ -41,14 +41,15 @@ pub struct Origin {
 }
 
 impl AnswerOptions {
-    pub fn load(&self, hardware: &Hardware) -> Result<(Engine, Origin)> {
+    pub fn load(&self, hardware: &Hardware, share_prefixes: bool) -> Result<(Engine, Origin)> {
         // Whatever can be wrong with the arguments is found before a download or a long load.
         let sampling = self.sampling.sampling()?;
         let (replacement, chat_defaults) =
             (self.template.replacement()?, self.template.defaults()?);
 
         let path = self.model.file.path()?;
-        let (builder, started) = (self.model.builder(hardware), Instant::now());
+        let (builder, started) =
+            (self.model.builder(hardware).share_prefixes(share_prefixes), Instant::now());
         let model = set(builder.clone(), ModelBuilder::chat_template, replacement).open(&path)?;
         let draft = self.draft.load(&model, builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());

@@ -8,7 +8,7 @@ use siskin_ggml::Gguf;
 use siskin_llm::{Model, ModelBuilder, Tokenizer};
 
 use super::compatibility::{self, FlashAttention};
-use super::{Hardware, ThreadOptions, WrongUsage};
+use super::{Hardware, ThreadOptions, WrongUsage, size};
 use crate::builder::set;
 use crate::gpus::ChildProcess;
 use crate::locate::locate;
@@ -72,6 +72,11 @@ pub struct ModelOptions {
     #[arg(short, long, value_name = "N")]
     ctx_size: Option<usize>,
 
+    /// The most memory for all keys, values and checkpoints, such as 512M or 4G [default: three
+    /// quarters of what the weights leave]
+    #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
+    cache_memory: Option<u64>,
+
     /// The most tokens evaluated at once
     #[arg(short, long, value_name = "N")]
     batch_size: Option<NonZeroUsize>,
@@ -117,6 +122,7 @@ impl ModelOptions {
         builder = set(builder, ModelBuilder::gpu_layers, self.n_gpu_layers);
         builder = set(builder, ModelBuilder::kernels, kernels);
         builder = set(builder, ModelBuilder::context_size, self.context_size());
+        builder = set(builder, ModelBuilder::cache_memory, self.cache_memory);
         builder = set(builder, ModelBuilder::batch_size, batch_size.map(usize::from));
         builder = set(builder, ModelBuilder::threads, self.threads.count());
         builder = set(builder, ModelBuilder::packed_cache, self.packed_cache.clone());

@@ -10,4 +10,5 @@ mod measure;
 mod program;
 mod read;
 mod run;
+mod saving;
 mod serve;

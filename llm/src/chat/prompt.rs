@@ -2,9 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::cache::common_prefix;
 use crate::tokenizer::check_ids;
 use crate::tools::Toolbox;
-use crate::{Error, Result, Tokenizer};
+use crate::{Error, Message, Result, Tokenizer};
+
+/// How many of the user's last messages get a checkpoint before them.
+const LAST_TURNS: usize = 2;
 
 /// What a model is asked to continue. [`ChatTemplate`](crate::ChatTemplate) makes one of a
 /// conversation.
@@ -26,6 +30,8 @@ pub(super) struct Markup {
     pub quoted: Vec<usize>,
     /// The byte offset of the part that invites the model's turn.
     pub generation_start: Option<usize>,
+    /// The byte offsets of some of the user's messages.
+    pub turn_starts: Vec<usize>,
     /// The marker with which the model may begin a thought of its own accord.
     pub possible_thought: Option<&'static str>,
     pub toolbox: Option<Arc<Toolbox>>,
@@ -37,6 +43,8 @@ pub(crate) struct EncodedPrompt {
     pub tokens: Vec<u32>,
     /// How many tokens come before the generation prompt, which the next turn may rewrite.
     pub checkpoint: Option<usize>,
+    /// How many come before some of the user's messages, if the model has a use for that.
+    pub turns: Vec<usize>,
 }
 
 impl Prompt {
@@ -99,24 +107,50 @@ impl Prompt {
             let message = "the prompt is empty, so the model has nothing to continue";
             return Err(Error::invalid_input(message));
         }
-        Ok(EncodedPrompt { tokens, checkpoint })
+        Ok(EncodedPrompt { tokens, checkpoint, turns: Vec::new() })
+    }
+
+    /// How many of its `tokens` come before each of the user's messages that it knows of.
+    pub(crate) fn turns(&self, tokenizer: &Tokenizer, tokens: &[u32]) -> Result<Vec<usize>> {
+        let Some(markup) = self.as_markup() else { return Ok(Vec::new()) };
+        let before = |&start: &usize| markup.tokens_before(start, tokenizer, tokens);
+        markup.turn_starts.iter().map(before).collect()
     }
 }
 
 impl Markup {
+    /// Finds the user's first message, where conversations with the same instructions diverge, and
+    /// the last few, which may be edited. A mistake only makes a checkpoint less useful.
+    pub fn find_turns(&mut self, messages: &[Message]) {
+        let mut rest = &self.text[..self.generation_start.unwrap_or(self.text.len())];
+        let turns = messages.iter().rev().filter(|message| message.role() == "user");
+        let mut starts = Vec::from_iter(turns.map_while(|message| {
+            rest = &rest[..rest.rfind(message.text().trim())?];
+            Some(rest.len())
+        }));
+        starts
+            .drain(LAST_TURNS.min(starts.len().saturating_sub(1))..starts.len().saturating_sub(1));
+        starts.reverse();
+        self.turn_starts = starts;
+    }
+
     fn encode(&self, tokenizer: &Tokenizer) -> Result<(Vec<u32>, Option<usize>)> {
-        let encode = |text| -> Result<Vec<u32>> {
-            let mut tokens =
-                tokenizer.encode_with(text, |at| self.quoted.binary_search(&at).is_err())?;
-            tokenizer.start_with_bos(&mut tokens);
-            Ok(tokens)
-        };
-        let tokens = encode(&self.text)?;
+        let tokens = self.encode_until(self.text.len(), tokenizer)?;
         let Some(start) = self.generation_start else { return Ok((tokens, None)) };
-        // A token may span the place where the generation prompt starts.
-        let history = encode(&self.text[..start])?;
-        let shared = tokens.iter().zip(&history).take_while(|(a, b)| a == b).count();
-        let checkpoint = (1..tokens.len()).contains(&shared).then_some(shared);
+        let before = self.tokens_before(start, tokenizer, &tokens)?;
+        let checkpoint = (1..tokens.len()).contains(&before).then_some(before);
         Ok((tokens, checkpoint))
+    }
+
+    /// A token may span the offset.
+    fn tokens_before(&self, offset: usize, tokenizer: &Tokenizer, all: &[u32]) -> Result<usize> {
+        Ok(common_prefix(all, &self.encode_until(offset, tokenizer)?))
+    }
+
+    fn encode_until(&self, end: usize, tokenizer: &Tokenizer) -> Result<Vec<u32>> {
+        let is_control = |at| self.quoted.binary_search(&at).is_err();
+        let mut tokens = tokenizer.encode_with(&self.text[..end], is_control)?;
+        tokenizer.start_with_bos(&mut tokens);
+        Ok(tokens)
     }
 }

@@ -75,7 +75,8 @@ impl ChatTemplate {
 
         let markup = |chat: &Chat| Rendering::new(self, chat, tokenizer)?.markup();
         let folded = || markup(&chat.with_system_folded()?).ok();
-        let markup = markup(chat).or_else(|refusal| folded().ok_or(refusal))?;
+        let mut markup = markup(chat).or_else(|refusal| folded().ok_or(refusal))?;
+        markup.find_turns(&chat.messages);
         Ok(Prompt::markup(Markup { toolbox: toolbox.map(Arc::new), ..markup }))
     }
 

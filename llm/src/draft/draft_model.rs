@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::acceptance::AcceptanceRate;
 use crate::sampling::Sampler;
-use crate::{Model, Result, Session};
+use crate::{ErrorKind, Model, Result, Session};
 
 /// The acceptance rate that is assumed at first. It drifts back to this while nothing is drafted.
 const INITIAL_ACCEPTANCE: f32 = 0.85;
@@ -33,7 +33,7 @@ impl DraftModel {
     /// Up to `most` tokens. Each costs a pass of the small model on top of its row's `cost`.
     pub fn guess(&mut self, session: &mut Session, most: usize, cost: f32) -> Result<Vec<u32>> {
         let cost = cost * (1.0 + self.pass_cost / self.row_cost);
-        let room = self.model.context_size().saturating_sub(session.tokens().len());
+        let room = self.model.token_limit().saturating_sub(session.tokens().len());
         let worthwhile = (1..=most.min(room)).take_while(|&n| self.chance.0.powi(n as i32) > cost);
         let count = worthwhile.count();
         if count == 0 {
@@ -46,12 +46,17 @@ impl DraftModel {
         let tokens = Vec::from_iter(session.tokens().iter().map(|&id| id.min(known as u32 - 1)));
         let small = session.draft_session(&self.model);
         small.restart_with(tokens);
+        small.catch_up(1);
         let mut sampler = Sampler::greedy();
         let mut guesses = Vec::new();
         while guesses.len() < count {
             // A long prompt is read a pass at a time, so that other answers are not held up.
             let mut network = self.model.network();
-            let logits = network.run([small.segment(self.model.batch_size(), 1)], None)?;
+            let logits = match network.run([small.segment(self.model.batch_size(), 1)], None) {
+                // Guesses only save time.
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => break,
+                logits => logits?,
+            };
             if small.unread() > 0 {
                 break;
             }

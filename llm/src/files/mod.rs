@@ -32,6 +32,7 @@ pub use convert::convert;
 pub use file_type::FileType;
 pub use options::{FileOptions, Progress, Stage};
 pub use quantize::quantize;
+pub(crate) use unfinished::create_private_beside;
 
 use crate::{Error, ErrorKind, Result};
 

@@ -1,6 +1,7 @@
 //! A file that gets its name only when it is whole.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use fs4::FileExt;
@@ -17,6 +18,20 @@ const RANDOM_LETTERS: usize = 16;
 /// A file that can take the place of `path` in one step, and that goes away if it is dropped.
 /// `sources` are the files that it is made from.
 pub(super) fn create_beside(path: &Path, sources: &[PathBuf]) -> Result<NamedTempFile> {
+    // `File::create_new` gives the usual permissions, where a temporary file would be private.
+    create(path, sources, |builder, folder| builder.make_in(folder, |path| File::create_new(path)))
+}
+
+/// As [`create_beside`], for a file that only this user can read.
+pub(crate) fn create_private_beside(path: &Path) -> Result<NamedTempFile> {
+    create(path, &[], |builder, folder| builder.tempfile_in(folder))
+}
+
+fn create(
+    path: &Path,
+    sources: &[PathBuf],
+    make: fn(&tempfile::Builder<'_, '_>, &Path) -> io::Result<NamedTempFile>,
+) -> Result<NamedTempFile> {
     let refuse = |cause| Err(Error::invalid_input(cause));
     let is_source = |path: &Path| {
         let path = fs::canonicalize(path).ok();
@@ -38,10 +53,9 @@ pub(super) fn create_beside(path: &Path, sources: &[PathBuf]) -> Result<NamedTem
         }
     }
 
-    // `File::create_new` gives the usual permissions, where a temporary file would be private.
     let mut builder = tempfile::Builder::new();
     let builder = builder.prefix(PREFIX).rand_bytes(RANDOM_LETTERS).suffix(UNFINISHED);
-    let file = builder.make_in(folder, |path| File::create_new(path))?;
+    let file = make(builder, folder)?;
     // Where this fails, so does another process's look at the lock, and that leaves the file alone.
     let _ = FileExt::lock(file.as_file());
     Ok(file)

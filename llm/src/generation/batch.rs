@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::step::{PrefillBudget, Slot, step};
+use super::schedule::{PrefillBudget, Slot};
+use super::step::step;
 use super::task::Task;
 use super::{GenerateOptions, Piece, PreparedRequest};
-use crate::{Error, Model, Prompt, Result, Session};
+use crate::{Cancel, Error, Model, Prompt, Result, Session};
 
 /// Names one answer of a [`Batch`]. A batch never gives the same one twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,7 +17,8 @@ pub struct Job(u64);
 /// faster than generating on several threads.
 ///
 /// Jobs may join and leave between any two steps. Each has its own random numbers, its own cancel
-/// flag and its own errors.
+/// flag and its own errors. When memory runs short, the newest jobs give up their KV cache and wait
+/// for an older one to end. Only a job that does not fit alone fails.
 ///
 /// ```no_run
 /// # use siskin_llm::{Batch, GenerateOptions, Model, Prompt};
@@ -39,12 +41,15 @@ pub struct Batch {
     /// The errors of jobs that could not start, until the next step reports them.
     refusals: BTreeMap<Job, Error>,
     added: u64,
+    /// How many of the oldest running jobs take part in passes, while memory is short.
+    admitted: Option<usize>,
 }
 
 impl Batch {
     /// An empty batch, for sessions of this model.
     pub fn new(model: &Model) -> Self {
-        Self { model: model.clone(), jobs: BTreeMap::new(), refusals: BTreeMap::new(), added: 0 }
+        let (jobs, refusals) = Default::default();
+        Self { model: model.clone(), jobs, refusals, added: 0, admitted: None }
     }
 
     /// Adds a job that continues a prompt, as [`Session::generate`] does. If it cannot start, the
@@ -59,6 +64,8 @@ impl Batch {
     }
 
     fn add_or_refuse(&mut self, mut session: Session, request: Result<PreparedRequest>) -> Job {
+        // The new prompt may hold what another job has generated so far.
+        self.running().for_each(|slot| slot.session.publish(false));
         let job = Job(self.added);
         self.added += 1;
         let task = request.and_then(|request| Task::start(&mut session, request));
@@ -93,21 +100,59 @@ impl Batch {
         oldest_first: bool,
     ) -> Vec<(Job, Result<Piece>)> {
         let prefill = PrefillBudget { tokens: prompt_tokens, oldest_first };
-        let slots = self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
-            task.as_mut().filter(|task| task.is_running()).map(|task| Slot { key, session, task })
+        let (model, admitted) = (self.model.clone(), self.admitted.unwrap_or(usize::MAX));
+        let slots = self.running().enumerate().filter_map(|(rank, slot)| {
+            (rank < admitted || slot.task.cancel().is_some_and(Cancel::is_cancelled))
+                .then_some(slot)
         });
-        let mut results = step(&self.model, slots, prefill);
+        let outcome = step(&model, slots, prefill);
+        let mut results = outcome.pieces;
+        if let Some((job, error)) = outcome.out_of_memory.into_iter().min_by_key(|it| it.0) {
+            results.extend(self.preempt_for(job, error).err().map(|error| (job, Err(error))));
+        }
         let refusals = std::mem::take(&mut self.refusals);
         results.extend(refusals.into_iter().map(|(job, error)| (job, Err(error))));
         results.sort_by_key(|&(job, _)| job);
         results
     }
 
-    /// Takes a job out, finished or not, and gives back its session. A job keeps its session, and
-    /// so its memory, until it is removed.
+    /// Takes a job out, finished or not, and gives back its session. A job keeps its session
+    /// until it is removed, and its memory until then or until another job needs it.
     pub fn remove(&mut self, job: Job) -> Option<Session> {
         self.refusals.remove(&job);
-        self.jobs.remove(&job).map(|(session, _)| session)
+        let (session, _) = self.jobs.remove(&job)?;
+        // One more may try, so that the limit goes once memory allows it.
+        self.admitted = self.admitted.map(|jobs| jobs + 1).filter(|&jobs| jobs <= self.jobs.len());
+        Some(session)
+    }
+
+    /// Oldest first.
+    fn running(&mut self) -> impl Iterator<Item = Slot<'_, Job>> {
+        self.jobs.iter_mut().filter_map(|(&key, (session, task))| {
+            task.as_mut().filter(|task| task.is_running()).map(|task| Slot { key, session, task })
+        })
+    }
+
+    /// Sets the newest job that holds memory aside, which may be the one that is short of it. That
+    /// one fails if no other holds any. Jobs that have ended go first.
+    fn preempt_for(&mut self, short: Job, error: Error) -> Result<()> {
+        let mut ended =
+            self.jobs.values_mut().filter(|it| !it.1.as_ref().is_some_and(Task::is_running));
+        if let Some((session, _)) = ended.find(|(session, _)| session.read() > 0) {
+            session.release_state();
+            return Ok(());
+        }
+        let ranked = self.running().enumerate();
+        let mut holders =
+            Vec::from_iter(ranked.filter(|(_, it)| it.key == short || it.session.read() > 0));
+        let Some((rank, newest)) = holders.pop() else { return Ok(()) };
+        if holders.is_empty() {
+            return Err(newest.task.fail(error));
+        }
+        newest.session.release_state();
+        self.admitted = Some(rank.min(self.admitted.unwrap_or(rank)));
+        self.model.cache().count_preemption();
+        Ok(())
     }
 }
 

@@ -5,10 +5,12 @@
 //! prompt, and decode for the others. It then samples, and gives each task's next [`Piece`].
 
 mod batch;
+mod checkpoints;
 mod options;
 mod piece;
 mod prepared;
 mod request;
+mod schedule;
 mod schema;
 mod single;
 mod step;

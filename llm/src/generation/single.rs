@@ -4,7 +4,8 @@ use std::fmt;
 use std::iter::FusedIterator;
 
 use super::prepared::PreparedRequest;
-use super::step::{PrefillBudget, Slot, step};
+use super::schedule::{PrefillBudget, Slot};
+use super::step::step;
 use super::task::Task;
 use super::{GenerateOptions, Piece, Request, Usage};
 use crate::{Error, Prompt, Result, Session};
@@ -101,7 +102,11 @@ impl Iterator for Generation<'_> {
         let model = session.model().clone();
         while task.is_running() {
             let slot = Slot { key: (), session, task };
-            if let Some(((), piece)) = step(&model, [slot], PrefillBudget::ALL).pop() {
+            let mut outcome = step(&model, [slot], PrefillBudget::ALL);
+            if let Some(((), error)) = outcome.out_of_memory.pop() {
+                return Some(Err(task.fail(error)));
+            }
+            if let Some(((), piece)) = outcome.pieces.pop() {
                 return Some(piece);
             }
         }

@@ -3,57 +3,45 @@
 
 use std::{mem, slice};
 
-use siskin_ggml::Cancel;
-
-use super::task::Task;
+use super::schedule::{PrefillBudget, Share, Slot, schedule};
 use super::{Finish, Piece};
-use crate::{ErrorKind, Model, Result, Session};
+use crate::{Error, ErrorKind, Model, Result};
 
-/// A batch's slot: a running task with its session, and the caller's name for them.
-pub(super) struct Slot<'a, Key> {
-    pub key: Key,
-    pub session: &'a mut Session,
-    pub task: &'a mut Task,
+pub(super) struct Outcome<Key> {
+    /// A task that is still in its prefill gives none.
+    pub pieces: Vec<(Key, Result<Piece>)>,
+    /// The tasks whose KV cache could not grow. They are still running, and may try again.
+    pub out_of_memory: Vec<(Key, Error)>,
 }
 
-/// The tokens that a pass spends on prefill, once each task that is decoding has its row.
-#[derive(Clone, Copy)]
-pub(super) struct PrefillBudget {
-    pub tokens: usize,
-    /// Whether prompts go in the order given, rather than shortest first.
-    pub oldest_first: bool,
-}
-
-impl PrefillBudget {
-    /// No limit but the batch size. The shortest prompt goes first, so a long one delays no other.
-    pub const ALL: Self = Self { tokens: usize::MAX, oldest_first: false };
-}
-
-/// A slot, and the number of its tokens that the pass reads.
-type Share<'a, Key> = (Slot<'a, Key>, usize);
-
-/// Runs one pass, and samples from its logits. A task that is still in its prefill gives nothing.
+/// Runs one pass, and samples from its logits.
 pub(super) fn step<'a, Key>(
     model: &Model,
     slots: impl IntoIterator<Item = Slot<'a, Key>>,
     prefill: PrefillBudget,
-) -> Vec<(Key, Result<Piece>)> {
-    let mut results = Vec::new();
-    let mut shares = schedule(model, slots.into_iter().collect(), prefill, &mut results);
+) -> Outcome<Key> {
+    let mut outcome = Outcome { pieces: Vec::new(), out_of_memory: Vec::new() };
+    let mut shares = schedule(model, slots, prefill, &mut outcome.pieces);
     if shares.is_empty() {
-        return results;
+        return outcome;
     }
-    let (outcome, is_shared) = (forward(model, &mut shares), shares.len() > 1);
+    let (pass, is_shared) = (forward(model, &mut shares), shares.len() > 1);
     for mut share in shares {
-        let outcome = match &outcome {
+        let pass = match &pass {
             // A pass that fails changes no session, and does not say whose fault it was. So each
             // task runs again alone, and only one that fails by itself gets an error.
             Err(_) if is_shared => forward(model, slice::from_mut(&mut share)),
-            outcome => outcome.clone(),
+            pass => pass.clone(),
         };
-        results.extend(sample(share.0, outcome));
+        match (share.0, pass) {
+            (slot, Err(error)) if error.kind() == ErrorKind::OutOfMemory => {
+                slot.task.discard_draft(slot.session);
+                outcome.out_of_memory.push((slot.key, error));
+            }
+            (slot, pass) => outcome.pieces.extend(sample(slot, pass)),
+        }
     }
-    results
+    outcome
 }
 
 /// Runs the model, and copies each task's logits to its session. The model's lock is held only
@@ -84,7 +72,7 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
 /// Turns the outcome of a task's pass into its next piece, unless its prefill goes on.
 fn sample<Key>(slot: Slot<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Piece>)> {
     let Slot { key, session, task } = slot;
-    let result = match pass {
+    let result = match pass.and_then(|()| task.after_pass(session)) {
         Ok(()) if session.unread() > 0 => return None,
         Ok(()) => {
             let logits = mem::take(session.logits_mut());
@@ -103,58 +91,14 @@ fn sample<Key>(slot: Slot<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Pie
     Some((key, result.map_err(|error| task.fail(error))))
 }
 
-/// Decides how many tokens each task reads. Those that are cancelled or fail go to `results`.
-fn schedule<'a, Key>(
-    model: &Model,
-    mut slots: Vec<Slot<'a, Key>>,
-    mut prefill: PrefillBudget,
-    results: &mut Vec<(Key, Result<Piece>)>,
-) -> Vec<Share<'a, Key>> {
-    // Those with least to read go first. If the batch cannot fit them all, equals take turns.
-    slots.sort_by_key(|Slot { session, task, .. }| match task.is_decoding() {
-        false if prefill.oldest_first => (usize::MAX, 0),
-        _ => (session.unread(), usize::MAX - task.waited),
-    });
-    let (mut shares, mut room) = (Vec::new(), model.batch_size());
-    for Slot { key, session, task } in slots {
-        if task.cancel().is_some_and(Cancel::is_cancelled) {
-            results.push((key, Ok(task.stop(Finish::Cancelled))));
-            continue;
-        }
-        let most = if task.is_decoding() { room } else { room.min(prefill.tokens) };
-        match task.prepare(session).map(|wanted| wanted.min(most)) {
-            Err(error) => results.push((key, Err(task.fail(error)))),
-            Ok(0) => task.waited += 1,
-            Ok(tokens) => {
-                room -= tokens;
-                prefill.tokens -= if task.is_decoding() { 0 } else { tokens };
-                task.waited = 0;
-                shares.push((Slot { key, session, task }, tokens));
-            }
-        }
-    }
-
-    // Drafted tokens get only the room that is left.
-    let (rows, mut with_drafts) = (model.batch_size() - room, Vec::new());
-    for (Slot { key, session, task }, tokens) in shares {
-        match task.draft(session, room, rows) {
-            Err(error) => results.push((key, Err(task.fail(error)))),
-            Ok(drafted) => {
-                room -= drafted;
-                with_drafts.push((Slot { key, session, task }, tokens + drafted));
-            }
-        }
-    }
-    with_drafts
-}
-
 #[cfg(test)]
 mod tests {
     use siskin_tests::TinyModel;
 
     use super::*;
     use crate::generation::prepared::PreparedRequest;
-    use crate::{GenerateOptions, Prompt, Sampling};
+    use crate::generation::task::Task;
+    use crate::{GenerateOptions, Prompt, Sampling, Session};
 
     fn load(recipe: &str) -> Model {
         Model::builder().threads(1).open(TinyModel::new(recipe, 1).save()).unwrap()
@@ -175,7 +119,7 @@ mod tests {
             let left = jobs.iter_mut().enumerate().filter(|(key, _)| !pieces.contains_key(key));
             let slots = left.map(|(key, (session, task))| Slot { key, session, task });
             let new = step(model, slots, PrefillBudget::ALL);
-            pieces.extend(new);
+            pieces.extend(new.pieces);
         }
         pieces.into_values().collect()
     }
@@ -204,7 +148,7 @@ mod tests {
     fn a_task_that_fails_the_pass_fails_alone() {
         let model = load("qwen35");
         let mut jobs = ["abc", "def", "ghi"].map(|text| start(&model, text));
-        // The embedding has no such row. This stands for a KV cache that cannot grow.
+        // The embedding has no such row.
         jobs[1].0.restart_with(vec![u32::MAX; 4]);
 
         let pieces = first_pieces(&model, &mut jobs);

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use siskin_ggml::Cancel;
 
+use super::checkpoints::Checkpoints;
 use super::prepared::PreparedRequest;
 use super::stop::StopStrings;
 use super::{Finish, GenerateOptions, Piece, Usage};
@@ -27,8 +28,9 @@ pub(super) struct Task {
     drafter: Option<Drafter>,
     /// The drafted tokens, which stay at the end of the session until the pass has verified them.
     drafted: Vec<u32>,
-    /// The length at which to checkpoint the session, until that has been done.
-    checkpoint: Option<usize>,
+    pub checkpoints: Checkpoints,
+    /// The most tokens that the session has had read. It has fewer after a preemption.
+    furthest: usize,
     usage: Usage,
     started: Instant,
     /// The steps that have gone by since it last had a share of a pass.
@@ -39,19 +41,14 @@ pub(super) struct Task {
 impl Task {
     /// Puts the prompt in the session. After an error, the session is as it was.
     pub fn start(session: &mut Session, request: PreparedRequest) -> Result<Self> {
-        let PreparedRequest { model, prompt, mut options, sampler, structured, reply, drafter } =
+        let PreparedRequest { model, mut prompt, mut options, sampler, structured, reply, drafter } =
             request;
         if !session.model().is(&model) {
             return Err(Error::invalid_input("the session is another model's"));
         }
         let prompt_tokens = prompt.tokens.len();
-        session.restart_with(prompt.tokens);
-
-        // Checkpoint where the next prompt is likely to diverge from this one: at the generation
-        // prompt, which a template may rewrite, or else before the last token, which is always
-        // read.
-        let divergence = prompt.checkpoint.unwrap_or(usize::MAX).min(prompt_tokens - 1);
-        let is_useful = model.info().needs_checkpoints() && divergence >= session.read().max(1);
+        session.publish(false);
+        session.restart_with(mem::take(&mut prompt.tokens));
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),
             options,
@@ -60,7 +57,8 @@ impl Task {
             reply,
             drafter: drafter.filter(|_| session.is_rewindable()),
             drafted: Vec::new(),
-            checkpoint: is_useful.then_some(divergence),
+            checkpoints: Checkpoints::new(session, &prompt),
+            furthest: session.read(),
             usage: Usage { prompt_tokens, cached_tokens: session.read(), ..Usage::default() },
             started: Instant::now(),
             waited: 0,
@@ -72,9 +70,9 @@ impl Task {
         self.running
     }
 
-    /// Whether its prefill is over.
-    pub fn is_decoding(&self) -> bool {
-        self.usage.generated_tokens > 0
+    /// Whether its prefill is over, and it has nothing to read again after a preemption.
+    pub fn is_decoding(&self, session: &Session) -> bool {
+        self.usage.generated_tokens > 0 && session.unread() == 1
     }
 
     pub fn usage(&self) -> Usage {
@@ -89,19 +87,35 @@ impl Task {
         self.options.cancel.as_ref()
     }
 
-    /// Takes the checkpoint if it is due, and says how many tokens the next pass may read.
-    pub fn prepare(&mut self, session: &mut Session) -> Result<usize> {
-        if self.checkpoint.take_if(|at| *at == session.read()).is_some() {
-            session.checkpoint()?;
+    /// Skips what other sessions have read, and takes any checkpoint that is then due.
+    pub fn catch_up(&mut self, session: &mut Session) -> Result<()> {
+        if let Some(branch) = session.catch_up(1) {
+            // A third prompt is likely to diverge where a second one did.
+            self.checkpoints.add(session, branch);
+            self.usage.cached_tokens += session.read().saturating_sub(self.furthest);
         }
-        Ok(self.checkpoint.map_or(session.unread(), |at| at - session.read()))
+        self.furthest = self.furthest.max(session.read());
+        self.checkpoints.take_due(session).map(drop)
+    }
+
+    /// Lets other sessions use what a pass has read. It would cost a page to do so for each token.
+    pub fn after_pass(&mut self, session: &mut Session) -> Result<()> {
+        self.furthest = self.furthest.max(session.read());
+        let is_prefill = self.usage.generated_tokens == 0 || session.unread() > 0;
+        if is_prefill && !self.checkpoints.take_due(session)? {
+            session.publish(false);
+        }
+        if self.usage.generated_tokens == 0 && session.unread() == 0 {
+            session.model().cache().count_prompt(self.usage.cached_tokens);
+        }
+        Ok(())
     }
 
     /// Adds up to `room` drafted tokens to the session, for a pass of `rows` other rows, and says
     /// how many. They stay until [`advance`](Self::advance) or
     /// [`discard_draft`](Self::discard_draft).
     pub fn draft(&mut self, session: &mut Session, room: usize, rows: usize) -> Result<usize> {
-        let (left, is_decoding) = (self.tokens_left(session), self.is_decoding());
+        let (left, is_decoding) = (self.tokens_left(session), self.is_decoding(session));
         if let Some(drafter) = self.drafter.as_mut().filter(|_| is_decoding) {
             self.drafted = drafter.guess(session, room.min(left - 1), rows)?;
             self.drafted.iter().for_each(|&token| session.push(token));
@@ -142,6 +156,7 @@ impl Task {
         piece.usage = self.usage;
         if let Some(finish) = finish {
             piece = self.finish(piece, finish);
+            session.publish(false);
         }
         self.structured.read(&piece.text, &piece.tool_calls)?;
         if matches!(piece.finish, Some(Finish::EndToken | Finish::ToolCalls)) {
@@ -152,7 +167,7 @@ impl Task {
 
     /// Ends the answer with no further token.
     pub fn stop(&mut self, finish: Finish) -> Piece {
-        if !self.is_decoding() {
+        if self.usage.generated_tokens == 0 {
             self.note_time();
         }
         self.finish(Piece::empty(self.usage), finish)
@@ -220,7 +235,7 @@ impl Task {
 
     fn tokens_left(&self, session: &Session) -> usize {
         let allowed = self.options.max_tokens.unwrap_or(usize::MAX) - self.usage.generated_tokens;
-        allowed.min(session.model().context_size().saturating_sub(session.tokens().len()))
+        allowed.min(session.model().token_limit().saturating_sub(session.tokens().len()))
     }
 
     fn note_time(&mut self) {

@@ -10,9 +10,12 @@ use std::{fmt, panic, thread};
 use siskin_ggml::cpu::CpuMask;
 use siskin_ggml::{Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
 
+use super::identity::Identity;
 use super::info::check_vocabulary;
+use super::limit::TokenLimit;
 use super::runner::{Devices, Runner, Source};
 use super::{Model, ModelInfo, Shared};
+use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::isolation::{Answer, Isolation, Question};
 use crate::gpu::{GpuSettings, Placement};
@@ -28,6 +31,8 @@ pub struct ModelBuilder {
     shared_context: Option<Context>,
     context_size: Option<usize>,
     batch_size: Option<usize>,
+    cache_memory: Option<u64>,
+    shares_prefixes: bool,
     chat_template: Option<String>,
     loading: LoadOptions,
     observer: Option<Observer>,
@@ -110,6 +115,29 @@ impl ModelBuilder {
         Self { batch_size: Some(tokens), ..self }
     }
 
+    /// The most bytes that the KV caches, recurrent states and checkpoints of all sessions may take
+    /// together. The default is three quarters of what the weights leave of the memory that the
+    /// process may use.
+    ///
+    /// Shared prefixes are evicted first. A prompt that could never fit is refused with
+    /// [`PromptTooLong`](crate::ErrorKind::PromptTooLong), and an answer ends when it fills the
+    /// budget alone. If other sessions hold the memory, a [`Batch`](crate::Batch) makes its newest
+    /// jobs wait, and elsewhere the pass fails with [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+    #[doc(alias("cache_ram", "budget"))]
+    pub fn cache_memory(self, bytes: u64) -> Self {
+        Self { cache_memory: Some(bytes), ..self }
+    }
+
+    /// Lets every session go on from the longest prefix that any other has read, even one that has
+    /// been dropped. A [`Scheduler`](crate::Scheduler)'s requests always do.
+    ///
+    /// It is off by default, since the prefixes take memory until they are evicted or
+    /// [released](Model::release_memory).
+    #[doc(alias = "prefix caching")]
+    pub fn share_prefixes(self, share: bool) -> Self {
+        Self { shares_prefixes: share, ..self }
+    }
+
     /// A Jinja template, or a name such as `chatml`, to use in place of the file's.
     pub fn chat_template(self, source: impl Into<String>) -> Self {
         Self { chat_template: Some(source.into()), ..self }
@@ -190,14 +218,21 @@ impl ModelBuilder {
             let loading = Loading { options: self.loading.clone(), observer: None };
             Source { file: file.clone(), context_size, loading }
         });
-        let network = Runner::new(Arc::clone(&devices), source, network, batch_size);
+        let gpu = devices.gpu().map(|placement| &placement.gpu);
+        let default_budget = || Budget::from_system(info.weight_bytes(), gpu);
+        let budget = self.cache_memory.map_or_else(default_budget, Budget::of);
+        let limit = TokenLimit::new(context_size, batch_size, budget, network.new_pool())?;
+        let cache = Arc::new(KvCache::new(budget, network.pool.clone()));
+        let network = Runner::new(devices.clone(), source, network, cache.clone(), batch_size);
 
         Ok(Model(Arc::new(Shared {
             name: file.name().into(),
             info,
             devices,
-            context_size,
-            batch_size,
+            limit,
+            cache,
+            shares_prefixes: self.shares_prefixes,
+            identity: Identity::new(file, spec.has_long_context),
             tokenizer: Arc::new(tokenizer),
             grammar_compiler: Mutex::default(),
             chat_template,

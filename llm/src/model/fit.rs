@@ -13,7 +13,7 @@ impl Model {
     #[doc(alias = "context shift")]
     pub fn fit_chat(&self, chat: &mut Chat, room: usize) -> Result<usize> {
         let length = |chat: &Chat| self.count_tokens(&self.chat_prompt(chat)?);
-        let limit = self.context_size().saturating_sub(room);
+        let limit = self.token_limit().saturating_sub(room);
         if length(chat)? <= limit {
             return Ok(0);
         }

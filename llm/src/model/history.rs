@@ -1,8 +1,9 @@
 //! A sequence's KV cache and recurrent state, which outlive the device that held them.
 
-use siskin_ggml::{Cancel, ErrorKind, State};
+use siskin_ggml::{Cancel, State, StatePool};
 
 use crate::Result;
+use crate::cache::NetworkId;
 use crate::network::{Network, SequencePart};
 
 /// What the network has read of a sequence.
@@ -11,14 +12,42 @@ use crate::network::{Network, SequencePart};
 /// pass makes it again from the tokens, and a session sees no change.
 #[derive(Default)]
 pub(crate) struct History {
-    /// The state, and the number of the network that it fits.
-    state: Option<(State, usize)>,
+    /// The state, and the network that it fits.
+    state: Option<(State, NetworkId)>,
     /// The length while there is no state.
     lost_len: usize,
     checkpoint: usize,
 }
 
 impl History {
+    pub fn of(state: State, network: NetworkId) -> Self {
+        let checkpoint = state.checkpoint_len();
+        Self { state: Some((state, network)), lost_len: 0, checkpoint }
+    }
+
+    pub fn fork(&self) -> Self {
+        Self { state: self.state().map(|(state, network)| (state.fork(), network)), ..*self }
+    }
+
+    pub fn state(&self) -> Option<(&State, NetworkId)> {
+        self.state.as_ref().map(|(state, network)| (state, *network))
+    }
+
+    /// Forks of the state, at its checkpoint and as it is.
+    pub fn states(&self) -> impl Iterator<Item = (State, NetworkId)> {
+        [self.checkpoint, self.len()].into_iter().filter_map(|len| {
+            let mut fork = self.fork();
+            fork.rewind(len);
+            fork.state
+        })
+    }
+
+    /// The bytes that a pass of so many tokens would take from the pool.
+    pub(super) fn growth_bytes(&self, pool: &StatePool, tokens: usize) -> u64 {
+        let bytes = |state: &State| state.growth_bytes(tokens) as u64;
+        self.state().map_or_else(|| bytes(&pool.state()), |(state, _)| bytes(state))
+    }
+
     pub fn len(&self) -> usize {
         self.state.as_ref().map_or(self.lost_len, |(state, _)| state.len())
     }
@@ -35,10 +64,7 @@ impl History {
     }
 
     pub fn checkpoint(&mut self) -> Result<()> {
-        match self.state.as_mut().map(|(state, _)| state.checkpoint()) {
-            Some(Err(error)) if error.kind() == ErrorKind::Device => self.lose(self.len()),
-            outcome => outcome.transpose().map(drop)?,
-        }
+        self.state.iter_mut().try_for_each(|(state, _)| state.checkpoint())?;
         self.checkpoint = self.len();
         Ok(())
     }
@@ -51,7 +77,7 @@ impl History {
     /// The state for this network. If it was lost, the tokens are read again, all or none.
     pub(super) fn state_for(
         &mut self,
-        (network, number): (&mut Network, usize),
+        (network, number): (&mut Network, NetworkId),
         tokens: &[u32],
         batch_size: usize,
         cancel: Option<&Cancel>,

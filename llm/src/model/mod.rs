@@ -3,7 +3,9 @@
 mod builder;
 mod fit;
 mod history;
+mod identity;
 mod info;
+mod limit;
 mod runner;
 
 use std::fmt;
@@ -14,10 +16,13 @@ use siskin_ggml::{Context, Device, StepTime};
 
 pub use builder::ModelBuilder;
 pub(crate) use history::History;
+use identity::Identity;
 pub use info::ModelInfo;
+use limit::TokenLimit;
 pub(crate) use runner::Segment;
 use runner::{Devices, Runner};
 
+use crate::cache::{CacheStats, KvCache};
 use crate::chat::EncodedPrompt;
 use crate::grammar::Compiler;
 use crate::network::are_finite;
@@ -42,8 +47,10 @@ struct Shared {
     name: String,
     info: ModelInfo,
     devices: Arc<Devices>,
-    context_size: usize,
-    batch_size: usize,
+    limit: TokenLimit,
+    cache: Arc<KvCache>,
+    shares_prefixes: bool,
+    identity: Identity,
     tokenizer: Arc<Tokenizer>,
     grammar_compiler: Mutex<Option<Arc<Compiler>>>,
     chat_template: Option<ChatTemplate>,
@@ -65,7 +72,7 @@ impl Model {
 
     /// Starts an empty session. Its memory grows with the tokens that it reads.
     pub fn session(&self) -> Session {
-        Session::new(self.clone())
+        Session::new(self.clone(), self.0.shares_prefixes)
     }
 
     /// A conversation as the model's chat template lays it out, ready for the next answer.
@@ -105,12 +112,30 @@ impl Model {
 
     /// The most tokens that a session may hold.
     pub fn context_size(&self) -> usize {
-        self.0.context_size
+        self.0.limit.context_size
+    }
+
+    /// The [context size](Self::context_size), or fewer tokens if the KV cache of so many would
+    /// not fit the [budget](ModelBuilder::cache_memory).
+    pub fn token_limit(&self) -> usize {
+        self.0.limit.tokens
+    }
+
+    /// What the KV cache holds, and how it has fared. It does not wait for a pass.
+    pub fn cache_stats(&self) -> CacheStats {
+        self.cache().stats()
+    }
+
+    /// Evicts every shared prefix, and gives all idle pages back to the system, for when that is
+    /// short of memory. It says how many bytes they were. Sessions keep what they hold.
+    #[doc(alias("onTrimMemory", "trim"))]
+    pub fn release_memory(&self) -> u64 {
+        self.cache().release()
     }
 
     /// The most tokens that one pass reads.
     pub fn batch_size(&self) -> usize {
-        self.0.batch_size
+        self.0.limit.batch_size
     }
 
     /// The length of a row of logits.
@@ -173,6 +198,14 @@ impl Model {
         self.0.network.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(crate) fn cache(&self) -> &KvCache {
+        &self.0.cache
+    }
+
+    pub(crate) fn identity(&self) -> &Identity {
+        &self.0.identity
+    }
+
     /// The compiler is made on first use. A failure is not kept, since memory may come back.
     pub(crate) fn grammar_compiler(&self) -> Result<Arc<Compiler>> {
         let mut kept = self.0.grammar_compiler.lock().unwrap_or_else(PoisonError::into_inner);
@@ -196,27 +229,19 @@ impl Model {
             && let least = (bytes - 1) / self.tokenizer().longest_token()
             && least >= self.context_size()
         {
-            return Err(self.too_long(format_args!("more than {least} tokens")));
+            return Err(self.0.limit.beyond_context(format_args!("more than {least} tokens")));
         }
-        let encoded = prompt.encode(self.tokenizer())?;
-        self.check_length(encoded.tokens.len()).map(|()| encoded)
+        let mut encoded = prompt.encode(self.tokenizer())?;
+        self.check_length(encoded.tokens.len())?;
+        if self.info().needs_checkpoints() {
+            encoded.turns = prompt.turns(self.tokenizer(), &encoded.tokens)?;
+        }
+        Ok(encoded)
     }
 
-    /// Refuses an input that the context cannot hold.
+    /// Refuses an input that the context or the budget cannot hold.
     pub(crate) fn check_length(&self, tokens: usize) -> Result<()> {
-        if tokens > self.context_size() {
-            return Err(self.too_long(format_args!("{tokens} tokens")));
-        }
-        Ok(())
-    }
-
-    fn too_long(&self, size: fmt::Arguments<'_>) -> Error {
-        let limit = self.context_size();
-        let message = format!(
-            "the prompt has {size}, but the context holds {limit}; \
-             shorten it, or raise the context size"
-        );
-        Error::new(ErrorKind::PromptTooLong, message)
+        self.0.limit.check(tokens)
     }
 
     pub(crate) fn check_tokens(&self, tokens: &[u32]) -> Result<()> {

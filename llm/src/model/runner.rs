@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 
 use super::History;
+use crate::cache::{KvCache, NetworkId};
 use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
 use crate::network::{Loading, Network, NetworkSpec, SequencePart, are_finite};
 use crate::{Error, ErrorKind, Result};
@@ -109,8 +110,8 @@ pub(crate) struct Runner {
     source: Option<Source>,
     /// There is none between a fault and the next load.
     network: Option<Network>,
-    /// Counts the networks, so that the state of an earlier one is known to be lost.
-    number: usize,
+    number: NetworkId,
+    cache: Arc<KvCache>,
     batch_size: usize,
     is_profiling: bool,
 }
@@ -120,9 +121,18 @@ impl Runner {
         devices: Arc<Devices>,
         source: Option<Source>,
         network: Network,
+        cache: Arc<KvCache>,
         batch_size: usize,
     ) -> Self {
-        Self { devices, source, network: Some(network), number: 0, batch_size, is_profiling: false }
+        Self {
+            devices,
+            source,
+            network: Some(network),
+            number: 0,
+            cache,
+            batch_size,
+            is_profiling: false,
+        }
     }
 
     /// Runs one pass, and gives the wanted rows of logits, in order. The next pass overwrites them.
@@ -132,9 +142,20 @@ impl Runner {
         cancel: Option<&Cancel>,
     ) -> Result<&[f32]> {
         let mut segments = Vec::from_iter(segments.into_iter().map(|it| (it.history.len(), it)));
+        self.cache.make_room(|pool| {
+            let growth = |(start, it): &(usize, Segment)| {
+                it.history.growth_bytes(pool, it.tokens.len() - start)
+            };
+            segments.iter().map(growth).fold(0, u64::saturating_add)
+        })?;
         let (devices, mut gave_nan) = (Arc::clone(&self.devices), None);
         loop {
-            let outcome = self.attempt(&mut segments, cancel);
+            let mut outcome = self.attempt(&mut segments, cancel);
+            if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory)
+                && self.cache.release() > 0
+            {
+                outcome = self.attempt(&mut segments, cancel);
+            }
             let Some(placement) = devices.gpu() else { break outcome? };
             match outcome {
                 Ok(()) if are_finite(self.network()?.logits()?) => break,
@@ -151,6 +172,7 @@ impl Runner {
             // The GPU's copy of the weights is freed before the next one is made.
             segments.iter_mut().for_each(|(start, segment)| segment.history.lose(*start));
             (self.network, self.number) = (None, self.number + 1);
+            self.cache.replace_pool(None, self.number);
         }
         let logits = self.network()?.logits()?;
         // Damaged weights give NaN on the CPU too, and are no fault of the GPU's.
@@ -180,6 +202,7 @@ impl Runner {
         {
             let mut network = self.devices.load(file, *context_size, loading, &Cancel::new())?;
             network.set_profiling(self.is_profiling);
+            self.cache.replace_pool(Some(network.pool.clone()), self.number);
             self.network = Some(network);
         }
         self.network.as_mut().ok_or_else(|| Error::new(ErrorKind::Internal, "there is no network"))

@@ -20,7 +20,7 @@ mod rope;
 mod sample;
 mod weights;
 
-use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StepTime};
+use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StatePool, StepTime};
 
 pub use families::architectures;
 pub(crate) use loading::Loading;
@@ -44,6 +44,8 @@ pub(crate) struct NetworkSpec<'a> {
     pub width: usize,
     pub trained_context: usize,
     pub context_size: usize,
+    /// Whether the context is longer than the model's original one.
+    pub has_long_context: bool,
     decoder: Decoder,
     weights: Weights<'a>,
 }
@@ -61,7 +63,16 @@ impl<'a> NetworkSpec<'a> {
         if decoder.inputs.position_embedding.is_some() {
             context_size = context_size.min(trained_context);
         }
-        Ok(Self { architecture, width, trained_context, context_size, decoder, weights })
+        let has_long_context = rope::original_context(model).is_ok_and(|it| context_size > it);
+        Ok(Self {
+            architecture,
+            width,
+            trained_context,
+            context_size,
+            has_long_context,
+            decoder,
+            weights,
+        })
     }
 
     pub fn vocabulary_size(&self) -> usize {
@@ -112,7 +123,8 @@ impl<'a> NetworkSpec<'a> {
     pub fn plan(&self, context: &Context) -> Result<Network> {
         let graph = Graph::new(context);
         graph.output(LOGITS, self.decoder.forward(&graph));
-        Ok(Network { plan: graph.plan()?, ids: Vec::new(), wanted: Vec::new() })
+        let plan = graph.plan()?;
+        Ok(Network { pool: StatePool::new(&plan), plan, ids: Vec::new(), wanted: Vec::new() })
     }
 }
 
@@ -127,13 +139,18 @@ pub(crate) struct SequencePart<'a> {
 /// A network that is ready to run.
 pub(crate) struct Network {
     plan: Plan,
+    pub pool: StatePool,
     ids: Vec<u32>,
     wanted: Vec<u32>,
 }
 
 impl Network {
+    pub fn new_pool(&self) -> StatePool {
+        StatePool::new(&self.plan)
+    }
+
     pub fn new_state(&self) -> State {
-        State::new(&self.plan)
+        self.pool.state()
     }
 
     pub fn run(&mut self, parts: Vec<SequencePart>, cancel: Option<&Cancel>) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Continuous batching: requests from many threads join and leave one running batch.
 
 mod queue;
-mod sessions;
 mod ticket;
 mod worker;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -13,24 +13,27 @@ pub use ticket::Ticket;
 
 use crate::generation::PreparedRequest;
 use crate::resources::no_thread;
-use crate::{Error, GenerateOptions, Model, Prompt, Request, Result};
+use crate::saved::SessionDir;
+use crate::{Error, ErrorKind, GenerateOptions, Model, Prompt, Request, Result};
 use queue::RequestQueue;
 
-/// How many requests a [`Scheduler`] takes on.
+/// How many requests a [`Scheduler`] takes on, and where it saves what they have read.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SchedulerOptions {
     parallel: usize,
     queue: usize,
+    session_dir: Option<PathBuf>,
+    session_dir_size: u64,
 }
 
 impl SchedulerOptions {
     /// Four requests at once, and 64 more in the queue.
     pub fn new() -> Self {
-        Self { parallel: 4, queue: 64 }
+        Self { parallel: 4, queue: 64, session_dir: None, session_dir_size: 4 << 30 }
     }
 
-    /// How many requests are answered at once. It is also the most sessions that are kept.
+    /// How many requests are answered at once.
     #[doc(alias("slots", "n_parallel"))]
     pub fn parallel(self, requests: usize) -> Self {
         Self { parallel: requests, ..self }
@@ -39,6 +42,20 @@ impl SchedulerOptions {
     /// How many more requests may wait for their turn.
     pub fn queue(self, requests: usize) -> Self {
         Self { queue: requests, ..self }
+    }
+
+    /// A folder in which prefixes outlive the process. It is made if it is missing, and only this
+    /// user can read its files.
+    ///
+    /// The most recently used prefixes are saved after ten seconds without a request, and when an
+    /// idle scheduler is dropped. Each is loaded when a prompt needs it.
+    pub fn session_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { session_dir: Some(folder.into()), ..self }
+    }
+
+    /// The most bytes that the [folder](Self::session_dir)'s prefixes may take. The default is 4 GiB.
+    pub fn session_dir_size(self, bytes: u64) -> Self {
+        Self { session_dir_size: bytes, ..self }
     }
 }
 
@@ -51,9 +68,9 @@ impl Default for SchedulerOptions {
 /// Answers requests from any number of threads, in one [`Batch`](crate::Batch) that runs on a
 /// thread of its own.
 ///
-/// Requests start in order of arrival, each on the idle session that holds most of its prompt. A
-/// long prompt is prefilled in chunks, between the tokens of the other answers. Dropping the
-/// scheduler ends the unfinished requests with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
+/// Requests start in order of arrival, each from the longest prefix of its prompt that any other
+/// has read. A long prompt is prefilled in chunks, between the tokens of the other answers. Dropping
+/// the scheduler ends the unfinished requests with [`ErrorKind::Cancelled`].
 ///
 /// ```no_run
 /// # use siskin_llm::{GenerateOptions, Model, Prompt, Scheduler, SchedulerOptions};
@@ -77,30 +94,37 @@ pub struct Scheduler {
 impl Scheduler {
     /// Starts the scheduler's thread.
     pub fn new(model: &Model, options: &SchedulerOptions) -> Result<Self> {
-        let &SchedulerOptions { parallel, queue: waiting } = options;
+        let &SchedulerOptions { parallel, queue: waiting, session_dir_size, .. } = options;
         if parallel == 0 {
             let message = "the number of parallel requests must be at least 1";
             return Err(Error::invalid_input(message));
         }
+        let folder = options.session_dir.as_ref();
+        let folder = folder.map(|it| SessionDir::open(model, it, session_dir_size)).transpose()?;
         let queue = Arc::new(RequestQueue::new(parallel.saturating_add(waiting)));
         let worker = thread::Builder::new()
             .name("siskin-scheduler".into())
             .spawn({
                 let (model, queue) = (model.clone(), queue.clone());
-                move || worker::run(&model, &queue, parallel)
+                move || worker::run(&model, &queue, parallel, folder)
             })
             .map_err(no_thread)?;
         Ok(Self { model: model.clone(), queue, worker: Some(worker) })
     }
 
-    /// Puts a request in the queue, or fails at once with [`ErrorKind::Busy`](crate::ErrorKind::Busy) if that is full.
+    /// Puts a request in the queue, or fails at once with [`ErrorKind::Busy`] if that is full.
     ///
     /// The prompt is encoded and the options are checked on the calling thread, so their errors
     /// come from here, and their cost delays no other request.
     pub fn submit(&self, prompt: &Prompt, options: &GenerateOptions) -> Result<Ticket> {
         let id = self.queue.reserve()?;
         let ticket = Ticket::new(self.queue.clone(), id);
-        self.queue.enqueue(id, PreparedRequest::new(&self.model, prompt, options)?);
+        let prepare = || PreparedRequest::new(&self.model, prompt, options);
+        let request = prepare().or_else(|error| {
+            let may_fit = error.kind() == ErrorKind::OutOfMemory && self.model.release_memory() > 0;
+            if may_fit { prepare() } else { Err(error) }
+        })?;
+        self.queue.enqueue(id, request);
         Ok(ticket)
     }
 

@@ -8,6 +8,7 @@ use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use crate::generation::PreparedRequest;
 use crate::{Error, ErrorKind, Piece, Result};
@@ -111,10 +112,13 @@ impl RequestQueue {
 
     /// Sleeps until some request is waiting, or the queue is closed.
     pub fn wait_for_work(&self) {
-        let is_idle = |inner: &mut Inner| {
-            !inner.is_closed && inner.ids_where(Status::is_waiting).next().is_none()
-        };
-        drop(self.has_work.wait_while(self.lock(), is_idle));
+        drop(self.has_work.wait_while(self.lock(), Inner::is_idle));
+    }
+
+    /// As [`wait_for_work`](Self::wait_for_work), and says whether all that time went by.
+    pub fn stays_idle(&self, time: Duration) -> bool {
+        let outcome = self.has_work.wait_timeout_while(self.lock(), time, Inner::is_idle);
+        outcome.unwrap_or_else(PoisonError::into_inner).1.timed_out()
     }
 
     /// Takes the request that has waited longest.
@@ -177,6 +181,10 @@ impl RequestQueue {
 }
 
 impl Inner {
+    fn is_idle(&mut self) -> bool {
+        !self.is_closed && self.ids_where(Status::is_waiting).next().is_none()
+    }
+
     fn ids_where(&self, status: fn(&Status) -> bool) -> impl Iterator<Item = RequestId> {
         self.entries.iter().filter(move |(_, entry)| status(&entry.status)).map(|(&id, _)| id)
     }

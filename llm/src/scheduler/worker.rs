@@ -1,10 +1,11 @@
 //! The thread that steps the batch.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::queue::{RequestId, RequestQueue, is_last};
-use super::sessions::IdleSessions;
-use crate::{Batch, Job, Model};
+use crate::saved::SessionDir;
+use crate::{Batch, ErrorKind, Job, Model, Session};
 
 /// The most prefill tokens in a pass while other requests are running. More would delay their
 /// decoding, and fewer would slow the prefill.
@@ -16,9 +17,20 @@ const LONE_PREFILL_CHUNK: usize = 256;
 /// Short prompts go first, but in one pass of this many the oldest does, so that none starves.
 const OLDEST_FIRST_EVERY: usize = 4;
 
+/// Prefixes are saved after this long without a request, so that an agent's every turn is not.
+const IDLE_BEFORE_SAVING: Duration = Duration::from_secs(10);
+
 /// Answers requests until the queue is closed.
-pub(super) fn run(model: &Model, queue: &RequestQueue, parallel: usize) {
-    queue.supervise(|| Worker::new(model, queue, parallel).work());
+pub(super) fn run(
+    model: &Model,
+    queue: &RequestQueue,
+    parallel: usize,
+    mut folder: Option<SessionDir>,
+) {
+    queue.supervise(|| {
+        let (batch, running) = (Batch::new(model), BTreeMap::new());
+        Worker { model, queue, parallel, batch, running, folder: folder.as_mut() }.work();
+    });
 }
 
 struct Worker<'a> {
@@ -26,39 +38,42 @@ struct Worker<'a> {
     queue: &'a RequestQueue,
     parallel: usize,
     batch: Batch,
-    running: BTreeMap<Job, Running>,
-    idle: IdleSessions,
+    running: BTreeMap<Job, RequestId>,
+    folder: Option<&'a mut SessionDir>,
 }
 
-struct Running {
-    id: RequestId,
-    prompt_tokens: usize,
-}
-
-impl<'a> Worker<'a> {
-    fn new(model: &'a Model, queue: &'a RequestQueue, parallel: usize) -> Self {
-        let (batch, running, idle) = (Batch::new(model), BTreeMap::new(), IdleSessions::default());
-        Self { model, queue, parallel, batch, running, idle }
-    }
-
+impl Worker<'_> {
     fn work(&mut self) {
         for turn in (0..OLDEST_FIRST_EVERY).cycle() {
             self.release_abandoned();
             if self.running.is_empty() {
-                self.queue.wait_for_work();
+                self.idle();
             }
             if self.queue.is_closed() {
-                return;
+                break;
             }
             self.admit();
             self.step(turn == 0);
         }
+        // A caller who does not wait for the answers would not wait for this.
+        self.release_abandoned();
+        if let Some(folder) = self.folder.as_mut().filter(|_| self.running.is_empty()) {
+            folder.save(&|| false);
+        }
+    }
+
+    fn idle(&mut self) {
+        if let Some(folder) = &mut self.folder
+            && self.queue.stays_idle(IDLE_BEFORE_SAVING)
+        {
+            folder.save(&|| self.queue.waiting() > 0);
+        }
+        self.queue.wait_for_work();
     }
 
     fn release_abandoned(&mut self) {
-        let abandoned = self.running.iter().filter(|(_, job)| self.queue.is_abandoned(job.id));
-        for job in abandoned.map(|(&job, _)| job).collect::<Vec<_>>() {
-            self.release(job);
+        for (job, _) in self.running.extract_if(.., |_, id| self.queue.is_abandoned(*id)) {
+            self.batch.remove(job);
         }
     }
 
@@ -66,10 +81,9 @@ impl<'a> Worker<'a> {
         while self.running.len() < self.parallel
             && let Some((id, request)) = self.queue.start_next()
         {
-            let room = self.parallel - self.running.len();
-            let session = self.idle.take(self.model, request.tokens(), room);
-            let running = Running { id, prompt_tokens: request.tokens().len() };
-            self.running.insert(self.batch.add_prepared(session, request), running);
+            self.folder.iter_mut().for_each(|folder| folder.load_for(request.tokens()));
+            let session = Session::new(self.model.clone(), true);
+            self.running.insert(self.batch.add_prepared(session, request), id);
         }
     }
 
@@ -78,18 +92,17 @@ impl<'a> Worker<'a> {
             if self.running.len() > 1 { SHARED_PREFILL_CHUNK } else { LONE_PREFILL_CHUNK };
         let mut pieces = Vec::new();
         for (job, piece) in self.batch.step_within(prompt_tokens, oldest_first) {
-            let id = self.running[&job].id;
+            let id = self.running[&job];
             if is_last(&piece) {
-                self.release(job);
+                self.running.remove(&job);
+                self.batch.remove(job);
+            }
+            // What it had read would go on filling the memory, as a prefix.
+            if piece.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
+                self.model.release_memory();
             }
             pieces.push((id, piece));
         }
         self.queue.deliver(pieces);
-    }
-
-    fn release(&mut self, job: Job) {
-        if let Some((session, running)) = self.batch.remove(job).zip(self.running.remove(&job)) {
-            self.idle.put(session, running.prompt_tokens);
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! `siskin-llm`, through its public API, on tiny models.
 
 mod batches;
+mod budget;
 mod cancels;
 mod drafts;
 mod families;
@@ -9,10 +10,13 @@ mod fitting;
 mod generation;
 mod loading;
 mod random_schemas;
+mod random_sessions;
 mod refusals;
 mod requests;
+mod saving;
 mod scheduling;
 mod schemas;
 mod sessions;
+mod sharing;
 mod support;
 mod tools;

@@ -90,15 +90,13 @@ fn a_bad_request_fails_at_once_and_takes_no_place() {
 }
 
 #[test]
-fn a_request_takes_the_session_that_holds_most_of_its_prompt() {
-    let scheduler = start(&load("llama"), 3, 0);
+fn a_request_goes_on_from_the_longest_prefix_that_any_has_read() {
+    let scheduler = start(&load("llama"), 1, 0);
     let cached = |text: &str| read(submit(&scheduler, text, 1)).usage.cached_tokens();
     let [a, b, c] = ["Hi, aaaaaaaaaaaa", "Hi, bbbbbbbbbbbb", "Hi, cccccccccccc"];
-    // A greeting in common is no reason to take another conversation's session.
-    assert_eq!([a, b, c].map(cached), [0; 3]);
+    assert_eq!([a, b, c].map(cached), [0, 5, 5]);
     assert_eq!([b, c, a].map(|text| cached(&format!("{text}!"))), [17; 3]);
-    // With no room for a fourth, the one that has been idle longest goes.
-    assert_eq!([cached("Hi, d"), cached(a), cached(c), cached(b)], [5, 16, 16, 5]);
+    assert_eq!([cached("Hi, d"), cached(a), cached(c), cached("Hi, bbbx")], [5, 16, 16, 8]);
 }
 
 /// Records the order in which tickets get their first pieces. It is called on the scheduler's

@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
+
 use siskin_llm::{
-    Finish, GenerateOptions, Model, ModelBuilder, Piece, Prompt, Sampling, Session, Usage,
+    Batch, Device, Finish, GenerateOptions, Model, ModelBuilder, Piece, Prompt, Sampling, Session,
+    Usage,
 };
 use siskin_tests::TinyModel;
 use siskin_tests::answers::SEED;
@@ -93,4 +96,31 @@ pub fn pieces(session: &mut Session, prompt: &Prompt, options: &GenerateOptions)
     let pieces = session.generate(prompt, options).collect::<Result<_, _>>().unwrap();
     assert_on_device(session.model());
     pieces
+}
+
+/// The answers of one batch, in the order of their prompts.
+pub fn answer_together(
+    model: &Model,
+    prompts: &[Prompt],
+    options: &GenerateOptions,
+) -> Vec<Answer> {
+    let (mut batch, mut pieces) = (Batch::new(model), BTreeMap::<_, Vec<_>>::new());
+    prompts.iter().for_each(|prompt| _ = batch.add(model.session(), prompt, options));
+    while batch.is_running() {
+        for (job, piece) in batch.step() {
+            pieces.entry(job).or_default().push(piece.unwrap());
+        }
+    }
+    pieces.values().map(|pieces| Answer::of(pieces)).collect()
+}
+
+/// A model whose budget is the least that holds one session of so many tokens.
+pub fn with_room_for(tokens: usize, builder: ModelBuilder, recipe: &str) -> Model {
+    let file = tiny(recipe).save();
+    let limit = |bytes| {
+        let model = builder.clone().device(Device::Cpu).cache_memory(bytes).open(&file);
+        model.map_or(0, |model| model.token_limit())
+    };
+    let kilobytes = Vec::from_iter(1..4096).partition_point(|size| limit(size << 10) < tokens);
+    builder.cache_memory((kilobytes as u64 + 1) << 10).open(&file).unwrap()
 }

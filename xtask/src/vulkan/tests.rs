@@ -46,7 +46,16 @@ const LONG_TEXT: Tests = tests("long-text", ["siskin-tests", "llm"], &["a_long_t
 const SESSIONS: Tests = tests(
     "sessions",
     ["siskin-tests", "llm"],
-    &["families::", "sessions::", "batches::", "cancels::", "--skip=llama_cpps"],
+    &[
+        "families::",
+        "sessions::",
+        "batches::",
+        "cancels::",
+        "sharing::",
+        "saving::",
+        "random_sessions::a_recurrent",
+        "--skip=llama_cpps",
+    ],
 );
 const FAULTS: Tests = tests("faults", ["siskin-tests", "gpu"], &[]);
 const CLI: Tests = tests("cli", ["siskin-cli", "gpu"], &[]);

@@ -9,6 +9,7 @@ use siskin_llm::{
 };
 
 use crate::builder::set;
+use crate::engine::limiting_flag;
 use crate::{terminal, timings};
 
 /// An answer starts with a quarter of the context free, or this much.
@@ -32,20 +33,21 @@ impl Assistant {
     /// Streams the answer to a conversation, and gives the conversation that results.
     pub fn answer(&mut self, mut chat: Chat) -> Result<Chat> {
         self.cancel.reset();
-        let room = (self.model().context_size() / 4).min(ROOM);
+        let room = (self.model().token_limit() / 4).min(ROOM);
         let room = room.min(self.max_tokens.unwrap_or(room)).max(1);
         let dropped = self.model().fit_chat(&mut chat, room)?;
-        tell_of_dropped(dropped);
+        tell_of_dropped(self.model(), dropped);
 
         let mut answer = Answer { is_quiet: self.is_quiet, ..Answer::default() };
         let outcome = self.write(&mut chat, &mut answer, room);
         answer.end()?;
         let (last, dropped) = outcome?;
-        tell_of_dropped(dropped);
+        tell_of_dropped(self.model(), dropped);
         match last.finish() {
             Some(Finish::ContextFull) => terminal::warning(format_args!(
-                "stopped because this turn fills the context of {} tokens (see -c)",
-                self.model().context_size()
+                "stopped because this turn fills the context of {} tokens (see {})",
+                self.model().token_limit(),
+                limiting_flag(self.model())
             )),
             Some(Finish::Cancelled) if answer.text.is_empty() => {
                 terminal::aside("Stopped. /regen tries again, and a new message replaces yours.\n");
@@ -122,15 +124,16 @@ impl Assistant {
             timings::tokens_read(usage),
             timings::at(timings::generation_rate(usage)),
             self.generation.session().tokens().len(),
-            self.model().context_size(),
+            self.model().token_limit(),
         )
     }
 }
 
-fn tell_of_dropped(messages: usize) {
+fn tell_of_dropped(model: &Model, messages: usize) {
     if messages > 0 {
         terminal::warning(format_args!(
-            "the context is full, so the oldest {messages} messages were dropped (see -c)"
+            "the context is full, so the oldest {messages} messages were dropped (see {})",
+            limiting_flag(model)
         ));
     }
 }

@@ -7,11 +7,13 @@ use anyhow::{Result, bail};
 use crate::input::STDIN;
 
 /// Each command as it is typed, and what it does.
-pub const COMMANDS: [(&str, &str); 5] = [
+pub const COMMANDS: [(&str, &str); 7] = [
     ("/help", "show this"),
     ("/clear", "forget the conversation, but not the system prompt"),
     ("/regen", "answer the last message again"),
     ("/read FILE", "put a text file before your next message"),
+    ("/save FILE", "keep the conversation, and what the model has read of it"),
+    ("/load FILE", "go on with a saved conversation"),
     ("/exit", "leave, as Ctrl-D does"),
 ];
 
@@ -22,6 +24,8 @@ pub enum Entry<'a> {
     Clear,
     Regen,
     Read(PathBuf),
+    Save(PathBuf),
+    Load(PathBuf),
     Exit,
 }
 
@@ -41,8 +45,10 @@ impl<'a> Entry<'a> {
             ("/clear", "") => Self::Clear,
             ("/regen", "") => Self::Regen,
             ("/exit" | "/quit", "") => Self::Exit,
-            ("/read", "") => bail!("/read needs the name of a file"),
+            ("/read" | "/save" | "/load", "") => bail!("{word} needs the name of a file"),
             ("/read", name) => Self::Read(path(name)),
+            ("/save", name) => Self::Save(path(name)),
+            ("/load", name) => Self::Load(path(name)),
             _ if COMMANDS.iter().any(|(usage, _)| *usage == word) => {
                 bail!("{word} takes nothing after it")
             }

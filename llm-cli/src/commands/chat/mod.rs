@@ -3,6 +3,7 @@
 mod answer;
 mod entry;
 mod reader;
+mod saving;
 
 use std::path::{Path, PathBuf};
 
@@ -12,8 +13,9 @@ use siskin_llm::{Cancel, Chat, Message, Prompt};
 use self::answer::Assistant;
 use self::entry::Entry;
 use self::reader::Reader;
+use crate::engine::limiting_flag;
 use crate::options::compatibility::{self, OneSequence};
-use crate::options::{AnswerOptions, Hardware, OrNone, SystemPrompt};
+use crate::options::{AnswerOptions, Hardware, OrNone, PromptCacheOptions, SystemPrompt};
 use crate::{input, terminal};
 
 #[derive(clap::Args)]
@@ -37,6 +39,9 @@ pub struct Args {
     #[arg(long, value_name = "FILE", env = "SISKIN_HISTORY")]
     history: Option<PathBuf>,
 
+    #[command(flatten)]
+    prompt_cache: PromptCacheOptions,
+
     /// Show neither the model's thoughts nor its speed
     #[arg(short, long)]
     quiet: bool,
@@ -56,7 +61,8 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let system_prompt = args.system_prompt.read()?;
     let mut reader = Reader::new(args.history.clone())?;
-    let (engine, origin) = args.answer.load(hardware)?;
+    let mut cache = args.prompt_cache.open()?;
+    let (engine, origin) = args.answer.load(hardware, cache.is_used())?;
     ensure!(
         engine.can_chat(),
         "{}: has no chat template; give one with --chat-template-file, or continue a text \
@@ -78,7 +84,7 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
         terminal::aside("/help lists the commands. Ctrl-C stops an answer, and Ctrl-D leaves.\n");
     }
     let assistant = Assistant {
-        generation: engine.model.session().into(),
+        generation: cache.session(&engine.model).into(),
         options: engine.options().cancel(&cancel),
         sampling: engine.sampling,
         max_tokens: args.predict.and_then(|OrNone(tokens)| tokens),
@@ -90,7 +96,8 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     if let Some(first) = &args.prompt {
         conversation.act(Entry::Say(first))?;
     }
-    conversation.hold(&mut reader)
+    let outcome = conversation.hold(&mut reader);
+    cache.save(conversation.assistant.generation.session()).and(outcome)
 }
 
 struct Conversation {
@@ -135,6 +142,11 @@ impl Conversation {
                 terminal::aside("The conversation starts afresh.\n");
             }
             Entry::Read(path) => self.attach(&path)?,
+            Entry::Save(path) => {
+                saving::save(&path, &self.chat, self.assistant.generation.session())?;
+                terminal::aside(format_args!("Saved in {}.\n", path.display()));
+            }
+            Entry::Load(path) => self.load(&path)?,
             Entry::Regen => {
                 let chat = self.without_last("assistant");
                 ensure!(chat != self.opening, "there is no answer to make again yet");
@@ -163,6 +175,21 @@ impl Conversation {
         chat
     }
 
+    /// The saved system prompt replaces this one. The template's settings stay.
+    fn load(&mut self, path: &Path) -> Result<()> {
+        let (messages, session) = saving::load(path, self.assistant.model())?;
+        let (count, mut messages) = (messages.len(), messages.into_iter().peekable());
+        while self.opening.pop().is_some() {}
+        while let Some(message) = messages.next_if(|message| message.role() == "system") {
+            self.opening.push(message);
+        }
+        self.chat = self.opening.clone();
+        messages.for_each(|message| self.chat.push(message));
+        self.assistant.generation = session.into();
+        terminal::aside(format_args!("Loaded {count} messages from {}.\n", path.display()));
+        Ok(())
+    }
+
     fn attach(&mut self, path: &Path) -> Result<()> {
         // Reading a pipe or a device may never end.
         let name = path.display();
@@ -171,10 +198,11 @@ impl Conversation {
         ensure!(!text.is_empty(), "{name}: is empty");
 
         let model = self.assistant.model();
-        let (tokens, limit) = (model.count_tokens(&Prompt::text(&text))?, model.context_size());
+        let (tokens, limit) = (model.count_tokens(&Prompt::text(&text))?, model.token_limit());
         ensure!(
             tokens < limit,
-            "{name}: has {tokens} tokens, but the context holds {limit} (see -c)"
+            "{name}: has {tokens} tokens, but the context holds {limit} (see {})",
+            limiting_flag(model)
         );
         self.attached.extend([&text, "\n\n"]);
         terminal::aside(format_args!("{name} ({tokens} tokens) will go with your next message.\n"));

@@ -88,7 +88,7 @@ impl Reader {
     }
 }
 
-/// Completes commands, and the file after `/read`.
+/// Completes commands, and the file after one.
 struct Completion(FilenameCompleter);
 
 impl Completer for Completion {
@@ -101,7 +101,7 @@ impl Completer for Completion {
         _: &rustyline::Context<'_>,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let typed = &line[..cursor];
-        if typed.starts_with("/read ") {
+        if ["/read ", "/save ", "/load "].iter().any(|command| typed.starts_with(command)) {
             return self.0.complete_path(line, cursor);
         }
         let commands = COMMANDS.iter().map(|&(usage, _)| Pair {

@@ -1,6 +1,7 @@
 //! What `/metrics` reports.
 
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -10,7 +11,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use siskin_llm::{Scheduler, Usage};
+use siskin_llm::{CacheStats, Scheduler, Usage};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -25,6 +26,13 @@ pub struct Metrics {
     generated_tokens: Counter,
     running: Gauge,
     waiting: Gauge,
+    cache_hits: Counter,
+    cache_misses: Counter,
+    cache_evictions: Counter,
+    preemptions: Counter,
+    cache_prefixes: Gauge,
+    cache_used: Gauge,
+    cache_budget: Gauge,
     first_token: Histogram,
     duration: Histogram,
 }
@@ -46,10 +54,17 @@ impl Metrics {
             responses: zero(to, "http_responses", "Responses, by route and status"),
             answers: zero(to, "answers", "Answers, by how they ended"),
             prompt_tokens: zero(to, "prompt_tokens", "Tokens in prompts, cached or not"),
-            cached_tokens: zero(to, "cached_tokens", "Tokens in prompts that a session held"),
+            cached_tokens: zero(to, "cached_tokens", "Tokens in prompts that the cache held"),
             generated_tokens: zero(to, "generated_tokens", "Tokens in answers"),
             running: zero(to, "requests_running", "Requests in the batch"),
             waiting: zero(to, "requests_waiting", "Requests in the queue"),
+            cache_hits: zero(to, "cache_hits", "Prompts with at least 16 cached tokens"),
+            cache_misses: zero(to, "cache_misses", "The other prompts"),
+            cache_evictions: zero(to, "cache_evictions", "Prefixes dropped to free memory"),
+            preemptions: zero(to, "preemptions", "Times a request was set aside for memory"),
+            cache_prefixes: zero(to, "cache_prefixes", "Prefixes that are kept"),
+            cache_used: zero(to, "cache_used_bytes", "Memory that requests and prefixes hold"),
+            cache_budget: zero(to, "cache_budget_bytes", "The most that they may hold"),
             first_token: add(to, "first_token_seconds", "Time to the first token", times()),
             duration: add(to, "answer_seconds", "Time to the end of an answer", times()),
             registry,
@@ -76,9 +91,20 @@ impl Metrics {
         self.duration.observe(took.as_secs_f64());
     }
 
-    pub fn report(&self, scheduler: &Scheduler) -> Result<String, fmt::Error> {
+    pub fn report(&self, scheduler: &Scheduler, cache: CacheStats) -> Result<String, fmt::Error> {
         self.running.set(scheduler.running() as i64);
         self.waiting.set(scheduler.waiting() as i64);
+        for (counter, total) in [
+            (&self.cache_hits, cache.hits()),
+            (&self.cache_misses, cache.misses()),
+            (&self.cache_evictions, cache.evictions()),
+            (&self.preemptions, cache.preemptions()),
+        ] {
+            counter.inner().fetch_max(total, Relaxed);
+        }
+        self.cache_prefixes.set(cache.prefixes() as i64);
+        self.cache_used.set(cache.used_bytes() as i64);
+        self.cache_budget.set(cache.budget_bytes().try_into().unwrap_or(i64::MAX));
         let mut text = String::new();
         encode(&mut text, &self.registry).map(|()| text)
     }

@@ -14,6 +14,7 @@ mod signals;
 mod socket;
 
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -25,9 +26,10 @@ use tokio::{runtime, select, task};
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::signals::Signals;
+use crate::builder::set;
 use crate::engine::Engine;
 use crate::gpus;
-use crate::options::{AnswerOptions, Hardware, OrNone};
+use crate::options::{AnswerOptions, Hardware, OrNone, size};
 use crate::terminal;
 
 /// How many requests are parsed and tokenised at once.
@@ -57,6 +59,14 @@ pub struct Args {
     #[arg(short, long, value_name = "NAME")]
     alias: Option<String>,
 
+    /// Keep what has been read in this folder, so that it outlives a restart
+    #[arg(long, value_name = "DIR")]
+    session_dir: Option<PathBuf>,
+
+    /// The most that the folder may hold [default: 4G]
+    #[arg(long, value_name = "SIZE", value_parser = size::bytes, requires = "session_dir")]
+    session_dir_size: Option<u64>,
+
     /// Print a line for each answer
     #[arg(short, long)]
     verbose: bool,
@@ -74,7 +84,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 struct Limits {
-    /// Requests answered at once, and conversations remembered
+    /// Requests answered at once
     #[arg(long, value_name = "N", default_value = "4")]
     parallel: NonZeroUsize,
 
@@ -127,15 +137,17 @@ struct App {
 impl App {
     fn load(args: Args, hardware: &Hardware) -> Result<Self> {
         let access = Access::new(&args.access, &args.host)?;
-        let (engine, origin) = args.answer.load(hardware)?;
+        let (engine, origin) = args.answer.load(hardware, true)?;
         let stem = || origin.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let Limits { parallel, queue, .. } = args.limits;
-        let places = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
+        let mut options = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
+        options = set(options, SchedulerOptions::session_dir, args.session_dir.clone());
+        options = set(options, SchedulerOptions::session_dir_size, args.session_dir_size);
         Ok(Self {
             access,
             name: args.alias.clone().unwrap_or_else(stem),
             started: unix_time(),
-            scheduler: Scheduler::new(&engine.model, &places)?,
+            scheduler: Scheduler::new(&engine.model, &options)?,
             body_budget: body::Budget::new(&args.limits),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),

@@ -53,12 +53,15 @@ async fn model(State(app): Shared) -> Json<Value> {
         "object": "model",
         "created": app.started,
         "owned_by": "siskin",
-        "max_model_len": app.engine.model.context_size(),
+        "max_model_len": app.engine.model.token_limit(),
     }))
 }
 
 async fn report_metrics(State(app): Shared) -> Result<Response> {
-    let report = app.metrics.report(&app.scheduler).map_err(ApiError::internal)?;
+    let report = app
+        .metrics
+        .report(&app.scheduler, app.engine.model.cache_stats())
+        .map_err(ApiError::internal)?;
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], report).into_response())
 }
 

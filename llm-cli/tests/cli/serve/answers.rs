@@ -195,9 +195,11 @@ fn the_next_turn_reads_only_what_is_new() {
     // The answer's last token was chosen, but never read.
     assert_eq!(cached, first.usage()["total_tokens"].as_f64().unwrap() - 1.0);
 
+    // The other conversation shares the start of the template.
+    let shared = other.usage()["prompt_tokens_details"]["cached_tokens"].as_f64().unwrap();
     let read = [first, other, next].map(|reply| reply.usage()["prompt_tokens"].as_f64().unwrap());
     assert_eq!(server.metric("prompt_tokens_total"), read.iter().sum::<f64>());
-    assert_eq!(server.metric("cached_tokens_total"), cached);
+    assert_eq!(server.metric("cached_tokens_total"), cached + shared);
     assert_eq!(server.metric("generated_tokens_total"), 24.0);
     assert_eq!(server.metric("first_token_seconds_count"), 3.0);
     assert_eq!(server.metric(r#"answers_total{outcome="length"}"#), 3.0);

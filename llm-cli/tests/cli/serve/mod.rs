@@ -10,6 +10,7 @@ mod page;
 mod refusals;
 #[cfg(unix)]
 mod replicas;
+mod reuse;
 mod samplers;
 mod server;
 #[cfg(target_os = "linux")]

@@ -62,7 +62,7 @@ fn abandon(server: &Server, number: usize) {
 #[ignore = "takes some seconds: cargo xtask test-server"]
 fn two_thousand_requests_leave_memory_flat() {
     let requests = env::var("SISKIN_SOAK_REQUESTS").map_or(2000, |count| count.parse().unwrap());
-    let server = server_with_tools("--parallel 8");
+    let server = server_with_tools("--parallel 8 --cache-memory 4M");
     let process = format!("/proc/{}", server.process.0.id());
     let resident_kib = || -> f64 {
         let status = fs::read_to_string(format!("{process}/status")).unwrap();
@@ -89,6 +89,6 @@ fn two_thousand_requests_leave_memory_flat() {
     assert!(answers("error") == 0.0 && answers("abandoned") > 0.0);
     assert_eq!(server.metric("requests_waiting"), 0.0);
     eventually("connections to close", || descriptors() <= at_start + CLIENTS);
-    // The first rounds grow the sessions and the arena.
+    // The first rounds fill the cache and grow the arena.
     assert!(memory[ROUNDS - 1] - memory[1] < 1536.0, "{memory:?}");
 }

@@ -2,10 +2,18 @@
 //!
 //! A token is "read" once a pass has put it in the KV cache.
 
+mod logits;
+mod saving;
+mod sharing;
+
+use std::sync::Arc;
 use std::{fmt, mem};
 
 use siskin_ggml::Cancel;
 
+pub use logits::Logits;
+
+use crate::cache::{LEAST_SHARED, common_prefix};
 use crate::model::{History, Segment};
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
@@ -16,19 +24,36 @@ use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result
 pub struct Session {
     model: Model,
     /// `history` holds a prefix of these. The next pass starts with the rest.
-    tokens: Vec<u32>,
+    tokens: Arc<Vec<u32>>,
     /// The KV cache, and the state of any recurrent layers.
     history: History,
     /// The latest logits, copied out of the network so that they can be read without its lock.
     logits: Vec<f32>,
     /// The same conversation in a draft model, kept from one answer to the next.
     draft_session: Option<Box<Self>>,
+    /// Whether it uses and adds to the prefixes that the model keeps.
+    is_sharing: bool,
 }
 
 impl Session {
-    pub(crate) fn new(model: Model) -> Self {
-        let history = History::default();
-        Self { model, tokens: Vec::new(), history, logits: Vec::new(), draft_session: None }
+    pub(crate) fn new(model: Model, is_sharing: bool) -> Self {
+        let (tokens, history, logits) = Default::default();
+        Self { model, tokens, history, logits, draft_session: None, is_sharing }
+    }
+
+    /// A session with the same tokens and checkpoint, which goes on by itself. It takes constant
+    /// time and no memory: the two share their KV cache until one of them adds to it.
+    #[doc(alias("clone", "seq_cp", "branch"))]
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        Self {
+            model: self.model.clone(),
+            tokens: Arc::clone(&self.tokens),
+            history: self.history.fork(),
+            logits: Vec::new(),
+            draft_session: self.draft_session.as_ref().map(|draft| Box::new(draft.fork())),
+            is_sharing: self.is_sharing,
+        }
     }
 
     /// The model that this session runs on.
@@ -71,7 +96,7 @@ impl Session {
     /// tokens in between again.
     #[doc(alias("seq_rm", "truncate"))]
     pub fn rewind(&mut self, len: usize) {
-        self.tokens.truncate(len);
+        self.tokens_mut().truncate(len);
         if self.history.len() > len {
             self.history.rewind(len);
         }
@@ -109,7 +134,7 @@ impl Session {
         let before = self.tokens.len();
         self.model.check_length(before + tokens.len())?;
         self.model.check_tokens(tokens)?;
-        self.tokens.extend(tokens);
+        self.tokens_mut().extend(tokens);
         self.read_unread(keep, cancel, receive).inspect_err(|_| self.rewind(before))
     }
 
@@ -119,7 +144,8 @@ impl Session {
         cancel: Option<&Cancel>,
         mut receive: impl FnMut(&[f32]),
     ) -> Result<()> {
-        let model = self.model.clone();
+        self.catch_up(keep);
+        let (model, is_prefill) = (self.model.clone(), self.unread() >= LEAST_SHARED);
         while self.unread() > 0 {
             if cancel.is_some_and(Cancel::is_cancelled) {
                 return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
@@ -128,6 +154,9 @@ impl Session {
             let logits = network.run([self.segment(model.batch_size(), keep)], cancel)?;
             model.check_logits(logits)?;
             receive(logits);
+            if is_prefill {
+                self.publish(false);
+            }
         }
         Ok(())
     }
@@ -135,11 +164,11 @@ impl Session {
     /// Replaces the tokens, and leaves at least the last one unread, for its logits.
     pub(crate) fn restart_with(&mut self, tokens: Vec<u32>) {
         self.rewind(self.shared_with(&tokens).min(tokens.len().saturating_sub(1)));
-        self.tokens = tokens;
+        self.tokens = Arc::new(tokens);
     }
 
     pub(crate) fn push(&mut self, token: u32) {
-        self.tokens.push(token);
+        self.tokens_mut().push(token);
     }
 
     /// Removes the last `drafted` tokens, which a pass has just read, and lets `choose` push the
@@ -149,8 +178,8 @@ impl Session {
         drafted: usize,
         choose: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        self.tokens.truncate(self.tokens.len() - drafted);
-        let certain = self.tokens.len();
+        let certain = self.tokens.len() - drafted;
+        self.tokens_mut().truncate(certain);
         let chosen = choose(self);
         if drafted > 0 {
             self.history.rewind(certain.max(self.tokens.len() - 1));
@@ -165,7 +194,8 @@ impl Session {
 
     pub(crate) fn draft_session(&mut self, model: &Model) -> &mut Self {
         self.draft_session.take_if(|session| !session.model.is(model));
-        self.draft_session.get_or_insert_with(|| Box::new(model.session()))
+        let new = || Box::new(Self::new(model.clone(), self.is_sharing));
+        self.draft_session.get_or_insert_with(new)
     }
 
     /// The number of tokens that the model has read.
@@ -185,7 +215,11 @@ impl Session {
     }
 
     pub(crate) fn shared_with(&self, tokens: &[u32]) -> usize {
-        self.tokens.iter().zip(tokens).take_while(|(held, new)| held == new).count()
+        common_prefix(&self.tokens, tokens)
+    }
+
+    fn tokens_mut(&mut self) -> &mut Vec<u32> {
+        Arc::make_mut(&mut self.tokens)
     }
 }
 
@@ -195,29 +229,5 @@ impl fmt::Debug for Session {
             .debug_struct("Session")
             .field("tokens", &self.tokens.len())
             .finish_non_exhaustive()
-    }
-}
-
-/// The model's score for every possible next token, in one row for each position. All are finite.
-#[derive(Clone, Copy, Debug)]
-pub struct Logits<'a> {
-    values: &'a [f32],
-    width: usize,
-}
-
-impl<'a> Logits<'a> {
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.values.len() / self.width
-    }
-
-    /// One row, with a score for each token of the vocabulary. Past the last row, it is empty.
-    pub fn row(&self, index: usize) -> &'a [f32] {
-        self.values.chunks(self.width).nth(index).unwrap_or_default()
-    }
-
-    /// All rows, end to end.
-    pub fn as_slice(&self) -> &'a [f32] {
-        self.values
     }
 }
