@@ -38,6 +38,7 @@
 // Each folder imports only those after it in this list:
 // graph, plan, context, vulkan, cpu, backend, ir, tensor, gguf.
 mod backend;
+mod cache_type;
 mod cancel;
 mod context;
 pub mod cpu;
@@ -54,6 +55,7 @@ mod shape;
 mod tensor;
 pub mod vulkan;
 
+pub use cache_type::CacheType;
 pub use cancel::Cancel;
 pub use context::{Context, ContextBuilder};
 pub use device::Device;

@@ -75,7 +75,15 @@ fn products(criterion: &mut Criterion) {
 }
 
 fn attention(criterion: &mut Criterion) {
-    let (context, head) = (1024, Head { size: 64, precision: Precision::Half });
+    for (label, precision) in
+        [("", Precision::Half), ("q8_0/", Precision::Byte), ("q4_0/", Precision::Nibble)]
+    {
+        attention_with(criterion, label, Head::new(64, precision));
+    }
+}
+
+fn attention_with(criterion: &mut Criterion, label: &str, head: Head) {
+    let context = 1024;
     let values = random_values(&mut Rng::with_seed(2), context * head.size, 1.0);
     let rows: Vec<&[f32]> = values.chunks(head.size).collect();
     let mut scratch = Guarded::filled(0, SCRATCH_BYTES);
@@ -91,7 +99,7 @@ fn attention(criterion: &mut Criterion) {
             let (mut means, mut log_weights) = (vec![0.0; count * head.size], vec![0.0; count]);
             measure(
                 criterion,
-                (name, &format!("attention/{count}")),
+                (name, &format!("attention/{label}{count}")),
                 2 * count * values.len(),
                 || {
                     let out = AttentionOutput { values: &mut means, log_weights: &mut log_weights };

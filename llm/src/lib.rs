@@ -62,7 +62,7 @@ pub use saved::SavedSession;
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};
 pub use session::{Logits, Session};
 pub use siskin_ggml::cpu::CpuMask;
-pub use siskin_ggml::{Cancel, Context, Device, Gguf, StepTime};
+pub use siskin_ggml::{CacheType, Cancel, Context, Device, Gguf, StepTime};
 pub use tokenizer::{EncodeOptions, Tokenizer};
 pub use tools::{ToolCallPart, ToolChoice};
 

@@ -1,7 +1,7 @@
 //! Where each KV cache lies in a page, and each recurrence in the recurrent state. The CPU and the
 //! GPU lay them out alike, so either can go on from the other where they share memory.
 
-use siskin_kernels::{Head, Precision};
+use siskin_kernels::Head;
 
 use super::Allocator;
 use crate::Result;
@@ -76,15 +76,19 @@ impl StateLayout {
             recurrent_bytes: [0; 2],
             allocators: [Allocator::Host, gpu],
         };
-        for (&CacheShape { heads, size, window }, &side) in program.caches.iter().zip(caches) {
+        for (&CacheShape { heads, size, window, keys, values }, &side) in
+            program.caches.iter().zip(caches)
+        {
             let known =
                 layout.groups.iter().position(|own| (own.window, own.side) == (window, side));
             let group = known.unwrap_or_else(|| {
                 layout.groups.push(CacheGroup { window, side, page_bytes: 0 });
                 layout.groups.len() - 1
             });
-            let (head, offset) =
-                (Head { size, precision: Precision::Half }, layout.groups[group].page_bytes);
+            let (head, offset) = (
+                Head { size, keys: keys.precision(), values: values.precision() },
+                layout.groups[group].page_bytes,
+            );
             layout.groups[group].page_bytes =
                 fits(offset.checked_add(product([heads, head.page_bytes()])?))?;
             layout.caches.push(CachePlace { heads, head, window, group, offset });

@@ -154,7 +154,7 @@ impl<'a> Lowering<'a> {
                 queries: self.query_ports(fused, value, scale),
                 kv: self.kv_ports(&inputs[1..]),
                 kv_heads: values[inputs[1]].fixed_size(1),
-                head: Head { size: value.fixed_size(2), precision: Precision::Single },
+                head: Head::new(value.fixed_size(2), Precision::Single),
                 by_sequence: inputs
                     .iter()
                     .all(|&id| Some(values[id].shape[0]) == self.program.token_axis),

@@ -33,6 +33,8 @@ pub(super) struct Builder {
     pub positions: Option<Id>,
     /// The RoPE tables made so far: the positions, the angles and the table.
     pub angles: Vec<(Id, RopeAngles, Id)>,
+    /// The Hadamard matrices made so far.
+    pub rotations: Vec<Tensor>,
     /// Views and copies are made once, so that the planner sees which operations share an input.
     views: HashMap<(Id, View, Vec<Size>), Id>,
     copies: HashMap<Id, Id>,
@@ -54,6 +56,7 @@ impl Builder {
             probe_dims: Vec::new(),
             positions: None,
             angles: Vec::new(),
+            rotations: Vec::new(),
             views: HashMap::new(),
             copies: HashMap::new(),
         }

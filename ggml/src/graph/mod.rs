@@ -6,6 +6,7 @@ mod node;
 mod products;
 mod reductions;
 mod rope;
+mod rotation;
 mod sequences;
 mod views;
 

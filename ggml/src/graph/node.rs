@@ -25,7 +25,7 @@ use crate::{Context, Dim, Element, Error, IntoShape, Plan, Result, Size, Tensor}
 /// # Ok::<(), siskin_ggml::Error>(())
 /// ```
 pub struct Graph {
-    context: Context,
+    pub(super) context: Context,
     builder: RefCell<Builder>,
     first_mistake: OnceCell<Error>,
 }

@@ -108,7 +108,7 @@ const NO_SCALARS: &str = "a scalar cannot be an operand: use `*`";
 const INNER_SIZES: &str = "the inner sizes differ";
 
 impl Builder {
-    fn linear(&mut self, rows: Id, weights: Weights) -> Result<Id> {
+    pub(super) fn linear(&mut self, rows: Id, weights: Weights) -> Result<Id> {
         let rows = self.float_rows(rows)?;
         let (outputs, inputs) = weights.sizes();
         let mut shape = self[rows].shape.clone();
@@ -147,7 +147,7 @@ impl Builder {
         };
         match (&value.op, value.shape.as_slice()) {
             (Op::Constant(tensor), [_, _]) => {
-                Some(Weights { tensor: tensor.clone(), is_transposed })
+                Some(Weights { is_transposed, ..Weights::new(tensor) })
             }
             _ => None,
         }

@@ -4,10 +4,12 @@
 use siskin_kernels::MAX_HEAD_SIZE;
 
 use super::builder::{Builder, mistake, require};
+use super::rotation::{KEY_CHANNELS, VALUE_CHANNELS};
 use super::{Graph, Node};
 use crate::element::Kind;
 use crate::ir::{CacheShape, Id, Op};
 use crate::memory::product;
+use crate::{CacheType, Context};
 use crate::{Result, Size, Tensor};
 
 /// The options of [`Graph::cache`].
@@ -15,6 +17,8 @@ use crate::{Result, Size, Tensor};
 #[must_use]
 pub struct CacheOptions {
     window: Option<usize>,
+    keys: CacheType,
+    values: CacheType,
 }
 
 impl CacheOptions {
@@ -27,7 +31,12 @@ impl CacheOptions {
     /// forgotten, and their memory is used again.
     #[doc(alias("sliding window", "SWA"))]
     pub fn window(self, tokens: usize) -> Self {
-        Self { window: Some(tokens) }
+        Self { window: Some(tokens), ..self }
+    }
+
+    /// How keys are stored, and how values are. The default is 16-bit floats.
+    pub fn types(self, keys: CacheType, values: CacheType) -> Self {
+        Self { keys, values, ..self }
     }
 }
 
@@ -77,16 +86,20 @@ impl Graph {
     }
 
     /// Appends keys and values, both of shape (tokens, heads, size), to those in each sequence's
-    /// [`State`](crate::State). They are kept as 16-bit floats.
+    /// [`State`](crate::State).
     #[track_caller]
     pub fn cache(&self, keys: Node<'_>, values: Node<'_>, options: &CacheOptions) -> Cache<'_> {
         let store = self.record("cache", &[keys, values], |builder| {
             let (tokens, heads, size) = builder.key_heads(keys.id, values.id)?;
             require!(options.window != Some(0), "a window holds at least one token");
             builder.claim_token_axis(tokens)?;
-            let inputs = [builder.float_rows(keys.id)?, builder.float_rows(values.id)?];
+            let keys = builder.rotate(&self.context, keys.id, options.keys, KEY_CHANNELS)?;
+            let values =
+                builder.rotate(&self.context, values.id, options.values, VALUE_CHANNELS)?;
+            let inputs = [builder.float_rows(keys)?, builder.float_rows(values)?];
+            let CacheOptions { window, keys, values } = *options;
             let cache = builder.program.caches.len();
-            builder.program.caches.push(CacheShape { heads, size, window: options.window });
+            builder.program.caches.push(CacheShape { heads, size, window, keys, values });
             builder.push_like(Op::StoreKv { cache }, &inputs)
         });
         Cache { store }
@@ -102,7 +115,7 @@ impl<'g> Node<'g> {
     #[track_caller]
     pub fn attention(self, cache: Cache<'g>, options: &Attention) -> Self {
         self.graph.record("attention", &[self, cache.store], |builder| {
-            builder.attention(self.id, cache.store.id, None, options)
+            builder.attention(&self.graph.context, self.id, cache.store.id, None, options)
         })
     }
 
@@ -111,7 +124,7 @@ impl<'g> Node<'g> {
     #[track_caller]
     pub fn attention_at(self, rows: Node<'g>, cache: Cache<'g>, options: &Attention) -> Self {
         self.graph.record("attention_at", &[self, rows, cache.store], |builder| {
-            builder.attention(self.id, cache.store.id, Some(rows.id), options)
+            builder.attention(&self.graph.context, self.id, cache.store.id, Some(rows.id), options)
         })
     }
 
@@ -225,6 +238,7 @@ impl Builder {
 
     fn attention(
         &mut self,
+        context: &Context,
         queries: Id,
         store: Id,
         rows: Option<Id>,
@@ -234,9 +248,12 @@ impl Builder {
         let scale = self.query_scale(queries, store, options)?;
         let tokens = rows.map_or(&self[store].shape[..1], |rows| &self[rows].shape);
         require!(self[queries].shape[..1] == *tokens, "the numbers of tokens differ");
+        let CacheShape { keys, values, .. } = self.program.caches[cache];
+        let queries = self.rotate(context, queries, keys, KEY_CHANNELS)?;
         let mut inputs = vec![self.float_rows(queries)?, store];
         inputs.extend(rows.map(|rows| self.indices(rows)).transpose()?);
-        self.push_like(Op::Attention { cache, scale }, &inputs)
+        let result = self.push_like(Op::Attention { cache, scale }, &inputs)?;
+        self.rotate(context, result, values, VALUE_CHANNELS)
     }
 
     fn all_float_rows<const N: usize>(&mut self, nodes: [Node<'_>; N]) -> Result<Vec<Id>> {

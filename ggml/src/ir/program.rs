@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use siskin_kernels::{Binary, Pairing, Unary};
 
+use crate::CacheType;
 use crate::element::Kind;
 use crate::layout::{Layout, View};
 use crate::tensor::Storage;
@@ -116,6 +117,8 @@ pub(crate) struct Weights {
     pub tensor: Tensor,
     /// Whether the tensor is (inputs, outputs), so that the back end has to transpose it.
     pub is_transposed: bool,
+    /// Whether they serve any layer, and so have no say in which device runs the product.
+    pub is_anywhere: bool,
 }
 
 /// What RoPE's table of cosines and sines is computed from.
@@ -133,6 +136,8 @@ pub(crate) struct CacheShape {
     pub heads: usize,
     pub size: usize,
     pub window: Option<usize>,
+    pub keys: CacheType,
+    pub values: CacheType,
 }
 
 #[derive(Clone, Copy)]
@@ -180,7 +185,7 @@ impl Program {
 
 impl Weights {
     pub fn new(tensor: &Tensor) -> Self {
-        Self { tensor: tensor.clone(), is_transposed: false }
+        Self { tensor: tensor.clone(), is_transposed: false, is_anywhere: false }
     }
 
     /// The numbers of outputs and of inputs of one matrix.

@@ -20,8 +20,16 @@ impl StatePool {
     pub fn layout_key(&self) -> Vec<u64> {
         let layout = self.layout();
         let groups = layout.groups.iter().flat_map(|it| [it.window.unwrap_or(0), it.page_bytes]);
-        let caches =
-            layout.caches.iter().flat_map(|it| [it.group, it.offset, it.heads, it.head.size]);
+        let caches = layout.caches.iter().flat_map(|it| {
+            [
+                it.group,
+                it.offset,
+                it.heads,
+                it.head.size,
+                it.head.keys.bits(),
+                it.head.values.bits(),
+            ]
+        });
         let recurrences = layout.recurrences.iter().flat_map(|it| [it.side as usize, it.start]);
         let all = groups.chain(caches).chain(recurrences).chain(layout.recurrent_bytes);
         all.map(|number| number as u64).collect()

@@ -54,7 +54,7 @@ fn reads_file(op: &Op) -> bool {
 /// The side that a step's tensors call for. Weights decide before constants, which are small.
 fn side_of_tensors(program: &Program, group: &FusedGroup) -> Option<Side> {
     let weights = group.members().filter_map(|id| match &program.values[id].op {
-        Op::Linear(weights) => Some(weights.tensor.stays_on_cpu()),
+        Op::Linear(weights) if !weights.is_anywhere => Some(weights.tensor.stays_on_cpu()),
         op @ Op::LookUp(table) if !reads_file(op) => Some(table.stays_on_cpu()),
         _ => None,
     });

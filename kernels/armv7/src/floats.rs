@@ -27,6 +27,7 @@ impl Armv7 {
         match format {
             Format::F32 => Some(f32_products()),
             Format::BF16 => Some([kernel!("bf16_by_one"), kernel!("bf16_by_two")]),
+            Format::Q8_0 => Some([kernel!("i8_by_one"), kernel!("i8_by_two")]),
             _ => self.has_vfpv4.then(|| [kernel!("f16_by_one_vfpv4"), kernel!("f16_by_two_vfpv4")]),
         }
     }
@@ -70,10 +71,11 @@ impl FloatTiles for Armv7 {
         let products = direct.unwrap_or_else(f32_products);
         let widen = match format {
             Format::BF16 => kernel!("widen_bf16"),
+            Format::Q8_0 => kernel!("widen_i8"),
             _ => tier_kernel!(self, "widen_f16"),
         };
         let piece_columns = if direct.is_some() && tokens <= 2 { columns } else { PIECE_COLUMNS };
-        let column_bytes = PANEL_ROWS * format.block_bytes();
+        let column_bytes = PANEL_ROWS * tile.weight_bytes();
         let mut widened = MaybeUninit::<[[f32; PANEL_ROWS]; PIECE_COLUMNS]>::uninit();
 
         for panel in 0..tile.panels {

@@ -29,9 +29,23 @@ shared vec4 per_thread[THREADS];
 
 uint kv_head, lane, own;
 
+uint page_word(uint word) {
+    return pages[word / 2][word % 2];
+}
+
+// The numbers in the four bytes of a word, from a bit of each on.
+vec4 four_numbers(uint page, uvec2 place, uint bits) {
+    ivec4 word = ivec4(page_word(page + place.x));
+    return vec4((word << (ivec4(32, 24, 16, 8) - int(place.y + bits))) >> (32 - int(bits)));
+}
+
 // `page` is the first word of a head's page or, with no cache, the number of its first key.
 vec4 four_keys(uint page, uint column) {
     column = min(column, SIZE - 1);
+    if (IS_PAGED && KEY_BITS != 16) {
+        uvec4 scales = pages[(page + key_scale_word(4 * own, column)) / 2].xxyy << uvec4(16, 0, 16, 0);
+        return four_numbers(page, key_place(4 * own, column), KEY_BITS) * uintBitsToFloat(scales & 0xFFFF0000u);
+    }
     if (IS_PAGED) return unpack_halves(pages[(page + key_word(4 * own, column)) / 2]);
     vec4 four;
     [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -42,6 +56,11 @@ vec4 four_keys(uint page, uint column) {
 }
 
 vec4 four_values(uint page, uint token, uint column) {
+    if (IS_PAGED && VALUE_BITS != 16) {
+        column = min(column, PADDED_SIZE - 4);
+        uint scale = page_word(page + value_scale_word(token, column)) >> (token % 2 * 16) << 16;
+        return four_numbers(page, value_place(token, column), VALUE_BITS) * uintBitsToFloat(scale);
+    }
     if (IS_PAGED) return unpack_halves(pages[(page + value_word(token, min(column, PADDED_SIZE - 4))) / 2]);
     uint start = row_start(SECOND_OPERAND, (page + token) * kv_heads + kv_head);
     vec4 four;

@@ -1,5 +1,5 @@
 #version 450
-// Appends keys and values to the pages in one slab. A word holds two tokens of a key or two columns
+// Appends f16 keys and values to the pages in a slab. A word holds two tokens of a key or two columns
 // of a value, so a thread takes two columns of two tokens.
 
 #include "common.glsl"
@@ -28,8 +28,9 @@ void main() {
             new_keys[j][i] = keys[row_start(SOURCE, row) + column + j];
             value[j] = values[row_start(OPERAND, row) + column + j];
         }
-        pages[at + value_word(slot + i, column)] = pack_halves(value);
+        if (VALUE_BITS == 16) pages[at + value_word(slot + i, column)] = pack_halves(value);
     }
+    if (KEY_BITS != 16) return;
     [[unroll]] for (uint j = 0; j < 2; j++) {
         if (column + j >= SIZE) continue;
         uint word = at + key_word(slot, column + j);

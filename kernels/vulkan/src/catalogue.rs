@@ -1,6 +1,6 @@
 //! A sample of each shader as models use it, for checking what drivers' compilers make of them.
 
-use siskin_kernels::{Binary, Format, Unary};
+use siskin_kernels::{Binary, Format, Precision, Unary};
 
 use crate::chain::Fused;
 use crate::ops::matmul;
@@ -53,17 +53,21 @@ pub fn catalogue(adapter: &Adapter) -> Vec<Entry> {
             add(name, Tiles::gemm_matrix(shape, format, false).kernel, true);
         }
     }
+    let [halves, quantised] = [[Precision::Half; 2], [Precision::Byte, Precision::Nibble]];
     for size in [64, 128, 256] {
-        add(&format!("{size}/decode"), tiles.attention(size, true, 4).0, true);
-        add(&format!("{size}/prefill"), tiles.attention(size, true, 512).0, true);
+        add(&format!("{size}/decode"), tiles.attention(size, Some(halves), 4).0, true);
+        add(&format!("{size}/prefill"), tiles.attention(size, Some(halves), 512).0, true);
     }
-    add("no_cache", tiles.attention(64, false, 512).0, false);
+    add("128/decode/quantised", tiles.attention(128, Some(quantised), 4).0, true);
+    add("128/prefill/quantised", tiles.attention(128, Some(quantised), 512).0, true);
+    add("", Kernel::new(QuantiseKv, &[128]).with_pages(quantised), false);
+    add("no_cache", tiles.attention(64, None, 512).0, false);
     add("", Kernel::new(DeltaRule, &[128]), true);
     add("", matmul::kernel(false), false);
     add("", Kernel::new(LookUp, &[]).with_format(Q6_K), false);
     add("", Kernel::new(Rope, &[0, 128, 128]), false);
     for shader in [AttentionMerge, StoreKv] {
-        add("", Kernel::new(shader, &[128, 1]), false);
+        add("", Kernel::new(shader, &[128, 1]).with_pages(halves), false);
     }
     for shader in [Norm, Quantise] {
         add("", Kernel::new(shader, &[1]).with_chains(scaled, 0), false);

@@ -2,8 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use siskin_kernels::Format;
 use siskin_kernels::packed::{Codes, Scales};
+use siskin_kernels::{Format, Precision};
 
 macro_rules! shaders {
     ($($variant:ident: $file:literal,)*) => {
@@ -40,6 +40,7 @@ shaders! {
     Peak: "peak",
     PeakDot: "peak_dot",
     Quantise: "quantise",
+    QuantiseKv: "quantise_kv",
     ReduceColumns: "reduce_columns",
     ReduceRows: "reduce_rows",
     Rope: "rope",
@@ -88,7 +89,7 @@ pub(crate) const THREADS: usize = 128;
 pub struct Kernel {
     /// Its code.
     pub shader: Shader,
-    /// By `constant_id`: the threads, two chains, five of the shader's own, and a weight layout.
+    /// By `constant_id`: the threads, two chains, five of the shader's own, and a layout.
     pub(crate) constants: [u32; 25],
 }
 
@@ -110,6 +111,12 @@ impl Kernel {
 
     pub(crate) fn with_chains(mut self, chain: u32, partner: u32) -> Self {
         self.constants[1..3].copy_from_slice(&[chain, partner]);
+        self
+    }
+
+    /// Sets the constants of `pages.glsl`, for keys and for values.
+    pub(crate) fn with_pages(mut self, precisions: [Precision; 2]) -> Self {
+        self.constants[8..10].copy_from_slice(&precisions.map(|it| it.bits() as u32));
         self
     }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use indicatif::{DecimalBytes, HumanCount};
 use serde_json::{Value as Json, json};
 use siskin_ggml::{Gguf, TensorInfo, TensorType, Value};
-use siskin_llm::{ModelInfo, architectures};
+use siskin_llm::{CacheType, ModelInfo, architectures};
 
 use crate::locate::locate;
 
@@ -67,7 +67,10 @@ fn print_summary(
             line("Memory", format!("{} for the weights", DecimalBytes(info.weight_bytes())))?;
             for tokens in context_sizes(info) {
                 let bytes = DecimalBytes(info.state_bytes(tokens));
-                line("", format!("{bytes} more for a conversation of {tokens} tokens"))?;
+                let size = |kind| DecimalBytes(info.state_bytes_with(tokens, kind, kind));
+                let others =
+                    list(CacheType::all().skip(1).map(|it| format!("{} as {it}", size(it))));
+                line("", format!("{bytes} more for a conversation of {tokens} tokens ({others})"))?;
             }
             line("Runs here", "yes".into())?;
         }
@@ -93,7 +96,11 @@ fn print_contents(out: &mut impl Write, file: &Gguf) -> io::Result<()> {
 
 fn report(file: &Gguf, info: &siskin_llm::Result<ModelInfo>) -> Json {
     let memory = |info: &ModelInfo| {
-        let state = |tokens| json!({ "tokens": tokens, "bytes": info.state_bytes(tokens) });
+        let state = |tokens| {
+            let size = |it: CacheType| (it.to_string(), info.state_bytes_with(tokens, it, it));
+            let by_type: Json = CacheType::all().map(size).collect();
+            json!({ "tokens": tokens, "bytes": info.state_bytes(tokens), "bytes_by_cache_type": by_type })
+        };
         let conversations: Json = context_sizes(info).map(state).collect();
         json!({ "weight_bytes": info.weight_bytes(), "conversations": conversations })
     };

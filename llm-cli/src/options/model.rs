@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use siskin_ggml::Gguf;
-use siskin_llm::{Model, ModelBuilder, Tokenizer};
+use siskin_llm::{CacheType, Model, ModelBuilder, Tokenizer};
 
 use super::compatibility::{self, FlashAttention};
 use super::{Hardware, ThreadOptions, WrongUsage, size};
@@ -72,6 +72,14 @@ pub struct ModelOptions {
     #[arg(short, long, value_name = "N")]
     ctx_size: Option<usize>,
 
+    /// Also -ctk. How the KV cache stores keys: f16, q8_0 or q4_0
+    #[arg(long, value_name = "TYPE", default_value = "f16")]
+    cache_type_k: CacheType,
+
+    /// Also -ctv. How it stores values
+    #[arg(long, value_name = "TYPE", default_value = "f16")]
+    cache_type_v: CacheType,
+
     /// The most memory for all keys, values and checkpoints, such as 512M or 4G [default: three
     /// quarters of what the weights leave]
     #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
@@ -122,6 +130,7 @@ impl ModelOptions {
         builder = set(builder, ModelBuilder::gpu_layers, self.n_gpu_layers);
         builder = set(builder, ModelBuilder::kernels, kernels);
         builder = set(builder, ModelBuilder::context_size, self.context_size());
+        builder = builder.cache_types(self.cache_type_k, self.cache_type_v);
         builder = set(builder, ModelBuilder::cache_memory, self.cache_memory);
         builder = set(builder, ModelBuilder::batch_size, batch_size.map(usize::from));
         builder = set(builder, ModelBuilder::threads, self.threads.count());

@@ -18,7 +18,8 @@ pub(super) fn layers_that_fit(spec: &NetworkSpec, memory_bytes: u64, batch_size:
     let arena = (ARENA_ROWS * 4 * spec.width as u64).saturating_mul(batch_size.min(tokens) as u64);
     let (layers, head) = spec.bytes_by_layer();
     let with_state = layers.iter().zip(spec.layer_states());
-    let parts = with_state.map(|(weights, state)| weights.saturating_add(state.bytes(tokens)));
+    let parts = with_state
+        .map(|(weights, state)| weights.saturating_add(state.bytes(tokens, spec.cache_types)));
 
     let mut room = (memory_bytes / 100 * USABLE_PERCENT).saturating_sub(arena);
     let fits = |&bytes: &u64| room.checked_sub(bytes).map(|left| room = left).is_some();

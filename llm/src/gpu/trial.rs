@@ -28,6 +28,8 @@ pub(super) struct Trial {
     /// The options that choose the kernels.
     pub variant: String,
     pub is_timed: bool,
+    /// By name, for keys and for values.
+    pub cache_types: [String; 2],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -114,7 +116,8 @@ impl Trial {
         let (memory, mut most) = (Gpu(self.gpu.clone()).memory_bytes(), usize::MAX);
         loop {
             (bench.announce)("compiling");
-            let mut spec = NetworkSpec::read(bench.file, Some(PROMPT_TOKENS))?;
+            let mut spec = NetworkSpec::read(bench.file, Some(PROMPT_TOKENS))?
+                .with_cache_types([self.cache_types[0].parse()?, self.cache_types[1].parse()?]);
             spec.cut_down(if purpose == Purpose::Timing { TIMED_BYTES } else { 0 });
             if purpose == Purpose::Noise {
                 spec.nudge();

@@ -35,8 +35,10 @@ impl GpuSettings {
         let (context, mut least_ms) = (context.cpu(), None);
         let (mut fault, mut crash) = (None, None);
         for variant in variants(gpu) {
-            let is_timed = self.is_auto();
-            let trial = Trial { gpu: gpu.0.clone(), variant: variant.into(), is_timed };
+            let (is_timed, cache_types) =
+                (self.is_auto(), spec.cache_types.map(|it| it.to_string()));
+            let trial =
+                Trial { gpu: gpu.0.clone(), variant: variant.into(), is_timed, cache_types };
             let finding = match self.ask(open, &Question(Some(trial)), Some((file, &context))) {
                 Outcome::Done(answer) if !self.cancel.is_cancelled() => answer.finding,
                 Outcome::Crashed(how) | Outcome::Hung(how) if how.starts_with(ON_CPU) => {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::{fmt, panic, thread};
 
 use siskin_ggml::cpu::CpuMask;
-use siskin_ggml::{Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
+use siskin_ggml::{CacheType, Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
 
 use super::identity::Identity;
 use super::info::check_vocabulary;
@@ -19,7 +19,7 @@ use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::isolation::{Answer, Isolation, Question};
 use crate::gpu::{GpuSettings, Placement};
-use crate::network::{DEFAULT_BATCH_SIZE, Loading, NetworkSpec};
+use crate::network::{CacheTypes, DEFAULT_BATCH_SIZE, Loading, NetworkSpec};
 use crate::resources::no_thread;
 use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer};
 
@@ -32,6 +32,7 @@ pub struct ModelBuilder {
     context_size: Option<usize>,
     batch_size: Option<usize>,
     cache_memory: Option<u64>,
+    cache_types: CacheTypes,
     shares_prefixes: bool,
     chat_template: Option<String>,
     loading: LoadOptions,
@@ -128,6 +129,13 @@ impl ModelBuilder {
         Self { cache_memory: Some(bytes), ..self }
     }
 
+    /// How the KV cache stores keys, and how it stores values. The default is 16-bit floats. A
+    /// quantised type takes less memory, and moves the logits a little.
+    #[doc(alias("type_k", "type_v"))]
+    pub fn cache_types(self, keys: CacheType, values: CacheType) -> Self {
+        Self { cache_types: [keys, values], ..self }
+    }
+
     /// Lets every session go on from the longest prefix that any other has read, even one that has
     /// been dropped. A [`Scheduler`](crate::Scheduler)'s requests always do.
     ///
@@ -184,7 +192,7 @@ impl ModelBuilder {
                 return Err(Error::invalid_input(message));
             }
         }
-        let spec = NetworkSpec::read(file, self.context_size)?;
+        let spec = NetworkSpec::read(file, self.context_size)?.with_cache_types(self.cache_types);
         let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
         if self.context_size > Some(spec.trained_context) {
             log::warn!(
@@ -206,8 +214,12 @@ impl ModelBuilder {
             let builder = thread::Builder::new()
                 .spawn_scoped(scope, || Tokenizer::from_gguf(file))
                 .map_err(no_thread)?;
-            let network =
-                devices.load(file, context_size, &self.loading(file), &self.gpu.cancel)?;
+            let network = devices.load(
+                file,
+                (context_size, self.cache_types),
+                &self.loading(file),
+                &self.gpu.cancel,
+            )?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
@@ -216,7 +228,7 @@ impl ModelBuilder {
         // A model on a GPU keeps its file, to load it again for the CPU.
         let source = devices.gpu().map(|_| {
             let loading = Loading { options: self.loading.clone(), observer: None };
-            Source { file: file.clone(), context_size, loading }
+            Source { file: file.clone(), context_size, cache_types: self.cache_types, loading }
         });
         let gpu = devices.gpu().map(|placement| &placement.gpu);
         let default_budget = || Budget::from_system(info.weight_bytes(), gpu);

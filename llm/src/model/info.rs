@@ -1,6 +1,6 @@
 //! What can be known of a model without loading it.
 
-use siskin_ggml::Gguf;
+use siskin_ggml::{CacheType, Gguf};
 
 use crate::network::{LayerState, NetworkSpec};
 use crate::{Error, ErrorKind, Result, Tokenizer};
@@ -81,7 +81,15 @@ impl ModelInfo {
     /// tokens and a checkpoint, at the default batch size.
     #[doc(alias = "KV cache")]
     pub fn state_bytes(&self, tokens: usize) -> u64 {
-        self.layers.iter().map(|state| state.bytes(tokens)).fold(0, u64::saturating_add)
+        self.state_bytes_with(tokens, CacheType::F16, CacheType::F16)
+    }
+
+    /// As [`state_bytes`](Self::state_bytes), with these [types](crate::ModelBuilder::cache_types).
+    pub fn state_bytes_with(&self, tokens: usize, keys: CacheType, values: CacheType) -> u64 {
+        self.layers
+            .iter()
+            .map(|state| state.bytes(tokens, [keys, values]))
+            .fold(0, u64::saturating_add)
     }
 
     pub(crate) fn has_experts(&self) -> bool {

@@ -9,7 +9,7 @@ use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 use super::History;
 use crate::cache::{KvCache, NetworkId};
 use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
-use crate::network::{Loading, Network, NetworkSpec, SequencePart, are_finite};
+use crate::network::{CacheTypes, Loading, Network, NetworkSpec, SequencePart, are_finite};
 use crate::{Error, ErrorKind, Result};
 
 /// One sequence's share of a pass.
@@ -57,12 +57,15 @@ impl Devices {
     pub fn load(
         &self,
         file: &Gguf,
-        context_size: usize,
+        (context_size, cache_types): (usize, CacheTypes),
         loading: &Loading,
         cancel: &Cancel,
     ) -> Result<Network> {
         loop {
-            let (spec, context) = (NetworkSpec::read(file, Some(context_size))?, self.context());
+            let (spec, context) = (
+                NetworkSpec::read(file, Some(context_size))?.with_cache_types(cache_types),
+                self.context(),
+            );
             let planned = spec.load(context, self.gpu_layers(), loading).and_then(|()| {
                 let plan = || spec.plan(context);
                 self.gpu().map_or_else(plan, |placement| placement.compile(cancel, plan))
@@ -101,6 +104,7 @@ impl Devices {
 pub(super) struct Source {
     pub file: Gguf,
     pub context_size: usize,
+    pub cache_types: CacheTypes,
     pub loading: Loading,
 }
 
@@ -198,9 +202,11 @@ impl Runner {
 
     /// If loading fails, the next pass tries again.
     fn network(&mut self) -> Result<&mut Network> {
-        if let (None, Some(Source { file, context_size, loading })) = (&self.network, &self.source)
+        if let (None, Some(Source { file, context_size, cache_types, loading })) =
+            (&self.network, &self.source)
         {
-            let mut network = self.devices.load(file, *context_size, loading, &Cancel::new())?;
+            let mut network =
+                self.devices.load(file, (*context_size, *cache_types), loading, &Cancel::new())?;
             network.set_profiling(self.is_profiling);
             self.cache.replace_pool(Some(network.pool.clone()), self.number);
             self.network = Some(network);

@@ -87,9 +87,8 @@ impl Mixer for Attention {
 
     fn state(&self) -> LayerState {
         let AttentionSpec { head_size, window, kv_cache_of, .. } = self.spec;
-        let values = 2 * self.kv_heads * head_size;
         let shared = kv_cache_of.map(|owner| LayerState::SharedKvCache { owner });
-        shared.unwrap_or(LayerState::KvCache { values, window })
+        shared.unwrap_or(LayerState::KvCache { heads: self.kv_heads, size: head_size, window })
     }
 }
 
@@ -123,7 +122,7 @@ impl Attention {
         let key = self.with_rope(normed(key.reshape(shape), &self.key_norm), sequence.positions);
         let value = value.reshape(shape);
         let value = self.value_epsilon.map_or(value, |epsilon| value.rms_norm(epsilon));
-        let options = CacheOptions::new();
+        let options = CacheOptions::new().types(sequence.cache_types[0], sequence.cache_types[1]);
         let options = self.spec.window.into_iter().fold(options, CacheOptions::window);
         let cache = sequence.graph.cache(key, value, &options);
         sequence.kv_caches.insert(self.layer, cache);

@@ -5,7 +5,7 @@ use siskin_ggml::{Graph, Node};
 use super::head::Head;
 use super::inputs::Inputs;
 use super::layers::{Layer, Layers};
-use super::mixer::Sequence;
+use super::mixer::{CacheTypes, Sequence};
 use super::parts::{Linear, Norm};
 use super::reader::FamilyReader;
 use crate::Result;
@@ -18,8 +18,8 @@ pub(super) struct Decoder {
 
 impl Decoder {
     /// From token ids to the wanted rows of logits.
-    pub fn forward<'g>(&self, graph: &'g Graph) -> Node<'g> {
-        let mut sequence = Sequence::new(graph);
+    pub fn forward<'g>(&self, graph: &'g Graph, cache_types: CacheTypes) -> Node<'g> {
+        let mut sequence = Sequence::new(graph, cache_types);
         let embedded = self.inputs.embed(&sequence);
         let hidden = self.layers.forward(embedded, &mut sequence);
         self.head.logits(hidden)

@@ -24,7 +24,7 @@ use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StatePool, StepTime
 
 pub use families::architectures;
 pub(crate) use loading::Loading;
-pub(crate) use mixer::LayerState;
+pub(crate) use mixer::{CacheTypes, LayerState};
 
 use crate::Result;
 use decoder::Decoder;
@@ -46,6 +46,7 @@ pub(crate) struct NetworkSpec<'a> {
     pub context_size: usize,
     /// Whether the context is longer than the model's original one.
     pub has_long_context: bool,
+    pub cache_types: CacheTypes,
     decoder: Decoder,
     weights: Weights<'a>,
 }
@@ -70,9 +71,14 @@ impl<'a> NetworkSpec<'a> {
             trained_context,
             context_size,
             has_long_context,
+            cache_types: CacheTypes::default(),
             decoder,
             weights,
         })
+    }
+
+    pub fn with_cache_types(self, cache_types: CacheTypes) -> Self {
+        Self { cache_types, ..self }
     }
 
     pub fn vocabulary_size(&self) -> usize {
@@ -122,7 +128,7 @@ impl<'a> NetworkSpec<'a> {
     /// Plans the forward pass over the loaded weights.
     pub fn plan(&self, context: &Context) -> Result<Network> {
         let graph = Graph::new(context);
-        graph.output(LOGITS, self.decoder.forward(&graph));
+        graph.output(LOGITS, self.decoder.forward(&graph, self.cache_types));
         let plan = graph.plan()?;
         Ok(Network { pool: StatePool::new(&plan), plan, ids: Vec::new(), wanted: Vec::new() })
     }

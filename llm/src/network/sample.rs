@@ -10,7 +10,7 @@ impl NetworkSpec<'_> {
         let kinds = self.layer_kinds();
         let distinct = Vec::from_iter(firsts(&kinds).map(|layer| kinds[layer]));
         let mut hasher = DefaultHasher::new();
-        (self.architecture, distinct).hash(&mut hasher);
+        (self.architecture, distinct, self.cache_types).hash(&mut hasher);
         self.weights.hash_layer(None, &mut hasher);
         hasher.finish()
     }

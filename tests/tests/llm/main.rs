@@ -2,6 +2,7 @@
 
 mod batches;
 mod budget;
+mod cache_types;
 mod cancels;
 mod drafts;
 mod families;

@@ -51,6 +51,7 @@ const SESSIONS: Tests = tests(
         "sessions::",
         "batches::",
         "cancels::",
+        "cache_types::",
         "sharing::",
         "saving::",
         "random_sessions::a_recurrent",

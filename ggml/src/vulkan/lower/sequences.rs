@@ -171,6 +171,7 @@ impl Lowering<'_> {
         Pages {
             table: Matrix::dense(self.buffers.inputs, table.start, 1, table.len()),
             slabs: slabs.collect(),
+            precisions: [cache.head.keys, cache.head.values],
         }
     }
 

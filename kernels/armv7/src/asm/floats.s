@@ -1,8 +1,13 @@
 @ Products of floats, and the conversions and the packing around them.
 
+.set COLUMN_BYTES_f32, 64
+.set COLUMN_BYTES_f16, 32
+.set COLUMN_BYTES_bf16, 32
+.set COLUMN_BYTES_i8, 16
+
 @ Multiplies r3 columns of a panel by one or two tokens, adding the columns in order.
 @
-@   r0, r5  each token's 16 sums        q0-q1    a column of 16-bit floats
+@   r0, r5  each token's 16 sums        q0-q1    a column of narrow numbers
 @   r1      the panel                   d4-d7    four inputs of each token
 @   r2, r4  each token's inputs         q4-q7    a column
 @   r3      the columns that are left   q8-q15   each token's sums
@@ -32,11 +37,7 @@ kernel \name
     .if \tokens == 2
         vld1.32     {d6, d7}, [r4]!
     .endif
-    .ifc \format, f32
-        prefetch    r1, 4*64
-    .else
-        prefetch    r1, 4*32
-    .endif
+    prefetch    r1, 4*COLUMN_BYTES_\format
     subs        r3, r3, #4
     add_column  \format, \tokens, d4[0], d6[0], fetch_column
     add_column  \format, \tokens, d4[1], d6[1], fetch_column
@@ -67,8 +68,29 @@ return \name
     .ifc \format, f32
         vld1.32     {q4, q5}, [r1]!
     .else
+        fetch_narrow \format
+    .endif
+.endm
+
+.macro fetch_narrow format
+    .ifc \format, i8
+        vld1.8      {q1}, [r1]!
+    .else
         vld1.16     {q0, q1}, [r1]!
     .endif
+.endm
+
+@ Widens the sixteen signed bytes in q1 into q4-q7. It spoils q0-q1.
+.macro widen_i8
+    vmovl.s8    q0, d2
+    vmovl.s8    q1, d3
+    vmovl.s16   q4, d0
+    vmovl.s16   q5, d1
+    vmovl.s16   q6, d2
+    vmovl.s16   q7, d3
+    .irp floats, q4, q5, q6, q7
+        vcvt.f32.s32 \floats, \floats
+    .endr
 .endm
 
 .macro add_column format, tokens, first, second, fetch_next
@@ -97,7 +119,7 @@ return \name
 @ Widens r3 columns of a panel at r1 into r0.
 .macro widen_kernel name, format
 kernel \name
-1:  vld1.16     {q0, q1}, [r1]!
+1:  fetch_narrow \format
     prefetch    r1, 32
     subs        r3, r3, #1
     widen_\format
@@ -153,7 +175,10 @@ float_product_kernel f32_by_one, f32, 1
 float_product_kernel f32_by_two, f32, 2
 float_product_kernel bf16_by_one, bf16, 1
 float_product_kernel bf16_by_two, bf16, 2
+float_product_kernel i8_by_one, i8, 1
+float_product_kernel i8_by_two, i8, 2
 widen_kernel widen_bf16, bf16
+widen_kernel widen_i8, i8
 
 @ Transposes r3 squares of four rows, from r1 on, into four lanes of a panel's columns at r0.
 @

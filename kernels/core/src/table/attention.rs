@@ -20,6 +20,43 @@ pub enum Precision {
     Half,
     /// f32.
     Single,
+    /// 8 bits, in blocks with a scale.
+    Byte,
+    /// 4 bits, in blocks with a scale.
+    Nibble,
+}
+
+impl Precision {
+    /// The bits of a number.
+    pub const fn bits(self) -> usize {
+        match self {
+            Self::Half => 16,
+            Self::Single => 32,
+            Self::Byte => 8,
+            Self::Nibble => 4,
+        }
+    }
+
+    /// Whether its numbers are whole, and have scales.
+    pub const fn is_quantised(self) -> bool {
+        self.bits() < 16
+    }
+
+    /// The most numbers that share a scale, if it is quantised.
+    pub const fn block_len(self) -> usize {
+        if matches!(self, Self::Nibble) { 32 } else { 128 }
+    }
+
+    /// The bytes of so many numbers of one token. Quantised ones fill whole panels.
+    pub fn token_bytes(self, numbers: usize) -> usize {
+        match self.is_quantised() {
+            true => {
+                numbers.div_ceil(PANEL_ROWS) * 2 * self.bits()
+                    + 2 * numbers.div_ceil(self.block_len())
+            }
+            false => numbers.saturating_mul(self.bits() / 8),
+        }
+    }
 }
 
 /// The shape of one key/value head.
@@ -27,11 +64,23 @@ pub enum Precision {
 pub struct Head {
     /// The number of values in a query, a key or a value: 1 to [`MAX_HEAD_SIZE`].
     pub size: usize,
-    /// How they are stored.
-    pub precision: Precision,
+    /// How its keys are stored.
+    pub keys: Precision,
+    /// How its values are stored.
+    pub values: Precision,
 }
 
 impl Head {
+    /// A head whose keys and values are stored alike.
+    pub fn new(size: usize, precision: Precision) -> Self {
+        Self { size, keys: precision, values: precision }
+    }
+
+    /// The size of the keys in a page. The values follow them.
+    pub fn key_bytes(&self) -> usize {
+        PAGE_TOKENS * self.keys.token_bytes(self.size)
+    }
+
     /// The size rounded up to whole panels.
     pub fn padded_size(&self) -> usize {
         self.size.next_multiple_of(PANEL_ROWS)
@@ -39,11 +88,7 @@ impl Head {
 
     /// The size of one head's page, a multiple of 64. A page must be aligned to 4; 64 is faster.
     pub fn page_bytes(&self) -> usize {
-        let number = match self.precision {
-            Precision::Half => 2,
-            Precision::Single => 4,
-        };
-        PAGE_TOKENS * (self.size + self.padded_size()) * number
+        self.key_bytes() + PAGE_TOKENS * self.values.token_bytes(self.padded_size())
     }
 }
 

@@ -61,6 +61,16 @@ impl<'a> Rows<'a> {
         let start = self.start.wrapping_add(first * self.stride);
         Self { start, count: count.min(self.count - first), ..*self }
     }
+
+    /// Up to `count` of the columns, from `first` on.
+    pub fn column_window(&self, first: usize, count: usize) -> Self {
+        assert!(first < self.columns);
+        Self {
+            start: self.start.wrapping_add(first),
+            columns: count.min(self.columns - first),
+            ..*self
+        }
+    }
 }
 
 /// An input and an output of the same length, which may be the same memory.

@@ -27,13 +27,36 @@ impl Case {
         let mut rows = |count: usize| random_values(&mut random, count * size, 2.0);
         let (keys, values, queries) = (rows(tokens), rows(tokens), rows(visible.len()));
         Self {
-            head: Head { size, precision },
+            head: Head::new(size, precision),
             keys,
             values,
             queries,
             visible,
             scale: 2.0 / (size as f32).sqrt(),
         }
+    }
+
+    /// Makes each block whole multiples of a scale of its own, as far from zero as the type allows.
+    fn quantised(mut self, keys: Precision, values: Precision) -> Self {
+        let (mut random, size) = (Rng::with_seed(1), self.head.size);
+        self.head = Head { size, keys, values };
+        for (all, precision) in [(&mut self.keys, keys), (&mut self.values, values)] {
+            let Some(least) = [(Precision::Byte, -127), (Precision::Nibble, -8)]
+                .iter()
+                .find(|it| it.0 == precision)
+                .map(|it| it.1)
+            else {
+                continue;
+            };
+            for block in all.chunks_mut(size).flat_map(|row| row.chunks_mut(precision.block_len()))
+            {
+                let scale = random.choice([-3.0, -1.0, 0.0, 1.5, 2.5]).unwrap()
+                    / (1 << (precision.bits() - 1)) as f32;
+                block.fill_with(|| scale * random.i32(least..-least) as f32);
+                block[random.usize(..block.len())] = scale * least as f32;
+            }
+        }
+        self
     }
 
     /// The weighted means and the log weights of some queries. Unwritten slots hold NaN.
@@ -64,13 +87,16 @@ impl Case {
 
     fn check(&self) {
         let size = self.head.size;
-        let stored = |values: &[f32]| match self.head.precision {
-            Precision::Half => {
-                values.iter().map(|x| f16::from_f32(x.clamp(-65504.0, 65504.0)).to_f64()).collect()
-            }
-            Precision::Single => widen(values),
-        };
-        let (keys, values) = (stored(&self.keys), stored(&self.values));
+        let [keys, values] = [(&self.keys, self.head.keys), (&self.values, self.head.values)].map(
+            |(values, precision)| match precision {
+                Precision::Half => values
+                    .iter()
+                    .map(|x| f16::from_f32(x.clamp(-65504.0, 65504.0)).to_f64())
+                    .collect(),
+                // A case for a quantised type holds only numbers that it stores exactly.
+                _ => widen(values),
+            },
+        );
         let tolerance = 1e-5 * values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
         let results: Vec<_> = tiers()
             .into_iter()
@@ -114,6 +140,32 @@ fn a_group_of_heads_reads_a_long_context() {
 }
 
 #[test]
+fn quantised_keys_and_values_are_read_as_they_were_stored() {
+    use Precision::{Byte, Half, Nibble};
+    for (keys, values) in [(Byte, Byte), (Nibble, Nibble), (Half, Nibble), (Byte, Half)] {
+        for (size, heads) in [(64, 1), (80, 3), (1, 2), (35, 7), (144, 2)] {
+            Case::new(size, Half, vec![0..83; heads]).quantised(keys, values).check();
+        }
+        let sliding = (0..41).map(|row| 51 + row..62 + row).collect();
+        Case::new(20, Half, sliding).quantised(keys, values).check();
+    }
+}
+
+#[test]
+fn quantising_loses_no_more_than_rounding_must() {
+    for (precision, most) in [(Precision::Byte, 0.005), (Precision::Nibble, 0.07)] {
+        // A query that sees one token gets its value.
+        let case = Case::new(96, precision, (0..20).map(|row| row..row + 1).collect());
+        for (name, tier) in tiers() {
+            let (found, exact) = (widen(&case.run(tier.attention, 0..20).0), widen(&case.values));
+            let errors = Vec::from_iter(found.iter().zip(&exact).map(|(a, b)| a - b));
+            let error = (dot(&errors, &errors) / dot(&exact, &exact)).sqrt();
+            assert!(error < most, "{name}, {precision:?}: {error}");
+        }
+    }
+}
+
+#[test]
 fn masks_are_causal_sliding_or_empty() {
     let causal = (0..96).map(|row| 0..50 + row / 3).collect();
     let sliding = (0..41).map(|row| 100 + row..111 + row).collect();
@@ -139,11 +191,13 @@ fn values_beyond_f16_saturate_and_tiny_ones_survive() {
 
 #[test]
 fn a_nan_key_spoils_only_the_queries_that_see_it() {
-    let mut case = Case::new(16, Precision::Half, vec![0..70, 0..71]);
-    case.keys[70 * 16] = f32::NAN;
-    for (name, tier) in tiers() {
-        for (at, mean) in case.run(tier.attention, 0..2).0.into_iter().enumerate() {
-            assert_eq!(mean.is_nan(), at >= 16, "{name}");
+    for precision in [Precision::Half, Precision::Byte, Precision::Nibble] {
+        let mut case = Case::new(16, precision, vec![0..70, 0..71]);
+        case.keys[70 * 16] = f32::NAN;
+        for (name, tier) in tiers() {
+            for (at, mean) in case.run(tier.attention, 0..2).0.into_iter().enumerate() {
+                assert_eq!(mean.is_nan(), at >= 16, "{name}");
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
-use siskin_kernels::{PAGE_TOKENS, PANEL_ROWS};
+use siskin_kernels::{PAGE_TOKENS, PANEL_ROWS, Precision};
 
 use crate::dispatch::{Dispatch, Slot};
 use crate::{Kernel, Matrix, Recorder, Result, Shader};
@@ -19,6 +19,8 @@ pub struct Pages {
     pub table: Matrix,
     /// For each slab, a row for each page, which holds this cache's part of it.
     pub slabs: Vec<Matrix>,
+    /// How the keys are stored, and how the values are.
+    pub precisions: [Precision; 2],
 }
 
 /// What some queries attend to.
@@ -65,16 +67,39 @@ impl Recorder {
         pages: &Pages,
         slabs: &[usize],
     ) -> Result<()> {
-        let (tokens, kernel) = (keys.rows / heads, Kernel::new(Shader::StoreKv, &[keys.columns]));
-        let threads = heads * keys.columns.next_multiple_of(PANEL_ROWS) / 2;
-        slabs.iter().try_for_each(|&slab| {
-            let dispatch = Dispatch::for_elements(kernel, threads, tokens / 2 + 1)
-                .bind(Slot::Source, keys)
-                .bind(Slot::Operand, values)
-                .bind(Slot::State, &pages.table)
-                .bind(Slot::Output, &pages.slabs[slab]);
-            self.push(dispatch.sizes(&[tokens, heads, slab]))
-        })
+        let (tokens, size) = (keys.rows / heads, keys.columns);
+        let kernel = |shader, own: &[usize]| Kernel::new(shader, own).with_pages(pages.precisions);
+        let mut dispatches = Vec::new();
+        for &slab in slabs {
+            let mut add = |dispatch: Dispatch| {
+                let dispatch =
+                    dispatch.bind(Slot::State, &pages.table).bind(Slot::Output, &pages.slabs[slab]);
+                dispatches.push(dispatch.sizes(&[tokens, heads, slab]));
+            };
+            if pages.precisions.contains(&Precision::Half) {
+                let threads = heads * size.next_multiple_of(PANEL_ROWS) / 2;
+                let dispatch = Dispatch::for_elements(
+                    kernel(Shader::StoreKv, &[size]),
+                    threads,
+                    tokens / 2 + 1,
+                );
+                add(dispatch.bind(Slot::Source, keys).bind(Slot::Operand, values));
+            }
+            for (half, (source, precision)) in
+                [keys, values].into_iter().zip(pages.precisions).enumerate()
+            {
+                if precision.is_quantised() {
+                    let threads = heads * size.div_ceil(precision.block_len());
+                    let dispatch = Dispatch::for_elements(
+                        kernel(Shader::QuantiseKv, &[size, half]),
+                        threads,
+                        tokens,
+                    );
+                    add(dispatch.bind(Slot::Source, source));
+                }
+            }
+        }
+        dispatches.into_iter().try_for_each(|dispatch| self.push(dispatch))
     }
 
     /// Attends, for each sequence.
@@ -122,9 +147,12 @@ impl<'a> Launch<'a> {
         tokens: usize,
     ) -> Self {
         let (tiles, queries) = (recorder.tiles(), tokens * attention.heads / attention.kv_heads);
-        let is_paged = matches!(segment.keys, Keys::Paged(_));
+        let precisions = match &segment.keys {
+            Keys::Paged(pages) => Some(pages.precisions),
+            Keys::Rows(..) => None,
+        };
         let (kernel, group_queries, groups_across) =
-            tiles.attention(attention.queries.columns, is_paged, queries);
+            tiles.attention(attention.queries.columns, precisions, queries);
         let groups = queries.div_ceil(group_queries) * attention.kv_heads * groups_across;
         let splits = (tiles.busy_groups() / groups.max(1)).min(MOST_SPLITS);
         let pages = match &segment.keys {

@@ -2,6 +2,7 @@
 //! except where cooperative matrices demand it.
 
 use siskin_kernels::Format;
+use siskin_kernels::Precision;
 
 use crate::adapter::MatrixShape;
 use crate::kernel::THREADS;
@@ -103,7 +104,12 @@ impl Tiles {
 
     /// The kernel for this many queries of one KV head, the queries in a workgroup, and the
     /// workgroups across a head.
-    pub fn attention(self, size: usize, is_paged: bool, queries: usize) -> (Kernel, usize, usize) {
+    pub fn attention(
+        self,
+        size: usize,
+        pages: Option<[Precision; 2]>,
+        queries: usize,
+    ) -> (Kernel, usize, usize) {
         let filled = if self.has_few_registers { 2 } else { 4 };
         let fours = match queries.div_ceil(filled) {
             0..=1 => 1,
@@ -113,7 +119,8 @@ impl Tiles {
         let chunks = size.div_ceil(64).min(if self.has_few_registers { 1 } else { 4 });
         let threads = if self.is_software() { 16 * fours } else { THREADS };
         let kernel =
-            Kernel::new(Shader::Attention, &[size, is_paged.into(), fours, chunks, filled]);
+            Kernel::new(Shader::Attention, &[size, pages.is_some().into(), fours, chunks, filled])
+                .with_pages(pages.unwrap_or([Precision::Half; 2]));
         (kernel.with_threads(threads), filled * fours, size.div_ceil(64 * chunks))
     }
 

@@ -12,7 +12,7 @@ const STRIP_BYTES: usize = 16 << 10;
 
 /// The operands of one register tile: a few tokens, times some columns of consecutive panels.
 pub struct FloatTile<'a> {
-    /// F32, F16 or BF16.
+    /// F32, F16 or BF16, or Q8_0 for signed bytes with no scales.
     pub format: Format,
     /// Starts at the first column of the first panel, aligned for the format.
     pub weights: &'a [u8],
@@ -28,20 +28,26 @@ pub struct FloatTile<'a> {
     pub out_stride: usize,
     /// Whether to add to `out`, or to overwrite it.
     pub adds: bool,
-    /// Two addresses to prefetch, from which 16-bit weights will be read next. A tile of few
+    /// Two addresses to prefetch, from which narrow weights will be read next. A tile of few
     /// tokens, which would otherwise stall on memory, prefetches half as many bytes from each as it
     /// reads. They need not be valid.
     pub next: Option<[*const u8; 2]>,
 }
 
 impl FloatTile<'_> {
+    /// The bytes of one weight.
+    #[inline(always)]
+    pub fn weight_bytes(&self) -> usize {
+        if self.format == Format::Q8_0 { 1 } else { self.format.block_bytes() }
+    }
+
     /// Panics unless everything that the tile names lies within its slices. It must not be empty.
     #[inline(always)]
     pub fn check(&self) {
         let reach = |count: usize, stride: usize, last: usize| {
             count.checked_sub(1)?.checked_mul(stride)?.checked_add(last)
         };
-        let size = self.format.block_bytes();
+        let size = self.weight_bytes();
         let strip = self.inputs.columns().saturating_mul(PANEL_ROWS * size);
         let weights = reach(self.panels, self.panel_stride, strip);
         let out =
@@ -49,7 +55,7 @@ impl FloatTile<'_> {
         assert!(weights.is_some_and(|end| end <= self.weights.len()));
         assert!(out.is_some_and(|end| end <= self.out.len()));
         assert!(
-            self.format.is_float()
+            (self.format.is_float() || size == 1)
                 && (self.weights.as_ptr().addr() | self.panel_stride) & (size - 1) == 0
         );
     }
@@ -183,6 +189,9 @@ impl<S: Simd> FloatTiles for Generic<S> {
             Format::BF16 => {
                 simd.float_tile(tokens, CheckedTile::<S, { Format::BF16.id() }> { simd, tile })
             }
+            Format::Q8_0 => {
+                simd.float_tile(tokens, CheckedTile::<S, { Format::Q8_0.id() }> { simd, tile })
+            }
             _ => simd.float_tile(tokens, CheckedTile::<S, { Format::F32.id() }> { simd, tile }),
         }
     }
@@ -220,7 +229,11 @@ impl<S: Simd, const FORMAT: u32> TileJob for CheckedTile<'_, S, FORMAT> {
 }
 
 impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
-    const SIZE: usize = if FORMAT == Format::F32.id() { 4 } else { 2 };
+    const SIZE: usize = match FORMAT {
+        _ if FORMAT == Format::F32.id() => 4,
+        _ if FORMAT == Format::Q8_0.id() => 1,
+        _ => 2,
+    };
 
     /// # Safety
     /// The tile has `T` tokens, and `V` vectors of rows from `row` on.
@@ -241,6 +254,7 @@ impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
                 match FORMAT {
                     _ if FORMAT == Format::F16.id() => simd.load_f16(at.cast()),
                     _ if FORMAT == Format::BF16.id() => simd.load_bf16(at.cast()),
+                    _ if FORMAT == Format::Q8_0.id() => simd.convert(simd.load_i8(at.cast())),
                     _ => simd.load(at.cast()),
                 }
             });
@@ -254,12 +268,13 @@ impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
             }
             let columns = tile.inputs.columns();
             for column in (0..columns / 4).map(|quad| 4 * quad) {
-                if Self::SIZE == 2
+                if Self::SIZE < 4
                     && T < S::FLOAT_TILE_TOKENS
                     && let Some(next) = tile.next
                 {
                     let (rows, fetched) = (V * S::LANES, row * columns + column * V * S::LANES);
-                    for line in 0..(4 * rows).div_ceil(LINE_BYTES) {
+                    let fetched = fetched / (2 / Self::SIZE).max(1);
+                    for line in 0..(2 * Self::SIZE * rows).div_ceil(LINE_BYTES) {
                         simd.prefetch(next[0].wrapping_add(fetched + line * LINE_BYTES));
                         simd.prefetch(next[1].wrapping_add(fetched + line * LINE_BYTES));
                     }
