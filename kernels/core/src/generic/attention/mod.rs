@@ -19,6 +19,7 @@ use std::f32::consts::{LN_2, LOG2_E};
 pub use steps::{AttentionSteps, OnlineSoftmax};
 
 use super::products::Prefetcher;
+use crate::packed::LINE_BYTES;
 use crate::{
     Attention, AttentionOutput, Encoding, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES, PAGE_TOKENS,
     Precision, Queries, Rows,
@@ -81,6 +82,11 @@ impl<K: AttentionSteps + Sync> Attention for K {
             // one.
             let tile_len = rows.len().div_ceil(rows.len().div_ceil(K::TOKENS));
             let end = all.end.div_ceil(PAGE_TOKENS);
+            if head.keys.is_quantised() && !all.is_empty() {
+                // No earlier page has fetched the first, and its tiles would wait for each line.
+                let lines = pages(all.start / PAGE_TOKENS).chunks(LINE_BYTES);
+                lines.for_each(|line| self.prefetch(line.as_ptr()));
+            }
             for index in all.start / PAGE_TOKENS..end {
                 let (bytes, next) = (pages(index), pages((index + 1).min(end - 1)));
                 let mut page = Page {

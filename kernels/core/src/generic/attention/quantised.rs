@@ -199,7 +199,7 @@ impl Quantised {
             fetch(numbers);
             return None;
         }
-        Some([0, numbers.len() / 2].map(|at| numbers[at..].as_ptr()))
+        Some([numbers.as_ptr(); 2])
     }
 }
 

@@ -28,9 +28,9 @@ pub struct FloatTile<'a> {
     pub out_stride: usize,
     /// Whether to add to `out`, or to overwrite it.
     pub adds: bool,
-    /// Two addresses to prefetch, from which narrow weights will be read next. A tile of few
+    /// Two addresses to prefetch, from which 16-bit weights will be read next. A tile of few
     /// tokens, which would otherwise stall on memory, prefetches half as many bytes from each as it
-    /// reads. They need not be valid.
+    /// reads. Any tile of bytes prefetches as many as it reads from the first. They need not be valid.
     pub next: Option<[*const u8; 2]>,
 }
 
@@ -267,14 +267,20 @@ impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
                 each(&mut sums, inline!(|t, v, _| simd.load(out(t, v))));
             }
             let columns = tile.inputs.columns();
+            let mut ahead = tile.next.map_or(start, |next| next[0].wrapping_add(row * columns));
             for column in (0..columns / 4).map(|quad| 4 * quad) {
-                if Self::SIZE < 4
+                if Self::SIZE == 1 {
+                    // One address and no condition leave the loop its registers.
+                    for _ in 0..(4 * V * S::LANES).div_ceil(LINE_BYTES) {
+                        simd.prefetch(ahead);
+                        ahead = ahead.wrapping_add(LINE_BYTES.min(4 * V * S::LANES));
+                    }
+                } else if Self::SIZE == 2
                     && T < S::FLOAT_TILE_TOKENS
                     && let Some(next) = tile.next
                 {
                     let (rows, fetched) = (V * S::LANES, row * columns + column * V * S::LANES);
-                    let fetched = fetched / (2 / Self::SIZE).max(1);
-                    for line in 0..(2 * Self::SIZE * rows).div_ceil(LINE_BYTES) {
+                    for line in 0..(4 * rows).div_ceil(LINE_BYTES) {
                         simd.prefetch(next[0].wrapping_add(fetched + line * LINE_BYTES));
                         simd.prefetch(next[1].wrapping_add(fetched + line * LINE_BYTES));
                     }
