@@ -17,11 +17,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let model = match family.as_str() {
         "gemma4" => gemma4(),
         "lfm2" => lfm2(),
+        "qwen3" => qwen3(),
         "qwen35" => qwen35(),
         "qwen3moe" => qwen3moe(),
-        _ => return Err("the families are gemma4, lfm2, qwen35 and qwen3moe".into()),
+        _ => return Err("the families are gemma4, lfm2, qwen3, qwen35 and qwen3moe".into()),
     };
     model.write(path)
+}
+
+/// Qwen3 0.6B.
+fn qwen3() -> Shapes {
+    let mut m = Shapes::new("qwen3", 28, 1024, 151_936, Heads { queries: 16, keys: 8, size: 128 });
+    m.count("feed_forward_length", 3072).norms(&["output_norm"], 1024);
+    m.each_layer(|m, _| {
+        m.attention(1).norms(&["ffn_norm"], 1024).feed_forward(3072);
+    })
 }
 
 /// Gemma 4 E2B.

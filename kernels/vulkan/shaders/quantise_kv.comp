@@ -25,6 +25,21 @@ float to_bf16(float x) {
     return uintBitsToFloat((bits + 0x7FFFu + (bits >> 16 & 1u)) & 0xFFFF0000u);
 }
 
+// Where 4 bits should put the extreme value of a block.
+float best_level(uint start, uint end, float extreme) {
+    const vec4 LEVELS = vec4(-8.0, -7.25, -8.25, -8.75);
+    vec4 along = vec4(0.0), size = vec4(0.0);
+    for (uint at = start; at < end; at++) {
+        vec4 rounded = roundEven(clamp(vectors[at] * (LEVELS / extreme), -8.0, 7.0));
+        along += vectors[at] / extreme * rounded;
+        size += rounded * rounded;
+    }
+    vec4 fit = along * along / size;
+    uint best = 0;
+    [[unroll]] for (uint i = 1; i < 4; i++) best = fit[i] > 1.00001 * fit[best] ? i : best;
+    return LEVELS[best];
+}
+
 void main() {
     uint head = GLOBAL_THREAD / BLOCKS, block = GLOBAL_THREAD % BLOCKS, token = GROUP.y;
     if (head >= heads || token >= tokens) return;
@@ -40,7 +55,8 @@ void main() {
         if (magnitude_bits(value) > magnitude_bits(extreme)) extreme = value;
     }
     float least = BITS == 4 ? -8.0 : -127.0, most = BITS == 4 ? 7.0 : 127.0;
-    float scale = to_bf16(extreme / least), along = 0.0, size = 0.0;
+    float level = BITS == 4 ? best_level(row + first, row + min(first + BLOCK, SIZE), extreme) : least;
+    float scale = to_bf16(extreme / level), along = 0.0, size = 0.0;
     bool is_finite = magnitude_bits(extreme) < 0x7F800000u;
     bool is_normal = is_finite && magnitude_bits(scale) >= 0x00800000u;
     for (uint column = first; column < min(first + BLOCK, PADDED_SIZE); column++) {

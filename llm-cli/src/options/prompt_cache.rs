@@ -18,8 +18,6 @@ pub struct PromptCacheOptions {
 pub struct PromptCache {
     path: Option<PathBuf>,
     saved: Option<SavedSession>,
-    /// They hold the conversation, if `/save` wrote the file.
-    notes: String,
 }
 
 impl PromptCacheOptions {
@@ -29,8 +27,7 @@ impl PromptCacheOptions {
         let saved = if path.exists() { open(path)? } else { None };
         let has_folder = path.parent().is_some_and(|folder| folder == "" || folder.is_dir());
         ensure!(has_folder, "{}: its folder does not exist", path.display());
-        let notes = saved.as_ref().map(|saved| saved.notes().into()).unwrap_or_default();
-        Ok(PromptCache { path: Some(path.clone()), saved, notes })
+        Ok(PromptCache { path: Some(path.clone()), saved })
     }
 }
 
@@ -62,6 +59,9 @@ impl PromptCache {
     }
 
     pub fn save(&self, session: &Session) -> Result<()> {
-        Ok(self.path.iter().try_for_each(|path| session.save_with_notes(path, &self.notes))?)
+        let Some(path) = &self.path else { return Ok(()) };
+        // They hold a conversation, if `/save` has written the file.
+        let notes = SavedSession::open(path).map(|saved| saved.notes().to_owned());
+        Ok(session.save_with_notes(path, &notes.unwrap_or_default())?)
     }
 }

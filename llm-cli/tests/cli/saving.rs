@@ -47,12 +47,13 @@ fn a_prompt_cache_that_cannot_be_written_is_refused_at_once() {
 #[test]
 fn a_loaded_conversation_goes_on_as_if_it_had_never_stopped() {
     let setup = Setup::new();
-    let whole = setup.pipe("One\n/save a chat\nTwo\n/clear\nThree\n", &format!("{CHAT} {SYSTEM}"));
+    let line = format!("{CHAT} {SYSTEM} --prompt-cache saved");
+    let whole = setup.pipe("One\n/save saved\nTwo\n/clear\nThree\n", &line);
     // Use as a prompt cache, too, leaves the messages in it.
     for _ in 0..2 {
-        let rest = setup.pipe("/load 'a chat'\nTwo\n/clear\nThree\n", CHAT);
+        let rest = setup.pipe("/load 'saved'\nTwo\n/clear\nThree\n", CHAT);
         assert_eq!(rest.stdout(), whole.stdout().split_once('\n').unwrap().1);
-        setup.call(RUN, &["-p", "Other", "--prompt-cache", "a chat"]).json();
+        setup.call(RUN, &["-p", "Other", "--prompt-cache", "saved"]).json();
     }
 }
 

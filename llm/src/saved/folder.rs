@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::{Contents, SavedSession};
 use crate::cache::{LEAST_SHARED, common_prefix};
@@ -58,7 +58,7 @@ impl SessionDir {
         let Some((_, index)) = gains.max() else { return };
         let path = &self.index[index].path;
         match SavedSession::open(path).and_then(|mut it| it.read_states(&self.model, true)) {
-            Ok(_) => touch(path),
+            Ok(_) => touch(path, SystemTime::now()),
             // It may fit when fewer requests are running.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
             Err(error) => {
@@ -70,33 +70,48 @@ impl SessionDir {
 
     /// Saves the most recently used prefixes that fit.
     pub fn save(&mut self, should_stop: &dyn Fn() -> bool) {
-        let (model, mut room) = (self.model.clone(), self.most_bytes);
+        let (model, mut room, mut used) = (self.model.clone(), self.most_bytes, SystemTime::now());
         for tokens in
             model.cache().leaves().into_iter().filter_map(|it| model.cache().tokens_of(it))
         {
             match self.save_prefix(&tokens, room, should_stop) {
-                _ if should_stop() => return,
-                Ok(bytes) => room = room.saturating_sub(bytes),
-                Err(error) => {
-                    return log::warn!("the prefixes are not all saved: {error}");
+                Ok(Some(file)) => {
+                    // The times keep the order of use, by which files are pruned.
+                    touch(&file.path, used);
+                    (room, used) =
+                        (room.saturating_sub(file.bytes), used - Duration::from_micros(1));
                 }
+                _ if should_stop() => return,
+                Ok(None) => {}
+                Err(error) => return log::warn!("the prefixes are not all saved: {error}"),
             }
         }
     }
 
-    /// Gives the bytes that the prefix takes in the folder, which are none if it is left out.
-    fn save_prefix(&mut self, tokens: &[u32], room: u64, stop: &dyn Fn() -> bool) -> Result<u64> {
-        let holds_it = |file: &&Indexed| self.reach(file, tokens) == tokens.len();
-        if let Some(file) = self.index.iter().find(holds_it).filter(|file| file.path.exists()) {
-            touch(&file.path);
-            return Ok(file.bytes);
+    /// Gives the file that holds the prefix, unless that is too short or does not fit.
+    fn save_prefix(
+        &mut self,
+        tokens: &[u32],
+        room: u64,
+        stop: &dyn Fn() -> bool,
+    ) -> Result<Option<&Indexed>> {
+        let holds_it =
+            |file: &Indexed| self.reach(file, tokens) == tokens.len() && file.path.exists();
+        if let Some(index) = self.index.iter().position(holds_it) {
+            return Ok(self.index.get(index));
         }
         let model = self.model.clone();
         let mut contents = Contents::new(&model, tokens, "");
         contents.add_shared_states();
         let lengths = contents.lengths();
+        if contents.bytes() > self.most_bytes {
+            log::warn!(
+                "a prefix of {} tokens is too large for the folder of sessions",
+                tokens.len()
+            );
+        }
         if tokens.len() < LEAST_SHARED || lengths.is_empty() || contents.bytes() > room {
-            return Ok(0);
+            return Ok(None);
         }
         self.prune(contents.bytes());
         let path = self.path.join(format!("{}{:016x}{}", NAME.0, fastrand::u64(..), NAME.1));
@@ -106,7 +121,7 @@ impl SessionDir {
             _ = fs::remove_file(earlier.path);
         }
         self.index.push(Indexed { path, tokens: tokens.into(), lengths, bytes });
-        Ok(bytes)
+        Ok(self.index.last())
     }
 
     /// How many of the tokens a file can save reading.
@@ -157,6 +172,6 @@ struct Listed {
 }
 
 /// If this fails, the file is only pruned sooner.
-fn touch(path: &Path) {
-    _ = File::options().write(true).open(path).and_then(|it| it.set_modified(SystemTime::now()));
+fn touch(path: &Path, used: SystemTime) {
+    _ = File::options().write(true).open(path).and_then(|it| it.set_modified(used));
 }

@@ -196,5 +196,8 @@ fn the_folder_keeps_the_latest_prefixes_that_fit() {
     let cached = serve("llama", &options, &prompts);
     assert_eq!(cached, [0, 100, 100]);
     assert!(sizes(folder.path()).iter().sum::<u64>() <= one * 5 / 2);
+    // The last to be used is the last to go.
+    serve("llama", &options, &[letters(100, 4)]);
+    assert_eq!(serve("llama", &options, &prompts[2..]), [100]);
     assert!(folder.path().join("notes.txt").exists());
 }

@@ -212,15 +212,15 @@ struct Source<'a> {
 
 /// Rounds a block, and gives its scale, which is NaN if any value is not finite.
 fn quantise(values: &[f32], precision: Precision, codes: &mut [i8]) -> bf16 {
-    // The value furthest from zero takes the side that has one more level.
-    let (levels, least, most) = match precision {
-        Precision::Nibble => (-8.0, -8.0, 7.0),
-        _ => (-127.0, -127.0, 127.0),
-    };
     let magnitude = |value: &f32| value.abs().to_bits();
     let top = values.iter().map(magnitude).max().unwrap_or(0);
     let extreme = values.iter().find(|value| magnitude(value) == top).copied().unwrap_or(0.0);
-    let scale = bf16::from_f32(extreme / levels);
+    // The value furthest from zero takes the side that has one more level.
+    let (level, least, most) = match precision {
+        Precision::Nibble => (best_level(values, extreme), -8.0, 7.0),
+        _ => (-127.0, -127.0, 127.0),
+    };
+    let scale = bf16::from_f32(extreme / level);
     if !scale.is_normal() {
         return if scale.is_finite() { bf16::ZERO } else { bf16::NAN };
     }
@@ -233,4 +233,24 @@ fn quantise(values: &[f32], precision: Precision, codes: &mut [i8]) -> bf16 {
     }
     // With these numbers, this scale leaves the least error.
     bf16::from_f32(scale.to_f32() * (along / length))
+}
+
+/// Where 4 bits should put a block's extreme value. Of any four choices, these leave normally
+/// distributed values the least error: a tenth less, squared, than -8 alone.
+fn best_level(values: &[f32], extreme: f32) -> f32 {
+    const LEVELS: [f32; 4] = [-8.0, -7.25, -8.25, -8.75];
+    let (factors, mut along, mut length) =
+        (LEVELS.map(|level| level / extreme), [0.0; 4], [0.0; 4]);
+    let unit = extreme.recip();
+    for value in values {
+        for at in 0..LEVELS.len() {
+            let rounded = (value * factors[at]).clamp(-8.0, 7.0) + ROUNDER - ROUNDER;
+            along[at] += value * unit * rounded;
+            length[at] += rounded * rounded;
+        }
+    }
+    // The margin keeps the rounding of floats from breaking a tie.
+    let fit = |at: usize| along[at] * along[at] / length[at];
+    LEVELS[(1..LEVELS.len())
+        .fold(0, |best, at| if fit(at) > 1.00001 * fit(best) { at } else { best })]
 }
