@@ -106,6 +106,16 @@ impl Memory {
         }
     }
 
+    /// Has the system find memory for some bytes now, rather than when they are first written.
+    #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+    pub fn populate_part(&self, range: Range<usize>) {
+        #[cfg(target_os = "linux")]
+        if let Some(mapping) = &self._mapping {
+            let start = self.start().addr() - mapping.as_ptr().addr() + range.start;
+            let _ = mapping.advise_range(memmap2::Advice::PopulateWrite, start, range.len());
+        }
+    }
+
     /// Lets the system take back the memory of some bytes, which may then hold anything.
     ///
     /// # Safety

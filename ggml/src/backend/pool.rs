@@ -217,6 +217,12 @@ impl Page {
         Ok(())
     }
 
+    /// Work that makes the first write to it faster, and that another thread may do meanwhile.
+    pub fn populator(&self) -> impl FnOnce() + Send + use<> {
+        let (slab, range) = (Arc::clone(&self.place.slab), self.range());
+        move || slab.host.populate_part(range)
+    }
+
     fn range(&self) -> Range<usize> {
         self.offset()..self.offset() + self.len()
     }

@@ -6,6 +6,7 @@
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread;
 
 use siskin_kernels::PAGE_TOKENS;
 
@@ -72,14 +73,7 @@ impl StatePool {
     /// Reads what was written for states of these lengths, which rise from at least 1. Each has the
     /// one before it as its checkpoint.
     pub fn read(&self, lengths: &[usize], input: &mut dyn Read) -> Result<Vec<State>> {
-        let (mut states, mut buffer) = (Vec::new(), Memory::default());
-        let mut read_page = |kind, wanted| -> Result<_> {
-            let mut page = self.pages.take(kind, wanted)?;
-            buffer.reserve(page.len())?;
-            let bytes = &mut buffer.bytes_mut()[..page.len()];
-            input.read_exact(bytes)?;
-            page.write(bytes).map(|()| Arc::new(page))
-        };
+        let mut states = Vec::new();
         let mut earlier = self.state();
         for &len in lengths {
             let mut tables = Vec::new();
@@ -89,17 +83,36 @@ impl StatePool {
                 let (mut pages, shared) =
                     (vec![None; all.start], &earlier.snapshot().tables[index]);
                 pages.extend((all.start..new.start).map(|at| Some(Arc::clone(shared.page(at)))));
-                for wanted in (1..=new.len()).rev() {
-                    pages.push(Some(read_page(PageKind::Kv(index), wanted)?));
-                }
+                let new =
+                    (1..=new.len()).rev().map(|left| self.pages.take(PageKind::Kv(index), left));
+                pages.extend(self.fill(new.collect::<Result<_>>()?, input)?.into_iter().map(Some));
                 tables.push(PageTable::new(group.window, pages));
             }
-            let recurrent = self.recurrent_kinds().map(|kind| read_page(kind, 1));
-            let recurrent = recurrent.collect::<Result<_>>()?;
+            let recurrent = self.recurrent_kinds().map(|kind| self.pages.take(kind, 1));
+            let recurrent = self.fill(recurrent.collect::<Result<_>>()?, input)?;
             earlier = earlier.followed_by(Snapshot { len, tables, recurrent });
             states.push(earlier.fork());
         }
         Ok(states)
+    }
+
+    fn fill(&self, pages: Vec<Page>, input: &mut dyn Read) -> Result<Vec<Arc<Page>>> {
+        let mut buffer = Memory::default();
+        thread::scope(|scope| {
+            // Most of the time is the system's, clearing new memory, so a helper starts from the end.
+            if pages.len() > 2 && self.signature.context.threads() > 1 {
+                let work = Vec::from_iter(pages.iter().rev().map(Page::populator));
+                _ = thread::Builder::new()
+                    .spawn_scoped(scope, || work.into_iter().for_each(|it| it()));
+            }
+            let fill = |mut page: Page| {
+                buffer.reserve(page.len())?;
+                let bytes = &mut buffer.bytes_mut()[..page.len()];
+                input.read_exact(bytes)?;
+                page.write(bytes).map(|()| Arc::new(page))
+            };
+            pages.into_iter().map(fill).collect()
+        })
     }
 
     /// The slots past a sequence's end may hold another conversation, which must not be written.
