@@ -47,8 +47,14 @@ fn heads_of_every_size_and_grouping() {
 
 #[test]
 fn quantised_caches_are_rounded_as_on_the_cpu() {
+    ["as-hardware", "as-hardware,few-registers"]
+        .into_iter()
+        .filter_map(gpu)
+        .for_each(|it| check_quantised(&it));
+}
+
+fn check_quantised(context: &Context) {
     use CacheType::{F16, Q4_0, Q8_0};
-    let Some(context) = gpu("as-hardware") else { return };
     let distance = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f32>();
     for (shape, keys, values) in [
         ([6, 2, 64], Q8_0, Q8_0),
@@ -60,7 +66,7 @@ fn quantised_caches_are_rounded_as_on_the_cpu() {
         let (passes, options) =
             ([[67, 1], [1, 2], [1, 0]], CacheOptions::new().types(keys, values));
         let [actual, expected] =
-            [&context, &context.cpu()].map(|own| attend(own, shape, &options, &passes));
+            [context, &context.cpu()].map(|own| attend(own, shape, &options, &passes));
         // A number that lies between two levels may go either way, but few do.
         let exact = attend(&context.cpu(), shape, &CacheOptions::new(), &passes);
         let (apart, lost) = (distance(&actual, &expected), distance(&expected, &exact));

@@ -33,19 +33,22 @@ uint page_word(uint word) {
     return pages[word / 2][word % 2];
 }
 
-// The numbers in the four bytes of a word, from a bit of each on.
+// The numbers in the four bytes of a word, or in one half of each.
 vec4 four_numbers(uint page, uvec2 place, uint bits) {
-    ivec4 word = ivec4(page_word(page + place.x));
-    return vec4((word << (ivec4(32, 24, 16, 8) - int(place.y + bits))) >> (32 - int(bits)));
+    uint word = page_word(page + place.x);
+    if (bits == 4) word <<= 4 - (place.y & 4u);
+    return vec4((ivec4(word) << ivec4(24, 16, 8, 0)) >> (32 - int(bits)));
+}
+
+vec4 four_key_scales(uint page, uint column) {
+    uvec2 words = pages[(page + key_scale_word(4 * own, column)) / 2];
+    return uintBitsToFloat((words.xxyy << uvec4(16, 0, 16, 0)) & 0xFFFF0000u);
 }
 
 // `page` is the first word of a head's page or, with no cache, the number of its first key.
 vec4 four_keys(uint page, uint column) {
     column = min(column, SIZE - 1);
-    if (IS_PAGED && KEY_BITS != 16) {
-        uvec4 scales = pages[(page + key_scale_word(4 * own, column)) / 2].xxyy << uvec4(16, 0, 16, 0);
-        return four_numbers(page, key_place(4 * own, column), KEY_BITS) * uintBitsToFloat(scales & 0xFFFF0000u);
-    }
+    if (IS_PAGED && KEY_BITS != 16) return four_numbers(page, key_place(4 * own, column), KEY_BITS);
     if (IS_PAGED) return unpack_halves(pages[(page + key_word(4 * own, column)) / 2]);
     vec4 four;
     [[unroll]] for (uint i = 0; i < 4; i++) {
@@ -131,7 +134,10 @@ void main() {
             [[dont_unroll]] for (uint step = lane; 4 * step < SIZE; step += LANES) {
                 mat4 some;
                 [[unroll]] for (uint i = 0; i < 4; i++) some[i] = four_keys(page, 4 * step + i);
-                [[unroll]] for (uint i = 0; i < QUERIES; i++) dots[i] += some * queries[rows[i] + step];
+                [[unroll]] for (uint i = 0; i < QUERIES; i++) {
+                    vec4 part = some * queries[rows[i] + step];
+                    dots[i] += IS_PAGED && KEY_BITS != 16 ? part * four_key_scales(page, 4 * step) : part;
+                }
             }
         }
         // From here on, a column of `dots` is a key.

@@ -110,7 +110,12 @@ impl Tiles {
         pages: Option<[Precision; 2]>,
         queries: usize,
     ) -> (Kernel, usize, usize) {
-        let filled = if self.has_few_registers { 2 } else { 4 };
+        // Finding a quantised page's scales takes the registers of a query.
+        let filled = match pages.is_some_and(|both| both.iter().any(|it| it.is_quantised())) {
+            _ if !self.has_few_registers => 4,
+            true => 1,
+            false => 2,
+        };
         let fours = match queries.div_ceil(filled) {
             0..=1 => 1,
             2 => 2,
