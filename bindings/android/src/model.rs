@@ -138,6 +138,16 @@ unsafe extern "system" fn Java_siskin_llm_Native_gpuLayers(
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_releaseMemory(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jlong {
+    // SAFETY: Java holds the handle for the length of the call.
+    guard(env, |_| Ok(unsafe { model(handle) }.release_memory() as jlong))
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_countTokens(
     env: JNIEnv,
     _: JClass,

@@ -290,6 +290,10 @@ const char *siskin_model_device(const struct siskin_model *model);
 // How many of its layers are on the GPU now.
 size_t siskin_model_gpu_layers(const struct siskin_model *model);
 
+// Gives all idle memory back to the system, and says about how many bytes that was. Sessions keep
+// what they hold. Any thread may call it, and it waits for a running pass to end.
+uint64_t siskin_model_release_memory(const struct siskin_model *model);
+
 // Frees the handle. The weights go with the last of the model's sessions.
 void siskin_model_free(struct siskin_model *model);
 

@@ -111,6 +111,13 @@ pub extern "C" fn siskin_model_gpu_layers(model: Option<&siskin_model>) -> usize
     model.map_or(0, |handle| handle.model.gpu_layers())
 }
 
+/// Gives all idle memory back to the system, and says about how many bytes that was. Sessions keep
+/// what they hold. Any thread may call it, and it waits for a running pass to end.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_release_memory(model: Option<&siskin_model>) -> u64 {
+    model.map_or(0, |handle| handle.model.release_memory())
+}
+
 /// Frees the handle. The weights go with the last of the model's sessions.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_model_free(model: Option<Box<siskin_model>>) {

@@ -38,6 +38,12 @@ static void an_answer_streams_until_its_limit(void) {
     CHECK(usual.prompt_tokens == 5 && usual.cached_tokens == 0 && usual.generated_tokens == 8);
 }
 
+static void idle_memory_is_given_back(void) {
+    CHECK(siskin_model_release_memory(model) > 0 && siskin_model_release_memory(model) == 0);
+    CHECK(siskin_model_release_memory(NULL) == 0);
+    check_usual_answer(model);
+}
+
 static void a_stop_string_ends_an_answer(void) {
     siskin_generate_options *options = greedy(8);
     OK(siskin_generate_options_add_stop(options, usual.text + 3, 2));
@@ -362,6 +368,7 @@ static void bad_arguments_are_errors(void) {
 int main(int count, char **arguments) {
     void (*const tests[])(void) = {
         an_answer_streams_until_its_limit,
+        idle_memory_is_given_back,
         a_stop_string_ends_an_answer,
         sampling_options_take_effect,
         text_becomes_tokens_and_back,

@@ -42,6 +42,9 @@ pub(crate) trait Executable: Send + Sync {
     fn output(&self, index: usize) -> &[f32];
 
     fn arena_bytes(&self) -> usize;
+
+    /// Frees the arena and the outputs in it, and says how many bytes have gone.
+    fn release(&mut self) -> usize;
 }
 
 /// All that one pass is given.

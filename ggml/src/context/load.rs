@@ -1,6 +1,7 @@
 //! Making tensors, from files and from memory.
 
 use super::Context;
+use crate::cpu::weights::load_experts;
 use crate::memory::product;
 use crate::tensor::{Storage, TensorData, TensorSpec};
 use crate::{Error, Float, Gguf, LoadOptions, Result, Tensor, TensorType};
@@ -44,6 +45,26 @@ impl Context {
             return self.load(file, name);
         }
         Ok(Tensor::new(info.shape(), info.tensor_type()?, Storage::Table(info.clone())))
+    }
+
+    /// Stacks of experts for [`expert_linear`](crate::Node::expert_linear) that stay in the file,
+    /// which they hold open. An expert is packed when a pass first chooses it, and those least used
+    /// of late are dropped to keep all the stacks within `budget` bytes. Results are the same as
+    /// from loaded stacks.
+    ///
+    /// Each stack has room for the same number of experts. That is at least one, with a warning if
+    /// the budget is smaller. The CPU multiplies them, even if the context has a GPU.
+    #[doc(alias("MoE", "offload", "mmap"))]
+    pub fn load_experts(
+        &self,
+        file: &Gguf,
+        names: &[impl AsRef<str>],
+        budget: u64,
+    ) -> Result<Vec<Tensor>> {
+        let stacks = names.iter().map(|name| file.tensor(name.as_ref()));
+        let mut tensors = load_experts(&stacks.collect::<Result<Vec<_>>>()?, budget)?;
+        tensors.iter_mut().for_each(Tensor::keep_on_cpu);
+        Ok(tensors)
     }
 
     /// A tensor with these values, the last axis contiguous.

@@ -46,6 +46,13 @@ impl Bindings {
         self.layout.bytes()
     }
 
+    /// Frees the arena, and says how large it was.
+    pub fn release(&mut self) -> usize {
+        self.matrices.clear();
+        self.layout.reset();
+        std::mem::take(&mut self.arena).len()
+    }
+
     /// An output of the last run, which lies in the arena, and so has not moved since.
     pub fn output(&self, index: usize) -> &[f32] {
         self.matrices[self.first_output + index].row(0)

@@ -73,4 +73,8 @@ impl Executable for CpuExecutable {
     fn arena_bytes(&self) -> usize {
         self.bindings.arena_bytes()
     }
+
+    fn release(&mut self) -> usize {
+        self.bindings.release() + self.workspace.release()
+    }
 }

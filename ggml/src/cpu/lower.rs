@@ -17,7 +17,7 @@ use super::steps::reduce::{ReduceColumns, ReduceRows, TopK};
 use super::steps::rope::{Positions, Rope, RopeTable};
 use super::steps::rows::{Normalise, Normaliser, Softmax};
 use super::steps::{Output, Port, Step};
-use super::weights::pack;
+use super::weights::{ExpertStack, pack};
 use crate::backend::StateLayout;
 use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
 use crate::ir::{Accesses, Id, Op, Program, Value, Write};
@@ -213,8 +213,13 @@ impl<'a> Lowering<'a> {
             unreachable!("a product holds only products");
         };
         let transposed = weights.is_transposed.then(|| weights.tensor.transposed()).transpose()?;
-        let weights = pack(self.cpu, transposed.as_ref().unwrap_or(&weights.tensor))?;
-        Ok(Factor { weights, chain: self.chain(&fused.ops, split) })
+        let tensor = transposed.as_ref().unwrap_or(&weights.tensor);
+        let stack = ExpertStack::of(tensor).cloned();
+        let weights = match &stack {
+            Some(stack) => stack.layout.clone(),
+            None => pack(self.cpu, tensor)?,
+        };
+        Ok(Factor { weights, stack, chain: self.chain(&fused.ops, split) })
     }
 
     /// A norm, and the chain after it. A leading multiplication moves into the norm, as its gain.

@@ -68,6 +68,16 @@ impl FileRegion {
         (self.start, self.len, self.modified, self.changed)
     }
 
+    /// Asks the system to start reading some bytes into its cache.
+    #[cfg_attr(not(any(target_os = "linux", target_os = "android")), allow(unused_variables))]
+    pub fn prefetch(&self, offset: u64, len: u64) {
+        #[cfg(any(target_os = "linux", target_os = "android"))]
+        if let len @ Some(_) = std::num::NonZeroU64::new(len) {
+            use rustix::fs::{Advice, fadvise};
+            let _ = fadvise(&self.file, self.start + offset, len, Advice::WillNeed);
+        }
+    }
+
     /// Fills `buffer` from `offset`, which the caller has checked against `len`.
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         let changed = |how| invalid(format!("the file was {how} while in use; open it again"));

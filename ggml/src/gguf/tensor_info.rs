@@ -101,6 +101,11 @@ impl TensorInfo {
         stored.dequantize(&blocks).map_err(|error| self.blame(error))
     }
 
+    /// Tells the system that these bytes of the tensor will soon be read.
+    pub(crate) fn prefetch(&self, offset: u64, len: u64) {
+        self.region.prefetch(self.offset + offset, len);
+    }
+
     /// Differs once the tensor has moved, or its file has been changed or replaced.
     pub(crate) fn stamp(&self) -> impl Hash + use<> {
         (self.offset, self.region.stamp())

@@ -79,6 +79,17 @@ impl Plan {
         self.executable.arena_bytes()
     }
 
+    /// Frees the arena, and the experts that it has [read from a file](Context::load_experts), and
+    /// says how many bytes they were. The outputs are lost, and the next run takes what it needs.
+    pub fn release_memory(&mut self) -> usize {
+        self.output_dims = None;
+        let experts = self.program.values.iter().map(|value| match &value.op {
+            Op::Linear(weights) => weights.tensor.release(),
+            _ => 0,
+        });
+        experts.sum::<usize>() + self.executable.release()
+    }
+
     /// An output's index and value, and the sizes of the run that computed it.
     fn output(&self, name: &str) -> Result<(usize, &Value, &[usize])> {
         let index = find(&self.program.outputs, "output", name)?;

@@ -59,6 +59,11 @@ pub(crate) trait PackedWeights: Any + Send + Sync + RefUnwindSafe {
 
     /// Memory that the CPU can read them in, and their first byte there. It is a copy if need be.
     fn on_host(&self) -> Result<(Arc<Memory>, usize)>;
+
+    /// Frees what can be read from the file again, and says how many bytes that was.
+    fn release(&self) -> usize {
+        0
+    }
 }
 
 impl Tensor {
@@ -76,7 +81,7 @@ impl Tensor {
         self.0.tensor_type
     }
 
-    /// The memory that its values take.
+    /// The memory that its values take now.
     pub fn memory_bytes(&self) -> usize {
         match self.storage() {
             Storage::Plain(memory) => memory.len(),
@@ -94,6 +99,11 @@ impl Tensor {
 
     pub(crate) fn storage(&self) -> &Storage {
         &self.0.storage
+    }
+
+    /// Frees what can be read from its file again, and says how many bytes that was.
+    pub(crate) fn release(&self) -> usize {
+        if let Storage::Packed(packed) = self.storage() { packed.release() } else { 0 }
     }
 
     /// Whether a GPU's plans leave the work that uses it to the CPU.

@@ -254,4 +254,11 @@ impl Executable for GpuExecutable {
     fn arena_bytes(&self) -> usize {
         self.layout.bytes()
     }
+
+    fn release(&mut self) -> usize {
+        self.recordings.clear();
+        self.layout.reset();
+        let Blocks { arena, scratch, upload, inputs, download } = std::mem::take(&mut self.blocks);
+        [arena, scratch, upload, inputs, download].iter().map(Block::len).sum()
+    }
 }

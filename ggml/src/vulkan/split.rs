@@ -229,4 +229,13 @@ impl Executable for SplitExecutable {
             .chain(self.segments.iter().flat_map(|own| &own.on_gpu).map(Executable::arena_bytes))
             .sum()
     }
+
+    fn release(&mut self) -> usize {
+        let release = |Segment { inputs, on_cpu, on_gpu, .. }: &mut Segment| {
+            let inputs: usize = inputs.iter_mut().map(|input| std::mem::take(input).len()).sum();
+            let on_cpu = on_cpu.as_mut().map_or(0, Executable::release);
+            inputs + on_cpu + on_gpu.as_mut().map_or(0, Executable::release)
+        };
+        self.segments.iter_mut().map(release).sum()
+    }
 }

@@ -3,6 +3,7 @@
 
 mod concurrency;
 mod elementwise;
+mod experts;
 mod loading;
 mod matrix_units;
 mod mistakes;

@@ -85,6 +85,11 @@ pub struct ModelOptions {
     #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
     cache_memory: Option<u64>,
 
+    /// Leave a mixture of experts in its file, and hold at most this much of its experts [default:
+    /// only if the model does not fit in memory]
+    #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
+    expert_memory: Option<u64>,
+
     /// The most tokens evaluated at once
     #[arg(short, long, value_name = "N")]
     batch_size: Option<NonZeroUsize>,
@@ -132,6 +137,7 @@ impl ModelOptions {
         builder = set(builder, ModelBuilder::context_size, self.context_size());
         builder = builder.cache_types(self.cache_type_k, self.cache_type_v);
         builder = set(builder, ModelBuilder::cache_memory, self.cache_memory);
+        builder = set(builder, ModelBuilder::expert_memory, self.expert_memory);
         builder = set(builder, ModelBuilder::batch_size, batch_size.map(usize::from));
         builder = set(builder, ModelBuilder::threads, self.threads.count());
         builder = set(builder, ModelBuilder::packed_cache, self.packed_cache.clone());

@@ -1,15 +1,12 @@
 //! How much memory the KV cache may take.
 
 use bytesize::ByteSize;
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use crate::resources::SystemMemory;
 use crate::{Error, ErrorKind, Gpu, Result};
 
 /// Unless a budget is given, idle prefixes get no more than this.
 const MOST_IDLE_BYTES: u64 = 8 << 30;
-
-/// The system keeps a part of the address space, which matters to a 32-bit process.
-const ADDRESSABLE_BYTES: u64 = usize::MAX as u64 / 4 * 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Budget {
@@ -19,12 +16,6 @@ pub(crate) struct Budget {
     pub idle: u64,
 }
 
-/// The memory that this process may use, in bytes.
-struct Memory {
-    total: u64,
-    available: u64,
-}
-
 impl Budget {
     pub fn of(bytes: u64) -> Self {
         Self { most: bytes, idle: bytes }
@@ -32,17 +23,17 @@ impl Budget {
 
     /// The default for a model whose weights have been loaded.
     pub fn from_system(weight_bytes: u64, gpu: Option<&Gpu>) -> Self {
-        let unknown = Memory { total: u64::MAX, available: 1 << 30 };
+        let unknown = SystemMemory { total: usize::MAX as u64 / 2, available: 1 << 30 };
         let own_memory = gpu.filter(|gpu| !gpu.shares_memory()).map(Gpu::memory_bytes);
-        Self::within(&Memory::of_process().unwrap_or(unknown), weight_bytes, own_memory)
+        Self::within(&SystemMemory::of_process().unwrap_or(unknown), weight_bytes, own_memory)
     }
 
     /// What may be refused depends only on the machine, and not on what else it is running. What is
     /// kept idle does, so that it pushes nothing else out.
-    fn within(memory: &Memory, weight_bytes: u64, gpu_bytes: Option<u64>) -> Self {
+    fn within(memory: &SystemMemory, weight_bytes: u64, gpu_bytes: Option<u64>) -> Self {
         // Weights that are mapped, or on a GPU, may be larger than the memory.
         let beside_weights = |total: u64| total.saturating_sub(weight_bytes).max(total / 4);
-        let most = beside_weights(memory.total.min(ADDRESSABLE_BYTES)) / 4 * 3;
+        let most = beside_weights(memory.total) / 4 * 3;
         let spare = match gpu_bytes {
             Some(total) => beside_weights(total),
             None => memory.available.min(most),
@@ -75,29 +66,6 @@ impl Budget {
     }
 }
 
-impl Memory {
-    fn of_process() -> Option<Self> {
-        let mut system = System::new().ok()?;
-        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let (mut total, mut available) = (system.total_memory(), system.available_memory());
-        if cfg!(target_os = "linux")
-            && let Some(cgroup) = cgroup_of_process(&mut system)
-        {
-            total = total.min(cgroup.total_memory);
-            // Its free memory leaves out the file cache, which the system takes back as needed.
-            available = available.min(cgroup.total_memory.saturating_sub(cgroup.rss));
-        }
-        (total > 0).then_some(Self { total, available })
-    }
-}
-
-fn cgroup_of_process(system: &mut System) -> Option<sysinfo::CGroupLimits> {
-    let id = sysinfo::get_current_pid().ok()?;
-    let nothing = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, nothing);
-    system.process(id)?.cgroup_limits()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,7 +73,7 @@ mod tests {
     const MB: u64 = 1 << 20;
 
     fn megabytes(total: u64, available: u64, weights: u64, gpu: Option<u64>) -> [u64; 2] {
-        let memory = Memory { total: total * MB, available: available * MB };
+        let memory = SystemMemory { total: total * MB, available: available * MB };
         let budget = Budget::within(&memory, weights * MB, gpu.map(|size| size * MB));
         [budget.most / MB, budget.idle / MB]
     }
@@ -116,15 +84,6 @@ mod tests {
         assert_eq!(megabytes(2000, 100, 400, None), [1200, 50]);
         assert_eq!(megabytes(2000, 1500, 9000, None), [375, 187]);
         assert_eq!(megabytes(2000, 100, 1000, Some(8000)), [8000, 3500]);
-    }
-
-    #[test]
-    #[cfg(target_os = "linux")]
-    fn the_process_has_no_more_memory_than_the_machine() {
-        let text = std::fs::read_to_string("/proc/meminfo").unwrap();
-        let machine = text.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10;
-        let Memory { total, available } = Memory::of_process().unwrap();
-        assert!(0 < available && available <= total && total <= machine);
     }
 
     #[test]

@@ -7,9 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::{fmt, panic, thread};
 
+use bytesize::ByteSize;
 use siskin_ggml::cpu::CpuMask;
 use siskin_ggml::{CacheType, Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
 
+use super::experts;
 use super::identity::Identity;
 use super::info::check_vocabulary;
 use super::limit::TokenLimit;
@@ -19,8 +21,8 @@ use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::isolation::{Answer, Isolation, Question};
 use crate::gpu::{GpuSettings, Placement};
-use crate::network::{CacheTypes, DEFAULT_BATCH_SIZE, Loading, NetworkSpec};
-use crate::resources::no_thread;
+use crate::network::{DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
+use crate::resources::{SystemMemory, no_thread};
 use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer};
 
 /// Settings to load a [`Model`] with.
@@ -29,13 +31,12 @@ use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer}
 pub struct ModelBuilder {
     gpu: GpuSettings,
     shared_context: Option<Context>,
-    context_size: Option<usize>,
+    network: NetworkSettings,
     batch_size: Option<usize>,
     cache_memory: Option<u64>,
-    cache_types: CacheTypes,
     shares_prefixes: bool,
     chat_template: Option<String>,
-    loading: LoadOptions,
+    packed_cache: Option<PathBuf>,
     observer: Option<Observer>,
 }
 
@@ -106,8 +107,9 @@ impl ModelBuilder {
     /// The most tokens that a session may hold. The default is the trained length, and a model with
     /// learned positions is held to that. Memory follows the tokens in use, not this limit.
     #[doc(alias = "n_ctx")]
-    pub fn context_size(self, tokens: usize) -> Self {
-        Self { context_size: Some(tokens), ..self }
+    pub fn context_size(mut self, tokens: usize) -> Self {
+        self.network.context_size = Some(tokens);
+        self
     }
 
     /// The most tokens that one pass reads. The default is 512.
@@ -132,8 +134,21 @@ impl ModelBuilder {
     /// How the KV cache stores keys, and how it stores values. The default is 16-bit floats. A
     /// quantised type takes less memory, and moves the logits a little.
     #[doc(alias("type_k", "type_v"))]
-    pub fn cache_types(self, keys: CacheType, values: CacheType) -> Self {
-        Self { cache_types: [keys, values], ..self }
+    pub fn cache_types(mut self, keys: CacheType, values: CacheType) -> Self {
+        self.network.cache_types = [keys, values];
+        self
+    }
+
+    /// Leaves the experts of a mixture of experts in the file, and holds at most this many bytes of
+    /// them: each is read when a token is routed to it, and dropped when it has gone cold. The answers
+    /// are the same. The CPU multiplies these experts, even where a GPU runs the rest.
+    ///
+    /// By default, this happens only to a model that would not fit in the memory that the process
+    /// may use, and that has no [packed cache](Self::packed_cache).
+    #[doc(alias("MoE", "cpu_moe", "mmap"))]
+    pub fn expert_memory(mut self, bytes: u64) -> Self {
+        self.network.expert_memory = Some(bytes);
+        self
     }
 
     /// Lets every session go on from the longest prefix that any other has read, even one that has
@@ -158,7 +173,7 @@ impl ModelBuilder {
     /// be made or mapped, a warning is logged and the model loads as it would without. The folder
     /// is made if it is missing, and may be emptied at any time.
     pub fn packed_cache(self, folder: impl Into<PathBuf>) -> Self {
-        Self { loading: self.loading.packed_cache(folder), ..self }
+        Self { packed_cache: Some(folder.into()), ..self }
     }
 
     /// Calls `observer` on the calling thread as the weights load. The bytes done rise from 0 to
@@ -186,15 +201,19 @@ impl ModelBuilder {
 
     /// Loads a file whose metadata has been read already.
     pub fn load(&self, file: &Gguf) -> Result<Model> {
-        for (setting, value) in [("context", self.context_size), ("batch", self.batch_size)] {
+        let mut settings = self.network;
+        for (setting, value) in [("context", settings.context_size), ("batch", self.batch_size)] {
             if value == Some(0) {
                 let message = format!("the {setting} size must be at least 1");
                 return Err(Error::invalid_input(message));
             }
         }
-        let spec = NetworkSpec::read(file, self.context_size)?.with_cache_types(self.cache_types);
+        let mut spec = settings.read(file)?;
         let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
-        if self.context_size > Some(spec.trained_context) {
+        if settings.expert_memory.is_some() && !info.has_experts() {
+            log::warn!("{} has no experts, so their budget (expert-memory) is unused", file.name());
+        }
+        if settings.context_size > Some(spec.trained_context) {
             log::warn!(
                 "{} was trained on contexts of {} tokens",
                 file.name(),
@@ -207,19 +226,23 @@ impl ModelBuilder {
         };
 
         let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
-        let devices = Arc::new(self.devices(file, &spec, batch_size)?);
+        let mut devices = self.devices(file, &spec, batch_size)?;
+        if let Some(budget) = self.default_expert_memory(&spec, &devices) {
+            settings.expert_memory = Some(budget);
+            spec = settings.read(file)?;
+            // Without their experts, more layers fit on a GPU.
+            if devices.placement.take().is_some() {
+                devices = self.devices(file, &spec, batch_size)?;
+            }
+        }
+        let devices = Arc::new(devices);
 
         // Building a large vocabulary is work for one thread, so it runs while the weights pack.
         let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
             let builder = thread::Builder::new()
                 .spawn_scoped(scope, || Tokenizer::from_gguf(file))
                 .map_err(no_thread)?;
-            let network = devices.load(
-                file,
-                (context_size, self.cache_types),
-                &self.loading(file),
-                &self.gpu.cancel,
-            )?;
+            let network = devices.load(file, settings, &self.loading(file), &self.gpu.cancel)?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
@@ -227,11 +250,11 @@ impl ModelBuilder {
 
         // A model on a GPU keeps its file, to load it again for the CPU.
         let source = devices.gpu().map(|_| {
-            let loading = Loading { options: self.loading.clone(), observer: None };
-            Source { file: file.clone(), context_size, cache_types: self.cache_types, loading }
+            let loading = Loading { options: self.load_options(), observer: None };
+            Source { file: file.clone(), settings, loading }
         });
         let gpu = devices.gpu().map(|placement| &placement.gpu);
-        let default_budget = || Budget::from_system(info.weight_bytes(), gpu);
+        let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
         let budget = self.cache_memory.map_or_else(default_budget, Budget::of);
         let limit = TokenLimit::new(context_size, batch_size, budget, network.new_pool())?;
         let cache = Arc::new(KvCache::new(budget, network.pool.clone()));
@@ -254,8 +277,35 @@ impl ModelBuilder {
         })))
     }
 
+    /// A budget for the experts, if none was given and they would not fit.
+    fn default_expert_memory(&self, spec: &NetworkSpec, devices: &Devices) -> Option<u64> {
+        // The system drops the pages of a packed cache by itself.
+        if !spec.has_experts()
+            || self.network.expert_memory.is_some()
+            || self.packed_cache.is_some()
+        {
+            return None;
+        }
+        let (weights, memory) = (spec.weight_bytes(), SystemMemory::of_process()?);
+        let others = weights - spec.expert_bytes();
+        let budget =
+            experts::default_budget(&memory, weights - devices.discrete_bytes(spec), others)?;
+        log::warn!(
+            "{} of weights do not fit in {} of memory, so {} of experts are held (expert-memory), \
+             and the others are read from the file as they are needed",
+            ByteSize(weights),
+            ByteSize(memory.total),
+            ByteSize(budget)
+        );
+        Some(budget)
+    }
+
+    fn load_options(&self) -> LoadOptions {
+        self.packed_cache.iter().fold(LoadOptions::new(), LoadOptions::packed_cache)
+    }
+
     fn loading(&self, file: &Gguf) -> Loading {
-        let options = self.loading.clone().cancel(&self.gpu.cancel);
+        let options = self.load_options().cancel(&self.gpu.cancel);
         let Some(Observer(observer)) = self.observer.clone() else {
             return Loading { options, observer: None };
         };

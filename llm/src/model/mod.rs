@@ -1,6 +1,7 @@
 //! A loaded model.
 
 mod builder;
+mod experts;
 mod fit;
 mod history;
 mod identity;
@@ -126,11 +127,15 @@ impl Model {
         self.cache().stats()
     }
 
-    /// Evicts every shared prefix, and gives all idle pages back to the system, for when that is
-    /// short of memory. It says how many bytes they were. Sessions keep what they hold.
+    /// Gives all idle memory back to the system, for when that is short of it: the shared prefixes,
+    /// free pages, the scratch space of passes, [experts](ModelBuilder::expert_memory) that can be
+    /// read again, and the tables for grammars. Sessions keep what they hold.
+    ///
+    /// It waits for a running pass to end, and says about how many bytes have gone.
     #[doc(alias("onTrimMemory", "trim"))]
     pub fn release_memory(&self) -> u64 {
-        self.cache().release()
+        self.0.grammar_compiler.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.cache().release() + self.network().release()
     }
 
     /// The most tokens that one pass reads.

@@ -9,7 +9,7 @@ use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 use super::History;
 use crate::cache::{KvCache, NetworkId};
 use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
-use crate::network::{CacheTypes, Loading, Network, NetworkSpec, SequencePart, are_finite};
+use crate::network::{Loading, Network, NetworkSettings, NetworkSpec, SequencePart, are_finite};
 use crate::{Error, ErrorKind, Result};
 
 /// One sequence's share of a pass.
@@ -53,19 +53,23 @@ impl Devices {
         self.gpu().map_or(&self.cpu, |placement| &placement.context)
     }
 
+    /// The bytes of the weights that a GPU holds in memory of its own.
+    pub fn discrete_bytes(&self, spec: &NetworkSpec) -> u64 {
+        let (layers, head) = spec.bytes_by_layer();
+        let gpu = self.gpu().filter(|placement| !placement.gpu.shares_memory());
+        layers.into_iter().rev().chain([head]).take(gpu.map_or(0, |it| it.layers)).sum()
+    }
+
     /// Loads the network, on fewer layers of the GPU or on none if it must.
     pub fn load(
         &self,
         file: &Gguf,
-        (context_size, cache_types): (usize, CacheTypes),
+        settings: NetworkSettings,
         loading: &Loading,
         cancel: &Cancel,
     ) -> Result<Network> {
         loop {
-            let (spec, context) = (
-                NetworkSpec::read(file, Some(context_size))?.with_cache_types(cache_types),
-                self.context(),
-            );
+            let (spec, context) = (settings.read(file)?, self.context());
             let planned = spec.load(context, self.gpu_layers(), loading).and_then(|()| {
                 let plan = || spec.plan(context);
                 self.gpu().map_or_else(plan, |placement| placement.compile(cancel, plan))
@@ -103,8 +107,7 @@ impl Devices {
 /// What it takes to load a model again.
 pub(super) struct Source {
     pub file: Gguf,
-    pub context_size: usize,
-    pub cache_types: CacheTypes,
+    pub settings: NetworkSettings,
     pub loading: Loading,
 }
 
@@ -202,16 +205,18 @@ impl Runner {
 
     /// If loading fails, the next pass tries again.
     fn network(&mut self) -> Result<&mut Network> {
-        if let (None, Some(Source { file, context_size, cache_types, loading })) =
-            (&self.network, &self.source)
-        {
-            let mut network =
-                self.devices.load(file, (*context_size, *cache_types), loading, &Cancel::new())?;
+        if let (None, Some(Source { file, settings, loading })) = (&self.network, &self.source) {
+            let mut network = self.devices.load(file, *settings, loading, &Cancel::new())?;
             network.set_profiling(self.is_profiling);
             self.cache.replace_pool(Some(network.pool.clone()), self.number);
             self.network = Some(network);
         }
         self.network.as_mut().ok_or_else(|| Error::new(ErrorKind::Internal, "there is no network"))
+    }
+
+    /// Frees what the next pass can make again, and says how many bytes that was.
+    pub fn release(&mut self) -> u64 {
+        self.network.as_mut().map_or(0, Network::release)
     }
 
     pub fn set_profiling(&mut self, on: bool) {

@@ -97,9 +97,9 @@ impl FeedForward {
         Ok(Self::Moe {
             used,
             router: Linear::read(layer, "ffn_gate_inp", experts, layer.width)?,
-            gate: layer.matrix("ffn_gate_exps.weight", &[experts, hidden, layer.width])?,
-            up: layer.matrix("ffn_up_exps.weight", &[experts, hidden, layer.width])?,
-            down: layer.matrix("ffn_down_exps.weight", &[experts, layer.width, hidden])?,
+            gate: layer.experts("ffn_gate_exps.weight", &[experts, hidden, layer.width])?,
+            up: layer.experts("ffn_up_exps.weight", &[experts, hidden, layer.width])?,
+            down: layer.experts("ffn_down_exps.weight", &[experts, layer.width, hidden])?,
         })
     }
 }

@@ -38,6 +38,23 @@ pub(crate) const DEFAULT_BATCH_SIZE: usize = 512;
 
 const LOGITS: &str = "logits";
 
+/// What a caller chooses of a network.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NetworkSettings {
+    pub context_size: Option<usize>,
+    pub cache_types: CacheTypes,
+    /// With a budget, the experts of MoE layers stay in the file until they are used.
+    pub expert_memory: Option<u64>,
+}
+
+impl NetworkSettings {
+    pub fn read(self, file: &Gguf) -> Result<NetworkSpec<'_>> {
+        let mut spec = NetworkSpec::read(file, self.context_size)?;
+        spec.weights.expert_memory = self.expert_memory;
+        Ok(spec.with_cache_types(self.cache_types))
+    }
+}
+
 /// A file's network, checked in every key and shape, with no weight read yet.
 pub(crate) struct NetworkSpec<'a> {
     pub architecture: &'static str,
@@ -99,8 +116,14 @@ impl<'a> NetworkSpec<'a> {
         self.weights.parameters()
     }
 
+    /// About the most memory that the weights take.
     pub fn weight_bytes(&self) -> u64 {
-        self.weights.resident_bytes()
+        let experts = self.weights.expert_memory.map_or(0, |most| most.min(self.expert_bytes()));
+        self.weights.resident_bytes() + experts
+    }
+
+    pub fn expert_bytes(&self) -> u64 {
+        self.weights.expert_bytes()
     }
 
     pub fn layers(&self) -> usize {
@@ -184,6 +207,11 @@ impl Network {
     /// The rows that the last pass wanted, in order.
     pub fn logits(&self) -> Result<&[f32]> {
         Ok(self.plan.get(LOGITS)?)
+    }
+
+    /// Frees what the next pass can make again, and says how many bytes that was.
+    pub fn release(&mut self) -> u64 {
+        self.plan.release_memory() as u64
     }
 
     pub fn set_profiling(&mut self, on: bool) {

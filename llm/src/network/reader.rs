@@ -198,6 +198,11 @@ impl FamilyReader<'_> {
         self.weights.claim(&self.name(name), self.layer, shape, Storage::Packed)
     }
 
+    /// A stack of matrices, of which MoE routing chooses a few for each token.
+    pub fn experts(self, name: &str, shape: &[usize; 3]) -> Result<Weight> {
+        self.weights.claim(&self.name(name), self.layer, shape, Storage::Experts)
+    }
+
     /// A matrix whose rows are only looked up.
     pub fn table(self, name: &str, shape: &[usize]) -> Result<Weight> {
         self.weights.claim(&self.name(name), self.layer, shape, Storage::Table)

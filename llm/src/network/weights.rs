@@ -17,6 +17,8 @@ pub(super) enum Storage {
     Packed,
     /// In the file, since only a few of its rows are ever looked up.
     Table,
+    /// A stack of MoE experts: in the file if there is a budget for those, and otherwise in memory.
+    Experts,
 }
 
 /// A tensor of the file. Clones share one copy of its values.
@@ -48,13 +50,15 @@ impl Weight {
 /// Records which tensors of a file the network uses.
 pub(super) struct Weights<'a> {
     pub file: &'a Gguf,
+    pub expert_memory: Option<u64>,
     claimed: RefCell<Vec<Weight>>,
     skipped_prefixes: RefCell<Vec<String>>,
 }
 
 impl<'a> Weights<'a> {
     pub fn new(file: &'a Gguf) -> Self {
-        Self { file, claimed: RefCell::default(), skipped_prefixes: RefCell::default() }
+        let (claimed, skipped_prefixes) = Default::default();
+        Self { file, expert_memory: None, claimed, skipped_prefixes }
     }
 
     /// A tensor that must be present, of a known type and of this shape.
@@ -107,15 +111,17 @@ impl<'a> Weights<'a> {
 
     /// The size in the file of the tensors that loading brings into memory.
     pub fn resident_bytes(&self) -> u64 {
-        self.stored_as(Storage::Packed).iter().filter_map(|weight| weight.info().byte_len()).sum()
+        file_bytes(&self.stored_as(Storage::Packed))
     }
 
     /// The same for one layer, or for what is outside the layers.
     pub fn layer_bytes(&self, layer: Option<usize>) -> u64 {
-        let claimed = self.claimed.borrow();
-        let own =
-            claimed.iter().filter(|it| it.0.layer == layer && it.0.storage == Storage::Packed);
-        own.filter_map(|weight| weight.info().byte_len()).sum()
+        file_bytes(self.stored_as(Storage::Packed).iter().filter(|weight| weight.0.layer == layer))
+    }
+
+    /// The size in the file of all the experts.
+    pub fn expert_bytes(&self) -> u64 {
+        file_bytes(self.claimed.borrow().iter().filter(|it| it.0.storage == Storage::Experts))
     }
 
     /// Adds the types and shapes of one layer's tensors, or of those outside the layers.
@@ -144,19 +150,18 @@ impl<'a> Weights<'a> {
             if weights.is_empty() {
                 continue;
             }
-            let bytes: u64 = weights.iter().filter_map(|weight| weight.info().byte_len()).sum();
+            let bytes = file_bytes(&weights);
             let options = match (context.device(), on_cpu) {
                 (Device::Cpu, _) => loading.whole(),
                 (_, false) => loading.part(done..done + bytes, total),
                 (_, true) => loading.part(done..done + bytes, total).on_cpu(),
             };
-            let names: Vec<_> = weights.iter().map(|weight| weight.info().name()).collect();
-            for (weight, tensor) in
-                weights.iter().zip(context.load_with(self.file, &names, &options)?)
-            {
-                weight.0.loaded.get_or_init(|| tensor);
-            }
+            fill(&weights, context.load_with(self.file, &names(&weights), &options)?);
             done += bytes;
+        }
+        if let Some(budget) = self.expert_memory {
+            let stacks = self.stored_as(Storage::Experts);
+            fill(&stacks, context.load_experts(self.file, &names(&stacks), budget)?);
         }
         for weight in self.stored_as(Storage::Table) {
             let tensor = context.load_table(self.file, weight.info().name())?;
@@ -166,7 +171,11 @@ impl<'a> Weights<'a> {
     }
 
     fn stored_as(&self, storage: Storage) -> Vec<Weight> {
-        self.claimed.borrow().iter().filter(|weight| weight.0.storage == storage).cloned().collect()
+        let actual = |weight: &Weight| match weight.0.storage {
+            Storage::Experts if self.expert_memory.is_none() => Storage::Packed,
+            own => own,
+        };
+        self.claimed.borrow().iter().filter(|weight| actual(weight) == storage).cloned().collect()
     }
 
     /// The file contradicts itself.
@@ -179,5 +188,19 @@ impl<'a> Weights<'a> {
     pub fn unsupported(&self, what: String) -> Error {
         let message = format!("this version of Siskin cannot run {what}");
         Error::new(ErrorKind::Unsupported, message).about(self.file.name())
+    }
+}
+
+fn file_bytes<'a>(weights: impl IntoIterator<Item = &'a Weight>) -> u64 {
+    weights.into_iter().filter_map(|weight| weight.info().byte_len()).sum()
+}
+
+fn names(weights: &[Weight]) -> Vec<&str> {
+    weights.iter().map(|weight| weight.info().name()).collect()
+}
+
+fn fill(weights: &[Weight], tensors: Vec<Tensor>) {
+    for (weight, tensor) in weights.iter().zip(tensors) {
+        weight.0.loaded.get_or_init(|| tensor);
     }
 }

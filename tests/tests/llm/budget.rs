@@ -1,4 +1,4 @@
-//! The limit on the KV cache's memory.
+//! The limits on the memory of the KV cache and of experts.
 
 use siskin_llm::{ErrorKind, Finish, Prompt, Scheduler, SchedulerOptions};
 use siskin_tests::byte_tokens;
@@ -72,4 +72,18 @@ fn a_session_that_finds_the_memory_taken_fails_and_can_try_again() {
     first.eval(&tokens[..3], 1).unwrap();
     drop(first);
     assert_close(second.eval(&tokens, 1).unwrap().row(0), &expected, "the second try");
+}
+
+#[test]
+fn experts_that_stay_in_the_file_give_the_same_logits() {
+    let tokens = byte_tokens(&letters(70, 1));
+    let expected = all_logits(&load("qwen3moe"), &tokens);
+    let released = [0, 40 << 10, u64::MAX].map(|budget| {
+        let model = builder().expert_memory(budget).open(tiny("qwen3moe").save()).unwrap();
+        assert_close(&all_logits(&model, &tokens), &expected, "the first pass");
+        let released = model.release_memory();
+        assert_close(&all_logits(&model, &tokens), &expected, "after a release");
+        released
+    });
+    assert!(released[0] <= released[1] && released[1] < released[2], "{released:?}");
 }

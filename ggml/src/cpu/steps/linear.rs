@@ -2,7 +2,8 @@
 //!
 //! One step serves all the matrices that read the same rows, such as a layer's q, k and v. Threads
 //! first prepare the rows, after their norm if nothing else reads it. Then they claim runs of
-//! panels, in the order of the weights in memory, and multiply each into a tile.
+//! panels, in the order of the weights in memory, and multiply each into a tile. Experts that
+//! stay in their file are fetched a group at a time, and all that is done for each group.
 
 #![allow(unsafe_code)]
 
@@ -10,7 +11,7 @@ use std::ops::Range;
 
 use siskin_kernels::{Inputs, PANEL_ROWS, Rows};
 
-use super::branch::Branch;
+use super::branch::{Branch, ExpertGroup};
 use super::chain::Chain;
 use super::rows::Normaliser;
 use super::schedule::linear::{Job, Schedule, Strip};
@@ -42,26 +43,47 @@ pub(crate) enum LinearInput {
 
 impl Step for Linear {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
-        let (context, first) = (run.context, &self.branches[0]);
-        let rows = context.matrix(first.output).rows;
-        if rows == 0 {
+        if run.context.matrix(self.branches[0].output).rows == 0 {
             return Ok(());
         }
-        let chosen = self.chosen.map(|chosen| context.matrix(chosen).indices());
-        if let Some(chosen) = chosen {
-            let stacks = self.branches.iter().flat_map(Branch::factors);
-            check_indices(chosen, stacks.map(|factor| factor.weights.matrices).min().unwrap_or(0))?;
-        }
+        let Some(chosen) = self.chosen.map(|chosen| run.context.matrix(chosen).indices()) else {
+            return self.multiply(run, None, None);
+        };
+        let factors = || self.branches.iter().flat_map(Branch::factors);
+        check_indices(chosen, factors().map(|factor| factor.weights.matrices).min().unwrap_or(0))?;
+
+        let stacks = || factors().filter_map(|factor| factor.stack.as_ref());
+        let Some(smallest) = stacks().min_by_key(|stack| stack.capacity) else {
+            return self.multiply(run, Some(chosen), None);
+        };
+        stacks().for_each(|stack| stack.note(chosen));
+        smallest.groups(chosen).into_iter().try_for_each(|experts| {
+            let group = ExpertGroup::fetch(&self.branches, experts, run.pool)?;
+            self.multiply(run, Some(chosen), Some(&group))
+        })
+    }
+}
+
+impl Linear {
+    /// Computes every row, or those that are routed to a `group`.
+    fn multiply(
+        &self,
+        run: &mut StepRunner<'_>,
+        chosen: Option<&[u32]>,
+        group: Option<&ExpertGroup>,
+    ) -> Result<()> {
+        let (context, first) = (run.context, &self.branches[0]);
         let (schedule, memory) = (&mut run.workspace.linear, &mut run.workspace.memory);
         schedule.make(
             &self.branches,
             context.tier.products,
             run.pool.core_split(),
-            rows,
+            context.matrix(first.output).rows,
             chosen,
+            group.map(|group| &group.experts[..]),
         )?;
         memory.reserve(schedule.prepared_bytes())?;
-        let tasks = LinearTasks { linear: self, context, schedule, memory };
+        let tasks = LinearTasks { linear: self, context, schedule, memory, group };
 
         let len = schedule.longest_strip * first.main.weights.columns;
         run.pool.parallel_for(
@@ -104,6 +126,7 @@ struct LinearTasks<'a> {
     context: &'a StepContext<'a>,
     schedule: &'a Schedule,
     memory: &'a Memory,
+    group: Option<&'a ExpertGroup>,
 }
 
 impl LinearTasks<'_> {
@@ -160,19 +183,18 @@ impl LinearTasks<'_> {
         let columns = panels.start * PANEL_ROWS..out.columns.min(panels.end * PANEL_ROWS);
         let places = self.schedule.prepared[job.prepared[0]].rows.clone();
 
-        for ((factor, prepared), tile) in
-            branch.factors().zip(job.prepared).zip([&mut *tile, &mut *partner])
+        for (index, (factor, tile)) in branch.factors().zip([&mut *tile, &mut *partner]).enumerate()
         {
-            let prepared = &self.schedule.prepared[prepared];
+            let weights = match self.group.and_then(|it| it.weights(job.branch, index, job.expert))
+            {
+                Some(expert) => expert.panels(0, panels.clone()),
+                None => factor.weights.panels(job.expert, panels.clone()),
+            };
+            let prepared = &self.schedule.prepared[job.prepared[index]];
             let bytes = self.memory.part(prepared.bytes.clone());
             let inputs = Inputs { form: prepared.form, tokens: places.len(), bytes };
             let tile = &mut tile[..places.len() * panels.len() * PANEL_ROWS];
-            context.tier.products.multiply(
-                factor.weights.panels(job.expert, panels.clone()),
-                inputs,
-                tile,
-                scratch,
-            );
+            context.tier.products.multiply(weights, inputs, tile, scratch);
             drop_padding(tile, columns.len());
         }
 

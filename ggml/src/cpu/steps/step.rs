@@ -18,6 +18,13 @@ pub(crate) struct Workspace {
     pub(super) attention: schedule::attention::AttentionBuffers,
 }
 
+impl Workspace {
+    /// Frees it all, and says about how many bytes that was.
+    pub fn release(&mut self) -> usize {
+        std::mem::take(self).memory.len()
+    }
+}
+
 /// What a step runs with on the calling thread, from where it starts its parallel loops.
 pub(crate) struct StepRunner<'a> {
     pub context: &'a StepContext<'a>,

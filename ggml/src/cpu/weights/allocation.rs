@@ -62,17 +62,7 @@ impl<'a> Allocation<'a> {
     pub(super) fn pieces(&self) -> Vec<Piece<'_>> {
         let mut pieces = Vec::new();
         for (spec, place) in &self.members {
-            let step = (PIECE_BYTES / place.panel_bytes).max(1) * PANEL_ROWS;
-            let mut start = place.offset;
-            for matrix in 0..place.matrices {
-                let end = (matrix + 1) * place.rows;
-                for first in (matrix * place.rows..end).step_by(step) {
-                    let rows = first..end.min(first + step);
-                    let span = start..start + rows.len().div_ceil(PANEL_ROWS) * place.panel_bytes;
-                    start = span.end;
-                    pieces.push(Piece { spec, place, rows, span });
-                }
-            }
+            pieces.extend((0..place.matrices).flat_map(|at| Piece::of_matrix(spec, place, at)));
         }
         pieces
     }
@@ -113,7 +103,22 @@ pub(super) struct Piece<'a> {
     pub span: Range<usize>,
 }
 
-impl Piece<'_> {
+impl<'a> Piece<'a> {
+    /// The pieces of one matrix of a stack, in order.
+    pub fn of_matrix(
+        spec: &'a TensorSpec<'a>,
+        place: &'a Packed,
+        matrix: usize,
+    ) -> impl Iterator<Item = Self> {
+        let (count, step) = (place.panel_count(), (PIECE_BYTES / place.panel_bytes).max(1));
+        let row = move |panel: usize| matrix * place.rows + place.rows.min(panel * PANEL_ROWS);
+        let byte = move |panel: usize| place.offset + (matrix * count + panel) * place.panel_bytes;
+        (0..count).step_by(step).map(move |first| {
+            let end = count.min(first + step);
+            Self { spec, place, rows: row(first)..row(end), span: byte(first)..byte(end) }
+        })
+    }
+
     /// Packs consecutive pieces into bytes that start where the first does.
     fn pack_all(
         pieces: &[Self],

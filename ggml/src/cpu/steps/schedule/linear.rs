@@ -80,7 +80,8 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Plans for `rows` rows, of which there is at least one.
+    /// Plans for `rows` rows, of which there is at least one. With a `group` of experts, it is for
+    /// only the rows that are routed to those.
     pub fn make(
         &mut self,
         branches: &[Branch],
@@ -88,6 +89,7 @@ impl Schedule {
         core_split: CoreSplit,
         rows: usize,
         chosen: Option<&[u32]>,
+        group: Option<&[usize]>,
     ) -> Result<()> {
         self.prepared.clear();
         self.strips.clear();
@@ -96,7 +98,8 @@ impl Schedule {
         (self.longest_strip, self.longest_batch) = (0, 0);
         self.unit = if rows <= FEW_ROWS && chosen.is_none() { 1 } else { PANEL_GROUP };
         if let Some(chosen) = chosen {
-            self.order.extend(0..rows);
+            let is_wanted = |row: &usize| group.is_none_or(|it| it.contains(&(chosen[*row] as _)));
+            self.order.extend((0..rows).filter(is_wanted));
             self.order.sort_unstable_by_key(|&row| (chosen[row], row));
         }
         let side = |index| SplitSide { branches, products, core_split, index };
@@ -118,7 +121,7 @@ impl Schedule {
             return self.add_rows(side, 0..rows, 0);
         };
         let mut start = 0;
-        while start < rows {
+        while start < self.order.len() {
             let expert = chosen[self.order[start]];
             let end = self.order.partition_point(|&row| chosen[row] <= expert);
             self.add_rows(side, start..end, expert as usize)?;

@@ -109,6 +109,16 @@ public final class Model implements AutoCloseable {
     return handle.use(Native::gpuLayers);
   }
 
+  /**
+   * Gives all idle memory back to the system, as {@code onTrimMemory} asks. Sessions keep what they
+   * hold. This waits for a running pass to end, so call it off the main thread.
+   *
+   * @return about how many bytes have gone
+   */
+  public long releaseMemory() {
+    return handle.use(Native::releaseMemory);
+  }
+
   /** Returns how much of the context a text takes up. */
   public int countTokens(String text) {
     return handle.use(model -> Native.countTokens(model, Native.bytes(text)));

@@ -25,6 +25,8 @@ final class Native {
 
   static native int gpuLayers(long model);
 
+  static native long releaseMemory(long model);
+
   static native Gpu[] gpus(LoadOptions options);
 
   static native int countTokens(long model, Object prompt);

@@ -71,6 +71,16 @@ public class LifetimeTest {
   }
 
   @Test
+  public void idleMemoryIsGivenBack() {
+    try (Model model = Model.open(MODEL)) {
+      String expected = answer(model, greedy(8));
+      assertTrue(model.releaseMemory() > 0);
+      assertEquals(0, model.releaseMemory());
+      assertEquals(expected, answer(model, greedy(8)));
+    }
+  }
+
+  @Test
   public void closingTwiceIsHarmless() {
     Model model = Model.open(MODEL);
     Session session = model.newSession();

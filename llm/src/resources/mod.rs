@@ -1,8 +1,12 @@
 //! Asking for memory and stack before code that would abort without them.
 
+mod system;
+
 use std::fmt::Display;
 use std::hint::black_box;
 use std::thread;
+
+pub(crate) use system::SystemMemory;
 
 use crate::{Error, ErrorKind, Result};
 
