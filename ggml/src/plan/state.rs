@@ -39,8 +39,10 @@ pub struct State {
     pool: StatePool,
     now: Snapshot,
     checkpoint: Option<Snapshot>,
-    /// Where the next pass writes the recurrent state, by side. Nothing shares these.
+    /// Where the next pass writes the recurrent state, by side, unless something shares these.
     next: Vec<Arc<Page>>,
+    /// The length before the last pass, while `next` still holds the recurrent state of then.
+    previous_len: Option<usize>,
 }
 
 /// A sequence at one length. Clones share the pages.
@@ -69,7 +71,7 @@ impl State {
         let groups = pool.layout().groups.iter();
         let tables = groups.map(|group| PageTable::new(group.window, Vec::new())).collect();
         let now = Snapshot { len: 0, tables, recurrent: Vec::new() };
-        Self { pool, now, checkpoint: None, next: Vec::new() }
+        Self { pool, now, checkpoint: None, next: Vec::new(), previous_len: None }
     }
 
     /// A state with the same tokens and checkpoint, which goes on by itself. It takes constant
@@ -77,7 +79,7 @@ impl State {
     #[doc(alias("seq_cp", "copy on write"))]
     pub fn fork(&self) -> Self {
         let (now, checkpoint) = (self.now.clone(), self.checkpoint.clone());
-        Self { pool: self.pool.clone(), now, checkpoint, next: Vec::new() }
+        Self { pool: self.pool.clone(), now, checkpoint, next: Vec::new(), previous_len: None }
     }
 
     /// The number of tokens that it has seen.
@@ -104,7 +106,8 @@ impl State {
         let bytes = tables.map(|(table, group)| {
             table.pages_to_reserve(positions.clone()).saturating_mul(group.page_bytes)
         });
-        let recurrent = if self.next.is_empty() { self.pool.recurrent_bytes() } else { 0 };
+        let owns_next = self.next.first().is_some_and(|page| Arc::strong_count(page) == 1);
+        let recurrent = if owns_next { 0 } else { self.pool.recurrent_bytes() };
         bytes.fold(recurrent, usize::saturating_add)
     }
 
@@ -135,6 +138,7 @@ impl State {
     /// whole state falls back to its checkpoint, if that is early enough, or to 0.
     pub fn rewind(&mut self, len: usize) -> usize {
         let target = self.rewind_target(len);
+        self.previous_len = None;
         self.checkpoint.take_if(|checkpoint| checkpoint.len > target);
         match &self.checkpoint {
             _ if target == self.len() => {}
@@ -147,6 +151,22 @@ impl State {
             }
         }
         target
+    }
+
+    /// Like [`rewind`](Self::rewind), but recurrent state can also go back to the start of the last
+    /// pass. It is for `siskin-llm`'s speculative decoding, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn rewind_draft(&mut self, len: usize) -> usize {
+        let is_nearer = |&start: &usize| (self.rewind_target(len) + 1..=len).contains(&start);
+        let can_resume = |&start: &usize| self.now.tables.iter().all(|it| it.can_resume(start));
+        let Some(start) = self.previous_len.filter(is_nearer).filter(can_resume) else {
+            return self.rewind(len);
+        };
+        self.checkpoint.take_if(|checkpoint| checkpoint.len > start);
+        std::mem::swap(&mut self.now.recurrent, &mut self.next);
+        (self.now.len, self.previous_len) = (start, None);
+        self.abandon();
+        start
     }
 
     /// The length that [`rewind`](Self::rewind) would reach.
@@ -167,7 +187,7 @@ impl State {
     /// The same sequence at a later length, with this one as its checkpoint.
     pub(super) fn followed_by(self, now: Snapshot) -> Self {
         let checkpoint = self.pool.needs_checkpoints().then_some(self.now);
-        Self { now, checkpoint, ..self }
+        Self { now, checkpoint, previous_len: None, ..self }
     }
 
     /// Checks that it fits a plan with this signature, and makes room for more tokens.
@@ -186,7 +206,10 @@ impl State {
             return Ok(());
         }
         let (pages, start) = (&self.pool.pages, self.len());
-        if self.next.is_empty() {
+        self.previous_len = None;
+        // Unlike a count, `get_mut` waits for the reads of a fork that another thread has dropped.
+        if self.next.is_empty() || self.next.iter_mut().any(|page| Arc::get_mut(page).is_none()) {
+            self.next.clear();
             let take = |kind| pages.take(kind, 1).map(Arc::new);
             self.next = self.pool.recurrent_kinds().map(take).collect::<Result<_>>()?;
         }
@@ -203,12 +226,10 @@ impl State {
     /// Accepts the tokens of a pass that has succeeded.
     pub(super) fn commit(&mut self, tokens: usize) {
         if tokens > 0 {
+            self.previous_len = Some(self.now.len);
             self.now.len += tokens;
             self.now.slide(self.now.len.saturating_sub(REWINDABLE_TOKENS));
             std::mem::swap(&mut self.now.recurrent, &mut self.next);
-            if self.next.iter_mut().any(|page| Arc::get_mut(page).is_none()) {
-                self.next.clear();
-            }
         }
     }
 

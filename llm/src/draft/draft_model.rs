@@ -1,8 +1,10 @@
 //! Drafting with a small model.
 
 use std::collections::VecDeque;
+use std::iter;
 
 use super::acceptance::AcceptanceRate;
+use super::cost::Cost;
 use crate::sampling::Sampler;
 use crate::{ErrorKind, Model, Result, Session};
 
@@ -31,11 +33,10 @@ impl DraftModel {
     }
 
     /// Up to `most` tokens. Each costs a pass of the small model on top of its row's `cost`.
-    pub fn guess(&mut self, session: &mut Session, most: usize, cost: f32) -> Result<Vec<u32>> {
-        let cost = cost * (1.0 + self.pass_cost / self.row_cost);
+    pub fn guess(&mut self, session: &mut Session, most: usize, cost: Cost) -> Result<Vec<u32>> {
+        let cost = Cost { guess: cost.row * self.pass_cost / self.row_cost, ..cost };
         let room = self.model.token_limit().saturating_sub(session.tokens().len());
-        let worthwhile = (1..=most.min(room)).take_while(|&n| self.chance.0.powi(n as i32) > cost);
-        let count = worthwhile.count();
+        let count = cost.worthwhile(iter::repeat_n(self.chance.0, most.min(room)));
         if count == 0 {
             self.chance.0 += (INITIAL_ACCEPTANCE - self.chance.0) / 128.0;
             return Ok(Vec::new());

@@ -7,9 +7,11 @@
 //! counts and never from a clock, so that a run is reproducible.
 
 mod acceptance;
+mod cost;
 mod draft_model;
 mod ngrams;
 
+use self::cost::Cost;
 use self::draft_model::DraftModel;
 use self::ngrams::Ngrams;
 use crate::{Error, Model, Result, Session};
@@ -20,8 +22,7 @@ const MOST_TOKENS: usize = 63;
 /// How to guess the next tokens, for [`GenerateOptions::draft`](crate::GenerateOptions::draft).
 ///
 /// A pass over several tokens takes little longer than over one, so right guesses make an answer
-/// faster. Its tokens are sampled exactly as without them. Guessing stops while it does not pay,
-/// and is off for models with recurrent layers, which cannot take a wrong guess back.
+/// faster. Its tokens are sampled exactly as without them. Guessing stops while it does not pay.
 #[derive(Clone, Debug)]
 #[must_use]
 #[doc(alias = "speculative decoding")]
@@ -52,9 +53,7 @@ impl Draft {
             );
             return Err(Error::invalid_input(message));
         }
-        if !target.session().is_rewindable() {
-            log::warn!("the draft model will not be used: the model has recurrent layers");
-        } else if !DraftModel::new(target, small, row_cost(target)).could_pay() {
+        if !DraftModel::new(target, small, row_cost(target)).could_pay() {
             log::warn!("the draft model is too large to save time on this CPU, and may go unused");
         }
         Ok(Self { model: Some(small.clone()), ..Self::ngrams() })
@@ -102,8 +101,12 @@ impl Drafter {
     pub fn guess(&mut self, session: &mut Session, most: usize, rows: usize) -> Result<Vec<u32>> {
         // The more rows share the reading of the weights, the nearer a guess comes to costing as
         // much as a token that is certain.
-        let cost = self.row_cost * rows as f32 / (1.0 + self.row_cost * (rows - 1) as f32);
-        let most = most.min(self.max_tokens);
+        let undone = session.unread() - 1;
+        let others = (rows - undone - 1) as f32;
+        let row = self.row_cost * (others + 1.0) / (1.0 + self.row_cost * others);
+        let cost =
+            Cost { row, guess: 0.0, undone: (!session.is_rewindable()).then_some(undone + 1) };
+        let most = most.min(self.max_tokens).min(MOST_TOKENS.saturating_sub(undone));
         let guesses = self.ngrams.guess(session.tokens(), most, cost);
         match &mut self.draft_model {
             Some(draft_model) if guesses.is_empty() => draft_model.guess(session, most, cost),

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::acceptance::AcceptanceRate;
+use super::cost::Cost;
 
 /// Matches are classed by length. Each class has its shortest match, and its initial acceptance
 /// rate.
@@ -49,17 +50,13 @@ impl Ngrams {
         self.current = continued.or_else(|| self.search(tokens));
     }
 
-    /// The tokens whose chance of being used, which needs all before them to be right, beats `cost`.
-    pub fn guess(&self, tokens: &[u32], most: usize, cost: f32) -> Vec<u32> {
+    /// Up to `most` tokens that are worth their `cost`.
+    pub fn guess(&self, tokens: &[u32], most: usize, cost: Cost) -> Vec<u32> {
         let Some(Match { place, length }) = self.current else { return Vec::new() };
-        let mut chance = 1.0;
-        let worthwhile = (length..length + most).take_while(|&length| {
-            chance *= self.chances[class(length)].0;
-            chance > cost
-        });
+        let chances = (length..length + most).map(|length| self.chances[class(length)].0);
         // A match that reaches the end of the context means that the text repeats, so the draft
         // does.
-        tokens[place..].iter().copied().cycle().take(worthwhile.count()).collect()
+        tokens[place..].iter().copied().cycle().take(cost.worthwhile(chances)).collect()
     }
 
     fn index(&mut self, tokens: &[u32]) {
@@ -91,7 +88,7 @@ mod tests {
     fn guesses(prompt: &[u32], answer: &[u32]) -> Vec<Vec<u32>> {
         let (mut ngrams, mut tokens) = (Ngrams::new(prompt), prompt.to_vec());
         let step = |&token: &u32| {
-            let guesses = ngrams.guess(&tokens, 8, 0.3);
+            let guesses = ngrams.guess(&tokens, 8, Cost { row: 0.3, guess: 0.0, undone: None });
             tokens.push(token);
             ngrams.observe(&tokens);
             guesses

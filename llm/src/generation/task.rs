@@ -28,6 +28,8 @@ pub(super) struct Task {
     drafter: Option<Drafter>,
     /// The drafted tokens, which stay at the end of the session until the pass has verified them.
     drafted: Vec<u32>,
+    /// The right tokens that a recurrent model has to read again, since a wrong guess followed them.
+    undone: usize,
     pub checkpoints: Checkpoints,
     /// The most tokens that the session has had read. It has fewer after a preemption.
     furthest: usize,
@@ -55,8 +57,9 @@ impl Task {
             sampler,
             structured,
             reply,
-            drafter: drafter.filter(|_| session.is_rewindable()),
+            drafter,
             drafted: Vec::new(),
+            undone: 0,
             checkpoints: Checkpoints::new(session, &prompt),
             furthest: session.read(),
             usage: Usage { prompt_tokens, cached_tokens: session.read(), ..Usage::default() },
@@ -72,7 +75,7 @@ impl Task {
 
     /// Whether its prefill is over, and it has nothing to read again after a preemption.
     pub fn is_decoding(&self, session: &Session) -> bool {
-        self.usage.generated_tokens > 0 && session.unread() == 1
+        self.usage.generated_tokens > 0 && session.unread() <= 1 + self.undone
     }
 
     pub fn usage(&self) -> Usage {
@@ -89,7 +92,9 @@ impl Task {
 
     /// Skips what other sessions have read, and takes any checkpoint that is then due.
     pub fn catch_up(&mut self, session: &mut Session) -> Result<()> {
-        if let Some(branch) = session.catch_up(1) {
+        if !self.is_decoding(session)
+            && let Some(branch) = session.catch_up(1)
+        {
             // A third prompt is likely to diverge where a second one did.
             self.checkpoints.add(session, branch);
             self.usage.cached_tokens += session.read().saturating_sub(self.furthest);
@@ -153,6 +158,7 @@ impl Task {
             }
             Ok(None)
         })?;
+        self.undone = session.unread().saturating_sub(1);
         piece.usage = self.usage;
         if let Some(finish) = finish {
             piece = self.finish(piece, finish);

@@ -54,8 +54,17 @@ impl History {
 
     /// Forgets all but the first `len` tokens, or more than that.
     pub fn rewind(&mut self, len: usize) {
+        self.rewind_by(State::rewind, len);
+    }
+
+    /// The same for drafted tokens, which the last pass has read.
+    pub fn rewind_draft(&mut self, len: usize) {
+        self.rewind_by(State::rewind_draft, len);
+    }
+
+    fn rewind_by(&mut self, rewind: fn(&mut State, usize) -> usize, len: usize) {
         match &mut self.state {
-            Some((state, _)) => _ = state.rewind(len),
+            Some((state, _)) => _ = rewind(state, len),
             None => self.lost_len = self.lost_len.min(len),
         }
         if self.len() < self.checkpoint {

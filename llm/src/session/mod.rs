@@ -173,6 +173,7 @@ impl Session {
 
     /// Removes the last `drafted` tokens, which a pass has just read, and lets `choose` push the
     /// sampled ones. All but the last of those must equal the draft, so they stay in the KV cache.
+    /// If a recurrent model has read a wrong one, all the tokens of that pass become unread again.
     pub(crate) fn replace_draft<T>(
         &mut self,
         drafted: usize,
@@ -182,7 +183,7 @@ impl Session {
         self.tokens_mut().truncate(certain);
         let chosen = choose(self);
         if drafted > 0 {
-            self.history.rewind(certain.max(self.tokens.len() - 1));
+            self.history.rewind_draft(certain.max(self.tokens.len() - 1));
         }
         chosen
     }

@@ -53,18 +53,31 @@ fn a_seed_gives_the_same_answer_and_leaves_the_same_session() {
         let Answer { text, usage, .. } = Answer::of(&found);
         assert_eq!(text, Answer::of(&expected).text);
         let (drafted, accepted) = (usage.drafted_tokens(), usage.accepted_tokens());
-        if ["lfm2-sliding", "qwen35"].contains(&recipe) {
-            assert_eq!(drafted, 0);
-        } else {
-            assert!(drafted > accepted && accepted > 10, "{recipe}: {usage:?}");
-            assert_eq!(found.len() + accepted, 90);
-        }
+        assert!(drafted > accepted && accepted > 10, "{recipe}: {usage:?}");
+        assert_eq!(found.len() + accepted, 90);
+    }
+}
+
+#[test]
+fn a_wrong_guess_costs_a_recurrent_model_neither_its_checkpoint_nor_memory() {
+    for (recipe, shares) in [("lfm2-sliding", false), ("qwen35", true)] {
+        let model = with_room_for(192, builder().share_prefixes(shares), recipe);
+        let (mut session, options) = (model.session(), repetitive(999, 1).draft(&ngrams()));
+        let first = answer(&mut session, &prompt(), &options);
+        assert_eq!(first.finish, Finish::ContextFull, "{recipe}");
+        assert!(first.usage.drafted_tokens() > first.usage.accepted_tokens(), "{recipe}");
+        let again = answer(&mut session, &prompt(), &options);
+        assert_eq!((again.text, again.usage.cached_tokens()), (first.text, 24), "{recipe}");
     }
 }
 
 #[test]
 fn every_way_of_ending_falls_on_the_same_token() {
-    let model = builder().context_size(70).batch_size(4).open(tiny("llama").save()).unwrap();
+    ["llama", "lfm2"].into_iter().for_each(check_endings);
+}
+
+fn check_endings(recipe: &str) {
+    let model = builder().context_size(70).batch_size(4).open(tiny(recipe).save()).unwrap();
     let usual = answer(&mut model.session(), &prompt(), &repetitive(99, 2)).text;
     let schema = json!({"type": "string", "pattern": "^[xyz]{30}$"}).to_string();
     for (options, finish) in [
