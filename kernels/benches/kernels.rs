@@ -93,17 +93,21 @@ fn attention_with(criterion: &mut Criterion, label: &str, head: Head) {
         for (at, row) in rows.iter().enumerate() {
             tier.attention.store(head, &mut pages[at / PAGE_TOKENS], at % PAGE_TOKENS, row, row);
         }
-        for count in [1, 3, 4, 96] {
+        for (count, rounded) in [(1, ""), (3, ""), (4, ""), (96, ""), (96, "/rounded")] {
             let queries =
                 Queries { rows: &rows[..count], visible: &vec![0..context; count], scale: 0.125 };
             let (mut means, mut log_weights) = (vec![0.0; count * head.size], vec![0.0; count]);
             measure(
                 criterion,
-                (name, &format!("attention/{label}{count}")),
+                (name, &format!("attention/{label}{count}{rounded}")),
                 2 * count * values.len(),
                 || {
                     let out = AttentionOutput { values: &mut means, log_weights: &mut log_weights };
-                    tier.attention.attend(head, queries, &|page| &pages[page], out, &mut scratch);
+                    let (kernels, pages) = (tier.attention, &|page: usize| &pages[page][..]);
+                    match rounded {
+                        "" => kernels.attend(head, queries, pages, out, &mut scratch),
+                        _ => kernels.attend_rounded(head, queries, pages, out, &mut scratch),
+                    }
                 },
             );
         }

@@ -145,7 +145,8 @@ impl<'a> Lowering<'a> {
             Op::StoreKv { cache } => {
                 Box::new(StoreKv { kv: self.kv_ports(inputs), cache: self.state.caches[cache] })
             }
-            Op::Attention { cache, scale } => Box::new(CausalAttention {
+            Op::Attention { cache, scale, may_round } => Box::new(CausalAttention {
+                may_round,
                 queries: self.query_ports(fused, value, scale),
                 tokens: inputs.get(2).map(|&tokens| self.list(tokens)),
                 cache: self.state.caches[cache],

@@ -45,6 +45,7 @@ impl CacheOptions {
 #[must_use]
 pub struct Attention {
     scale: Option<f32>,
+    may_round: bool,
 }
 
 impl Attention {
@@ -55,7 +56,14 @@ impl Attention {
 
     /// What multiplies each score before the softmax. The default is `1 / sqrt(head size)`.
     pub fn scale(self, scale: f32) -> Self {
-        Self { scale: Some(scale) }
+        Self { scale: Some(scale), ..self }
+    }
+
+    /// Lets a long prefill round the operands of its products to 16 bits, where that is faster. It
+    /// is for `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn may_round(self, may_round: bool) -> Self {
+        Self { may_round, ..self }
     }
 }
 
@@ -252,7 +260,8 @@ impl Builder {
         let queries = self.rotate(context, queries, keys, KEY_CHANNELS)?;
         let mut inputs = vec![self.float_rows(queries)?, store];
         inputs.extend(rows.map(|rows| self.indices(rows)).transpose()?);
-        let result = self.push_like(Op::Attention { cache, scale }, &inputs)?;
+        let op = Op::Attention { cache, scale, may_round: options.may_round };
+        let result = self.push_like(op, &inputs)?;
         self.rotate(context, result, values, VALUE_CHANNELS)
     }
 

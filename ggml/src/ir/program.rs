@@ -96,6 +96,7 @@ pub(crate) enum Op {
     Attention {
         cache: usize,
         scale: f32,
+        may_round: bool,
     },
     /// Queries, keys and values.
     Attend {

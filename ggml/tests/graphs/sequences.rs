@@ -123,6 +123,26 @@ fn causal_attention_sees_its_window_however_the_tokens_arrive() {
 }
 
 #[test]
+fn a_long_prefill_that_may_round_stays_close_and_its_start_is_exact() {
+    let inputs = [("q", 3), ("k", 1), ("v", 1)];
+    for context in every_tier() {
+        let graph = Graph::new(&context);
+        let [q, k, v] = inputs.map(|(name, heads)| graph.input::<f32>(name, (400, heads, 16)));
+        let cache = graph.cache(k, v, &CacheOptions::new().window(100));
+        graph.output("exact", q.attention(cache, &Attention::new()));
+        graph.output("rounded", q.attention(cache, &Attention::new().may_round(true)));
+        let mut plan = graph.plan().unwrap();
+        for (seed, (name, heads)) in (1..).zip(inputs) {
+            plan.set(name, &noise(seed, 400 * heads * 16)).unwrap();
+        }
+        plan.run().unwrap();
+        let [exact, rounded] = ["exact", "rounded"].map(|name| plan.get::<f32>(name).unwrap());
+        assert_eq!(exact[..256 * 48], rounded[..256 * 48]);
+        assert!(exact.iter().zip(rounded).all(|(a, b)| (a - b).abs() < 1e-4));
+    }
+}
+
+#[test]
 fn a_cache_serves_more_heads_than_one_call_takes_and_chosen_rows() {
     let [q, k, v] = [(1, 100), (2, 1), (3, 1)].map(|(seed, heads)| halves(seed, &[7, heads, 4]));
     let expected = q.attend(&k, &v, 0.5, |token| if token < 4 { 0 } else { 4 }..token + 1);

@@ -76,7 +76,8 @@ impl Mixer for Attention {
         }
         let query = self.with_rope(query, sequence.needed(sequence.positions));
         let scale = self.spec.scale.unwrap_or((size as f32).sqrt().recip());
-        let options = ggml::Attention::new().scale(scale);
+        // A quantised product rounds its input to 8 bits, which hides any rounding to 16.
+        let options = ggml::Attention::new().scale(scale).may_round(self.output.is_quantised());
         let seen = match sequence.wanted {
             Some(wanted) => query.attention_at(wanted, cache, &options),
             None => query.attention(cache, &options),

@@ -22,6 +22,10 @@ impl Linear {
         Self { weight, bias: None }
     }
 
+    pub fn is_quantised(&self) -> bool {
+        !self.weight.tensor().tensor_type().is_float()
+    }
+
     pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
         biased(x.linear(self.weight.tensor()), &self.bias)
     }

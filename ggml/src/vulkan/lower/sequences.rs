@@ -53,7 +53,7 @@ impl Lowering<'_> {
                     self.recorder.store_kv(both.each_ref(), cache.heads, &pages, written)?;
                 }
             }
-            Op::Attention { cache, scale } => {
+            Op::Attention { cache, scale, .. } => {
                 let (cache, tokens) = (&self.state.caches[cache], self.exchange.positions.len());
                 let attention = Attention {
                     chosen: inputs

@@ -127,4 +127,17 @@ pub trait Attention: Sync {
         out: AttentionOutput<'_>,
         scratch: &mut [u8],
     );
+
+    /// The same, for many queries. A tier that gains by it rounds the operands of both products, by
+    /// about as much as f16 does.
+    fn attend_rounded<'p>(
+        &self,
+        head: Head,
+        queries: Queries<'_>,
+        pages: &dyn Fn(usize) -> &'p [u8],
+        out: AttentionOutput<'_>,
+        scratch: &mut [u8],
+    ) {
+        self.attend(head, queries, pages, out, scratch);
+    }
 }

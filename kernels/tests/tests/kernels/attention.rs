@@ -18,6 +18,7 @@ struct Case {
     queries: Vec<f32>,
     visible: Vec<Range<usize>>,
     scale: f32,
+    is_rounded: bool,
 }
 
 impl Case {
@@ -33,7 +34,12 @@ impl Case {
             queries,
             visible,
             scale: 2.0 / (size as f32).sqrt(),
+            is_rounded: false,
         }
+    }
+
+    fn rounded(size: usize, visible: Vec<Range<usize>>) -> Self {
+        Self { is_rounded: true, ..Self::new(size, Precision::Half, visible) }
     }
 
     /// Makes each block whole multiples of a scale of its own, as far from zero as the type allows.
@@ -71,7 +77,9 @@ impl Case {
         let queries: Vec<&[f32]> = queries.chunks(size).collect();
         let mut values = Guarded::filled(f32::NAN, rows.len() * size);
         let mut log_weights = Guarded::filled(f32::NAN, rows.len());
-        kernels.attend(
+        let attend = if self.is_rounded { Attention::attend_rounded } else { Attention::attend };
+        attend(
+            kernels,
             head,
             Queries {
                 rows: &queries[rows.clone()],
@@ -97,7 +105,9 @@ impl Case {
                 _ => widen(values),
             },
         );
-        let tolerance = 1e-5 * values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
+        // Rounding the values and the keys to f16 moves the results as far as this.
+        let (bound, log_bound) = if self.is_rounded { (5e-4, 2e-3) } else { (1e-5, 1e-4) };
+        let tolerance = bound * values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
         let results: Vec<_> = tiers()
             .into_iter()
             .map(|(name, tier)| (name, self.run(tier.attention, 0..self.visible.len())))
@@ -123,7 +133,7 @@ impl Case {
                 if visible.is_empty() {
                     assert_eq!(log_weights[row], f32::NEG_INFINITY, "{case}");
                 } else {
-                    assert_close(&log_weights[row..=row], &[total.ln()], 1e-4, &case);
+                    assert_close(&log_weights[row..=row], &[total.ln()], log_bound, &case);
                 }
             }
         }
@@ -209,5 +219,44 @@ fn a_query_does_not_depend_on_its_company() {
         let alone: Vec<f32> =
             (0..9).flat_map(|row| case.run(tier.attention, row..row + 1).0).collect();
         assert_eq!(case.run(tier.attention, 0..9).0, alone, "{name}");
+    }
+}
+
+#[test]
+fn rounded_attention_takes_any_mask_and_head() {
+    let causal = |rows: usize| Vec::from_iter((0..rows).map(|row| 0..101 + row / 3));
+    let sliding = (0..41).map(|row| 100 + row..111 + row).collect();
+    let scattered = vec![0..0, 70..70, 0..1, 63..65, 130..131, 64..128, 5..5];
+    for (size, visible) in [(32, causal(96)), (256, causal(2)), (80, sliding), (16, scattered)] {
+        Case::rounded(size, visible).check();
+    }
+    Case::rounded(256, vec![0..1; 96]).check();
+    Case::rounded(20, causal(3)).check();
+}
+
+#[test]
+fn rounded_attention_never_overflows() {
+    // Equal numbers make the largest sums, and a single one the largest words.
+    for (number, every) in [(65504.0, 1), (-1e-6, 1), (300.0, 64), (0.0, 1)] {
+        let mut case = Case::rounded(64, vec![0..64, 0..1]);
+        let fill = |(at, x): (usize, &mut f32)| *x = if at % every == 0 { number } else { 0.0 };
+        for all in [&mut case.keys, &mut case.values, &mut case.queries] {
+            all.iter_mut().enumerate().for_each(fill);
+        }
+        case.scale = (64.0 * number * number + 1.0).recip();
+        case.check();
+    }
+}
+
+#[test]
+fn a_rounded_query_depends_only_on_what_it_sees() {
+    let mut case = Case::rounded(48, (0..19).map(|row| 3 * row..60 + row).collect());
+    (case.keys[77 * 48], case.values[76 * 48]) = (f32::NAN, 6e4);
+    for (name, tier) in tiers() {
+        let together = case.run(tier.attention, 0..19).0;
+        let alone =
+            Vec::from_iter((0..18).flat_map(|row| case.run(tier.attention, row..row + 1).0));
+        assert_eq!(together[..18 * 48], alone, "{name}");
+        assert!(together[18 * 48..].iter().all(|mean| mean.is_nan()), "{name}");
     }
 }

@@ -4,6 +4,7 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
+use siskin_kernels::generic::attention::Words;
 use siskin_kernels::intrinsics;
 use siskin_kernels::simd::{Simd, TileJob};
 
@@ -143,6 +144,14 @@ impl Simd for Avx2 {
         fn sum_halves(bytes: &[i8; 32]) -> [i32; 2] {
             let [first, second] = Self(()).sum_alternate_pairs(bytes);
             [i32::from(first[0] + first[1]), i32::from(second[0] + second[1])]
+        }
+    }
+}
+
+impl Words for Avx2 {
+    intrinsics! {
+        fn add_word_products(sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
+            _mm256_add_epi32(sums, _mm256_madd_epi16(a, b))
         }
     }
 }

@@ -4,6 +4,7 @@ mod dot;
 mod simd;
 
 use siskin_kernels::generic::Generic;
+use siskin_kernels::generic::attention::WordAttention;
 use siskin_kernels::{Features, Tier};
 
 use crate::avx2::Avx2;
@@ -23,6 +24,7 @@ impl Avx512 {
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx512> = &Generic(Avx512(()));
-    let tier = Tier { products: TABLES, vectors: TABLES, attention: TABLES };
+    let tier =
+        Tier { products: TABLES, vectors: TABLES, attention: &WordAttention::<_, 8>(Avx512(())) };
     Features::detect().contains(crate::AVX512.needs).then_some(tier)
 }

@@ -4,6 +4,7 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
+use siskin_kernels::generic::attention::Words;
 use siskin_kernels::simd::{Simd, TileJob};
 use siskin_kernels::{intrinsics, unroll};
 
@@ -154,6 +155,14 @@ impl Simd for Avx512 {
             transmute::<[__m128i; 2], [i8; 32]>(bytes)
         }
         fn sum_halves(bytes: &[i8; 32]) -> [i32; 2] { Self(()).half().sum_halves(bytes) }
+    }
+}
+
+impl Words for Avx512 {
+    intrinsics! {
+        fn add_word_products(sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
+            _mm512_dpwssd_epi32(sums, a, b)
+        }
     }
 }
 

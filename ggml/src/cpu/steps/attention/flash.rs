@@ -39,6 +39,7 @@ pub(super) struct FlashAttention<'a> {
     pub queries: &'a QueryPorts,
     pub kv_heads: usize,
     pub head: Head,
+    pub may_round: bool,
     pub segments: &'a [Segment],
     pub locate: &'a LocatePage<'a>,
     /// The positions that a query sees, given its sequence and position. Neither end of the range
@@ -93,14 +94,18 @@ impl FlashAttention<'_> {
         for (segment, own) in self.segments.iter().enumerate() {
             let count = own.tokens.len() * ratio;
             let visible = |query: usize| (self.visible)(own.sequence, own.position + query / ratio);
+            // A short context is never cut or rounded, so that its results do not depend on the batch.
+            let exact = match self.may_round && count > MAX_QUERIES {
+                true => count.min(LEAST_PIECE_TOKENS.saturating_sub(own.position) * ratio),
+                false => count,
+            };
             for kv_head in 0..self.kv_heads {
                 // The latest tokens see the most keys, so they go first, and the threads finish
                 // together.
-                for start in (0..count.div_ceil(MAX_QUERIES)).rev().map(|index| index * MAX_QUERIES)
-                {
-                    let queries = start..count.min(start + MAX_QUERIES);
+                for queries in last_first(exact..count).chain(last_first(0..exact)) {
                     let positions = visible(queries.start).start..visible(queries.end - 1).end;
-                    let group = QueryGroup { segment, kv_head, queries };
+                    let is_rounded = queries.start >= exact;
+                    let group = QueryGroup { segment, kv_head, queries, is_rounded };
                     if count <= MAX_QUERIES && positions.len() > LEAST_PIECE_TOKENS {
                         self.list_pieces(group, positions, buffers)?;
                     } else {
@@ -167,13 +172,12 @@ impl FlashAttention<'_> {
         };
         let (values, log_weights) = results.split_at_mut(rows.len() * size);
         let queries = Queries { rows: &rows, visible: &visible, scale: self.queries.scale };
-        self.context.tier.attention.attend(
-            self.head,
-            queries,
-            &pages,
-            AttentionOutput { values, log_weights },
-            scratch,
-        );
+        let (kernels, out) = (self.context.tier.attention, AttentionOutput { values, log_weights });
+        if group.is_rounded {
+            kernels.attend_rounded(self.head, queries, &pages, out, scratch);
+        } else {
+            kernels.attend(self.head, queries, &pages, out, scratch);
+        }
 
         if task.partial.is_none() {
             for ((row, _), values) in self.queries(group).zip(values.chunks(size)) {
@@ -214,4 +218,10 @@ impl FlashAttention<'_> {
                 .write(&Block::row(row, 0..values.len()), values)
         };
     }
+}
+
+/// Cuts some queries into groups for the kernel, and gives the last group first.
+fn last_first(queries: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let end = queries.end;
+    queries.step_by(MAX_QUERIES).rev().map(move |start| start..end.min(start + MAX_QUERIES))
 }

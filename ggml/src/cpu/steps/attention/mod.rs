@@ -40,6 +40,7 @@ pub(crate) struct CausalAttention {
     pub queries: QueryPorts,
     /// Which tokens of the pass the queries belong to, if not all.
     pub tokens: Option<Port>,
+    pub may_round: bool,
     pub cache: CachePlace,
 }
 
@@ -58,6 +59,7 @@ impl Step for CausalAttention {
             queries: &self.queries,
             kv_heads: self.cache.heads,
             head: self.cache.head,
+            may_round: self.may_round,
             segments: &buffers.queries,
             locate: &|sequence, head, page| {
                 context.sequences[sequence].page(&self.cache, head, page)
@@ -110,6 +112,7 @@ impl Step for UnmaskedAttention {
             queries: &self.queries,
             kv_heads: heads,
             head,
+            may_round: false,
             segments: &buffers.queries,
             locate: &locate,
             visible: &|sequence, _| 0..keys[sequence].tokens.len(),

@@ -23,6 +23,8 @@ pub struct QueryGroup {
     pub kv_head: usize,
     /// Counted through the segment's tokens, and within a token through the heads that share keys.
     pub queries: Range<usize>,
+    /// Whether the kernel may round the operands of its products.
+    pub is_rounded: bool,
 }
 
 pub struct Task {

@@ -13,10 +13,12 @@
 mod page;
 mod quantised;
 mod steps;
+mod words;
 
 use std::f32::consts::{LN_2, LOG2_E};
 
 pub use steps::{AttentionSteps, OnlineSoftmax};
+pub use words::{WordAttention, Words};
 
 use super::products::Prefetcher;
 use crate::packed::LINE_BYTES;

@@ -13,6 +13,13 @@ pub(super) fn hull(ranges: &[Range<usize>]) -> Range<usize> {
     ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0)
 }
 
+/// The slots that hold these positions, in the page that begins at `start`.
+#[inline(always)]
+pub(super) fn slots_of(positions: &Range<usize>, start: usize) -> Range<usize> {
+    let slot = |position: usize| position.saturating_sub(start).min(PAGE_TOKENS);
+    slot(positions.start)..slot(positions.end)
+}
+
 #[inline(always)]
 pub(super) fn store<K: AttentionSteps>(
     kernel: K,
@@ -111,7 +118,7 @@ impl<K: AttentionSteps> Page<'_, K> {
         sums: &mut [f32],
         spare: &mut Spare<'_>,
     ) {
-        let slots = self.slots(&hull(visible));
+        let slots = slots_of(&hull(visible), self.start);
         if slots.is_empty() {
             return;
         }
@@ -151,7 +158,7 @@ impl<K: AttentionSteps> Page<'_, K> {
 
         let rows = &mut scores.as_chunks_mut::<PAGE_TOKENS>().0[..visible.len()];
         for (row, visible) in rows.iter_mut().zip(visible) {
-            let seen = self.slots(visible);
+            let seen = slots_of(visible, self.start);
             if seen.len() < PAGE_TOKENS {
                 row[..seen.start].fill(f32::NEG_INFINITY);
                 row[seen.end..].fill(f32::NEG_INFINITY);
@@ -177,12 +184,5 @@ impl<K: AttentionSteps> Page<'_, K> {
             adds: true,
             next: next(1),
         });
-    }
-
-    /// The slots that hold these positions.
-    #[inline(always)]
-    fn slots(&self, positions: &Range<usize>) -> Range<usize> {
-        let slot = |position: usize| position.saturating_sub(self.start).min(PAGE_TOKENS);
-        slot(positions.start)..slot(positions.end)
     }
 }
