@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use siskin_llm::ModelBuilder;
 
+use super::draft::share_budget;
 use super::{
     DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, compatibility,
 };
@@ -47,11 +48,16 @@ impl AnswerOptions {
         let (replacement, chat_defaults) =
             (self.template.replacement()?, self.template.defaults()?);
 
-        let path = self.model.file.path()?;
+        let (path, draft_path) = (self.model.file.path()?, self.draft.path()?);
         let (builder, started) =
             (self.model.builder(hardware).share_prefixes(share_prefixes), Instant::now());
-        let model = set(builder.clone(), ModelBuilder::chat_template, replacement).open(&path)?;
-        let draft = self.draft.load(&model, builder)?;
+        let [builder, draft_builder] = match self.model.cache_memory.zip(draft_path.as_deref()) {
+            Some((bytes, draft_path)) => share_budget(bytes, [&path, draft_path])?
+                .map(|bytes| builder.clone().cache_memory(bytes)),
+            None => [builder.clone(), builder],
+        };
+        let model = set(builder, ModelBuilder::chat_template, replacement).open(&path)?;
+        let draft = self.draft.load(&model, draft_path.as_deref(), draft_builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());
         let origin = Origin { path, template_file, load_time: started.elapsed() };
         Ok((Engine { model, chat_defaults, sampling, draft }, origin))

@@ -1,9 +1,10 @@
 //! Speculative decoding.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use siskin_llm::{Draft, Model, ModelBuilder};
+use siskin_ggml::Gguf;
+use siskin_llm::{Draft, Model, ModelBuilder, ModelInfo};
 
 use super::model::hub_name;
 use crate::builder::set;
@@ -40,20 +41,40 @@ fn chance(text: &str) -> Result<f32, &'static str> {
 }
 
 impl DraftOptions {
+    /// The draft model's file, which is first downloaded or converted if need be.
+    pub fn path(&self) -> Result<Option<PathBuf>> {
+        let on_hub = self.hf_repo_draft.as_ref().map(|repository| hub_name(repository, None));
+        self.model_draft.as_ref().or(on_hub.as_ref()).map(|name| locate(name)).transpose()
+    }
+
     /// How to draft for `model`, if at all. A draft model is loaded as that was, on its device
     /// and threads.
-    pub fn load(&self, model: &Model, builder: ModelBuilder) -> Result<Option<Draft>> {
-        let on_hub = self.hf_repo_draft.as_ref().map(|repository| hub_name(repository, None));
-        let draft = match self.model_draft.as_ref().or(on_hub.as_ref()) {
+    pub fn load(
+        &self,
+        model: &Model,
+        path: Option<&Path>,
+        builder: ModelBuilder,
+    ) -> Result<Option<Draft>> {
+        let draft = match path {
             _ if self.no_draft => return Ok(None),
             None => Draft::ngrams(),
-            Some(name) => {
-                let path = locate(name)?;
-                let small = builder.context(model.context().clone()).open(&path)?;
+            Some(path) => {
+                let small = builder.context(model.context().clone()).open(path)?;
                 Draft::model(model, &small).with_context(|| path.display().to_string())?
             }
         };
         let draft = set(draft, Draft::min_chance, self.draft_p_min);
         Ok(Some(set(draft, Draft::max_tokens, self.draft_max.map(usize::from))))
     }
+}
+
+/// Shares a budget between a model and its draft model, so that both hold about as many tokens.
+pub fn share_budget(bytes: u64, paths: [&Path; 2]) -> Result<[u64; 2]> {
+    const USUAL_TOKENS: usize = 4096;
+    let need = |path| -> Result<u128> {
+        Ok(ModelInfo::read(&Gguf::open(path)?)?.state_bytes(USUAL_TOKENS).into())
+    };
+    let (model, draft) = (need(paths[0])?, need(paths[1])?);
+    let share = (u128::from(bytes) * draft / (model + draft).max(1)) as u64;
+    Ok([bytes - share, share])
 }

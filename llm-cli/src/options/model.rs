@@ -83,7 +83,7 @@ pub struct ModelOptions {
     /// The most memory for all keys, values and checkpoints, such as 512M or 4G [default: three
     /// quarters of what the weights leave]
     #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
-    cache_memory: Option<u64>,
+    pub cache_memory: Option<u64>,
 
     /// Leave a mixture of experts in its file, and hold at most this much of its experts [default:
     /// only if the model does not fit in memory]

@@ -1,4 +1,4 @@
-//! `--prompt-cache`, `/save` and `/load`, and `--cache-memory`.
+//! `--prompt-cache`, `/save` and `/load`, and the budgets for memory.
 
 use std::fs;
 
@@ -94,5 +94,13 @@ fn a_budget_is_named_when_it_is_the_limit() {
     let ending = setup.call(line, &["64K", "-p", "Hi"]);
     assert!(ending.0.status.success() && ending.stderr().contains("see --cache-memory"));
     setup.call(line, &["64K", "-p", &"a".repeat(500)]).fails(1, &["cache-memory", "64.0 KiB"]);
+    let with_draft = ["128K", "--model-draft", "tiny.gguf", "-p", &"a".repeat(500)];
+    setup.call(line, &with_draft).fails(1, &["cache-memory", "is 64.0 KiB"]);
     setup.call(line, &["plenty", "-p", "Hi"]).fails(2, &["512M"]);
+}
+
+#[test]
+fn a_budget_for_experts_is_not_ignored_in_silence() {
+    let ending = Setup::new().call("run -m tiny.gguf -t 1 -n 1 -p Hi --expert-memory", &["1M"]);
+    assert!(ending.0.status.success() && ending.stderr().contains("has no experts"));
 }
