@@ -14,7 +14,7 @@ use siskin_ggml::{State, StatePool};
 
 pub(crate) use budget::Budget;
 pub use stats::CacheStats;
-pub(crate) use tree::{EntryId, common_prefix};
+pub(crate) use tree::EntryId;
 
 use crate::Result;
 use tree::PrefixTree;

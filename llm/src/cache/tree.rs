@@ -5,6 +5,8 @@ use std::{iter, mem};
 
 use siskin_ggml::State;
 
+use crate::tokenizer::common_prefix;
+
 /// Names an entry until it is next used. Those used later have greater ids.
 pub(crate) type EntryId = u64;
 
@@ -36,10 +38,6 @@ struct Entry {
     id: EntryId,
     state: State,
     is_checkpoint: bool,
-}
-
-pub(crate) fn common_prefix(a: &[u32], b: &[u32]) -> usize {
-    iter::zip(a, b).take_while(|(a, b)| a == b).count()
 }
 
 impl Default for PrefixTree {

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cache::common_prefix;
-use crate::tokenizer::check_ids;
+use crate::tokenizer::{check_ids, common_prefix};
 use crate::tools::Toolbox;
 use crate::{Error, Message, Result, Tokenizer};
 

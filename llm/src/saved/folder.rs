@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Contents, SavedSession};
-use crate::cache::{LEAST_SHARED, common_prefix};
+use crate::cache::LEAST_SHARED;
 use crate::files::create_private_beside;
+use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, Model, Result};
 
 /// Only files whose names start and end so are read, counted or removed.

@@ -87,8 +87,7 @@ impl SavedSession {
         model: &Model,
         should_publish: bool,
     ) -> Result<Option<(State, NetworkId)>> {
-        // No pass may take the room that is made here.
-        let (_network, cache) = (model.network(), model.cache());
+        let cache = model.cache();
         let Some((pool, network)) = cache.pool().filter(|_| !self.head.lengths.is_empty()) else {
             return Ok(None);
         };
@@ -98,6 +97,8 @@ impl SavedSession {
         if left != bytes.saturating_add(CHECKSUM_BYTES) {
             return Err(damaged());
         }
+        // No pass may take the room that is made here.
+        let _network = model.network();
         cache.make_room(|_| bytes)?;
 
         let mut input = Checked::new(&self.file);

@@ -13,8 +13,9 @@ use siskin_ggml::Cancel;
 
 pub use logits::Logits;
 
-use crate::cache::{LEAST_SHARED, common_prefix};
+use crate::cache::LEAST_SHARED;
 use crate::model::{History, Segment};
+use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
 /// One conversation with a [`Model`]: its tokens, and their KV cache or recurrent state.

@@ -24,8 +24,8 @@ use self::merge::Merger;
 use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
 pub(crate) use self::split::expressions;
-pub(crate) use self::vocabulary::check_ids;
 use self::vocabulary::{Kind, Roles, Vocabulary};
+pub(crate) use self::vocabulary::{check_ids, common_prefix};
 use crate::{Error, ErrorKind, Result, resources};
 
 /// Far more than any context holds. However it is spelled, 32 bits can count its bytes.

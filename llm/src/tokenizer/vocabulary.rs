@@ -205,6 +205,11 @@ pub(crate) fn check_ids(tokens: &[u32], size: usize) -> Result<()> {
     })
 }
 
+/// The number of tokens with which two sequences both start.
+pub(crate) fn common_prefix(a: &[u32], b: &[u32]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
+
 /// The array under `key`, which must have a value for each token, or else `default` for all.
 pub(super) fn one_per_token<T: Clone>(
     file: &Gguf,
