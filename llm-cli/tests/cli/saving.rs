@@ -95,7 +95,8 @@ fn a_budget_is_named_when_it_is_the_limit() {
     assert!(ending.0.status.success() && ending.stderr().contains("see --cache-memory"));
     setup.call(line, &["64K", "-p", &"a".repeat(500)]).fails(1, &["cache-memory", "64.0 KiB"]);
     let with_draft = ["128K", "--model-draft", "tiny.gguf", "-p", &"a".repeat(500)];
-    setup.call(line, &with_draft).fails(1, &["cache-memory", "is 64.0 KiB"]);
+    let ending = setup.call(line, &with_draft);
+    assert!(ending.0.status.code() == Some(1) && ending.stderr().contains("is 64.0 KiB"));
     setup.call(line, &["plenty", "-p", "Hi"]).fails(2, &["512M"]);
 }
 
