@@ -29,7 +29,7 @@ fn measure(
 fn products(criterion: &mut Criterion) {
     let (rows, columns, mut random) = (128, 2048, Rng::with_seed(1));
     let mut scratch = Guarded::filled(0, SCRATCH_BYTES);
-    let (values, tiers) = (random_values(&mut random, 128 * columns, 1.0), tiers());
+    let (values, tiers) = (random_values(&mut random, 512 * columns, 1.0), tiers());
     for &format in Format::ALL {
         let file = random_blocks(&mut random, format, columns).repeat(rows);
         let matrix = Matrix::pack(format, columns, &file);
@@ -38,8 +38,8 @@ fn products(criterion: &mut Criterion) {
             format.pack_panel(columns, &file[..file.len() / rows * PANEL_ROWS], &mut panel);
         });
         for (name, tier) in &tiers {
-            for tokens in [1, 4, 128] {
-                let form = tier.products.input_form(format, tokens);
+            for tokens in [1, 4, 128, 512] {
+                let form = tier.products.input_form(format, columns, tokens);
                 let mut prepared = Guarded::filled(0, form.bytes(tokens, columns).unwrap());
                 let mut prepare = || {
                     tier.products.prepare(
@@ -49,7 +49,7 @@ fn products(criterion: &mut Criterion) {
                     )
                 };
                 prepare();
-                if tokens == 128 {
+                if tokens == 512 {
                     measure(
                         criterion,
                         (name, &format!("prepare/{format:?}")),

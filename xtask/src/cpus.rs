@@ -52,11 +52,15 @@ impl Arch {
     }
 }
 
-/// QEMU 7.2 has SME without SME2. Later versions cannot switch SME2 off, so both are needed.
+/// Each version is the only one that can do something.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Qemu {
-    Old,
-    New,
+    /// Debian 12's takes plugins, which count instructions. Its outer products of bytes are wrong.
+    V7,
+    /// SME without SME2, which later versions cannot switch off.
+    V10,
+    /// SME2.
+    V11,
 }
 
 pub struct Cpu {
@@ -78,7 +82,7 @@ pub const CPUS: &[Cpu] = &[
         name: "armv7",
         stands_for: "ARMv7 without NEON (Tegra 2)",
         arch: Arch::Armv7,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "cortex-a9,neon=off",
         runs: &["f16"],
         tiers: &["portable"],
@@ -87,7 +91,7 @@ pub const CPUS: &[Cpu] = &[
         name: "armv7-neon",
         stands_for: "NEON without FMA or f16 conversion (Cortex-A8)",
         arch: Arch::Armv7,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "cortex-a8",
         runs: &["neon"],
         tiers: &["portable", "armv7-neon"],
@@ -96,7 +100,7 @@ pub const CPUS: &[Cpu] = &[
         name: "armv7-vfpv4",
         stands_for: "NEON with VFPv4 (Raspberry Pi 2)",
         arch: Arch::Armv7,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "cortex-a7",
         runs: &["neon", "f16", "fma"],
         tiers: &["portable", "armv7-neon", "armv7-vfpv4"],
@@ -105,7 +109,7 @@ pub const CPUS: &[Cpu] = &[
         name: "neon",
         stands_for: "NEON alone (Raspberry Pi 3 and 4)",
         arch: Arch::Aarch64,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "cortex-a53",
         runs: &["neon"],
         tiers: &["portable", "neon"],
@@ -114,7 +118,7 @@ pub const CPUS: &[Cpu] = &[
         name: "dotprod",
         stands_for: "dot products (Raspberry Pi 5, most phones)",
         arch: Arch::Aarch64,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "cortex-a76",
         runs: &["neon", "dotprod"],
         tiers: &["portable", "neon", "dotprod"],
@@ -123,7 +127,7 @@ pub const CPUS: &[Cpu] = &[
         name: "i8mm",
         stands_for: "i8mm without SVE (Snapdragon 8 Gen 3)",
         arch: Arch::Aarch64,
-        qemu: Qemu::Old,
+        qemu: Qemu::V7,
         model: "max,sve=off,pauth-impdef=on",
         runs: &["neon", "dotprod", "i8mm"],
         tiers: &["portable", "neon", "dotprod", "i8mm"],
@@ -132,7 +136,7 @@ pub const CPUS: &[Cpu] = &[
         name: "sme",
         stands_for: "SME without SME2 (Snapdragon 8 Elite Gen 5)",
         arch: Arch::Aarch64,
-        qemu: Qemu::Old,
+        qemu: Qemu::V10,
         model: "max,sme_fa64=off,sme-default-vector-length=64,pauth-impdef=on",
         runs: &["neon", "dotprod", "i8mm", "sve", "sme"],
         tiers: &["portable", "neon", "dotprod", "i8mm", "sme"],
@@ -141,7 +145,7 @@ pub const CPUS: &[Cpu] = &[
         name: "sme2",
         stands_for: "SME2 (Dimensity 9500)",
         arch: Arch::Aarch64,
-        qemu: Qemu::New,
+        qemu: Qemu::V11,
         model: "max,sme_fa64=off,sme-default-vector-length=64",
         runs: &["neon", "dotprod", "i8mm", "sve", "sme", "sme2"],
         tiers: &["portable", "neon", "dotprod", "i8mm", "sme", "sme2"],
@@ -150,7 +154,7 @@ pub const CPUS: &[Cpu] = &[
         name: "sme2-no-sve",
         stands_for: "SME2 without SVE (Apple M4)",
         arch: Arch::Aarch64,
-        qemu: Qemu::New,
+        qemu: Qemu::V11,
         model: "max,sve=off,sme-default-vector-length=64",
         runs: &["neon", "dotprod", "i8mm", "sme", "sme2"],
         tiers: &["portable", "neon", "dotprod", "i8mm", "sme", "sme2"],
@@ -175,10 +179,15 @@ impl Cpu {
 
     /// The words that go before a program to run it on this CPU.
     pub fn runner(&self) -> Result<Vec<String>> {
-        let qemu = match (self.arch, self.qemu) {
+        self.runner_on(self.qemu)
+    }
+
+    /// The same, with this version of QEMU.
+    pub fn runner_on(&self, qemu: Qemu) -> Result<Vec<String>> {
+        let qemu = match (self.arch, qemu) {
             (Arch::Armv7, _) => "qemu-arm".into(),
-            (Arch::Aarch64, Qemu::Old) => "qemu-aarch64".into(),
-            (Arch::Aarch64, Qemu::New) => setup::new_qemu_path()?.display().to_string(),
+            (Arch::Aarch64, Qemu::V7) => "qemu-aarch64".into(),
+            (Arch::Aarch64, _) => setup::qemu_path(qemu)?.display().to_string(),
         };
         let libraries = format!("/usr/{}", self.arch.gnu_triple());
         Ok(vec![qemu, "-L".into(), libraries, "-cpu".into(), self.model.into()])

@@ -1,4 +1,4 @@
-//! Products that threads divide between SME units and cores.
+//! Products that threads share between SME units and cores.
 
 use siskin_ggml::{Context, Graph, Node, Tensor, TensorType, cpu};
 
@@ -6,7 +6,7 @@ use crate::{context, noise};
 
 /// More than any chip has units, so that some stay on their cores.
 const THREADS: usize = 3;
-const DEPTH: usize = 32;
+const DEPTH: usize = 64;
 /// Five groups of panels and a ragged one.
 const OUTPUTS: usize = 5 * 64 + 7;
 
@@ -23,7 +23,7 @@ fn weights(context: &Context, seed: u64, shape: &[usize], kind: TensorType) -> T
     context.quantize(&floats, kind).unwrap()
 }
 
-/// What `build` makes of some rows. It must be the same on each of several runs.
+/// What `build` makes of some rows.
 fn run(
     (tier, threads): (&str, usize),
     rows: usize,
@@ -35,33 +35,22 @@ fn run(
     let mut plan = graph.plan().unwrap();
     plan.set("x", &noise(0, rows * DEPTH)).unwrap();
     plan.run().unwrap();
-    let first = plan.get::<f32>("y").unwrap().to_vec();
-    for _ in 0..if threads > 1 { 2 } else { 0 } {
-        plan.run().unwrap();
-        assert!(plan.get::<f32>("y").unwrap() == first, "{tier}: a run did not repeat");
-    }
-    first
+    plan.get::<f32>("y").unwrap().to_vec()
 }
 
-/// Each row of results must start as the unit alone gives it, and end as the cores alone do.
-fn assert_divided(rows: usize, build: impl for<'g> Fn(&Context, Node<'g>) -> Node<'g>) {
+/// Whichever thread takes a piece, the result must be that of the cores alone.
+fn assert_same(rows: usize, build: impl for<'g> Fn(&Context, Node<'g>) -> Node<'g>) {
     for tier in sme_tiers() {
-        let [divided, unit, cores] =
-            [(tier, THREADS), (tier, 1), ("i8mm", 1)].map(|how| run(how, rows, &build));
-        for start in (0..divided.len()).step_by(OUTPUTS) {
-            let [divided, unit, cores] = [&divided, &unit, &cores].map(|y| &y[start..][..OUTPUTS]);
-            let is_cut = |&at: &usize| divided[..at] == unit[..at] && divided[at..] == cores[at..];
-            let cut = (0..OUTPUTS).step_by(64).find(is_cut);
-            assert!(cut.is_some_and(|cut| cut > 0), "{tier}: cut at {cut:?}");
-            let limit = 0.03 * unit.iter().fold(0.0, |largest, y| y.abs().max(largest));
-            assert!(unit.iter().zip(cores).all(|(unit, core)| (unit - core).abs() < limit));
+        let cores = run(("i8mm", 1), rows, &build);
+        for threads in [1, THREADS, THREADS] {
+            assert!(run((tier, threads), rows, &build) == cores, "{tier} on {threads} threads");
         }
     }
 }
 
 #[test]
-fn a_gated_product_of_two_batches_is_divided_by_a_fixed_rule() {
-    assert_divided(131, |context, x| {
+fn sharing_a_gated_product_changes_no_bit() {
+    assert_same(131, |context, x| {
         let gate = weights(context, 1, &[OUTPUTS, DEPTH], TensorType::Q4_0);
         let up = weights(context, 2, &[OUTPUTS, DEPTH], TensorType::Q8_0);
         x.linear(&gate).silu() * x.linear(&up)
@@ -69,8 +58,8 @@ fn a_gated_product_of_two_batches_is_divided_by_a_fixed_rule() {
 }
 
 #[test]
-fn each_expert_is_divided() {
-    assert_divided(33, |context, x| {
+fn sharing_experts_changes_no_bit() {
+    assert_same(67, |context, x| {
         let router = weights(context, 3, &[2, DEPTH], TensorType::F32);
         let experts = weights(context, 4, &[2, OUTPUTS, DEPTH], TensorType::Q4_0);
         x.expert_linear(&experts, x.linear(&router).top_k(2).1)
@@ -78,20 +67,13 @@ fn each_expert_is_divided() {
 }
 
 #[test]
-fn dividing_floats_changes_no_bit() {
-    fn linear<'g>(context: &Context, x: Node<'g>) -> Node<'g> {
+fn sharing_floats_changes_no_bit() {
+    assert_same(33, |context, x| {
         x.linear(&weights(context, 5, &[OUTPUTS, DEPTH], TensorType::F16))
-    }
-    fn matmul<'g>(_: &Context, x: Node<'g>) -> Node<'g> {
-        x.matmul(x.transpose(0, 1))
-    }
-    fn batched<'g>(_: &Context, x: Node<'g>) -> Node<'g> {
+    });
+    assert_same(7 * 35, |_, x| x.matmul(x.transpose(0, 1)));
+    assert_same(7 * 35, |_, x| {
         let x = x.reshape((7, 35, DEPTH));
         x.matmul(x.transpose(1, 2))
-    }
-    for tier in sme_tiers() {
-        for (rows, build) in [33, 7 * 35, 7 * 35].into_iter().zip([linear, matmul, batched]) {
-            assert!(run((tier, THREADS), rows, build) == run(("i8mm", 1), rows, build), "{tier}");
-        }
-    }
+    });
 }

@@ -5,9 +5,12 @@ use std::arch::asm;
 
 use siskin_kernels::format::RUN_LEN;
 use siskin_kernels::generic::Generic;
+use siskin_kernels::generic::products::rotated::{
+    ByteGemm, RotatedProducts, Step, StripProduct, Tile,
+};
 use siskin_kernels::packed::{LINE_BYTES, Packing, STEPS};
-use siskin_kernels::simd::{Dot, Group, TileJob};
-use siskin_kernels::{Features, Tier, inline};
+use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::{Features, Tier, inline, unroll};
 
 use crate::neon::{self, Neon, array, pipeline};
 
@@ -24,7 +27,8 @@ impl Dotprod {
 }
 
 pub(crate) fn load() -> Option<Tier> {
-    let tier = Tier { products: &Generic(Dotprod(())), ..neon::load()? };
+    let products = &RotatedProducts { gemm: Gemm(Dotprod(())), others: Generic(Dotprod(())) };
+    let tier = Tier { products, ..neon::load()? };
     Features::detect().contains(crate::DOTPROD.needs).then_some(tier)
 }
 
@@ -89,6 +93,50 @@ impl Dot for Dotprod {
         });
         pipeline(P::LAYOUT.group_len() / 4, load, multiply);
         sums
+    }
+}
+
+/// The GEMM for a long prefill: 8 rows by 12 tokens, with four tokens in a vector of inputs.
+#[derive(Clone, Copy)]
+struct Gemm(Dotprod);
+
+impl ByteGemm for Gemm {
+    type Simd = Neon;
+    const FEWEST_TOKENS: usize = crate::FEWEST_ROTATED_TOKENS;
+    const TILE_TOKENS: usize = 12;
+    const INTERLEAVE: usize = 4;
+
+    #[inline(always)]
+    fn simd(self) -> Neon {
+        Neon
+    }
+
+    fn multiply(self, product: StripProduct<'_>, _: &mut [u8]) {
+        let sums = inline!(|steps: &[Step], row: usize, tile: &Tile<'_, 12>| {
+            let mut sums = [[Neon.splat_int(0); 2]; 12];
+            let runs = tile.values.as_chunks::<4>().0.as_chunks::<{ 3 * STEPS }>().0;
+            for (steps, inputs) in steps.as_chunks::<STEPS>().0.iter().zip(runs) {
+                // As in `pipeline`, but by parts, since a whole step ahead would not fit.
+                let weights =
+                    inline!(|step: usize| Neon.eight_rows(&steps[step.min(STEPS - 1)], row));
+                let inputs = inline!(|at: usize| Neon.four(&inputs[at.min(3 * STEPS - 1)]));
+                let mut next = (weights(0), inputs(0));
+                unroll!(for step in [0, 1, 2, 3, 4, 5, 6, 7] {
+                    let rows = std::mem::replace(&mut next.0, weights(step + 1));
+                    unroll!(for third in [0, 1, 2] {
+                        let four = std::mem::replace(&mut next.1, inputs(3 * step + third + 1));
+                        unroll!(for lane in [0, 1, 2, 3] {
+                            for (sum, rows) in sums[4 * third + lane].iter_mut().zip(rows) {
+                                // SAFETY: the token proves this feature.
+                                *sum = unsafe { sdot(*sum, rows, four, lane) };
+                            }
+                        });
+                    });
+                });
+            }
+            sums
+        });
+        self.0.with_features(inline!(|| product.sum_in_registers(Neon, sums)));
     }
 }
 

@@ -7,9 +7,12 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 
 use siskin_kernels::generic::Generic;
+use siskin_kernels::generic::products::rotated::{
+    ByteGemm, RotatedProducts, Step, StripProduct, Tile,
+};
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
-use siskin_kernels::{Features, Products, Tier, inline, intrinsics};
+use siskin_kernels::{Features, Products, Tier, inline, intrinsics, unroll};
 
 use crate::dotprod::Dotprod;
 use crate::neon::{self, Neon, array, pipeline};
@@ -18,15 +21,18 @@ use crate::neon::{self, Neon, array, pipeline};
 #[derive(Clone, Copy)]
 struct I8mm(());
 
+const PRODUCTS: &dyn Products =
+    &RotatedProducts { gemm: Gemm(I8mm(())), others: Generic(I8mm(())) };
+
 pub(crate) fn load() -> Option<Tier> {
-    let tier = Tier { products: &Generic(I8mm(())), ..neon::load()? };
+    let tier = Tier { products: PRODUCTS, ..neon::load()? };
     Features::detect().contains(crate::I8MM.needs).then_some(tier)
 }
 
 /// # Safety
 /// The CPU has what this tier needs.
 pub(crate) unsafe fn products() -> &'static dyn Products {
-    &Generic(I8mm(()))
+    PRODUCTS
 }
 
 impl Dot for I8mm {
@@ -99,6 +105,67 @@ impl Dot for I8mm {
             }
         });
         pipeline(P::LAYOUT.group_len() / 8, load, multiply);
+        self.unzip(sums)
+    }
+}
+
+/// The GEMM for a long prefill: 8 rows by 12 tokens.
+#[derive(Clone, Copy)]
+struct Gemm(I8mm);
+
+impl ByteGemm for Gemm {
+    type Simd = Neon;
+    const FEWEST_TOKENS: usize = crate::FEWEST_ROTATED_TOKENS;
+    const TILE_TOKENS: usize = 12;
+    const INTERLEAVE: usize = 8;
+
+    #[inline(always)]
+    fn simd(self) -> Neon {
+        Neon
+    }
+
+    #[inline(always)]
+    fn arrange(self, steps: [int32x4_t; 2]) -> [int32x4_t; 2] {
+        self.0.arrange(steps)
+    }
+
+    fn multiply(self, product: StripProduct<'_>, _: &mut [u8]) {
+        let sums = inline!(|steps: &[Step], row: usize, tile: &Tile<'_, 12>| {
+            let mut sums = [[Neon.splat_int(0); 2]; 12];
+            let pairs = tile.values.as_chunks::<4>().0.as_chunks::<6>().0.as_chunks::<4>().0;
+            for (steps, pairs) in steps.as_chunks::<8>().0.iter().zip(pairs) {
+                unroll!(for pair_of_steps in [0, 1, 2, 3] {
+                    let halves = array::<_, 2>(inline!(
+                        |half: usize| Neon.eight_rows(&steps[2 * pair_of_steps + half], row)
+                    ));
+                    let multiply = inline!(|pair: usize, inputs| {
+                        for (sums, weights) in sums[2 * pair..].iter_mut().zip(halves) {
+                            for (sum, weights) in sums.iter_mut().zip(weights) {
+                                // SAFETY: the token proves this feature.
+                                *sum = unsafe { smmla(*sum, inputs, weights) };
+                            }
+                        }
+                    });
+                    pipeline(
+                        6,
+                        inline!(|pair: usize| Neon.four(&pairs[pair_of_steps][pair])),
+                        multiply,
+                    );
+                });
+            }
+            self.0.unzip(sums)
+        });
+        self.0.with_features(inline!(|| product.sum_in_registers(Neon, sums)));
+    }
+}
+
+impl I8mm {
+    /// Turns the 2 × 2 sums of each two tokens into a vector of rows for each.
+    #[inline(always)]
+    fn unzip<const V: usize, const T: usize>(
+        self,
+        mut sums: [[int32x4_t; V]; T],
+    ) -> [[int32x4_t; V]; T] {
         for [first, second] in sums.as_chunks_mut().0 {
             for (first, second) in first.iter_mut().zip(second) {
                 [*first, *second] = self.zip_eights(*first, *second);
@@ -106,9 +173,7 @@ impl Dot for I8mm {
         }
         sums
     }
-}
 
-impl I8mm {
     intrinsics! {
         fn dotprod() -> Dotprod { Dotprod::assume() }
         fn twice_each(pair: &[u32; 2]) -> int32x4_t {

@@ -13,6 +13,11 @@ pub mod sme;
 
 use siskin_kernels::{Features, TierEntry};
 
+/// Converting a strip costs what about 40 tokens save, by the counts of instructions. The tiers
+/// agree, since a thread on SME and a thread on `i8mm` must give the same bits.
+#[cfg(target_arch = "aarch64")]
+const FEWEST_ROTATED_TOKENS: usize = 64;
+
 const NEON: TierEntry = TierEntry {
     name: "neon",
     needs: Features::NEON,

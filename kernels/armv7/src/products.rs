@@ -29,7 +29,7 @@ struct QuantiseOptions {
 }
 
 impl Products for Armv7 {
-    fn input_form(&self, format: Format, _tokens: usize) -> InputForm {
+    fn input_form(&self, format: Format, _columns: usize, _tokens: usize) -> InputForm {
         let tile_tokens = if format.is_float() { Self::TOKENS } else { 1 };
         InputForm { encoding: Encoding::of(format), tile_tokens }
     }
@@ -65,7 +65,7 @@ impl Products for Armv7 {
         out: &mut [f32],
         scratch: &mut [u8],
     ) {
-        assert_eq!(inputs.form, self.input_form(weights.format, inputs.tokens));
+        assert_eq!(inputs.form, self.input_form(weights.format, weights.columns, inputs.tokens));
         match weights.format.layout() {
             Some(layout) => self.multiply_quantised(layout, weights, inputs, out, scratch),
             None => floats::multiply(*self, weights, inputs, out),

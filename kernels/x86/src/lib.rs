@@ -3,6 +3,8 @@
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
+mod amx;
+#[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
@@ -40,5 +42,12 @@ const AVX512: TierEntry = TierEntry {
     load: cfg_select! { target_arch = "x86_64" => avx512::load, _ => || None },
 };
 
+const AMX: TierEntry = TierEntry {
+    name: "amx",
+    needs: AVX512.needs.with(Features::AMX_INT8),
+    extra_token_cost: 0.3,
+    load: cfg_select! { target_arch = "x86_64" => amx::load, _ => || None },
+};
+
 /// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[TierEntry] = &[AVX2, AVX_VNNI, AVX512];
+pub const TIERS: &[TierEntry] = &[AVX2, AVX_VNNI, AVX512, AMX];

@@ -5,9 +5,13 @@
 //!
 //! Each sum is biased by the bits of [`ROUNDER`], so that it ends as a float and needs no conversion.
 
+use siskin_kernels::generic::products::rotated::{Step, StripProduct, Tile};
 use siskin_kernels::packed::{Packing, Scales};
 use siskin_kernels::simd::{Dot, Floats, Group, Ints, ROUNDER, Simd};
-use siskin_kernels::unroll;
+use siskin_kernels::{ROTATED_BLOCK, inline, unroll};
+
+/// On a Zen 4, rotating breaks even at about 55 tokens, and gains 15% from here on.
+pub(crate) const FEWEST_ROTATED_TOKENS: usize = 96;
 
 /// A token for VNNI's instructions.
 pub(crate) trait Vnni: Dot {
@@ -96,6 +100,39 @@ pub(crate) fn add_scaled<D: Vnni, P: Packing>(
         Scales::Grouped { .. } => simd.mul(float, scale),
     };
     simd.mul_add(scaled, input_scale, sum)
+}
+
+/// Multiplies a rotated strip, in tiles of `T` tokens that take turns with a block each.
+#[inline(always)]
+pub(crate) fn multiply_strip<D: Vnni, const T: usize>(dot: D, product: StripProduct<'_>) {
+    const STEPS: usize = ROTATED_BLOCK / 4;
+    let (simd, tile_bytes) = (dot.simd(), product.tile_bytes);
+    let sums = inline!(|steps: &[Step], row: usize, tile: &Tile<'_, T>| {
+        let mut sums = [[simd.splat_int(0); 2]; T];
+        for (sums, &start) in sums.iter_mut().zip(tile.starts) {
+            *sums = [simd.splat_int(start); 2];
+        }
+        let blocks = tile.values.as_chunks::<STEPS>().0.as_chunks::<T>().0;
+        for (steps, inputs) in steps.as_chunks::<STEPS>().0.iter().zip(blocks) {
+            let next_tile = inputs.as_ptr().wrapping_byte_add(tile_bytes).cast::<[i32; STEPS]>();
+            for (step, rows) in steps.iter().enumerate() {
+                simd.prefetch(next_tile.wrapping_add(step).cast());
+                // SAFETY: the strip has two vectors of rows from `row` on.
+                let weights = unsafe {
+                    let at = rows.as_ptr().add(row);
+                    [simd.load_ints(at), simd.load_ints(at.add(D::Simd::LANES))]
+                };
+                for (sums, inputs) in sums.iter_mut().zip(inputs) {
+                    let four = simd.splat_int(inputs[step]);
+                    for (sum, weights) in sums.iter_mut().zip(weights) {
+                        *sum = dot.add_byte_products(*sum, weights, four);
+                    }
+                }
+            }
+        }
+        sums
+    });
+    dot.with_features(inline!(|| product.sum_in_registers(simd, sums)));
 }
 
 const fn fits_words<P: Packing>() -> bool {

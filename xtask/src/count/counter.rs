@@ -30,16 +30,18 @@ impl Counter {
 
     /// Runs a program that prints little, and returns the count.
     pub fn count(&self, cpu: &Cpu, program: &[OsString]) -> Result<u64> {
-        let mut qemu = command(cpu.runner()?);
-        match cpu.qemu {
-            Qemu::Old => {
+        // A count needs no right answers, so only SME2 needs more than the oldest QEMU.
+        let version = if cpu.qemu == Qemu::V11 { Qemu::V11 } else { Qemu::V7 };
+        let mut qemu = command(cpu.runner_on(version)?);
+        match version {
+            Qemu::V7 => {
                 let output = qemu.arg("-plugin").arg(&self.plugin).args(program).output()?;
                 let printed = String::from_utf8_lossy(&output.stderr);
                 ensure!(output.status.success(), "{qemu:?} failed ({}): {printed}", output.status);
                 printed.lines().last().and_then(|line| line.parse().ok()).context("no count")
             }
             // This QEMU is static, and so loads no plugin. Its log gives the same count, slowly.
-            Qemu::New => {
+            Qemu::V10 | Qemu::V11 => {
                 qemu.args(["-d", "in_asm,exec,nochain"]).args(program);
                 let mut child = qemu.stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
                 let count = count_in_log(BufReader::new(child.stderr.take().context("no log")?));

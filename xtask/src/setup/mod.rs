@@ -29,21 +29,21 @@ pub fn c_compiler(arch: Arch) -> Result<()> {
 
 /// The QEMU that emulates this CPU.
 pub fn emulator(cpu: &Cpu) -> Result<()> {
-    match cpu.qemu {
-        Qemu::Old => debian::install("qemu-aarch64", &["qemu-user"]),
-        Qemu::New if new_qemu_path()?.exists() => Ok(()),
-        // This build is static, so it runs on an older system.
-        Qemu::New => debian::extract(
-            "trixie-backports",
-            "qemu-user",
-            "usr/bin/qemu-aarch64",
-            &new_qemu_path()?,
-        ),
-    }
+    debian::install("qemu-aarch64", &["qemu-user"])?;
+    let release = match cpu.qemu {
+        Qemu::V7 => return Ok(()),
+        _ if qemu_path(cpu.qemu)?.exists() => return Ok(()),
+        Qemu::V10 => "trixie",
+        Qemu::V11 => "trixie-backports",
+    };
+    // These builds are static, so they run on an older system.
+    debian::extract(release, "qemu-user", "usr/bin/qemu-aarch64", &qemu_path(cpu.qemu)?)
 }
 
-pub fn new_qemu_path() -> Result<PathBuf> {
-    Ok(cache_folder()?.join("qemu-aarch64"))
+/// Where a QEMU from a later Debian is kept.
+pub fn qemu_path(qemu: Qemu) -> Result<PathBuf> {
+    let name = if qemu == Qemu::V10 { "qemu-aarch64-10" } else { "qemu-aarch64" };
+    Ok(cache_folder()?.join(name))
 }
 
 /// One of LLVM's tools, in a version that knows SME2.

@@ -13,16 +13,19 @@ use crate::{
     shell::{command, in_parallel, summarize, target_folder},
 };
 
-/// A CPU that has what one tier needs, and lacks what the other does.
+/// A CPU whose best tier is this one.
 struct Cpu {
     tier: &'static str,
+    /// The tiers that it has between `avx2` and that.
+    lesser: &'static [&'static str],
     /// Bochs's `cpu` option.
     model: &'static str,
 }
 
-const CPUS: [Cpu; 2] = [
-    Cpu { tier: "avx512", model: "model=corei7_icelake_u" },
-    Cpu { tier: "avx-vnni", model: "model=arrow_lake" },
+const CPUS: [Cpu; 3] = [
+    Cpu { tier: "avx512", lesser: &[], model: "model=corei7_icelake_u" },
+    Cpu { tier: "avx-vnni", lesser: &[], model: "model=arrow_lake" },
+    Cpu { tier: "amx", lesser: &["avx-vnni", "avx512"], model: "model=sapphire_rapids" },
 ];
 
 #[derive(clap::Args)]
@@ -80,9 +83,10 @@ fn test(cpu: &Cpu, native: bool, jobs: &[Job<'_>; 2]) -> Result<()> {
 
     let report: Value = serde_json::from_str(&printed[0]).context(printed[0].clone())?;
     let (found, chosen) = (tiers(&report), &report["kernels"]);
-    // A real CPU may have both tiers.
-    let expected = if native && found.contains(&"avx512") { "avx512" } else { tier };
-    ensure!(native || found == ["portable", "avx2", tier], "found the tiers {found:?}");
+    // A real CPU may have better tiers too.
+    let expected = found.last().copied().filter(|_| native).unwrap_or(tier);
+    let emulated = [&["portable", "avx2"], cpu.lesser, &[tier]].concat();
+    ensure!(native || found == emulated, "found the tiers {found:?}");
     ensure!(chosen == expected, "chose {chosen}");
 
     let skipped = format!("this CPU lacks {tier}");

@@ -75,7 +75,7 @@ fn explain(features: Features) -> String {
             let (name, needs) = (next.name, missing(next));
             let mut text = format!("the next tier, {name}, needs {needs}, which this CPU lacks");
             // A tier that does not build on that one is out of reach for a reason of its own.
-            for other in later.iter().filter(|tier| !tier.needs.contains(next.needs)) {
+            if let Some(other) = later.iter().find(|tier| !tier.needs.contains(next.needs)) {
                 text += &format!("; {} needs {}", other.name, missing(other));
             }
             text
@@ -100,6 +100,7 @@ mod tests {
     const SKYLAKE_X: Features =
         AVX2.with(Features::AVX512_F).with(Features::AVX512_BW).with(Features::AVX512_VL);
     const AVX512: Features = SKYLAKE_X.with(Features::AVX512_VNNI);
+    const AMX: Features = AVX512.with(Features::AMX_INT8);
     const AVX_VNNI: Features = AVX2.with(Features::AVX_VNNI);
     const DOTPROD: Features = Features::NEON.with(Features::DOTPROD);
     const I8MM: Features = DOTPROD.with(Features::I8MM);
@@ -112,6 +113,7 @@ mod tests {
         ("avx2", AVX2),
         ("avx-vnni", AVX_VNNI),
         ("avx512", AVX512),
+        ("amx", AMX),
         ("neon", Features::NEON),
         ("dotprod", DOTPROD),
         ("i8mm", I8MM),
@@ -124,7 +126,7 @@ mod tests {
     /// Of x86's features, and of all the others.
     fn every_combination() -> impl Iterator<Item = Features> {
         let all = Features::ALL.iter().map(|(feature, _)| *feature);
-        let (x86, others): (Vec<_>, _) = all.partition(|&one| AVX512.with(AVX_VNNI).contains(one));
+        let (x86, others): (Vec<_>, _) = all.partition(|&one| AMX.with(AVX_VNNI).contains(one));
         [x86, others].into_iter().flat_map(|features| {
             (0..1u32 << features.len()).map(move |bits| {
                 let chosen = features.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1);
@@ -187,7 +189,7 @@ mod tests {
             "the next tier, avx512, needs avx512f, avx512bw, avx512vl and avx512vnni, \
              which this CPU lacks"
         );
-        assert_eq!(explain(AVX512), "it is the fastest tier for this architecture");
+        assert_eq!(explain(AMX), "it is the fastest tier for this architecture");
     }
 
     #[test]

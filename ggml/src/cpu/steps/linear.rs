@@ -14,10 +14,10 @@ use siskin_kernels::{Inputs, PANEL_ROWS, Rows};
 use super::branch::{Branch, ExpertGroup};
 use super::chain::Chain;
 use super::rows::Normaliser;
-use super::schedule::linear::{Job, Schedule, Strip};
+use super::schedule::linear::{Job, Schedule, Strip, Work};
 use super::{Block, Port, Step, StepContext, StepRunner, check_indices, overlap, pieces};
 use crate::Result;
-use crate::cpu::threads::Grain;
+use crate::cpu::threads::{Grain, Role};
 use crate::memory::Memory;
 
 /// The size of a tile of results, in floats: eight panels for a full batch.
@@ -74,10 +74,9 @@ impl Linear {
     ) -> Result<()> {
         let (context, first) = (run.context, &self.branches[0]);
         let (schedule, memory) = (&mut run.workspace.linear, &mut run.workspace.memory);
+        let (products, sharing) = (context.tier.products, run.pool.sharing());
         schedule.make(
-            &self.branches,
-            context.tier.products,
-            run.pool.core_split(),
+            Work { branches: &self.branches, products, sharing },
             context.matrix(first.output).rows,
             chosen,
             group.map(|group| &group.experts[..]),
@@ -105,15 +104,20 @@ impl Linear {
         // short.
         let grain = if batch > ROWS_PER_READ { grain.at_most(units) } else { grain };
         let len = batch * units * unit * PANEL_ROWS;
-        let counts = (schedule.sme_units, schedule.units());
-        run.pool.parallel_for_split(counts, grain, [len; 3], |claimed, mut tiles, scratch| {
+        let counts = (schedule.units(), schedule.shares_units);
+        run.pool.parallel_for_roles(counts, grain, [len; 3], |role, claimed, mut tiles, scratch| {
             let first = schedule.jobs.partition_point(|job| job.units.end <= claimed.start);
             for job in schedule.jobs[first..].iter().take_while(|job| job.units.start < claimed.end)
             {
                 let own = overlap(&claimed, &job.units);
-                let panel = |at: usize| (at - job.units.start + job.skipped) * unit;
+                let panel = |at: usize| (at - job.units.start) * unit;
                 for own in pieces(own, units) {
-                    tasks.multiply(job, panel(own.start)..panel(own.end), &mut tiles, scratch);
+                    tasks.multiply(
+                        (job, role),
+                        panel(own.start)..panel(own.end),
+                        &mut tiles,
+                        scratch,
+                    );
                 }
             }
         })
@@ -172,7 +176,7 @@ impl LinearTasks<'_> {
 
     fn multiply(
         &self,
-        job: &Job,
+        (job, role): (&Job, Role),
         panels: Range<usize>,
         tiles: &mut [&mut [f32]; 3],
         scratch: &mut [u8],
@@ -181,7 +185,8 @@ impl LinearTasks<'_> {
         let (out, [tile, partner, spare]) = (context.matrix(branch.output), tiles);
         let panels = panels.start..panels.end.min(branch.main.weights.panel_count());
         let columns = panels.start * PANEL_ROWS..out.columns.min(panels.end * PANEL_ROWS);
-        let places = self.schedule.prepared[job.prepared[0]].rows.clone();
+        let prepared = job.prepared[role as usize];
+        let places = self.schedule.prepared[prepared[0]].rows.clone();
 
         for (index, (factor, tile)) in branch.factors().zip([&mut *tile, &mut *partner]).enumerate()
         {
@@ -190,7 +195,7 @@ impl LinearTasks<'_> {
                 Some(expert) => expert.panels(0, panels.clone()),
                 None => factor.weights.panels(job.expert, panels.clone()),
             };
-            let prepared = &self.schedule.prepared[job.prepared[index]];
+            let prepared = &self.schedule.prepared[prepared[index]];
             let bytes = self.memory.part(prepared.bytes.clone());
             let inputs = Inputs { form: prepared.form, tokens: places.len(), bytes };
             let tile = &mut tile[..places.len() * panels.len() * PANEL_ROWS];

@@ -11,9 +11,9 @@ use siskin_kernels::{Format, InputForm, Inputs, Operand, PANEL_ROWS, Panels, Row
 
 use super::fill::Tiling;
 use super::linear::drop_padding;
-use super::schedule::linear::{PANEL_GROUP, batch_len};
+use super::schedule::linear::{PANEL_GROUP, batch_len, common_multiple};
 use super::{Block, Matrix, Output, Port, Step, StepContext, StepRunner, pieces};
-use crate::cpu::threads::{Grain, SplitPart};
+use crate::cpu::threads::Grain;
 use crate::memory::{LINE, fits, product};
 use crate::{Result, Size};
 
@@ -94,28 +94,40 @@ impl Matmul {
         let rows = if is_stacked { out.rows } else { self.rows.resolve(context.dims) };
         let (depth, width) = (left.columns, WIDTH.min(out.columns.next_multiple_of(PANEL_ROWS)));
         let across = out.columns.div_ceil(width);
+        // A band is the columns of one matrix that are packed at once.
         let bands = out.rows / rows * across;
-        let [sme, cores] =
-            run.pool.core_split().cut(context.tier.products, Format::F32, rows, bands);
-        let sme = TaskSet::new(sme, left, rows, None)?;
-        let cores = TaskSet::new(cores, left, rows, Some(&sme))?;
-        run.workspace.memory.reserve(cores.bytes.end)?;
-        sme.prepare(run, left)?;
-        cores.prepare(run, left)?;
+        let forms = run.pool.sharing().forms(context.tier.products, Format::F32, (rows, depth));
+        let shares_units = forms[0] != forms[1];
+        let preferred = Prepared::new(forms[0], left, rows, 0)?;
+        let core = Prepared::new(
+            forms[1],
+            left,
+            rows,
+            if shares_units { preferred.bytes.end } else { 0 },
+        )?;
+        run.workspace.memory.reserve(core.bytes.end)?;
+        preferred.prepare(run, left)?;
+        if shares_units {
+            core.prepare(run, left)?;
+        }
 
-        let batch = sme.batch.max(cores.batch);
+        // A task is a band by a batch, which is whole tiles of both forms.
+        let tile_tokens = common_multiple(forms[0].tile_tokens, forms[1].tile_tokens);
+        let batch = batch_len(rows, InputForm { tile_tokens, ..forms[0] }).min(rows);
+        let down = rows.div_ceil(batch);
         let grain =
             Grain::for_cost(product([depth, width])?.saturating_mul(1 + batch / SUMS_PER_MOVE));
         let lens = [depth * width, batch * width, batch * width];
         let memory = &run.workspace.memory;
-        run.pool.parallel_for_split(
-            (sme.tasks.end, cores.tasks.end),
+        run.pool.parallel_for_roles(
+            (bands * down, shares_units),
             grain,
             lens,
-            |tasks, [panels, tile, spare], scratch| {
+            |role, tasks, [panels, tile, spare], scratch| {
+                let prepared = [&preferred, &core][role as usize];
                 for task in tasks.clone() {
-                    let set = if task < sme.tasks.end { &sme } else { &cores };
-                    let (band, own) = set.locate(task);
+                    let (band, row) = (task / down, task % down * batch);
+                    let own = row..rows.min(row + batch);
                     let (matrix, column) = (band / across, band % across * width);
                     let columns = column..out.columns.min(column + width);
                     let [first, second] = self.operands(context, matrix);
@@ -131,9 +143,9 @@ impl Matmul {
                         bytes: bytemuck::cast_slice(panels),
                     };
                     let inputs = Inputs {
-                        form: set.form,
+                        form: prepared.form,
                         tokens: own.len(),
-                        bytes: memory.part(set.bytes_of(first, &own)),
+                        bytes: memory.part(prepared.bytes_of(first, &own)),
                     };
                     let tile = &mut tile[..own.len() * padded];
                     context.tier.products.multiply(weights, inputs, tile, scratch);
@@ -183,39 +195,20 @@ impl Matmul {
     }
 }
 
-/// The tasks of either the SME threads or the others, and where the left matrices lie in the
-/// workspace, prepared for those threads' kernels.
-///
-/// A *band* is the columns of one matrix that are packed at once. A task is a band by a batch.
-struct TaskSet {
+/// Where the left matrices lie in the workspace, prepared in one form.
+struct Prepared {
     form: InputForm,
     rows: usize,
     depth: usize,
-    batch: usize,
-    first_band: usize,
-    tasks: Range<usize>,
     bytes: Range<usize>,
     matrix_bytes: usize,
 }
 
-impl TaskSet {
-    /// For one part of the split. Its tasks and its bytes follow those of the set before.
-    fn new(bands: SplitPart, left: &Matrix, rows: usize, before: Option<&Self>) -> Result<Self> {
-        let (SplitPart { form, range: bands }, depth) = (bands, left.columns);
-        let (task, byte) = before.map_or((0, 0), |before| (before.tasks.end, before.bytes.end));
-        let batch = batch_len(rows, form.tile_tokens).min(rows);
-        let tasks = task..task + bands.len() * rows.div_ceil(batch);
-        let matrix_bytes = fits(form.bytes(rows, depth))?.next_multiple_of(LINE);
-        let matrices = if bands.is_empty() { 0 } else { left.rows / rows };
-        let bytes = byte..fits(product([matrices, matrix_bytes])?.checked_add(byte))?;
-        Ok(Self { form, rows, depth, batch, first_band: bands.start, tasks, bytes, matrix_bytes })
-    }
-
-    /// A task's band, and its rows.
-    fn locate(&self, task: usize) -> (usize, Range<usize>) {
-        let (index, down) = (task - self.tasks.start, self.rows.div_ceil(self.batch));
-        let row = index % down * self.batch;
-        (self.first_band + index / down, row..self.rows.min(row + self.batch))
+impl Prepared {
+    fn new(form: InputForm, left: &Matrix, rows: usize, start: usize) -> Result<Self> {
+        let matrix_bytes = fits(form.bytes(rows, left.columns))?.next_multiple_of(LINE);
+        let bytes = start..fits(product([left.rows / rows, matrix_bytes])?.checked_add(start))?;
+        Ok(Self { form, rows, depth: left.columns, bytes, matrix_bytes })
     }
 
     fn bytes_of(&self, matrix: usize, rows: &Range<usize>) -> Range<usize> {

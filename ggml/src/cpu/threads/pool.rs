@@ -11,7 +11,7 @@ use std::time::Instant;
 use super::job_queue::{CachePadded, JobQueue, Leader, Task};
 use super::scratch::Scratch;
 use super::sync::wait_briefly;
-use super::{CoreSplit, Grain, lock};
+use super::{Grain, Sharing, lock};
 use crate::cpu::hardware::{Pinned, Pinning, Placement};
 use crate::{Error, ErrorKind, Result};
 
@@ -31,7 +31,7 @@ pub(crate) struct ThreadPool {
     scratch: Scratch,
     /// The size of every thread's scratch.
     scratch_bytes: usize,
-    core_split: CoreSplit,
+    pub(super) sharing: Sharing,
 }
 
 impl ThreadPool {
@@ -44,9 +44,9 @@ impl ThreadPool {
             queue: Arc::clone(leader.queue()),
             scratch: (0..count).map(|_| CachePadded::default()).collect(),
         });
-        let core_split = CoreSplit::new(count + 1, placement.matrix_units());
+        let sharing = Sharing::new(count + 1, placement.matrix_units());
         let (pinning, scratch) = (Pinning::new(placement, threads.as_ref()), Scratch::default());
-        Ok(Self { leader, workers, threads, pinning, scratch, scratch_bytes: 0, core_split })
+        Ok(Self { leader, workers, threads, pinning, scratch, scratch_bytes: 0, sharing })
     }
 
     /// Pins the threads to their cores. The caller stays pinned until the result is dropped.
@@ -54,8 +54,8 @@ impl ThreadPool {
         self.pinning.as_mut().map(|pinning| pinning.pin(Instant::now()))
     }
 
-    pub fn core_split(&self) -> CoreSplit {
-        self.core_split
+    pub fn sharing(&self) -> Sharing {
+        self.sharing
     }
 
     /// Calls `task` on ranges that cover `0..count` once, and returns when all are done. A task

@@ -4,6 +4,7 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 use std::mem::transmute;
 
+use siskin_kernels::generic::products::rotated::{Rotate, Step};
 use siskin_kernels::intrinsics;
 use siskin_kernels::simd::{Field, Simd, TileJob};
 
@@ -12,6 +13,8 @@ use super::{Neon, array};
 impl Simd for Neon {
     const LANES: usize = 4;
     const FLOAT_TILE_TOKENS: usize = 5;
+    /// A conversion takes as long as two multiply-adds, on the same pipes.
+    const WIDEN_FROM: usize = 16;
     type Floats = float32x4_t;
     type Ints = int32x4_t;
     type Mask = uint32x4_t;
@@ -178,6 +181,33 @@ impl Simd for Neon {
     }
 }
 
+/// Applies an operation on words to vectors that are typed as lanes.
+macro_rules! on_words {
+    ($operation:ident($($vector:expr),*)) => {
+        vreinterpretq_s32_s16($operation($(vreinterpretq_s16_s32($vector)),*))
+    };
+}
+
+impl Rotate for Neon {
+    intrinsics! {
+        fn subtract_bytes(bytes: int32x4_t, amount: i8) -> int32x4_t {
+            vreinterpretq_s32_s8(vsubq_s8(vreinterpretq_s8_s32(bytes), vdupq_n_s8(amount)))
+        }
+        fn split_bytes(bytes: int32x4_t) -> [int32x4_t; 2] {
+            let words = vreinterpretq_s16_s32(bytes);
+            [vreinterpretq_s32_s16(vshlq_n_s16::<8>(words)), vreinterpretq_s32_s16(vandq_s16(words, vdupq_n_s16(!0xFF)))]
+        }
+        fn join_bytes(words: [int32x4_t; 2]) -> int32x4_t {
+            vreinterpretq_s32_s8(vtrn1q_s8(vreinterpretq_s8_s32(words[0]), vreinterpretq_s8_s32(words[1])))
+        }
+        fn add_words(a: int32x4_t, b: int32x4_t) -> int32x4_t { on_words!(vaddq_s16(a, b)) }
+        fn sub_words(a: int32x4_t, b: int32x4_t) -> int32x4_t { on_words!(vsubq_s16(a, b)) }
+        fn max_words(a: int32x4_t, b: int32x4_t) -> int32x4_t { on_words!(vmaxq_s16(a, b)) }
+        fn abs_words(words: int32x4_t) -> int32x4_t { on_words!(vabsq_s16(words)) }
+        fn scale_words(words: int32x4_t, fractions: int32x4_t) -> int32x4_t { on_words!(vqrdmulhq_s16(words, fractions)) }
+    }
+}
+
 impl Neon {
     /// The sums that a group starts from.
     #[inline(always)]
@@ -207,6 +237,11 @@ impl Neon {
             x
         }
         pub fn sixteen(bytes: &[i8; 16]) -> int32x4_t { vreinterpretq_s32_s8(vld1q_s8(bytes.as_ptr())) }
+        pub fn four(lanes: &[i32; 4]) -> int32x4_t { vld1q_s32(lanes.as_ptr()) }
+        pub fn eight_rows(step: &Step, row: usize) -> [int32x4_t; 2] {
+            let rows = &step[row..][..8];
+            [vld1q_s32(rows.as_ptr()), vld1q_s32(rows.as_ptr().add(4))]
+        }
         fn mask(bits: usize, at: usize) -> uint8x16_t { vdupq_n_u8((((1u32 << bits) - 1) << at) as u8) }
         fn move_field(field: Field<int32x4_t>, to: usize) -> uint8x16_t {
             let bytes = vreinterpretq_u8_s32(field.bytes);

@@ -1,7 +1,7 @@
-//! The two kernels, which are the only code that runs in streaming mode.
+//! The kernels, which are the only code that runs in streaming mode.
 //!
-//! Each is one skeleton with its tier's way of moving data. Both use the ordinary calling
-//! convention, and first save ZA for a caller that has left live data there.
+//! Each is one skeleton with its tier's way of moving data, and its kind of outer product. All use
+//! the ordinary calling convention, and first save ZA for a caller that has left live data there.
 
 use std::arch::naked_asm;
 
@@ -11,14 +11,17 @@ use std::arch::naked_asm;
 pub const SIDE: usize = 32;
 
 /// Some columns of up to [`SIDE`] rows of weights, and the tokens to multiply. No count is 0.
+///
+/// Each value has 32 bits. For floats it is an f32. For bytes, a column here is four of the
+/// matrix's, and a sum is an i32.
 #[repr(C)]
 pub struct Strip {
     /// `[column][SIDE]`, from the strip's first column.
-    pub weights: *const f32,
+    pub weights: *const u32,
     /// The number of rows.
     pub rows: usize,
     /// Tiles of `[column][token]`, from column 0. Each but the last has [`SIDE`] tokens.
-    pub inputs: *const f32,
+    pub inputs: *const u32,
     /// The number of tokens in all the tiles.
     pub tokens: usize,
     /// Where the strip starts. Unless it is 0, `out` holds the sums of the columns before.
@@ -28,7 +31,7 @@ pub struct Strip {
     /// The bytes from one tile of inputs to the next.
     pub tile_bytes: usize,
     /// The first token's sums, one for each row.
-    pub out: *mut f32,
+    pub out: *mut u32,
     /// The bytes from one token's sums to the next's.
     pub out_stride_bytes: usize,
 }
@@ -36,20 +39,26 @@ pub struct Strip {
 /// Multiplies a strip, adding the columns in order.
 pub type Kernel = unsafe extern "C" fn(&Strip);
 
-/// The [`Kernel`] that needs no SME2.
-///
-/// # Safety
-/// The CPU has SME, and everything that the strip names is there.
-#[unsafe(naked)]
-pub unsafe extern "C" fn multiply_sme(strip: &Strip) {
-    naked_asm!(include_str!("sme.s"), include_str!("skeleton.s"), options(raw))
+macro_rules! kernels {
+    ($($(#[$doc:meta])* $name:ident: $tier:literal, $operands:literal;)*) => {$(
+        $(#[$doc])*
+        ///
+        /// # Safety
+        /// The CPU has that extension, and everything that the strip names is there.
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name(strip: &Strip) {
+            naked_asm!(include_str!($tier), include_str!($operands), include_str!("skeleton.s"), options(raw))
+        }
+    )*};
 }
 
-/// The [`Kernel`] for SME2.
-///
-/// # Safety
-/// The CPU has SME2, and everything that the strip names is there.
-#[unsafe(naked)]
-pub unsafe extern "C" fn multiply_sme2(strip: &Strip) {
-    naked_asm!(include_str!("sme2.s"), include_str!("skeleton.s"), options(raw))
+kernels! {
+    /// The [`Kernel`] for floats on SME.
+    floats_sme: "sme.s", "floats.s";
+    /// The [`Kernel`] for bytes on SME.
+    bytes_sme: "sme.s", "bytes.s";
+    /// The [`Kernel`] for floats on SME2.
+    floats_sme2: "sme2.s", "floats.s";
+    /// The [`Kernel`] for bytes on SME2.
+    bytes_sme2: "sme2.s", "bytes.s";
 }

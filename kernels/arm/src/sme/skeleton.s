@@ -1,6 +1,6 @@
-// The loops of a product on SME, which both tiers share.
+// The loops of a product on SME, which both tiers share, for floats and for bytes.
 //
-// A vector has L lanes of f32, from 4 to 64, and ZA holds four tiles of L by L. Together they are
+// A vector has L lanes of 32 bits, from 4 to 64, and ZA holds four tiles of L by L. Together they are
 // a square of 2L tokens by 2L rows, and each column adds one outer product to each tile in turn,
 // so that none waits for the one before:
 //
@@ -11,6 +11,9 @@
 //
 // A strip has up to 32 rows and a tile of inputs up to 32 tokens, which is one square at 512 bits.
 // Shorter vectors take several squares. Predicates cut off what longer ones, or ragged ends, lack.
+//
+// A kind of operand plugs in `start_products`, which may set p4, and `outer_product`. With bytes, a
+// lane has four columns, and is counted as one.
 //
 // A tier plugs in the macros that move data, and may use x13, p8 to p15 and any Z register:
 //
@@ -102,10 +105,10 @@
 .endm
 
 .macro outer_products a, b, c, d
-    fmopa   za0.s, p0/m, p2/m, \a\().s, \c\().s
-    fmopa   za1.s, p0/m, p3/m, \a\().s, \d\().s
-    fmopa   za2.s, p1/m, p2/m, \b\().s, \c\().s
-    fmopa   za3.s, p1/m, p3/m, \b\().s, \d\().s
+    outer_product   za0, p0, p2, \a, \c
+    outer_product   za1, p0, p3, \a, \d
+    outer_product   za2, p1, p2, \b, \c
+    outer_product   za3, p1, p3, \b, \d
 .endm
 
     bti     c
@@ -115,6 +118,7 @@
     ldp     x2, x3, [x0, #16]
     ldp     x0, x1, [x0]
     enter_streaming
+    start_products
     cntw    x14
 
 1:  mov     x9, #32                     // each tile of inputs
@@ -166,7 +170,7 @@
     ret
 
 // Macros and extensions outlive a function, and the other tier may be assembled next.
-.irp name, enter_streaming, leave_streaming, save_callers_za, each_token, each_slice, next_column, outer_products, select_lanes, load_column, load_sums, store_sums
+.irp name, enter_streaming, leave_streaming, save_callers_za, each_token, each_slice, next_column, outer_products, start_products, outer_product, select_lanes, load_column, load_sums, store_sums
     .purgem \name
 .endr
 .arch_extension nosme2

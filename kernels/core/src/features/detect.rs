@@ -17,6 +17,7 @@ pub(super) fn running_cpu() -> Features {
             (Features::AVX512_BW, is_x86_feature_detected!("avx512bw")),
             (Features::AVX512_VL, is_x86_feature_detected!("avx512vl")),
             (Features::AVX512_VNNI, is_x86_feature_detected!("avx512vnni")),
+            (Features::AMX_INT8, is_x86_feature_detected!("avx512vnni") && may_use_amx()),
         ],
         target_arch = "aarch64" => [
             (Features::NEON, std::arch::is_aarch64_feature_detected!("neon")),
@@ -39,6 +40,28 @@ pub(super) fn running_cpu() -> Features {
     };
     let present = answers.iter().filter(|(_, present)| *present);
     present.fold(from_windows, |set, (feature, _)| set.with(*feature))
+}
+
+/// Asks Linux's permission, without which the first use of a tile kills the process. It refuses if
+/// the CPU has no tiles, or if a thread's signal stack is too small to hold them.
+#[cfg(target_arch = "x86_64")]
+fn may_use_amx() -> bool {
+    cfg_select! {
+        target_os = "linux" => {
+            use std::ffi::c_long;
+
+            const SYS_ARCH_PRCTL: c_long = 158;
+            const ARCH_REQ_XCOMP_PERM: c_long = 0x1023;
+            const XFEATURE_XTILEDATA: c_long = 18;
+            unsafe extern "C" {
+                fn syscall(number: c_long, ...) -> c_long;
+            }
+            // SAFETY: the request takes one number, and touches no memory of ours.
+            let granted = unsafe { syscall(SYS_ARCH_PRCTL, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA) } == 0;
+            granted && std::arch::x86_64::__cpuid_count(7, 0).edx >> 25 & 1 == 1
+        }
+        _ => false,
+    }
 }
 
 #[cfg(any(target_arch = "aarch64", target_arch = "arm"))]

@@ -36,6 +36,8 @@ features! {
     AVX512_VL = 6, "avx512vl";
     /// x86-64: dot products of four bytes, in 512-bit vectors. It does not imply AVX-VNNI.
     AVX512_VNNI = 7, "avx512vnni";
+    /// x86-64: products of tiles of bytes, which Linux has let this process use.
+    AMX_INT8 = 15, "amx-int8";
     /// AArch64: 128-bit vectors.
     NEON = 8, "neon";
     /// AArch64: dot products of four bytes.

@@ -36,6 +36,14 @@ pub struct Table {
     pub unit: f32,
 }
 
+impl Table {
+    /// The largest magnitude among the values.
+    #[inline]
+    pub(crate) fn magnitude(&self) -> usize {
+        self.values.iter().map(|value| value.unsigned_abs()).max().unwrap_or(0).into()
+    }
+}
+
 impl Block {
     /// Writes the block's weights.
     pub(crate) fn dequantize<P: Packing>(&self, table: &Table, weights: &mut [f32]) {

@@ -30,18 +30,6 @@ pub struct Tier {
     pub attention: &'static dyn Attention,
 }
 
-/// How to split a GEMM between SME units and ordinary cores. A chip has fewer units than cores.
-///
-/// One thread runs on each unit, and the rest use NEON. The two round differently, so results
-/// repeat only if a fixed rule says which weight rows go to which.
-#[derive(Clone, Copy)]
-pub struct SmeSplit {
-    /// The input form for the threads that have no SME unit. It selects the NEON kernels.
-    pub core_form: InputForm,
-    /// An SME thread gets this many times the weight rows of a NEON thread. At least 1.
-    pub unit_speedup: usize,
-}
-
 /// A row in the table of tiers: one that this build has, and that the CPU may or may not run.
 #[derive(Clone, Copy)]
 pub struct TierEntry {

@@ -2,21 +2,30 @@
 //!
 //! `out[token][row] = Σ weights[row][column] * inputs[token][column]`.
 
+use std::ops::Range;
+
 use crate::format::RUN_LEN;
 use crate::packed::Codes;
-use crate::{Format, Panels, Rows, SmeSplit};
+use crate::{Format, Panels, Rows};
+
+/// The number of columns that are [rotated](Encoding::Rotated) together.
+pub const ROTATED_BLOCK: usize = 64;
+/// The most columns that share a scale once they are rotated.
+pub const SPAN_COLUMNS: usize = 512;
 
 /// A tier's matrix products.
 ///
 /// A product has two stages, which threads share in turn. First the inputs are *prepared*, once for
 /// all the matrices that want the same [`InputForm`]. Then any run of panels is *multiplied* by any
 /// run of whole tiles of tokens. About 128 tokens by 4 to 8 panels is a good call for a prompt.
+/// [Rotated](Encoding::Rotated) inputs want as many tokens as there are, and panels in pairs.
 pub trait Products: Sync {
     /// The form that `tokens` input rows must have to be multiplied by weights of this format.
-    fn input_form(&self, format: Format, tokens: usize) -> InputForm;
+    fn input_form(&self, format: Format, columns: usize, tokens: usize) -> InputForm;
 
-    /// How threads should split such a product, if it runs on SME units.
-    fn sme_split(&self, _format: Format, _tokens: usize) -> Option<SmeSplit> {
+    /// If that form runs on SME units, which cores share, the form for the threads that have none.
+    /// Both give the same bits.
+    fn core_form(&self, _format: Format, _columns: usize, _tokens: usize) -> Option<InputForm> {
         None
     }
 
@@ -42,7 +51,8 @@ pub trait Products: Sync {
 pub struct InputForm {
     /// How a token's values are stored.
     pub encoding: Encoding,
-    /// The number of tokens that are interleaved. The last tile of a batch may have fewer.
+    /// The number of tokens that are interleaved. The last tile of a batch may have fewer,
+    /// unless they are rotated.
     pub tile_tokens: usize,
 }
 
@@ -60,6 +70,17 @@ pub enum Encoding {
         /// What the terms are.
         terms: Terms,
     },
+    /// As signed bytes, [after a Hadamard transform](crate::generic::products::rotated). Each
+    /// [`Span`] of a tile has its bytes, then each token's scale, then what its sums start from.
+    Rotated,
+}
+
+/// Rotated columns that share a scale.
+pub struct Span {
+    /// Whole blocks.
+    pub columns: Range<usize>,
+    /// The bytes that the earlier spans take, for each token.
+    pub offset: usize,
 }
 
 /// A sum over each group of inputs that is computed once, and not again for every weight row.
@@ -85,6 +106,20 @@ pub struct QuantisedRun<const T: usize> {
 }
 
 impl Encoding {
+    /// The size of a token's scale and start.
+    const SPAN_NUMBERS: usize = 8;
+
+    /// Cuts a row into spans of nearly equal lengths.
+    #[inline]
+    pub fn spans(columns: usize) -> impl Iterator<Item = Span> {
+        let count = columns.div_ceil(SPAN_COLUMNS);
+        let len = columns.div_ceil(count.max(1)).next_multiple_of(ROTATED_BLOCK);
+        (0..count).map(move |index| Span {
+            columns: index * len..columns.min((index + 1) * len),
+            offset: index * (len + Self::SPAN_NUMBERS),
+        })
+    }
+
     /// The distance between rows of [`Floats`](Self::Floats). It is odd in cache lines, so that the
     /// rows of a tile do not compete for one cache set.
     pub const fn float_stride(columns: usize) -> usize {
@@ -112,6 +147,11 @@ impl InputForm {
         let token = match self.encoding {
             Encoding::Floats => Encoding::float_stride(columns).checked_mul(size_of::<f32>()),
             Encoding::Bytes { .. } => (columns / RUN_LEN).checked_mul(size_of::<QuantisedRun<1>>()),
+            Encoding::Rotated => {
+                let numbers = columns.div_ceil(SPAN_COLUMNS) * Encoding::SPAN_NUMBERS;
+                let tokens = tokens.checked_next_multiple_of(self.tile_tokens)?;
+                return columns.checked_add(numbers)?.checked_mul(tokens);
+            }
         };
         token?.checked_mul(tokens)
     }

@@ -1,5 +1,6 @@
 //! Matrix products.
 
+mod rotated;
 #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
 mod sme;
 
@@ -18,7 +19,7 @@ fn multiply_in_calls(
 ) -> Vec<f32> {
     let (columns, tokens) = (weights.columns, inputs.len() / weights.columns);
     let rows = weights.bytes.len() / weights.panel_bytes() * PANEL_ROWS;
-    let form = products.input_form(weights.format, tokens);
+    let form = products.input_form(weights.format, columns, tokens);
     let mut scratch = Guarded::filled(0xFF, SCRATCH_BYTES);
     let mut result = vec![f32::NAN; tokens * rows];
     let call_tokens = call_tiles * form.tile_tokens;
@@ -78,11 +79,14 @@ fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], share: f64
 
     let matrix = Matrix::pack(format, columns, file);
     for (name, tier) in tiers() {
-        let case =
-            format!("{name}: {format:?}, {rows} × {columns} by {} tokens", inputs.len() / columns);
+        // Rotating rounds the weights too, and has checks of its own. Each tier gets as many
+        // tokens as it takes without.
+        let is_exact = |&tokens: &usize| !rotated::rotates(&tier, format, columns, tokens);
+        let tokens = (1..=inputs.len() / columns).rfind(is_exact).unwrap();
+        let case = format!("{name}: {format:?}, {rows} × {columns} by {tokens} tokens");
         assert_close(
-            &multiply(tier.products, matrix.panels(), inputs),
-            &expected,
+            &multiply(tier.products, matrix.panels(), &inputs[..tokens * columns]),
+            &expected[..tokens * rows.next_multiple_of(PANEL_ROWS)],
             share * largest,
             &case,
         );
@@ -139,22 +143,27 @@ fn floats_of_awkward_shapes_match_the_reference() {
     }
 }
 
+/// A block for each repeated byte whose scale is finite, with scales beside the extreme codes.
+fn extreme_blocks(format: Format) -> Vec<u8> {
+    let mut blocks = Vec::new();
+    for byte in [0x00, 0x7F, 0x80, 0xFF] {
+        for scales in [0..4, format.block_bytes() - 4..format.block_bytes()] {
+            let (mut block, mut values) =
+                (vec![byte; format.block_bytes()], vec![0.0; format.block_len()]);
+            block[scales].fill(0x3C);
+            format.dequantize(&block, &mut values);
+            if values.iter().all(|value| value.abs() < 1e30) {
+                blocks.extend(block);
+            }
+        }
+    }
+    blocks
+}
+
 #[test]
 fn the_largest_codes_and_inputs_do_not_overflow() {
     for &format in Format::ALL.iter().filter(|format| !format.is_float()) {
-        // A row for each repeated byte whose scale is finite, and scales beside the extreme codes.
-        let mut file = Vec::new();
-        for byte in [0x00, 0x7F, 0x80, 0xFF] {
-            for scales in [0..4, format.block_bytes() - 4..format.block_bytes()] {
-                let (mut block, mut values) =
-                    (vec![byte; format.block_bytes()], vec![0.0; format.block_len()]);
-                block[scales].fill(0x3C);
-                format.dequantize(&block, &mut values);
-                if values.iter().all(|value| value.abs() < 1e30) {
-                    file.extend(block);
-                }
-            }
-        }
+        let file = extreme_blocks(format);
         for tokens in [1, 17] {
             let signs =
                 (0..tokens).flat_map(|token| vec![[-1.0, 1.0][token % 2]; format.block_len()]);

@@ -8,6 +8,7 @@
 
 use std::arch::x86_64::*;
 
+use siskin_kernels::generic::products::rotated::Rotate;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
 use siskin_kernels::{inline, intrinsics, unroll};
@@ -182,7 +183,6 @@ impl Avx2 {
     intrinsics! {
         fn multiply_bytes(unsigned: __m256i, signed: __m256i) -> __m256i { _mm256_maddubs_epi16(unsigned, signed) }
         fn multiply_words(a: __m256i, b: __m256i) -> __m256i { _mm256_madd_epi16(a, b) }
-        fn add_words(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
         fn magnitudes(bytes: __m256i) -> __m256i { _mm256_abs_epi8(bytes) }
         fn with_signs(bytes: __m256i, signs: __m256i) -> __m256i { _mm256_sign_epi8(bytes, signs) }
         fn repeat_low_halves(x: __m256i) -> __m256i {

@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
 use siskin_kernels::generic::attention::Words;
+use siskin_kernels::generic::products::rotated::Rotate;
 use siskin_kernels::intrinsics;
 use siskin_kernels::simd::{Simd, TileJob};
 
@@ -145,6 +146,24 @@ impl Simd for Avx2 {
             let [first, second] = Self(()).sum_alternate_pairs(bytes);
             [i32::from(first[0] + first[1]), i32::from(second[0] + second[1])]
         }
+    }
+}
+
+impl Rotate for Avx2 {
+    intrinsics! {
+        fn swap_lanes(x: __m256, _distance: usize) -> __m256 { _mm256_permute2f128_ps::<1>(x, x) }
+        fn subtract_bytes(bytes: __m256i, amount: i8) -> __m256i { _mm256_sub_epi8(bytes, _mm256_set1_epi8(amount)) }
+        fn split_bytes(bytes: __m256i) -> [__m256i; 2] {
+            [_mm256_slli_epi16::<8>(bytes), _mm256_and_si256(bytes, _mm256_set1_epi16(!0xFF))]
+        }
+        fn join_bytes(words: [__m256i; 2]) -> __m256i {
+            _mm256_or_si256(_mm256_and_si256(words[0], _mm256_set1_epi16(0xFF)), _mm256_slli_epi16::<8>(words[1]))
+        }
+        fn add_words(a: __m256i, b: __m256i) -> __m256i { _mm256_add_epi16(a, b) }
+        fn sub_words(a: __m256i, b: __m256i) -> __m256i { _mm256_sub_epi16(a, b) }
+        fn max_words(a: __m256i, b: __m256i) -> __m256i { _mm256_max_epi16(a, b) }
+        fn abs_words(words: __m256i) -> __m256i { _mm256_abs_epi16(words) }
+        fn scale_words(words: __m256i, fractions: __m256i) -> __m256i { _mm256_mulhrs_epi16(words, fractions) }
     }
 }
 

@@ -5,15 +5,23 @@ mod simd;
 
 use siskin_kernels::generic::Generic;
 use siskin_kernels::generic::attention::WordAttention;
+use siskin_kernels::generic::products::rotated::RotatedProducts;
 use siskin_kernels::{Features, Tier};
 
 use crate::avx2::Avx2;
 
 /// The proof that the CPU has those features, and all that `avx2` needs.
 #[derive(Clone, Copy)]
-struct Avx512(());
+pub(crate) struct Avx512(());
 
 impl Avx512 {
+    /// # Safety
+    /// The CPU has those features.
+    #[inline(always)]
+    pub(crate) const unsafe fn assume() -> Self {
+        Self(())
+    }
+
     /// The token for vectors of half the width.
     #[inline(always)]
     fn half(self) -> Avx2 {
@@ -24,7 +32,7 @@ impl Avx512 {
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx512> = &Generic(Avx512(()));
-    let tier =
-        Tier { products: TABLES, vectors: TABLES, attention: &WordAttention::<_, 8>(Avx512(())) };
+    let products = &RotatedProducts { gemm: dot::Gemm(Avx512(())), others: Generic(Avx512(())) };
+    let tier = Tier { products, vectors: TABLES, attention: &WordAttention::<_, 8>(Avx512(())) };
     Features::detect().contains(crate::AVX512.needs).then_some(tier)
 }

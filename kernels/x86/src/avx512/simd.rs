@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
 use siskin_kernels::generic::attention::Words;
+use siskin_kernels::generic::products::rotated::Rotate;
 use siskin_kernels::simd::{Simd, TileJob};
 use siskin_kernels::{intrinsics, unroll};
 
@@ -155,6 +156,26 @@ impl Simd for Avx512 {
             transmute::<[__m128i; 2], [i8; 32]>(bytes)
         }
         fn sum_halves(bytes: &[i8; 32]) -> [i32; 2] { Self(()).half().sum_halves(bytes) }
+    }
+}
+
+impl Rotate for Avx512 {
+    intrinsics! {
+        fn swap_lanes(x: __m512, distance: usize) -> __m512 {
+            if distance == 4 { _mm512_shuffle_f32x4::<0b10_11_00_01>(x, x) } else { _mm512_shuffle_f32x4::<0b01_00_11_10>(x, x) }
+        }
+        fn subtract_bytes(bytes: __m512i, amount: i8) -> __m512i { _mm512_sub_epi8(bytes, _mm512_set1_epi8(amount)) }
+        fn split_bytes(bytes: __m512i) -> [__m512i; 2] {
+            [_mm512_slli_epi16::<8>(bytes), _mm512_and_si512(bytes, _mm512_set1_epi16(!0xFF))]
+        }
+        fn join_bytes(words: [__m512i; 2]) -> __m512i {
+            _mm512_or_si512(_mm512_and_si512(words[0], _mm512_set1_epi16(0xFF)), _mm512_slli_epi16::<8>(words[1]))
+        }
+        fn add_words(a: __m512i, b: __m512i) -> __m512i { _mm512_add_epi16(a, b) }
+        fn sub_words(a: __m512i, b: __m512i) -> __m512i { _mm512_sub_epi16(a, b) }
+        fn max_words(a: __m512i, b: __m512i) -> __m512i { _mm512_max_epi16(a, b) }
+        fn abs_words(words: __m512i) -> __m512i { _mm512_abs_epi16(words) }
+        fn scale_words(words: __m512i, fractions: __m512i) -> __m512i { _mm512_mulhrs_epi16(words, fractions) }
     }
 }
 

@@ -3,25 +3,28 @@
 //! Input rows go in *batches* that stay in cache and use the same matrix, so for MoE they are
 //! sorted by expert. A batch is prepared (quantised) once in each form that the weights need, a
 //! *strip* at a time. A *job* multiplies one batch by one branch, and threads claim it in *units*
-//! of a few panels. With SME, each job is split in two, and all the SME parts are listed first.
+//! of a few panels. With SME, a batch is prepared for the units and for the cores alike.
 
 use std::ops::Range;
 
-use siskin_kernels::{InputForm, Products};
+use siskin_kernels::{Encoding, InputForm, Products};
 
 use crate::Result;
 use crate::cpu::steps::branch::Branch;
 use crate::cpu::steps::pieces;
-use crate::cpu::threads::{CoreSplit, SplitPart};
-use crate::cpu::weights::Packed;
+use crate::cpu::threads::Sharing;
 use crate::memory::{LINE, fits};
 
 /// The size of a batch, roughly.
 const BATCH_ROWS: usize = 128;
+/// The same for rotated rows, since the weights are converted again for each batch.
+const ROTATED_BATCH_ROWS: usize = 512;
 /// Up to this many rows, a product is limited by memory bandwidth and not by arithmetic.
 const FEW_ROWS: usize = 4;
 /// With more rows, kernels do best with panels in groups of this many.
 pub const PANEL_GROUP: usize = 4;
+/// Rotated products need only pairs, which threads share more evenly.
+const ROTATED_PANEL_GROUP: usize = 2;
 
 /// A batch of input rows, prepared in one form.
 pub struct Prepared {
@@ -40,27 +43,26 @@ pub struct Strip {
 pub struct Job {
     pub branch: usize,
     pub expert: usize,
-    /// The inputs of the main weights and of their partner, in [`Schedule::prepared`].
-    pub prepared: [usize; 2],
+    /// For each role of a thread, the inputs of the main weights and of their partner, in
+    /// [`Schedule::prepared`].
+    pub prepared: [[usize; 2]; 2],
     /// Its share of the units that threads claim.
     pub units: Range<usize>,
-    /// The number of units of its weights that come before these, in another job.
-    pub skipped: usize,
 }
 
-/// One of the two parts that a [`CoreSplit`] cuts each job into.
+/// The matrices to multiply by, and what will multiply them.
 #[derive(Clone, Copy)]
-struct SplitSide<'a> {
-    branches: &'a [Branch],
-    products: &'a dyn Products,
-    core_split: CoreSplit,
-    index: usize,
+pub struct Work<'a> {
+    pub branches: &'a [Branch],
+    pub products: &'a dyn Products,
+    pub sharing: Sharing,
 }
 
-impl SplitSide<'_> {
-    fn part(&self, weights: &Packed, rows: usize, unit: usize) -> SplitPart {
-        let units = weights.panel_count().div_ceil(unit);
-        self.core_split.cut(self.products, weights.format, rows, units)[self.index].clone()
+impl Work<'_> {
+    /// The form of the first matrix's inputs, which decides how rows are cut.
+    fn first_form(&self, rows: usize) -> InputForm {
+        let weights = &self.branches[0].main.weights;
+        self.products.input_form(weights.format, weights.columns, rows)
     }
 }
 
@@ -71,8 +73,8 @@ pub struct Schedule {
     pub prepared: Vec<Prepared>,
     pub strips: Vec<Strip>,
     pub jobs: Vec<Job>,
-    /// The number of units, from the first, that only the SME threads may claim.
-    pub sme_units: usize,
+    /// Whether the roles of threads differ.
+    pub shares_units: bool,
     /// The number of panels in a unit.
     pub unit: usize,
     pub longest_strip: usize,
@@ -84,9 +86,7 @@ impl Schedule {
     /// only the rows that are routed to those.
     pub fn make(
         &mut self,
-        branches: &[Branch],
-        products: &dyn Products,
-        core_split: CoreSplit,
+        work: Work<'_>,
         rows: usize,
         chosen: Option<&[u32]>,
         group: Option<&[usize]>,
@@ -95,17 +95,27 @@ impl Schedule {
         self.strips.clear();
         self.jobs.clear();
         self.order.clear();
-        (self.longest_strip, self.longest_batch) = (0, 0);
-        self.unit = if rows <= FEW_ROWS && chosen.is_none() { 1 } else { PANEL_GROUP };
-        if let Some(chosen) = chosen {
-            let is_wanted = |row: &usize| group.is_none_or(|it| it.contains(&(chosen[*row] as _)));
-            self.order.extend((0..rows).filter(is_wanted));
-            self.order.sort_unstable_by_key(|&row| (chosen[row], row));
+        (self.longest_strip, self.longest_batch, self.shares_units) = (0, 0, false);
+        self.unit = match chosen {
+            None if rows <= FEW_ROWS => 1,
+            None if work.first_form(rows).encoding == Encoding::Rotated => ROTATED_PANEL_GROUP,
+            _ => PANEL_GROUP,
+        };
+        let Some(chosen) = chosen else {
+            return self.add_rows(work, 0..rows, 0);
+        };
+
+        let is_wanted = |row: &usize| group.is_none_or(|it| it.contains(&(chosen[*row] as _)));
+        self.order.extend((0..rows).filter(is_wanted));
+        self.order.sort_unstable_by_key(|&row| (chosen[row], row));
+        let mut start = 0;
+        while start < self.order.len() {
+            let expert = chosen[self.order[start]];
+            let end = self.order.partition_point(|&row| chosen[row] <= expert);
+            self.add_rows(work, start..end, expert as usize)?;
+            start = end;
         }
-        let side = |index| SplitSide { branches, products, core_split, index };
-        self.add_side(side(0), rows, chosen)?;
-        self.sme_units = self.units();
-        self.add_side(side(1), rows, chosen)
+        Ok(())
     }
 
     pub fn prepared_bytes(&self) -> usize {
@@ -116,47 +126,33 @@ impl Schedule {
         self.jobs.last().map_or(0, |last| last.units.end)
     }
 
-    fn add_side(&mut self, side: SplitSide<'_>, rows: usize, chosen: Option<&[u32]>) -> Result<()> {
-        let Some(chosen) = chosen else {
-            return self.add_rows(side, 0..rows, 0);
-        };
-        let mut start = 0;
-        while start < self.order.len() {
-            let expert = chosen[self.order[start]];
-            let end = self.order.partition_point(|&row| chosen[row] <= expert);
-            self.add_rows(side, start..end, expert as usize)?;
-            start = end;
-        }
-        Ok(())
-    }
-
-    fn add_rows(&mut self, side: SplitSide<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+    fn add_rows(&mut self, work: Work<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
         if rows.len() <= BATCH_ROWS {
-            return self.add_batch(side, rows, expert);
+            return self.add_batch(work, rows, expert);
         }
-        let format = side.branches[0].main.weights.format;
-        let len = batch_len(rows.len(), side.products.input_form(format, rows.len()).tile_tokens);
-        pieces(rows, len).try_for_each(|rows| self.add_batch(side, rows, expert))
+        let len = batch_len(rows.len(), work.first_form(rows.len()));
+        pieces(rows, len).try_for_each(|rows| self.add_batch(work, rows, expert))
     }
 
-    fn add_batch(&mut self, side: SplitSide<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
+    fn add_batch(&mut self, work: Work<'_>, rows: Range<usize>, expert: usize) -> Result<()> {
         let first = self.prepared.len();
-        for (index, branch) in side.branches.iter().enumerate() {
-            let own = side.part(&branch.main.weights, rows.len(), self.unit).range;
-            if own.is_empty() {
-                continue;
+        for (index, branch) in work.branches.iter().enumerate() {
+            let mut prepared = [[0; 2]; 2];
+            for (place, factor) in branch.factors().enumerate() {
+                let (format, columns) = (factor.weights.format, factor.weights.columns);
+                let forms = work.sharing.forms(work.products, format, (rows.len(), columns));
+                self.shares_units |= forms[0] != forms[1];
+                for (prepared, form) in prepared.iter_mut().zip(forms) {
+                    let known = self.prepared[first..].iter().position(|known| known.form == form);
+                    prepared[place] = match known {
+                        Some(known) => first + known,
+                        None => self.add_form(form, rows.clone(), columns)?,
+                    };
+                }
             }
-            let mut prepared = [0; 2];
-            for (prepared, factor) in prepared.iter_mut().zip(branch.factors()) {
-                let form = side.part(&factor.weights, rows.len(), self.unit).form;
-                *prepared = match self.prepared[first..].iter().position(|known| known.form == form)
-                {
-                    Some(known) => first + known,
-                    None => self.add_form(form, rows.clone(), factor.weights.columns)?,
-                };
-            }
-            let units = self.units()..self.units() + own.len();
-            self.jobs.push(Job { branch: index, expert, prepared, units, skipped: own.start });
+            let units = branch.main.weights.panel_count().div_ceil(self.unit);
+            let units = self.units()..self.units() + units;
+            self.jobs.push(Job { branch: index, expert, prepared, units });
         }
 
         // A strip starts on a tile boundary of every form.
@@ -180,11 +176,12 @@ impl Schedule {
 }
 
 /// The length that cuts some rows into batches of whole tiles, as evenly as it can.
-pub fn batch_len(rows: usize, tile: usize) -> usize {
-    rows.div_ceil(rows.div_ceil(BATCH_ROWS)).next_multiple_of(tile)
+pub fn batch_len(rows: usize, form: InputForm) -> usize {
+    let most = if form.encoding == Encoding::Rotated { ROTATED_BATCH_ROWS } else { BATCH_ROWS };
+    rows.div_ceil(rows.div_ceil(most)).next_multiple_of(form.tile_tokens)
 }
 
-fn common_multiple(first: usize, second: usize) -> usize {
+pub fn common_multiple(first: usize, second: usize) -> usize {
     (1..second)
         .map(|times| times * first)
         .find(|multiple| multiple.is_multiple_of(second))

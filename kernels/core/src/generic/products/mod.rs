@@ -1,8 +1,10 @@
 //! Matrix products (GEMM and GEMV), for every weight format.
 
+mod block_rows;
 pub mod floats;
 mod prepare;
 mod quantised;
+pub mod rotated;
 mod tile;
 pub mod widen;
 
@@ -11,7 +13,7 @@ use crate::simd::{Dot, Simd};
 use crate::{Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows, Terms};
 
 impl<D: Dot> Products for Generic<D> {
-    fn input_form(&self, format: Format, _tokens: usize) -> InputForm {
+    fn input_form(&self, format: Format, _columns: usize, _tokens: usize) -> InputForm {
         let tile_tokens =
             if format.is_float() { D::Simd::FLOAT_TILE_TOKENS } else { D::TILE_TOKENS };
         let mut encoding = Encoding::of(format);
@@ -27,7 +29,7 @@ impl<D: Dot> Products for Generic<D> {
         assert_eq!(form.bytes(rows.count(), rows.columns()), Some(prepared.len()));
         match form.encoding {
             Encoding::Floats => floats::prepare(rows, prepared),
-            Encoding::Bytes { .. } => prepare::quantise(self.0, form, rows, prepared),
+            _ => prepare::quantise(self.0, form, rows, prepared),
         }
     }
 
@@ -38,7 +40,7 @@ impl<D: Dot> Products for Generic<D> {
         out: &mut [f32],
         scratch: &mut [u8],
     ) {
-        assert_eq!(inputs.form, self.input_form(weights.format, inputs.tokens));
+        assert_eq!(inputs.form, self.input_form(weights.format, weights.columns, inputs.tokens));
         if weights.format.is_float() {
             floats::multiply(Generic(self.0.simd()), weights, inputs, out);
         } else {

@@ -24,7 +24,7 @@ pub(super) fn quantise<D: Dot>(dot: D, form: InputForm, rows: Rows<'_>, prepared
                 Encoding::Bytes { group_len, terms, .. } => {
                     quantise_row::<D, 8>(dot, rows.row(token), (terms, group_len), slot, tile);
                 }
-                Encoding::Floats => unreachable!("floats are not quantised"),
+                other => unreachable!("{other:?} has no runs"),
             }));
         }
     }

@@ -4,13 +4,12 @@
 use std::arch::{asm, naked_asm};
 
 use siskin_kernels::Features;
-use siskin_kernels_arm::sme::kernel::{Kernel, SIDE, Strip, multiply_sme, multiply_sme2};
+use siskin_kernels_arm::sme::kernel::{Kernel, SIDE, Strip, floats_sme, floats_sme2};
 
 use super::at_each_length;
 
 fn kernels() -> Vec<Kernel> {
-    let all: [(Features, Kernel); 2] =
-        [(Features::SME, multiply_sme), (Features::SME2, multiply_sme2)];
+    let all: [(Features, Kernel); 2] = [(Features::SME, floats_sme), (Features::SME2, floats_sme2)];
     let runs = |&(needs, _): &(Features, Kernel)| {
         let runs = Features::detect().contains(needs);
         if !runs {
@@ -185,6 +184,6 @@ fn a_cpu_without_sme2_traps_the_sme2_kernel() {
     if !features.contains(Features::SME) || features.contains(Features::SME2) {
         return println!("skipped: this needs a CPU with SME and without SME2");
     }
-    assert_eq!(signal_from(multiply_sme), None);
-    assert_eq!(signal_from(multiply_sme2), Some(libc::SIGILL));
+    assert_eq!(signal_from(floats_sme), None);
+    assert_eq!(signal_from(floats_sme2), Some(libc::SIGILL));
 }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use siskin_kernel_tests::{Matrix, random_blocks, random_values, tiers};
 use siskin_kernels::{Format, PANEL_ROWS, Tier};
 
-use super::{check_shape, multiply, multiply_in_calls};
+use super::{multiply, multiply_in_calls};
 
 fn sme_tiers() -> Vec<(&'static str, Tier)> {
     tiers().into_iter().filter(|(name, _)| name.starts_with("sme")).collect()
@@ -117,11 +117,11 @@ fn what_is_not_finite_spoils_only_its_own_sums() {
 }
 
 #[test]
-fn every_format_widens_exactly() {
+fn every_float_format_widens_exactly() {
     for (name, tier) in sme_tiers() {
-        for &format in Format::ALL {
+        for format in [Format::F32, Format::F16, Format::BF16] {
             // Each column is picked out by some token, whose sums are then the weights themselves.
-            let columns = format.block_len().max(32);
+            let columns = 32;
             let file = random_blocks(&mut Rng::with_seed(12), format, PANEL_ROWS * columns);
             let picks = (0..32 * columns).map(|at| f32::from(at % 32 == at / columns));
             let case = Case::new(format, &file, columns, picks.collect());
@@ -131,20 +131,22 @@ fn every_format_widens_exactly() {
 }
 
 #[test]
-fn quantised_rows_longer_than_a_strip_match_the_reference() {
-    if sme_tiers().is_empty() {
-        return;
-    }
-    let mut random = Rng::with_seed(13);
-    for format in [Format::Q4_1, Format::Q6_K] {
-        check_shape(&mut random, format, (2, 2049usize.next_multiple_of(format.block_len()), 32));
-    }
+fn bytes_give_the_cores_bits_at_every_length() {
+    let Some((_, i8mm)) = tiers().into_iter().find(|(name, _)| *name == "i8mm") else { return };
+    // The second takes two entries to streaming mode.
+    let shapes = [(33, 576, 67), (3, 64, 515)];
+    check_at_each_length(|| {
+        shapes.map(|shape| {
+            let case = Case::random(Format::Q4_0, shape);
+            Case { expected: multiply(i8mm.products, case.matrix.panels(), &case.inputs), ..case }
+        })
+    });
 }
 
 #[test]
 fn cutting_the_work_changes_no_bit() {
     for (name, tier) in sme_tiers() {
-        let case = Case::random(Format::Q4_0, (70, 64, 67));
+        let case = Case::random(Format::F16, (70, 64, 67));
         for calls in [(1, 1), (2, 3)] {
             let got = multiply_in_calls(tier.products, case.matrix.panels(), &case.inputs, calls);
             case.assert_is(&got, name);
@@ -159,11 +161,15 @@ fn a_product_is_shared_just_when_it_leaves_the_core() {
         let (_, i8mm) = all.iter().find(|(name, _)| *name == "i8mm").unwrap();
         for &format in Format::ALL {
             for tokens in 1..200 {
-                let on_core = i8mm.products.input_form(format, tokens);
-                let on_unit = tier.products.input_form(format, tokens) != on_core;
-                let split = tier.products.sme_split(format, tokens);
-                let shared = split.is_some_and(|it| it.unit_speedup > 0 && it.core_form == on_core);
-                assert_eq!((on_unit, shared), (tokens >= 32, tokens >= 32), "{name}: {format:?}");
+                let on_core = i8mm.products.input_form(format, 256, tokens);
+                let on_unit = tier.products.input_form(format, 256, tokens) != on_core;
+                let shared = tier.products.core_form(format, 256, tokens);
+                let expected = tokens >= if format.is_float() { 32 } else { 64 };
+                assert_eq!(
+                    (on_unit, shared),
+                    (expected, expected.then_some(on_core)),
+                    "{name}: {format:?}"
+                );
             }
         }
     }
