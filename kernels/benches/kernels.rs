@@ -94,8 +94,12 @@ fn attention_with(criterion: &mut Criterion, label: &str, head: Head) {
             tier.attention.store(head, &mut pages[at / PAGE_TOKENS], at % PAGE_TOKENS, row, row);
         }
         for (count, rounded) in [(1, ""), (3, ""), (4, ""), (96, ""), (96, "/rounded")] {
-            let queries =
-                Queries { rows: &rows[..count], visible: &vec![0..context; count], scale: 0.125 };
+            let queries = Queries {
+                rows: &rows[..count],
+                visible: &vec![0..context; count],
+                scale: 0.125,
+                next_page: None,
+            };
             let (mut means, mut log_weights) = (vec![0.0; count * head.size], vec![0.0; count]);
             measure(
                 criterion,

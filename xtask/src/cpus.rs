@@ -38,6 +38,14 @@ impl Arch {
         }
     }
 
+    /// The name of its emulator.
+    pub fn qemu(self) -> &'static str {
+        match self {
+            Self::Aarch64 => "qemu-aarch64",
+            Self::Armv7 => "qemu-arm",
+        }
+    }
+
     /// The cross compiler, which also links.
     pub fn gcc(self) -> String {
         format!("{}-gcc", self.gnu_triple())
@@ -55,7 +63,8 @@ impl Arch {
 /// Each version is the only one that can do something.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Qemu {
-    /// Debian 12's takes plugins, which count instructions. Its outer products of bytes are wrong.
+    /// Debian 12's takes plugins, which count instructions. Its outer products of bytes are wrong,
+    /// and it hides the dot product from 32-bit programs.
     V7,
     /// SME without SME2, which later versions cannot switch off.
     V10,
@@ -104,6 +113,15 @@ pub const CPUS: &[Cpu] = &[
         model: "cortex-a7",
         runs: &["neon", "f16", "fma"],
         tiers: &["portable", "armv7-neon", "armv7-vfpv4"],
+    },
+    Cpu {
+        name: "armv7-dotprod",
+        stands_for: "dot products under a 32-bit system (Cortex-A55)",
+        arch: Arch::Armv7,
+        qemu: Qemu::V10,
+        model: "max",
+        runs: &["neon", "f16", "fma", "dotprod", "armv8"],
+        tiers: &["portable", "armv7-neon", "armv7-vfpv4", "armv7-dotprod"],
     },
     Cpu {
         name: "neon",
@@ -184,10 +202,9 @@ impl Cpu {
 
     /// The same, with this version of QEMU.
     pub fn runner_on(&self, qemu: Qemu) -> Result<Vec<String>> {
-        let qemu = match (self.arch, qemu) {
-            (Arch::Armv7, _) => "qemu-arm".into(),
-            (Arch::Aarch64, Qemu::V7) => "qemu-aarch64".into(),
-            (Arch::Aarch64, _) => setup::qemu_path(qemu)?.display().to_string(),
+        let qemu = match qemu {
+            Qemu::V7 => self.arch.qemu().into(),
+            _ => setup::qemu_path(self.arch, qemu)?.display().to_string(),
         };
         let libraries = format!("/usr/{}", self.arch.gnu_triple());
         Ok(vec![qemu, "-L".into(), libraries, "-cpu".into(), self.model.into()])

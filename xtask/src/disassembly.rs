@@ -36,6 +36,7 @@ const ARMV7: &[Tier] = &[
     Tier { name: "portable", word: "siskin", features: "+v7,+vfp3,-neon,-fp16" },
     Tier { name: "armv7-neon", word: "neon", features: "+v7,+neon,-fp16" },
     Tier { name: "armv7-vfpv4", word: "vfpv4", features: "+v7,+neon,+vfp4" },
+    Tier { name: "armv7-dotprod", word: "dotprod", features: "+v8.2a,+neon,+vfp4,+dotprod" },
 ];
 
 pub fn run(arches: &[Arch]) -> Result<()> {

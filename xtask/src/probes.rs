@@ -28,6 +28,7 @@ const ARMV7: &[Probe] = &[
     ("neon", "vadd.i32 q0, q0, q0"),
     ("f16", "vcvtb.f32.f16 s0, s0"),
     ("fma", "vfma.f32 s0, s1, s2"),
+    ("dotprod", "vsdot.s8 q0, q1, q2"),
     ("armv8", "vmaxnm.f32 s0, s1, s2"),
 ];
 
@@ -57,7 +58,7 @@ pub fn check(cpu: &Cpu) -> Result<()> {
 fn assemble(cpu: &Cpu, code: &str) -> Result<PathBuf> {
     let (features, exit) = match cpu.arch {
         Arch::Aarch64 => ("+dotprod,+i8mm,+sve,+sme2", "mov x0, #0; mov x8, #93; svc #0"),
-        Arch::Armv7 => ("+v8,+neon,+fp-armv8", "mov r0, #0; mov r7, #1; svc #0"),
+        Arch::Armv7 => ("+v8.2a,+neon,+fp-armv8,+dotprod", "mov r0, #0; mov r7, #1; svc #0"),
     };
     let program = work_folder("probes")?.join(cpu.name);
     let (source, object) = (program.with_extension("s"), program.with_extension("o"));

@@ -5,9 +5,8 @@ use std::arch::asm;
 
 use siskin_kernels::format::RUN_LEN;
 use siskin_kernels::generic::Generic;
-use siskin_kernels::generic::products::rotated::{
-    ByteGemm, RotatedProducts, Step, StripProduct, Tile,
-};
+use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts};
+use siskin_kernels::generic::products::strip::{Step, StripProduct, Tile};
 use siskin_kernels::packed::{LINE_BYTES, Packing, STEPS};
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
 use siskin_kernels::{Features, Tier, inline, unroll};

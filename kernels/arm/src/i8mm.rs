@@ -7,9 +7,8 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 
 use siskin_kernels::generic::Generic;
-use siskin_kernels::generic::products::rotated::{
-    ByteGemm, RotatedProducts, Step, StripProduct, Tile,
-};
+use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts};
+use siskin_kernels::generic::products::strip::{Step, StripProduct, Tile};
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
 use siskin_kernels::{Features, Products, Tier, inline, intrinsics, unroll};

@@ -34,22 +34,33 @@ const VFPV4: TierEntry = TierEntry {
     load: || load(VFPV4.needs),
 };
 
-/// This crate's tiers, slowest first. None loads on another architecture.
-pub const TIERS: &[TierEntry] = &[NEON, VFPV4];
+/// A 64-bit chip under a 32-bit system.
+const DOTPROD: TierEntry = TierEntry {
+    name: "armv7-dotprod",
+    needs: VFPV4.needs.with(Features::ARMV7_DOTPROD),
+    extra_token_cost: 0.7,
+    load: || load(DOTPROD.needs),
+};
 
-/// The token for a tier, which only [`load`] makes. The tiers differ only in how they convert f16.
+/// This crate's tiers, slowest first. None loads on another architecture.
+pub const TIERS: &[TierEntry] = &[NEON, VFPV4, DOTPROD];
+
+/// The token for a tier, which only [`load`] makes. All the tiers do the same arithmetic.
 #[cfg(target_arch = "arm")]
 #[derive(Clone, Copy)]
 struct Armv7 {
     has_vfpv4: bool,
+    has_dotprod: bool,
 }
 
 #[cfg(target_arch = "arm")]
 fn load(needs: Features) -> Option<Tier> {
-    let tables: &'static Armv7 = if needs.contains(Features::VFPV4) {
-        &Armv7 { has_vfpv4: true }
+    let tables: &'static Armv7 = if needs.contains(Features::ARMV7_DOTPROD) {
+        &Armv7 { has_vfpv4: true, has_dotprod: true }
+    } else if needs.contains(Features::VFPV4) {
+        &Armv7 { has_vfpv4: true, has_dotprod: false }
     } else {
-        &Armv7 { has_vfpv4: false }
+        &Armv7 { has_vfpv4: false, has_dotprod: false }
     };
     let tier = Tier { products: tables, vectors: tables, attention: tables };
     Features::detect().contains(needs).then_some(tier)

@@ -68,7 +68,7 @@ impl Products for Armv7 {
         assert_eq!(inputs.form, self.input_form(weights.format, weights.columns, inputs.tokens));
         match weights.format.layout() {
             Some(layout) => self.multiply_quantised(layout, weights, inputs, out, scratch),
-            None => floats::multiply(*self, weights, inputs, out),
+            None => floats::multiply(*self, weights, inputs, out, scratch),
         }
     }
 
@@ -95,6 +95,13 @@ impl Armv7 {
     fn kernels_for(self, layout: Layout) -> LayoutKernels {
         macro_rules! find {
             ($($name:ident)*) => {$(
+                if layout == layouts::$name::LAYOUT && self.has_dotprod {
+                    return LayoutKernels {
+                        packed_product: kernel!("packed_product_", stringify!($name), "_dotprod"),
+                        expand: kernel!("expand_", stringify!($name), "_dotprod"),
+                        expanded_product: kernel!("expanded_product_", stringify!($name), "_dotprod"),
+                    };
+                }
                 if layout == layouts::$name::LAYOUT {
                     return LayoutKernels {
                         packed_product: tier_kernel!(self, "packed_product_", stringify!($name)),

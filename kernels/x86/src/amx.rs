@@ -6,16 +6,15 @@
 use std::arch::asm;
 
 use siskin_kernels::generic::Generic;
-use siskin_kernels::generic::products::rotated::{
-    ByteGemm, RotatedProducts, STRIP_ROWS, Step, StripProduct,
-};
+use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts};
+use siskin_kernels::generic::products::strip::{STRIP_ROWS, Step, StripProduct};
 use siskin_kernels::simd::Simd;
-use siskin_kernels::{Features, ROTATED_BLOCK, Tier, inline};
+use siskin_kernels::{Features, SPAN_BLOCK, Tier, inline};
 
 use crate::avx512::{self, Avx512};
 
 const TOKENS: usize = 32;
-const BLOCK_STEPS: usize = ROTATED_BLOCK / 4;
+const BLOCK_STEPS: usize = SPAN_BLOCK / 4;
 
 /// The proof that the CPU has AMX and all that `avx512` needs, and that the process may use it.
 #[derive(Clone, Copy)]
@@ -51,7 +50,7 @@ impl ByteGemm for Amx {
     /// An estimate: converting a strip costs about what `avx512` takes for 20 tokens.
     const FEWEST_TOKENS: usize = TOKENS;
     const TILE_TOKENS: usize = TOKENS;
-    const INTERLEAVE: usize = ROTATED_BLOCK;
+    const INTERLEAVE: usize = SPAN_BLOCK;
 
     #[inline(always)]
     fn simd(self) -> Avx512 {

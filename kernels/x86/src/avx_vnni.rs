@@ -4,10 +4,11 @@ use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
 
 use siskin_kernels::generic::Generic;
-use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts, StripProduct};
+use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts};
+use siskin_kernels::generic::products::strip::StripProduct;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use siskin_kernels::{Features, ROTATED_BLOCK, Tier, intrinsics};
+use siskin_kernels::{Features, SPAN_BLOCK, Tier, intrinsics};
 
 use crate::avx2::{self, Avx2};
 use crate::vnni::{self, Vnni};
@@ -100,7 +101,7 @@ impl ByteGemm for Gemm {
     type Simd = Avx2;
     const FEWEST_TOKENS: usize = vnni::FEWEST_ROTATED_TOKENS;
     const TILE_TOKENS: usize = 6;
-    const INTERLEAVE: usize = ROTATED_BLOCK;
+    const INTERLEAVE: usize = SPAN_BLOCK;
     const UNSIGNED_WEIGHTS: bool = true;
 
     #[inline(always)]

@@ -5,10 +5,10 @@
 //!
 //! Each sum is biased by the bits of [`ROUNDER`], so that it ends as a float and needs no conversion.
 
-use siskin_kernels::generic::products::rotated::{Step, StripProduct, Tile};
+use siskin_kernels::generic::products::strip::{Step, StripProduct, Tile};
 use siskin_kernels::packed::{Packing, Scales};
 use siskin_kernels::simd::{Dot, Floats, Group, Ints, ROUNDER, Simd};
-use siskin_kernels::{ROTATED_BLOCK, inline, unroll};
+use siskin_kernels::{SPAN_BLOCK, inline, unroll};
 
 /// On a Zen 4, rotating breaks even at about 55 tokens, and gains 15% from here on.
 pub(crate) const FEWEST_ROTATED_TOKENS: usize = 96;
@@ -105,7 +105,7 @@ pub(crate) fn add_scaled<D: Vnni, P: Packing>(
 /// Multiplies a rotated strip, in tiles of `T` tokens that take turns with a block each.
 #[inline(always)]
 pub(crate) fn multiply_strip<D: Vnni, const T: usize>(dot: D, product: StripProduct<'_>) {
-    const STEPS: usize = ROTATED_BLOCK / 4;
+    const STEPS: usize = SPAN_BLOCK / 4;
     let (simd, tile_bytes) = (dot.simd(), product.tile_bytes);
     let sums = inline!(|steps: &[Step], row: usize, tile: &Tile<'_, T>| {
         let mut sums = [[simd.splat_int(0); 2]; T];
@@ -116,7 +116,7 @@ pub(crate) fn multiply_strip<D: Vnni, const T: usize>(dot: D, product: StripProd
         for (steps, inputs) in steps.as_chunks::<STEPS>().0.iter().zip(blocks) {
             let next_tile = inputs.as_ptr().wrapping_byte_add(tile_bytes).cast::<[i32; STEPS]>();
             for (step, rows) in steps.iter().enumerate() {
-                simd.prefetch(next_tile.wrapping_add(step).cast());
+                simd.prefetch_near(next_tile.wrapping_add(step).cast());
                 // SAFETY: the strip has two vectors of rows from `row` on.
                 let weights = unsafe {
                     let at = rows.as_ptr().add(row);

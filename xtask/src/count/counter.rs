@@ -30,8 +30,8 @@ impl Counter {
 
     /// Runs a program that prints little, and returns the count.
     pub fn count(&self, cpu: &Cpu, program: &[OsString]) -> Result<u64> {
-        // A count needs no right answers, so only SME2 needs more than the oldest QEMU.
-        let version = if cpu.qemu == Qemu::V11 { Qemu::V11 } else { Qemu::V7 };
+        // A count needs no right answers, so the oldest QEMU does for SME.
+        let version = if cpu.tier() == "sme" { Qemu::V7 } else { cpu.qemu };
         let mut qemu = command(cpu.runner_on(version)?);
         match version {
             Qemu::V7 => {

@@ -30,20 +30,21 @@ pub fn c_compiler(arch: Arch) -> Result<()> {
 /// The QEMU that emulates this CPU.
 pub fn emulator(cpu: &Cpu) -> Result<()> {
     debian::install("qemu-aarch64", &["qemu-user"])?;
+    let path = qemu_path(cpu.arch, cpu.qemu)?;
     let release = match cpu.qemu {
         Qemu::V7 => return Ok(()),
-        _ if qemu_path(cpu.qemu)?.exists() => return Ok(()),
+        _ if path.exists() => return Ok(()),
         Qemu::V10 => "trixie",
         Qemu::V11 => "trixie-backports",
     };
     // These builds are static, so they run on an older system.
-    debian::extract(release, "qemu-user", "usr/bin/qemu-aarch64", &qemu_path(cpu.qemu)?)
+    debian::extract(release, "qemu-user", &format!("usr/bin/{}", cpu.arch.qemu()), &path)
 }
 
 /// Where a QEMU from a later Debian is kept.
-pub fn qemu_path(qemu: Qemu) -> Result<PathBuf> {
-    let name = if qemu == Qemu::V10 { "qemu-aarch64-10" } else { "qemu-aarch64" };
-    Ok(cache_folder()?.join(name))
+pub fn qemu_path(arch: Arch, qemu: Qemu) -> Result<PathBuf> {
+    let suffix = if qemu == Qemu::V10 { "-10" } else { "" };
+    Ok(cache_folder()?.join(format!("{}{suffix}", arch.qemu())))
 }
 
 /// One of LLVM's tools, in a version that knows SME2.

@@ -121,6 +121,7 @@ mod tests {
         ("sme2", SME.with(Features::SME2)),
         ("armv7-neon", Features::ARMV7_NEON),
         ("armv7-vfpv4", VFPV4),
+        ("armv7-dotprod", VFPV4.with(Features::ARMV7_DOTPROD)),
     ];
 
     /// Of x86's features, and of all the others.

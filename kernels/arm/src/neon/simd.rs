@@ -4,9 +4,10 @@ use std::arch::aarch64::*;
 use std::arch::asm;
 use std::mem::transmute;
 
-use siskin_kernels::generic::products::rotated::{Rotate, Step};
+use siskin_kernels::generic::products::rotated::Rotate;
+use siskin_kernels::generic::products::strip::Step;
 use siskin_kernels::intrinsics;
-use siskin_kernels::simd::{Field, Simd, TileJob};
+use siskin_kernels::simd::{Field, Simd, TileJob, Words};
 
 use super::{Neon, array};
 
@@ -188,7 +189,9 @@ macro_rules! on_words {
     };
 }
 
-impl Rotate for Neon {
+impl Rotate for Neon {}
+
+impl Words for Neon {
     intrinsics! {
         fn subtract_bytes(bytes: int32x4_t, amount: i8) -> int32x4_t {
             vreinterpretq_s32_s8(vsubq_s8(vreinterpretq_s8_s32(bytes), vdupq_n_s8(amount)))

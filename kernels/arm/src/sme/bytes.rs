@@ -1,7 +1,8 @@
 //! GEMM of quantised weights, as rotated bytes. The unit only sums: arithmetic on vectors is slow
 //! in streaming mode, so NEON applies the scales.
 
-use siskin_kernels::generic::products::rotated::{ByteGemm, STRIP_ROWS, StripProduct};
+use siskin_kernels::generic::products::rotated::ByteGemm;
+use siskin_kernels::generic::products::strip::{STRIP_ROWS, StripProduct};
 use siskin_kernels::inline;
 use siskin_kernels::simd::Simd;
 

@@ -66,7 +66,7 @@
     .set ROW_FITS_16_BITS, 4 * SPAN * \magnitude <= 256
 
     @ Applying group scales after every step is cheaper with the two sums in different vectors.
-    .set BY_COLUMNS, GROUPED && SPAN == 1
+    .set BY_COLUMNS, GROUPED && SPAN == 1 && !HAS_DOTPROD
 
     \emit \name
 .endm
@@ -80,6 +80,15 @@
 @
 @ A step comes out in pairs of columns: q4 and q5 are the first and the second pair of rows 0 to 7,
 @ and q6 and q7 those of rows 8 to 15. BY_COLUMNS, each vector is one column of all 16 rows.
+@ With the dot product, each is all four columns of four rows.
+
+.macro load_half_line a, b, pointer
+    .if HAS_DOTPROD
+        vld1.8      {\a, \b}, [\pointer]!
+    .else
+        vld2.16     {\a, \b}, [\pointer]!
+    .endif
+.endm
 
 .macro load_decoder_constants
     .if HIGH_BITS == 0 && LOW_BITS < 8
@@ -115,8 +124,8 @@
         vld4.8      {d8, d10, d12, d14}, [r5]!
         vld4.8      {d9, d11, d13, d15}, [r5]!
     .else
-        vld2.16     {q4, q5}, [r5]!
-        vld2.16     {q6, q7}, [r5]!
+        load_half_line q4, q5, r5
+        load_half_line q6, q7, r5
     .endif
 
     .if HIGH_BITS
@@ -145,8 +154,8 @@
     .elseif \step % 4 == 3
         sub         r5, r5, #3 * LINE
     .endif
-    vld2.16     {q4, q5}, [r5]!
-    vld2.16     {q6, q7}, [r5]!
+    load_half_line q4, q5, r5
+    load_half_line q6, q7, r5
     .if \step % 4 < 3
         \meanwhile
         .irp codes, q4, q6, q5, q7
@@ -155,8 +164,8 @@
         .exitm
     .endif
     .irp kept, 2, 4
-        vld2.16     {q0, q1}, [r5]!
-        vld2.16     {q2, q3}, [r5]!
+        load_half_line q0, q1, r5
+        load_half_line q2, q3, r5
         vsri.8      q4, q0, #\kept
         vsri.8      q5, q1, #\kept
         vsri.8      q6, q2, #\kept
@@ -174,8 +183,8 @@
     .if \step % HIGH_BITS == 0
         add         r6, r4, #LOW_BITS * LINE
     .endif
-    vld2.16     {q0, q1}, [r6]!
-    vld2.16     {q2, q3}, [r6]!
+    load_half_line q0, q1, r6
+    load_half_line q2, q3, r6
     move_bits   LOW_FROM, 8-LOW_BITS, q4, q5, q6, q7
     move_bits   HIGH_FROM, 8-HIGH_BITS, q0, q1, q2, q3
     vsri.8      q0, q4, #HIGH_BITS

@@ -18,6 +18,7 @@ macro_rules! assemble {
             include_str!("common.s"),
             include_str!("layouts.s"),
             include_str!("products.s"),
+            include_str!("dotprod.s"),
             include_str!("quantise.s"),
             include_str!("floats.s"),
             include_str!("lanes.s"),

@@ -21,7 +21,9 @@
 .equ INPUT_BYTES, 44
 
 .macro load_inputs
-    .if BY_COLUMNS
+    .if HAS_DOTPROD
+        load_dot_inputs STEP
+    .elseif BY_COLUMNS
         vld4.8      {d0[], d1[], d2[], d3[]}, [r2]!
     .else
         vld2.16     {d0[], d1[]}, [r2]!
@@ -239,6 +241,7 @@
 .macro product_kernel name, decode, expanded
 kernel \name
     .set EXPANDED, \expanded
+    .set KEEPS_INPUTS, EXPANDED || (HIGH_BITS == 0 && LOW_BITS != 6)
     .if !EXPANDED
         load_decoder_constants
         mov         r11, r1
@@ -266,8 +269,11 @@ kernel \name
         add         r7, r2, #INPUT_TERMS
     .endif
     .irp step, 0, 1, 2, 3, 4, 5, 6, 7
+        .set STEP, \step
         \decode     \step, load_inputs
-        .if BY_COLUMNS
+        .if HAS_DOTPROD
+            step_with_dots \step
+        .elseif BY_COLUMNS
             step_by_columns \step
         .else
             step_in_pairs \step
@@ -277,9 +283,11 @@ kernel \name
     .if !EXPANDED
         add         r4, r4, #RUN_BYTES
     .endif
-    .if !GROUPED
+    .if !GROUPED && HAS_DOTPROD
+        add_scaled  nothing
+    .elseif !GROUPED
         add_scaled  end_span STEPS
-    .elseif !BY_COLUMNS
+    .elseif !BY_COLUMNS && !HAS_DOTPROD
         end_span    STEPS
     .endif
     .if RUNS > 1

@@ -52,12 +52,16 @@ fn cpu_has(features: Features, what: &str) -> bool {
 fn every_kernel_keeps_the_callee_saved_registers() {
     let (start, end) = (&raw const siskin_kernel_list, &raw const siskin_kernel_list_end);
     let len = (end.addr() - start.addr()) / size_of::<Listed>();
-    assert!(len > 5 * 17, "each layout alone has five kernels");
+    assert!(len > 8 * 17, "each layout alone has eight kernels");
     // SAFETY: `list_kernel` wrote whole records between the two symbols.
     for listed in unsafe { std::slice::from_raw_parts(start.cast::<Listed>(), len) } {
         // SAFETY: it wrote each name with a NUL.
         let name = unsafe { CStr::from_ptr(listed.name) }.to_str().unwrap();
-        let tier = if name.ends_with("vfpv4") { crate::VFPV4 } else { crate::NEON };
+        let tier = match name.rsplit('_').next() {
+            Some("dotprod") => crate::DOTPROD,
+            Some("vfpv4") => crate::VFPV4,
+            _ => crate::NEON,
+        };
         if cpu_has(tier.needs, name) {
             // These counts take every loop.
             for count in [1, 4, 5] {

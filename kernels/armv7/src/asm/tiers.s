@@ -1,8 +1,9 @@
-@ The kernels that each tier has its own copy of: those that convert f16.
+@ The kernels that each tier has its own copy of: those that convert f16, and quantised products.
 @
-@ Only the last part is assembled for VFPv4, so anywhere else its instructions fail to assemble.
-@ Neither tier uses a fused multiply-add, which has no form that takes a scalar.
+@ Only the later parts are assembled for VFPv4, so anywhere else its instructions fail to assemble.
+@ No tier uses a fused multiply-add, which has no form that takes a scalar.
 
+.set HAS_DOTPROD, 0
 for_each_layout expanded_product_kernel, base
 
 .macro tier_kernels tier
@@ -20,4 +21,9 @@ tier_kernels base
 tier_kernels vfpv4
 float_product_kernel f16_by_one_vfpv4, f16, 1
 float_product_kernel f16_by_two_vfpv4, f16, 2
+
+.set HAS_DOTPROD, 1
+for_each_layout packed_product_kernel, dotprod
+for_each_layout expand_kernel, dotprod
+for_each_layout expanded_product_kernel, dotprod
 .fpu neon

@@ -29,6 +29,7 @@ pub(super) fn running_cpu() -> Features {
         target_arch = "arm" => [
             (Features::ARMV7_NEON, linux::has(linux::HWCAP, 12)),
             (Features::VFPV4, linux::has(linux::HWCAP, 16)),
+            (Features::ARMV7_DOTPROD, linux::has(linux::HWCAP, 24)),
         ],
         _ => [],
     };

@@ -52,6 +52,8 @@ features! {
     ARMV7_NEON = 13, "neon";
     /// ARMv7: fused multiply-add, and conversion to and from f16.
     VFPV4 = 14, "vfpv4";
+    /// ARMv7: dot products of four bytes, on a later chip.
+    ARMV7_DOTPROD = 16, "dotprod";
 }
 
 impl Features {

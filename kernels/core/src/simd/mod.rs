@@ -6,9 +6,11 @@
 
 mod dot;
 mod vector;
+mod words;
 
 pub use dot::{Dot, Floats, Group, Ints, TileJob};
 pub use vector::Vector;
+pub use words::{WordProducts, Words};
 
 /// 1.5 × 2²³. Floats within 2²² of it are one apart, as their bits are, so adding it rounds a number
 /// and leaves that in the lowest bits. Unlike `round`, this vectorises anywhere.
@@ -36,8 +38,8 @@ pub trait Simd: Copy + Sync + 'static {
     const LANES: usize;
     /// The most tokens in a tile of a float product.
     const FLOAT_TILE_TOKENS: usize;
-    /// The fewest queries for which converting a page of f16 once, into the cache, beats converting
-    /// it in every tile.
+    /// The fewest tokens or queries for which converting 16-bit floats once, into the cache, beats
+    /// converting them in every tile.
     const WIDEN_FROM: usize = usize::MAX;
     type Floats: Copy;
     type Ints: Copy;
@@ -47,8 +49,14 @@ pub trait Simd: Copy + Sync + 'static {
     fn enter<T>(self, work: impl FnOnce() -> T) -> T;
     /// Runs `job` with the tile that fills the registers best for this many tokens.
     fn float_tile(self, tokens: usize, job: impl TileJob);
-    /// Prefetches the cache line at any address, valid or not.
+    /// Prefetches the line at any address, valid or not, to the second-level cache. That one can
+    /// wait for more lines at once than the first.
     fn prefetch(self, at: *const u8);
+    /// The same for a line that is about to be read, to the first-level cache where that helps.
+    #[inline(always)]
+    fn prefetch_near(self, at: *const u8) {
+        self.prefetch(at);
+    }
 
     unsafe fn load(self, at: *const f32) -> Self::Floats;
     unsafe fn load_f16(self, at: *const u16) -> Self::Floats;

@@ -101,6 +101,8 @@ pub struct Queries<'a> {
     pub visible: &'a [Range<usize>],
     /// What multiplies each score before the softmax.
     pub scale: f32,
+    /// The page that this thread reads first in its next call, if that is known, to prefetch.
+    pub next_page: Option<&'a [u8]>,
 }
 
 /// Where attention leaves its results.

@@ -8,9 +8,9 @@ use crate::format::RUN_LEN;
 use crate::packed::Codes;
 use crate::{Format, Panels, Rows};
 
-/// The number of columns that are [rotated](Encoding::Rotated) together.
-pub const ROTATED_BLOCK: usize = 64;
-/// The most columns that share a scale once they are rotated.
+/// A [`Span`] is made of blocks of this many columns.
+pub const SPAN_BLOCK: usize = 64;
+/// The most columns in a [`Span`].
 pub const SPAN_COLUMNS: usize = 512;
 
 /// A tier's matrix products.
@@ -18,7 +18,7 @@ pub const SPAN_COLUMNS: usize = 512;
 /// A product has two stages, which threads share in turn. First the inputs are *prepared*, once for
 /// all the matrices that want the same [`InputForm`]. Then any run of panels is *multiplied* by any
 /// run of whole tiles of tokens. About 128 tokens by 4 to 8 panels is a good call for a prompt.
-/// [Rotated](Encoding::Rotated) inputs want as many tokens as there are, and panels in pairs.
+/// Inputs [with spans](Encoding::has_spans) want as many tokens as there are, and panels in pairs.
 pub trait Products: Sync {
     /// The form that `tokens` input rows must have to be multiplied by weights of this format.
     fn input_form(&self, format: Format, columns: usize, tokens: usize) -> InputForm;
@@ -52,7 +52,7 @@ pub struct InputForm {
     /// How a token's values are stored.
     pub encoding: Encoding,
     /// The number of tokens that are interleaved. The last tile of a batch may have fewer,
-    /// unless they are rotated.
+    /// unless the encoding has spans.
     pub tile_tokens: usize,
 }
 
@@ -73,14 +73,18 @@ pub enum Encoding {
     /// As signed bytes, [after a Hadamard transform](crate::generic::products::rotated). Each
     /// [`Span`] of a tile has its bytes, then each token's scale, then what its sums start from.
     Rotated,
+    /// The same, but as [16-bit integers](crate::generic::products::words), which need no transform.
+    Words,
 }
 
-/// Rotated columns that share a scale.
+/// Columns that share a scale, in [`Encoding::Rotated`] or [`Encoding::Words`].
 pub struct Span {
     /// Whole blocks.
     pub columns: Range<usize>,
     /// The bytes that the earlier spans take, for each token.
     pub offset: usize,
+    /// The bytes that its own values take, for each token.
+    pub value_bytes: usize,
 }
 
 /// A sum over each group of inputs that is computed once, and not again for every weight row.
@@ -109,15 +113,27 @@ impl Encoding {
     /// The size of a token's scale and start.
     const SPAN_NUMBERS: usize = 8;
 
+    /// Whether it has spans. Weights are then converted anew in each call of a product.
+    #[inline]
+    pub fn has_spans(self) -> bool {
+        matches!(self, Self::Rotated | Self::Words)
+    }
+
     /// Cuts a row into spans of nearly equal lengths.
     #[inline]
-    pub fn spans(columns: usize) -> impl Iterator<Item = Span> {
-        let count = columns.div_ceil(SPAN_COLUMNS);
-        let len = columns.div_ceil(count.max(1)).next_multiple_of(ROTATED_BLOCK);
-        (0..count).map(move |index| Span {
-            columns: index * len..columns.min((index + 1) * len),
-            offset: index * (len + Self::SPAN_NUMBERS),
+    pub fn spans(self, columns: usize) -> impl Iterator<Item = Span> {
+        let (count, size) = (columns.div_ceil(SPAN_COLUMNS), self.span_value_size());
+        let len = columns.div_ceil(count.max(1)).next_multiple_of(SPAN_BLOCK);
+        (0..count).map(move |index| {
+            let columns = index * len..columns.min((index + 1) * len);
+            let offset = index * (len * size + Self::SPAN_NUMBERS);
+            Span { value_bytes: columns.len() * size, columns, offset }
         })
+    }
+
+    #[inline]
+    fn span_value_size(self) -> usize {
+        if self == Self::Words { 2 } else { 1 }
     }
 
     /// The distance between rows of [`Floats`](Self::Floats). It is odd in cache lines, so that the
@@ -147,10 +163,11 @@ impl InputForm {
         let token = match self.encoding {
             Encoding::Floats => Encoding::float_stride(columns).checked_mul(size_of::<f32>()),
             Encoding::Bytes { .. } => (columns / RUN_LEN).checked_mul(size_of::<QuantisedRun<1>>()),
-            Encoding::Rotated => {
+            Encoding::Rotated | Encoding::Words => {
                 let numbers = columns.div_ceil(SPAN_COLUMNS) * Encoding::SPAN_NUMBERS;
                 let tokens = tokens.checked_next_multiple_of(self.tile_tokens)?;
-                return columns.checked_add(numbers)?.checked_mul(tokens);
+                let values = columns.checked_mul(self.encoding.span_value_size())?;
+                return values.checked_add(numbers)?.checked_mul(tokens);
             }
         };
         token?.checked_mul(tokens)

@@ -82,6 +82,7 @@ impl Case {
             kernels,
             head,
             Queries {
+                next_page: None,
                 rows: &queries[rows.clone()],
                 visible: &self.visible[rows],
                 scale: self.scale,

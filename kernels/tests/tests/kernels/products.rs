@@ -1,8 +1,8 @@
 //! Matrix products.
 
-mod rotated;
 #[cfg(all(target_arch = "aarch64", target_os = "linux"))]
 mod sme;
+mod spans;
 
 use fastrand::Rng;
 use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers};
@@ -79,9 +79,11 @@ fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], share: f64
 
     let matrix = Matrix::pack(format, columns, file);
     for (name, tier) in tiers() {
-        // Rotating rounds the weights too, and has checks of its own. Each tier gets as many
-        // tokens as it takes without.
-        let is_exact = |&tokens: &usize| !rotated::rotates(&tier, format, columns, tokens);
+        // Products with spans round the weights too, and have checks of their own. Each tier gets
+        // as many tokens as it takes without.
+        let is_exact = |&tokens: &usize| {
+            !tier.products.input_form(format, columns, tokens).encoding.has_spans()
+        };
         let tokens = (1..=inputs.len() / columns).rfind(is_exact).unwrap();
         let case = format!("{name}: {format:?}, {rows} × {columns} by {tokens} tokens");
         assert_close(

@@ -8,9 +8,8 @@
 
 use std::arch::x86_64::*;
 
-use siskin_kernels::generic::products::rotated::Rotate;
 use siskin_kernels::packed::Packing;
-use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
+use siskin_kernels::simd::{Dot, Group, Simd, TileJob, Words};
 use siskin_kernels::{inline, intrinsics, unroll};
 
 use super::Avx2;

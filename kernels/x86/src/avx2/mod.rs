@@ -5,6 +5,7 @@ mod simd;
 
 use siskin_kernels::generic::Generic;
 use siskin_kernels::generic::attention::WordAttention;
+use siskin_kernels::generic::products::words::ProductsInWords;
 use siskin_kernels::{Features, Tier};
 
 /// The proof that the CPU has AVX2, FMA and F16C.
@@ -22,7 +23,7 @@ impl Avx2 {
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx2> = &Generic(Avx2(()));
-    let tier =
-        Tier { products: TABLES, vectors: TABLES, attention: &WordAttention::<_, 4>(Avx2(())) };
+    let products = &ProductsInWords { simd: Avx2(()), others: Generic(Avx2(())) };
+    let tier = Tier { products, vectors: TABLES, attention: &WordAttention::<_, 4>(Avx2(())) };
     Features::detect().contains(crate::AVX2.needs).then_some(tier)
 }

@@ -4,10 +4,9 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
-use siskin_kernels::generic::attention::Words;
 use siskin_kernels::generic::products::rotated::Rotate;
 use siskin_kernels::intrinsics;
-use siskin_kernels::simd::{Simd, TileJob};
+use siskin_kernels::simd::{Simd, TileJob, WordProducts, Words};
 
 use super::Avx2;
 
@@ -54,7 +53,8 @@ impl Simd for Avx2 {
 
     intrinsics! {
         fn pin(x: __m256) -> __m256 { in_register(x) }
-        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
+        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T1>(at.cast()) }
+        fn prefetch_near(at: *const u8) { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
 
         unsafe fn load(at: *const f32) -> __m256 { _mm256_loadu_ps(at) }
         unsafe fn load_f16(at: *const u16) -> __m256 { _mm256_cvtph_ps(_mm_loadu_si128(at.cast())) }
@@ -152,6 +152,11 @@ impl Simd for Avx2 {
 impl Rotate for Avx2 {
     intrinsics! {
         fn swap_lanes(x: __m256, _distance: usize) -> __m256 { _mm256_permute2f128_ps::<1>(x, x) }
+    }
+}
+
+impl Words for Avx2 {
+    intrinsics! {
         fn subtract_bytes(bytes: __m256i, amount: i8) -> __m256i { _mm256_sub_epi8(bytes, _mm256_set1_epi8(amount)) }
         fn split_bytes(bytes: __m256i) -> [__m256i; 2] {
             [_mm256_slli_epi16::<8>(bytes), _mm256_and_si256(bytes, _mm256_set1_epi16(!0xFF))]
@@ -167,7 +172,7 @@ impl Rotate for Avx2 {
     }
 }
 
-impl Words for Avx2 {
+impl WordProducts for Avx2 {
     intrinsics! {
         fn add_word_products(sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
             _mm256_add_epi32(sums, _mm256_madd_epi16(a, b))

@@ -2,10 +2,11 @@
 
 use std::arch::x86_64::*;
 
-use siskin_kernels::generic::products::rotated::{ByteGemm, StripProduct};
+use siskin_kernels::generic::products::rotated::ByteGemm;
+use siskin_kernels::generic::products::strip::StripProduct;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use siskin_kernels::{ROTATED_BLOCK, intrinsics};
+use siskin_kernels::{SPAN_BLOCK, intrinsics};
 
 use super::Avx512;
 use crate::vnni::{self, Vnni};
@@ -88,7 +89,7 @@ impl ByteGemm for Gemm {
     type Simd = Avx512;
     const FEWEST_TOKENS: usize = vnni::FEWEST_ROTATED_TOKENS;
     const TILE_TOKENS: usize = 12;
-    const INTERLEAVE: usize = ROTATED_BLOCK;
+    const INTERLEAVE: usize = SPAN_BLOCK;
     const UNSIGNED_WEIGHTS: bool = true;
 
     #[inline(always)]

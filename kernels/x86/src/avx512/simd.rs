@@ -4,9 +4,8 @@ use std::arch::asm;
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
 
-use siskin_kernels::generic::attention::Words;
 use siskin_kernels::generic::products::rotated::Rotate;
-use siskin_kernels::simd::{Simd, TileJob};
+use siskin_kernels::simd::{Simd, TileJob, WordProducts, Words};
 use siskin_kernels::{intrinsics, unroll};
 
 use super::Avx512;
@@ -74,7 +73,8 @@ impl Simd for Avx512 {
 
     intrinsics! {
         fn pin(x: __m512) -> __m512 { in_register(x) }
-        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
+        fn prefetch(at: *const u8) { _mm_prefetch::<_MM_HINT_T1>(at.cast()) }
+        fn prefetch_near(at: *const u8) { _mm_prefetch::<_MM_HINT_T0>(at.cast()) }
 
         unsafe fn load(at: *const f32) -> __m512 { _mm512_loadu_ps(at) }
         unsafe fn load_f16(at: *const u16) -> __m512 {
@@ -164,6 +164,11 @@ impl Rotate for Avx512 {
         fn swap_lanes(x: __m512, distance: usize) -> __m512 {
             if distance == 4 { _mm512_shuffle_f32x4::<0b10_11_00_01>(x, x) } else { _mm512_shuffle_f32x4::<0b01_00_11_10>(x, x) }
         }
+    }
+}
+
+impl Words for Avx512 {
+    intrinsics! {
         fn subtract_bytes(bytes: __m512i, amount: i8) -> __m512i { _mm512_sub_epi8(bytes, _mm512_set1_epi8(amount)) }
         fn split_bytes(bytes: __m512i) -> [__m512i; 2] {
             [_mm512_slli_epi16::<8>(bytes), _mm512_and_si512(bytes, _mm512_set1_epi16(!0xFF))]
@@ -179,7 +184,7 @@ impl Rotate for Avx512 {
     }
 }
 
-impl Words for Avx512 {
+impl WordProducts for Avx512 {
     intrinsics! {
         fn add_word_products(sums: __m512i, a: __m512i, b: __m512i) -> __m512i {
             _mm512_dpwssd_epi32(sums, a, b)

@@ -9,8 +9,8 @@ const FLOATS: f64 = 1e-4;
 const HALVES: f64 = 5e-3;
 const BYTES: f64 = 2e-2;
 
-/// One token, a few, and many each take their own path through a tier.
-const BATCHES: [usize; 3] = [1, 3, 70];
+/// One token, a few, a short prompt and a long one each take their own path through a tier.
+const BATCHES: [usize; 4] = [1, 3, 35, 101];
 
 /// Fails at the first wrong result. `announce` is told of each check before it runs.
 pub fn run(context: &Context, announce: &dyn Fn(&str)) -> Result<()> {

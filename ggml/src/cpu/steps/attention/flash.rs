@@ -62,13 +62,19 @@ impl FlashAttention<'_> {
             let reads = task.group.queries.len().div_ceil(QUERIES_PER_READ);
             task.positions.len().saturating_mul(size * reads)
         };
-        let grain = Grain::for_cost(tasks.iter().map(cost).max().unwrap_or(0)).at_most(1);
+        let grain = Grain::for_cost(tasks.iter().map(cost).max().unwrap_or(0));
+        // One sequence's pieces cost the same, and a thread that claims several prefetches across them.
+        let is_even = self.segments.len() == 1 && !joins.is_empty();
+        let grain = if is_even { grain } else { grain.at_most(1) };
         pool.parallel_for(
             tasks.len(),
             grain,
             [MAX_QUERIES * (size + 1)],
             |range, [tile], scratch| {
-                tasks[range].iter().for_each(|task| self.attend(task, partials, tile, scratch));
+                let claimed = &tasks[range];
+                for (index, task) in claimed.iter().enumerate() {
+                    self.attend(task, claimed.get(index + 1), partials, tile, scratch);
+                }
             },
         )?;
 
@@ -149,7 +155,20 @@ impl FlashAttention<'_> {
         })
     }
 
-    fn attend(&self, task: &Task, partials: &Memory, tile: &mut [f32], scratch: &mut [u8]) {
+    fn page(&self, group: &QueryGroup, number: usize) -> &[u8] {
+        let (memory, start) =
+            (self.locate)(self.segments[group.segment].sequence, group.kv_head, number);
+        memory.part(start..start + self.head.page_bytes())
+    }
+
+    fn attend(
+        &self,
+        task: &Task,
+        next: Option<&Task>,
+        partials: &Memory,
+        tile: &mut [f32],
+        scratch: &mut [u8],
+    ) {
         let (group, size) = (&task.group, self.head.size);
         let (source, sequence) =
             (self.context.matrix(self.queries.input), self.segments[group.segment].sequence);
@@ -159,10 +178,10 @@ impl FlashAttention<'_> {
             rows.push(source.row(row));
             visible.push(overlap(&(self.visible)(sequence, position), &task.positions));
         }
-        let pages = |number| {
-            let (memory, start) = (self.locate)(sequence, group.kv_head, number);
-            memory.part(start..start + self.head.page_bytes())
-        };
+        let pages = |number| self.page(group, number);
+        let next_page = next
+            .filter(|next| !next.positions.is_empty())
+            .map(|next| self.page(&next.group, next.positions.start / PAGE_TOKENS));
 
         let len = rows.len() * (size + 1);
         let results = match task.partial {
@@ -171,7 +190,8 @@ impl FlashAttention<'_> {
             None => &mut tile[..len],
         };
         let (values, log_weights) = results.split_at_mut(rows.len() * size);
-        let queries = Queries { rows: &rows, visible: &visible, scale: self.queries.scale };
+        let queries =
+            Queries { rows: &rows, visible: &visible, scale: self.queries.scale, next_page };
         let (kernels, out) = (self.context.tier.attention, AttentionOutput { values, log_weights });
         if group.is_rounded {
             kernels.attend_rounded(self.head, queries, &pages, out, scratch);

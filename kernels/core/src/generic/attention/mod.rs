@@ -18,13 +18,13 @@ mod words;
 use std::f32::consts::{LN_2, LOG2_E};
 
 pub use steps::{AttentionSteps, OnlineSoftmax};
-pub use words::{WordAttention, Words};
+pub use words::WordAttention;
 
 use super::products::Prefetcher;
 use crate::packed::LINE_BYTES;
 use crate::{
-    Attention, AttentionOutput, Encoding, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES, PAGE_TOKENS,
-    Precision, Queries, Rows,
+    Attention, AttentionOutput, Encoding, Format, Head, InOut, MAX_HEAD_SIZE, MAX_QUERIES,
+    PAGE_TOKENS, Precision, Queries, Rows,
 };
 use page::{Page, hull};
 use quantised::{Spare, UNPACKED_BYTES};
@@ -90,7 +90,12 @@ impl<K: AttentionSteps + Sync> Attention for K {
                 lines.for_each(|line| self.prefetch(line.as_ptr()));
             }
             for index in all.start / PAGE_TOKENS..end {
-                let (bytes, next) = (pages(index), pages((index + 1).min(end - 1)));
+                let bytes = pages(index);
+                let next = if index + 1 < end {
+                    pages(index + 1)
+                } else {
+                    queries.next_page.unwrap_or(bytes)
+                };
                 let mut page = Page {
                     kernel: *self,
                     head,
@@ -102,7 +107,7 @@ impl<K: AttentionSteps + Sync> Attention for K {
                 let tiles = if widens { rows.len().div_ceil(tile_len) } else { 0 };
                 let mut prefetcher = Prefetcher::new(next.as_ptr(), next.len(), tiles);
                 if widens {
-                    self.widen(bytemuck::cast_slice(bytes), widened);
+                    self.widen(Format::F16, bytemuck::cast_slice(bytes), widened);
                     (page.head, page.key_bytes) =
                         (Head::new(head.size, Precision::Single), 2 * key_bytes);
                     page.bytes = bytemuck::cast_slice(widened);

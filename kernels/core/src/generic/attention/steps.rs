@@ -1,7 +1,5 @@
 //! What attention needs of a tier, beside the tiles of a product.
 
-use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
-
 use crate::generic::Generic;
 use crate::generic::products::floats::FloatTiles;
 use crate::generic::vectors::sweep::{largest, map};
@@ -19,14 +17,6 @@ pub struct OnlineSoftmax {
 
 /// What attention needs beside the tiles of a product.
 pub trait AttentionSteps: FloatTiles {
-    /// [`Simd::WIDEN_FROM`].
-    const WIDEN_FROM: usize = usize::MAX;
-
-    /// Converts a page from f16.
-    fn widen(self, halves: &[u16], floats: &mut [f32]) {
-        halves.reinterpret_cast::<half::f16>().convert_to_f32_slice(floats);
-    }
-
     /// Runs plain code where the compiler may use the tier's vectors for it.
     #[inline(always)]
     fn vectorise(self, work: impl FnOnce()) {
@@ -70,21 +60,9 @@ pub trait AttentionSteps: FloatTiles {
 }
 
 impl<S: Simd> AttentionSteps for Generic<S> {
-    const WIDEN_FROM: usize = S::WIDEN_FROM;
-
     #[inline(always)]
     fn vectorise(self, work: impl FnOnce()) {
         self.0.enter(work);
-    }
-
-    fn widen(self, halves: &[u16], floats: &mut [f32]) {
-        let (simd, halves) = (self.0, halves.chunks_exact(S::LANES));
-        simd.enter(inline!(|| {
-            for (halves, floats) in halves.zip(floats.chunks_exact_mut(S::LANES)) {
-                // SAFETY: each chunk is a vector long.
-                unsafe { simd.store(floats.as_mut_ptr(), simd.load_f16(halves.as_ptr())) };
-            }
-        }));
     }
 
     fn scale(self, values: InOut<'_>, factor: f32) {

@@ -1,6 +1,7 @@
 //! GEMM and GEMV of floats: a register tile, and the cache blocking around it.
 
 use super::tile::each;
+use super::widen::widen;
 use super::{Prefetcher, count_panels};
 use crate::generic::Generic;
 use crate::packed::LINE_BYTES;
@@ -65,6 +66,13 @@ impl FloatTile<'_> {
 pub trait FloatTiles: Copy {
     /// The most tokens in a tile.
     const TOKENS: usize;
+    /// [`Simd::WIDEN_FROM`].
+    const WIDEN_FROM: usize = usize::MAX;
+
+    /// Converts whole columns of panels from F16 or BF16.
+    fn widen(self, _format: Format, _halves: &[u16], _floats: &mut [f32]) {
+        unreachable!("this tier widens in its tiles");
+    }
 
     /// Multiplies a tile, adding the columns in order.
     fn multiply_tile(self, tile: FloatTile<'_>);
@@ -88,6 +96,7 @@ pub fn multiply<K: FloatTiles>(
     weights: Panels<'_>,
     inputs: Inputs<'_>,
     out: &mut [f32],
+    scratch: &mut [u8],
 ) {
     let (format, columns, tokens) = (weights.format, weights.columns, inputs.tokens);
     let (panels, panel_stride) = (count_panels(weights, inputs, out), weights.panel_bytes());
@@ -114,7 +123,9 @@ pub fn multiply<K: FloatTiles>(
     }
 
     let column_bytes = PANEL_ROWS * format.block_bytes();
-    let strip_columns = columns.div_ceil(panel_stride.div_ceil(STRIP_BYTES));
+    let widens = format != Format::F32 && tokens >= K::WIDEN_FROM;
+    let strip_bytes = if widens { STRIP_BYTES / 2 } else { STRIP_BYTES };
+    let strip_columns = columns.div_ceil(panel_stride.div_ceil(strip_bytes));
     for column in (0..columns).step_by(strip_columns) {
         let inputs =
             Rows::new(&values[column..], tokens, strip_columns.min(columns - column), stride);
@@ -123,6 +134,13 @@ pub fn multiply<K: FloatTiles>(
             let next = strip.as_ptr().wrapping_add(panel_stride);
             let mut prefetcher =
                 Prefetcher::new(next, strip_columns * column_bytes, tokens / K::TOKENS);
+            let (format, strip) = if widens {
+                let halves = bytemuck::cast_slice(&strip[..inputs.columns() * column_bytes]);
+                kernel.widen(format, halves, bytemuck::cast_slice_mut(scratch));
+                (Format::F32, &*scratch)
+            } else {
+                (format, strip)
+            };
             for first in (0..tokens).step_by(K::TOKENS) {
                 kernel.multiply_tile(FloatTile {
                     format,
@@ -177,6 +195,16 @@ pub fn transpose<S: Simd>(simd: S, rows: Rows<'_>, out: &mut [f32], stride: usiz
 
 impl<S: Simd> FloatTiles for Generic<S> {
     const TOKENS: usize = S::FLOAT_TILE_TOKENS;
+    const WIDEN_FROM: usize = S::WIDEN_FROM;
+
+    fn widen(self, format: Format, halves: &[u16], floats: &mut [f32]) {
+        let panel = Panels {
+            format,
+            columns: halves.len() / PANEL_ROWS,
+            bytes: bytemuck::cast_slice(halves),
+        };
+        widen::<S, PANEL_ROWS>(self.0, panel, floats[..halves.len()].as_chunks_mut().0, 0);
+    }
 
     #[inline]
     fn multiply_tile(self, tile: FloatTile<'_>) {

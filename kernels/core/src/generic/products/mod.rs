@@ -1,12 +1,15 @@
 //! Matrix products (GEMM and GEMV), for every weight format.
 
 mod block_rows;
+mod decoder;
 pub mod floats;
 mod prepare;
 mod quantised;
 pub mod rotated;
+pub mod strip;
 mod tile;
 pub mod widen;
+pub mod words;
 
 use super::Generic;
 use crate::simd::{Dot, Simd};
@@ -42,7 +45,7 @@ impl<D: Dot> Products for Generic<D> {
     ) {
         assert_eq!(inputs.form, self.input_form(weights.format, weights.columns, inputs.tokens));
         if weights.format.is_float() {
-            floats::multiply(Generic(self.0.simd()), weights, inputs, out);
+            floats::multiply(Generic(self.0.simd()), weights, inputs, out, scratch);
         } else {
             quantised::multiply(self.0, weights, inputs, out, scratch);
         }

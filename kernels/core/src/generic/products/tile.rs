@@ -229,7 +229,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
             for stream in 0..(V * D::Simd::LANES).div_ceil(PANEL_ROWS) {
                 let start = start.wrapping_add(stream * self.stream_bytes);
                 for line in 0..share.div_ceil(LINE_BYTES) {
-                    self.dot.simd().prefetch(start.wrapping_add(line * LINE_BYTES));
+                    self.dot.simd().prefetch_near(start.wrapping_add(line * LINE_BYTES));
                 }
             }
         }

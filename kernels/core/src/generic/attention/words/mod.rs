@@ -18,7 +18,7 @@ use self::tile::{QueryTile, VECTORS};
 use super::page::{hull, slots_of};
 use crate::generic::Generic;
 use crate::generic::products::Prefetcher;
-use crate::simd::Simd;
+use crate::simd::WordProducts;
 use crate::{
     Attention, AttentionOutput, Head, MAX_QUERIES, PAGE_TOKENS, PANEL_ROWS, Precision, Queries,
     inline,
@@ -27,16 +27,10 @@ use crate::{
 /// A larger head would not fit the scratch memory.
 const LARGEST_HEAD: usize = 256;
 
-/// Vectors that multiply words.
-pub trait Words: Simd {
-    /// Adds to each lane the products of its two words in `a` with those in `b`.
-    fn add_word_products(self, sums: Self::Ints, a: Self::Ints, b: Self::Ints) -> Self::Ints;
-}
-
 /// [`Generic`] attention, with words where it may round. A tile of a product has `R` rows.
 pub struct WordAttention<S, const R: usize>(pub S);
 
-impl<S: Words, const R: usize> Attention for WordAttention<S, R> {
+impl<S: WordProducts, const R: usize> Attention for WordAttention<S, R> {
     fn store(&self, head: Head, page: &mut [u8], slot: usize, key: &[f32], value: &[f32]) {
         Generic(self.0).store(head, page, slot, key, value);
     }

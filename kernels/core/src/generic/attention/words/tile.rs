@@ -3,11 +3,11 @@
 use std::f32::consts::LN_2;
 use std::ops::Range;
 
-use super::Words;
 use super::page::WordPage;
 use super::rounding::{Extent, LEAST_SCALE, WEIGHT, WORD, round_pair};
 use crate::generic::attention::page::slots_of;
 use crate::generic::products::floats::transpose;
+use crate::simd::WordProducts;
 use crate::simd::{MAX_LANES, Simd, Vector};
 use crate::{PAGE_TOKENS, PANEL_ROWS, Rows, inline};
 
@@ -38,7 +38,7 @@ struct Softmax<S: Simd> {
     weight_scale: Vector<S>,
 }
 
-impl<'a, S: Words> QueryTile<'a, S> {
+impl<'a, S: WordProducts> QueryTile<'a, S> {
     const WIDTH: usize = VECTORS * S::LANES;
 
     pub fn new(
@@ -226,7 +226,7 @@ impl<'a, S: Words> QueryTile<'a, S> {
 
 /// `R` rows of a panel from `first` on, times a tile's words, which have a row for each column.
 #[inline(always)]
-fn multiply<S: Words, const R: usize>(
+fn multiply<S: WordProducts, const R: usize>(
     simd: S,
     columns: &[[i32; PANEL_ROWS]],
     first: usize,

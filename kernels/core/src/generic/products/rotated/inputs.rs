@@ -2,44 +2,25 @@
 
 use super::{ByteGemm, Rotate, butterflies};
 use crate::format::RUN_LEN;
+use crate::generic::products::strip;
 use crate::simd::{MAX_LANES, Simd, Vector};
-use crate::{Encoding, InputForm, ROTATED_BLOCK, Rows, SPAN_COLUMNS, inline, unroll};
+use crate::{Encoding, InputForm, Rows, SPAN_BLOCK, SPAN_COLUMNS, inline, unroll};
 
-type Block = [f32; ROTATED_BLOCK];
+type Block = [f32; SPAN_BLOCK];
 
 /// Writes rows as [`Encoding::Rotated`].
 pub fn prepare<G: ByteGemm>(gemm: G, rows: Rows<'_>, prepared: &mut [u8]) {
-    let (tokens, columns) = (G::TILE_TOKENS, rows.columns());
-    let form = InputForm { encoding: Encoding::Rotated, tile_tokens: tokens };
-    assert_eq!(form.bytes(rows.count(), columns), Some(prepared.len()));
-    assert!(columns.is_multiple_of(ROTATED_BLOCK));
-    if prepared.is_empty() {
-        return;
-    }
-    let tile_bytes = prepared.len() / rows.count().div_ceil(tokens);
-    let mut rotated = [[0.0; ROTATED_BLOCK]; SPAN_COLUMNS / ROTATED_BLOCK];
-    for (index, tile) in prepared.chunks_exact_mut(tile_bytes).enumerate() {
-        let rows = rows.window(index * tokens, tokens);
-        if rows.count() < tokens {
-            tile.fill(0);
-        }
-        for token in 0..rows.count() {
-            for span in Encoding::spans(columns) {
-                let (values, numbers) =
-                    tile[tokens * span.offset..].split_at_mut(tokens * span.columns.len());
-                let blocks = rows.row(token)[span.columns].as_chunks().0;
-                let rotated = &mut rotated[..blocks.len()];
-                let (scale, sum) = gemm.simd().enter(inline!(|| {
-                    let largest = rotate(gemm.simd(), blocks, rotated);
-                    let factor = (127.0 / largest).min(f32::MAX);
-                    (largest * (1.0 / 127.0), round(gemm, rotated, factor, token, values))
-                }));
-                let numbers = numbers.as_chunks_mut().0;
-                numbers[token] = scale.to_ne_bytes();
-                numbers[tokens + token] = (-128 * sum).to_ne_bytes();
-            }
-        }
-    }
+    let form = InputForm { encoding: Encoding::Rotated, tile_tokens: G::TILE_TOKENS };
+    let mut rotated = [[0.0; SPAN_BLOCK]; SPAN_COLUMNS / SPAN_BLOCK];
+    strip::prepare(form, rows, prepared, |token, inputs, tile| {
+        let blocks = inputs.as_chunks().0;
+        let rotated = &mut rotated[..blocks.len()];
+        gemm.simd().enter(inline!(|| {
+            let largest = rotate(gemm.simd(), blocks, rotated);
+            let sum = round(gemm, rotated, (127.0 / largest).min(f32::MAX), token, tile);
+            (largest * (1.0 / 127.0), -128 * sum)
+        }))
+    });
 }
 
 /// Transforms each block, and gives the largest magnitude. Compared as integers, a NaN is the
@@ -48,8 +29,8 @@ pub fn prepare<G: ByteGemm>(gemm: G, rows: Rows<'_>, prepared: &mut [u8]) {
 fn rotate<S: Rotate>(simd: S, blocks: &[Block], rotated: &mut [Block]) -> f32 {
     let mut largest = simd.splat_int(0);
     for (block, rotated) in blocks.iter().zip(rotated) {
-        let mut vectors = [Vector::splat(simd, 0.0); ROTATED_BLOCK / 4];
-        let vectors = &mut vectors[..ROTATED_BLOCK / S::LANES];
+        let mut vectors = [Vector::splat(simd, 0.0); SPAN_BLOCK / 4];
+        let vectors = &mut vectors[..SPAN_BLOCK / S::LANES];
         for (index, x) in vectors.iter_mut().enumerate() {
             *x = Vector::read(simd, &block[index * S::LANES..], 0.0);
             *x = x.mul_add(signs::<S, 1>(simd), x.swap_pairs());
@@ -101,7 +82,7 @@ fn round<G: ByteGemm>(
 ) -> i32 {
     let (simd, mut sum) = (gemm.simd(), 0);
     assert!(token < G::TILE_TOKENS);
-    for (block, tile) in blocks.iter().zip(tile.chunks_exact_mut(G::TILE_TOKENS * ROTATED_BLOCK)) {
+    for (block, tile) in blocks.iter().zip(tile.chunks_exact_mut(G::TILE_TOKENS * SPAN_BLOCK)) {
         let runs = block.as_chunks::<RUN_LEN>().0;
         let runs = [simd.round_to_bytes(&runs[0], factor), simd.round_to_bytes(&runs[1], factor)];
         if G::UNSIGNED_WEIGHTS {
@@ -109,7 +90,7 @@ fn round<G: ByteGemm>(
             sum += a + b + c + d;
         }
         let bytes = bytemuck::bytes_of(&runs);
-        for turn in 0..ROTATED_BLOCK / G::INTERLEAVE {
+        for turn in 0..SPAN_BLOCK / G::INTERLEAVE {
             tile[(turn * G::TILE_TOKENS + token) * G::INTERLEAVE..][..G::INTERLEAVE]
                 .copy_from_slice(&bytes[turn * G::INTERLEAVE..][..G::INTERLEAVE]);
         }

@@ -9,44 +9,24 @@
 //! Sums of bytes are exact, so every tier gives the same bits.
 
 mod inputs;
-mod strip;
 mod weights;
 
 pub use inputs::prepare;
-pub use strip::{STRIP_ROWS, Step, StripProduct, Tile};
 
-use self::strip::Strip;
-use super::count_panels;
-use crate::simd::Simd;
-use crate::{
-    Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, ROTATED_BLOCK, Rows,
-};
+use super::strip::{self, STRIP_ROWS, StripProduct};
+use crate::simd::{Simd, Words};
+use crate::{Encoding, Format, InputForm, Inputs, Panels, Products, Rows, SPAN_BLOCK};
 
 /// The number of columns that the transform mixes: those of a block that agree in bit 1. Weights
 /// are transformed as 16-bit words, and the two words of a lane then never have to meet.
-const TRANSFORM_LEN: usize = ROTATED_BLOCK / 2;
+const TRANSFORM_LEN: usize = SPAN_BLOCK / 2;
 
-/// What rotating needs beyond [`Simd`]. A *word* is a signed 16-bit integer.
-#[allow(missing_docs)]
-pub trait Rotate: Simd {
+/// What rotating needs beyond [`Words`].
+pub trait Rotate: Words {
     /// Swaps each lane with that at this distance, which is 4 or 8 and less than a vector.
     fn swap_lanes(self, _x: Self::Floats, _distance: usize) -> Self::Floats {
         unreachable!("a vector has only four lanes")
     }
-
-    /// Takes the same amount from every byte.
-    fn subtract_bytes(self, bytes: Self::Ints, amount: i8) -> Self::Ints;
-    /// The even bytes and the odd ones, each as the high byte of a word.
-    fn split_bytes(self, bytes: Self::Ints) -> [Self::Ints; 2];
-    /// The low bytes of two vectors' words, as the even bytes and the odd ones.
-    fn join_bytes(self, words: [Self::Ints; 2]) -> Self::Ints;
-
-    fn add_words(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
-    fn sub_words(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
-    fn max_words(self, a: Self::Ints, b: Self::Ints) -> Self::Ints;
-    fn abs_words(self, words: Self::Ints) -> Self::Ints;
-    /// `words * fractions / 32768`, rounded.
-    fn scale_words(self, words: Self::Ints, fractions: Self::Ints) -> Self::Ints;
 }
 
 /// The vector of integers that a [`ByteGemm`] works on.
@@ -80,7 +60,7 @@ pub trait ByteGemm: Copy + Sync + 'static {
 
 /// The form for a product that `G` should take, or `None`.
 pub fn input_form<G: ByteGemm>(format: Format, columns: usize, tokens: usize) -> Option<InputForm> {
-    (tokens >= G::FEWEST_TOKENS && !format.is_float() && columns.is_multiple_of(ROTATED_BLOCK))
+    (tokens >= G::FEWEST_TOKENS && !format.is_float() && columns.is_multiple_of(SPAN_BLOCK))
         .then_some(InputForm { encoding: Encoding::Rotated, tile_tokens: G::TILE_TOKENS })
 }
 
@@ -93,23 +73,14 @@ pub fn multiply<G: ByteGemm>(
     scratch: &mut [u8],
 ) {
     assert!(inputs.form.encoding == Encoding::Rotated && inputs.form.tile_tokens == G::TILE_TOKENS);
-    let out_stride = count_panels(weights, inputs, out) * PANEL_ROWS;
-    if out.is_empty() {
-        return;
-    }
-    let (strip, scratch) = scratch.split_at_mut(size_of::<Strip>());
-    let strip: &mut Strip = bytemuck::from_bytes_mut(strip);
-    out.fill(0.0);
-
-    let groups = weights.bytes.chunks(STRIP_ROWS / PANEL_ROWS * weights.panel_bytes());
-    for (index, bytes) in groups.enumerate() {
-        let panels = Panels { bytes, ..weights };
-        for span in Encoding::spans(weights.columns) {
-            weights::convert(gemm, panels, span.columns.clone(), strip, scratch);
-            let out = &mut out[index * STRIP_ROWS..];
-            gemm.multiply(StripProduct::new(strip, panels, span, inputs, out, out_stride), scratch);
-        }
-    }
+    strip::multiply(
+        (weights, STRIP_ROWS),
+        inputs,
+        out,
+        scratch,
+        |panels, columns, strip, scratch| weights::convert(gemm, panels, columns, strip, scratch),
+        |product, scratch| gemm.multiply(product, scratch),
+    );
 }
 
 /// A tier's products: rotated where that pays, and otherwise `others`.

@@ -1,4 +1,4 @@
-//! The GEMM of a long prefill, which rotates and rounds both operands.
+//! The GEMM of a long prefill, which rounds both operands with a scale for each span.
 
 use fastrand::Rng;
 use siskin_kernel_tests::{Matrix, random_blocks, random_values, tiers};
@@ -7,42 +7,59 @@ use siskin_kernels::{Encoding, Format, PANEL_ROWS, Tier};
 use super::{multiply, multiply_in_calls};
 use crate::{dot, widen};
 
-/// Enough for every tier that rotates, and not a whole number of any tier's tiles.
+/// Enough for every tier that has spans, and not a whole number of any tier's tiles.
 const TOKENS: usize = 131;
 /// Rounding two normal variables to bytes, each span by its largest, costs about 1%. Random blocks
 /// cost up to twice that, since one of them often outweighs the rest of its span.
 const ERROR: f64 = 0.025;
 
-pub(super) fn rotates(tier: &Tier, format: Format, columns: usize, tokens: usize) -> bool {
-    tier.products.input_form(format, columns, tokens).encoding == Encoding::Rotated
-}
-
-fn rotating_tiers() -> Vec<(&'static str, Tier)> {
-    let mut tiers = tiers();
-    tiers.retain(|(name, tier)| {
-        let is_plain = ["portable", "avx2", "neon", "armv7-neon", "armv7-vfpv4"].contains(name);
-        assert_eq!(rotates(tier, Format::Q4_0, 64, TOKENS), !is_plain, "{name}");
-        !is_plain
-    });
-    tiers
+/// The tiers that multiply this format with spans, and their encodings.
+fn tiers_for(format: Format) -> Vec<(&'static str, Tier, Encoding)> {
+    let with_spans = |(name, tier): (&'static str, Tier)| {
+        let expected = match name {
+            "portable" | "neon" => None,
+            _ if name.starts_with("armv7") => None,
+            "avx2" => format.layout().unwrap().is_signed().then_some(Encoding::Words),
+            _ => Some(Encoding::Rotated),
+        };
+        let encoding = tier.products.input_form(format, 256, TOKENS).encoding;
+        assert_eq!(encoding.has_spans().then_some(encoding), expected, "{name}: {format:?}");
+        Some((name, tier, expected?))
+    };
+    tiers().into_iter().filter_map(with_spans).collect()
 }
 
 fn quantised() -> impl Iterator<Item = Format> {
     Format::ALL.iter().copied().filter(|format| !format.is_float())
 }
 
-/// Measures each error by the size that such a sum has when its terms have random signs. No row and
-/// no token may have a larger root mean square than `limit`, and every tier must give the same bits.
-pub(super) fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], limit: f64) {
-    let tiers = rotating_tiers();
-    let Some((first, tier)) = tiers.first() else { return };
-    let matrix = Matrix::pack(format, columns, file);
-    let got = multiply(tier.products, matrix.panels(), inputs);
-    for (name, tier) in &tiers[1..] {
-        let same = multiply(tier.products, matrix.panels(), inputs) == got;
-        assert!(same, "{format:?}: {name} differs from {first}");
+/// Every tier that rotates must give the same bits, within `limit` of the reference. Words must be
+/// five times as near.
+fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], limit: f64) {
+    let (matrix, mut rotated) = (Matrix::pack(format, columns, file), None);
+    for (name, tier, encoding) in tiers_for(format) {
+        let got = multiply(tier.products, matrix.panels(), inputs);
+        match (encoding, &rotated) {
+            (Encoding::Words, _) => {
+                assert_near(name, &got, (format, file, columns), inputs, limit / 5.0)
+            }
+            (_, Some(first)) => assert!(got == *first, "{name}: {format:?} differs"),
+            (_, None) => {
+                assert_near(name, rotated.insert(got), (format, file, columns), inputs, limit)
+            }
+        }
     }
+}
 
+/// Measures each error by the size that such a sum has when its terms have random signs, and limits
+/// the root mean square of each row and each token.
+fn assert_near(
+    name: &str,
+    got: &[f32],
+    (format, file, columns): (Format, &[u8], usize),
+    inputs: &[f32],
+    limit: f64,
+) {
     let rows = file.len() / format.row_bytes(columns).unwrap();
     let mut weights = vec![0.0; rows * columns];
     format.dequantize(file, &mut weights);
@@ -66,7 +83,7 @@ pub(super) fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32],
         for (index, error) in squares.into_iter().map(f64::sqrt).enumerate() {
             assert!(
                 error <= limit,
-                "{first}: {format:?}, {columns} columns: {kind} {index}: {error}"
+                "{name}: {format:?}, {columns} columns: {kind} {index}: {error}"
             );
         }
     }
@@ -121,6 +138,13 @@ fn the_largest_codes_do_not_overflow() {
         let inputs = random_values(&mut Rng::with_seed(23), TOKENS * columns, 1.0);
         check(format, &file, columns, &inputs, 0.05);
     }
+    // A whole span of the largest products, all of one sign.
+    let matrix =
+        Matrix::pack(Format::Q8_0, 512, &[&[0x00, 0x3C][..], &[0x80; 32]].concat().repeat(16));
+    for (name, tier, _) in tiers_for(Format::Q8_0) {
+        let sums = multiply(tier.products, matrix.panels(), &vec![1.0; TOKENS * 512]);
+        assert!(sums.iter().step_by(16).all(|sum| (sum / -65536.0 - 1.0).abs() < 0.01), "{name}");
+    }
 }
 
 #[test]
@@ -139,12 +163,12 @@ fn inputs_and_scales_of_any_size_are_kept() {
 #[test]
 fn a_nan_spoils_its_own_token_or_row_and_no_other() {
     let mut random = Rng::with_seed(25);
-    let mut file = random_blocks(&mut random, Format::Q4_0, 16 * 128);
-    file[(5 * 4 + 1) * 18..][..2].fill(0xFF);
-    let matrix = Matrix::pack(Format::Q4_0, 128, &file);
+    let mut file = random_blocks(&mut random, Format::Q8_0, 16 * 128);
+    file[(5 * 4 + 1) * 34..][..2].fill(0xFF);
+    let matrix = Matrix::pack(Format::Q8_0, 128, &file);
     let mut inputs = random_values(&mut random, TOKENS * 128, 1.0);
     inputs[128 + 77] = f32::NAN;
-    for (name, tier) in rotating_tiers() {
+    for (name, tier, _) in tiers_for(Format::Q8_0) {
         for (at, sum) in multiply(tier.products, matrix.panels(), &inputs).into_iter().enumerate() {
             assert_eq!(sum.is_nan(), at / 16 == 1 || at % 16 == 5, "{name}: [{at}]");
         }
@@ -155,9 +179,9 @@ fn a_nan_spoils_its_own_token_or_row_and_no_other() {
 fn cutting_the_work_changes_no_bit() {
     let mut random = Rng::with_seed(26);
     let matrix =
-        Matrix::pack(Format::Q5_1, 576, &random_blocks(&mut random, Format::Q5_1, 49 * 576));
+        Matrix::pack(Format::IQ4_NL, 576, &random_blocks(&mut random, Format::IQ4_NL, 49 * 576));
     let inputs = random_values(&mut random, TOKENS * 576, 1.0);
-    for (name, tier) in rotating_tiers() {
+    for (name, tier, _) in tiers_for(Format::Q8_0) {
         let whole = multiply(tier.products, matrix.panels(), &inputs);
         assert!(
             multiply_in_calls(tier.products, matrix.panels(), &inputs, (2, 3)) == whole,

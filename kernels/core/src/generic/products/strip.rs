@@ -1,18 +1,21 @@
-//! The product of one strip with every token, and the scaling of its sums.
+//! GEMM with a scale for each span: the loop over strips, and the scaling of their sums.
+
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::generic::products::Prefetcher;
+use super::{Prefetcher, count_panels};
 use crate::simd::{Simd, Vector};
-use crate::{Inputs, PANEL_ROWS, Panels, SPAN_COLUMNS, Span, inline};
+use crate::{InputForm, Inputs, PANEL_ROWS, Panels, Rows, SPAN_BLOCK, SPAN_COLUMNS, Span, inline};
 
-/// The number of rows in a strip.
+/// The most rows in a strip.
 pub const STRIP_ROWS: usize = 2 * PANEL_ROWS;
 
-/// Four columns of a strip: for each row, four bytes.
+/// Four columns of a strip: for each of 32 rows, four bytes. As words, they are the even columns of
+/// 16 rows, and then the odd ones.
 pub type Step = [i32; STRIP_ROWS];
 
-/// One span of two panels' weights, rotated. It stays in the first-level cache.
+/// One span of a panel or two, converted. It stays in the first-level cache.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Strip {
@@ -24,6 +27,70 @@ pub(super) struct Strip {
 unsafe impl Zeroable for Strip {}
 // SAFETY: as above.
 unsafe impl Pod for Strip {}
+
+/// Lays rows out in spans. `round(token, inputs, tile)` writes one token's share of a tile's values
+/// for a span, and gives their scale and what their sums start from.
+#[inline]
+pub(super) fn prepare(
+    form: InputForm,
+    rows: Rows<'_>,
+    prepared: &mut [u8],
+    mut round: impl FnMut(usize, &[f32], &mut [u8]) -> (f32, i32),
+) {
+    let (tokens, columns) = (form.tile_tokens, rows.columns());
+    assert_eq!(form.bytes(rows.count(), columns), Some(prepared.len()));
+    assert!(columns.is_multiple_of(SPAN_BLOCK));
+    if prepared.is_empty() {
+        return;
+    }
+    let tile_bytes = prepared.len() / rows.count().div_ceil(tokens);
+    for (index, tile) in prepared.chunks_exact_mut(tile_bytes).enumerate() {
+        let rows = rows.window(index * tokens, tokens);
+        if rows.count() < tokens {
+            tile.fill(0);
+        }
+        for token in 0..rows.count() {
+            for span in form.encoding.spans(columns) {
+                let (values, numbers) =
+                    tile[tokens * span.offset..].split_at_mut(tokens * span.value_bytes);
+                let (scale, start) = round(token, &rows.row(token)[span.columns], values);
+                let numbers = numbers.as_chunks_mut().0;
+                (numbers[token], numbers[tokens + token]) =
+                    (scale.to_ne_bytes(), start.to_ne_bytes());
+            }
+        }
+    }
+}
+
+/// Has `convert` make each strip of `strip_rows` rows in turn, and `multiply` add its product to
+/// `out`. Both get what the strip leaves of the scratch memory.
+#[inline]
+pub(super) fn multiply(
+    (weights, strip_rows): (Panels<'_>, usize),
+    inputs: Inputs<'_>,
+    out: &mut [f32],
+    scratch: &mut [u8],
+    convert: impl Fn(Panels<'_>, Range<usize>, &mut Strip, &mut [u8]),
+    multiply: impl Fn(StripProduct<'_>, &mut [u8]),
+) {
+    let out_stride = count_panels(weights, inputs, out) * PANEL_ROWS;
+    if out.is_empty() {
+        return;
+    }
+    let (strip, scratch) = scratch.split_at_mut(size_of::<Strip>());
+    let strip: &mut Strip = bytemuck::from_bytes_mut(strip);
+    out.fill(0.0);
+
+    let groups = weights.bytes.chunks(strip_rows / PANEL_ROWS * weights.panel_bytes());
+    for (index, bytes) in groups.enumerate() {
+        let panels = Panels { bytes, ..weights };
+        for span in inputs.form.encoding.spans(weights.columns) {
+            convert(panels, span.columns.clone(), strip, scratch);
+            let out = &mut out[index * strip_rows..];
+            multiply(StripProduct::new(strip, panels, span, inputs, out, out_stride), scratch);
+        }
+    }
+}
 
 /// A strip, and the same span of every token's inputs.
 pub struct StripProduct<'a> {
@@ -37,17 +104,19 @@ pub struct StripProduct<'a> {
     pub tile_bytes: usize,
     /// Starts with the first tile's span.
     inputs: &'a [u8],
+    /// The bytes that one token's values take in the span.
+    value_bytes: usize,
     scales: &'a [f32; STRIP_ROWS],
     out: &'a mut [f32],
     out_stride: usize,
-    /// Fetches the packed weights of the next strip, from both its panels.
+    /// Fetches the packed weights of the next strip, from each of its panels.
     prefetcher: Prefetcher,
     panel_bytes: usize,
 }
 
 /// One span of `T` tokens.
 pub struct Tile<'a, const T: usize> {
-    /// The bytes, interleaved as the tier has asked.
+    /// The values, interleaved as the tier has asked.
     pub values: &'a [i32],
     /// What each token's sums start from, to cancel the offset of unsigned weights.
     pub starts: &'a [i32; T],
@@ -55,7 +124,7 @@ pub struct Tile<'a, const T: usize> {
 }
 
 impl<'a> StripProduct<'a> {
-    pub(super) fn new(
+    fn new(
         strip: &'a Strip,
         panels: Panels<'_>,
         span: Span,
@@ -65,12 +134,10 @@ impl<'a> StripProduct<'a> {
     ) -> Self {
         let (panel_bytes, tile_tokens) = (panels.panel_bytes(), inputs.form.tile_tokens);
         let tiles = inputs.tokens.div_ceil(tile_tokens);
-        // Near enough, for a prefetch.
-        let bytes_of = |columns: usize| columns * (panel_bytes * 8).div_ceil(panels.columns) / 8;
-        let next = match span.columns.end {
-            end if end == panels.columns => panels.bytes.len(),
-            end => (end as u64 * panel_bytes as u64 / panels.columns as u64) as usize,
-        };
+        let bytes_of =
+            |columns| (columns as u64 * panel_bytes as u64 / panels.columns as u64) as usize;
+        let is_last = span.columns.end == panels.columns;
+        let next = if is_last { panels.bytes.len() } else { bytes_of(span.columns.end) };
         let next = panels.bytes.as_ptr().wrapping_add(next);
         Self {
             steps: &strip.steps[..span.columns.len() / 4],
@@ -78,6 +145,7 @@ impl<'a> StripProduct<'a> {
             tokens: inputs.tokens,
             tile_bytes: inputs.bytes.len() / tiles,
             inputs: &inputs.bytes[tile_tokens * span.offset..],
+            value_bytes: span.value_bytes,
             scales: &strip.scales,
             out,
             out_stride,
@@ -96,7 +164,7 @@ impl<'a> StripProduct<'a> {
     #[inline(always)]
     pub fn tile<const T: usize>(&self, first: usize) -> Tile<'a, T> {
         let words = bytemuck::cast_slice::<u8, i32>(self.inputs::<T>(first));
-        let (values, numbers) = words.split_at(T * self.steps.len());
+        let (values, numbers) = words.split_at(T * self.value_bytes / 4);
         let scales = bytemuck::cast_slice(numbers).first_chunk().expect("the tile is whole");
         Tile { values, starts: &numbers.as_chunks().0[1], scales }
     }
@@ -205,10 +273,10 @@ impl<'a> StripProduct<'a> {
 
     #[inline(always)]
     fn prefetch<S: Simd>(&mut self, simd: S) {
-        let panel_bytes = self.panel_bytes;
+        let last_panel = (self.rows / PANEL_ROWS - 1) * self.panel_bytes;
         self.prefetcher.advance(inline!(|at: *const u8| {
             simd.prefetch(at);
-            simd.prefetch(at.wrapping_add(panel_bytes));
+            simd.prefetch(at.wrapping_add(last_panel));
         }));
     }
 }
