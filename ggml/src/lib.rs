@@ -31,7 +31,7 @@
 //! | see where the time and the memory go | [`Plan::profile`], [`Plan::to_graphviz`] |
 //!
 //! A result repeats, bit for bit, for the same version, tier of kernels or GPU driver, and sequence
-//! of passes. On the SME tiers, the number of threads must be the same too.
+//! of passes.
 
 #![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 

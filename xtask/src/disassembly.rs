@@ -110,8 +110,10 @@ fn unknown_instructions<'l>(listing: &'l str, tier: &Tier) -> Vec<(&'l str, &'l 
             function = name;
         } else if let Some((address, text)) = line.split_once(':') {
             let text = text.trim_start();
-            // LLVM knows `smstart` without being told of SME.
+            // LLVM knows `smstart` without being told of SME, and without ARMv8 takes `vsdot` for
+            // a coprocessor's instruction.
             if text.starts_with("<unknown>")
+                || text.starts_with("cdp2")
                 || text.starts_with("smstart") && !tier.features.contains("sme")
             {
                 found.push((function, address.trim()));

@@ -44,8 +44,7 @@ pub struct ContextBuilder {
 
 impl ContextBuilder {
     /// The number of threads, the caller's included. The default is one for each fast core that the
-    /// process may use. It never changes a result, except on the SME tiers, where it decides which
-    /// quantised weights are multiplied by rounded rows in a batch of 32 or more.
+    /// process may use. It never changes a result.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
