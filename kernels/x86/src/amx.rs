@@ -1,7 +1,10 @@
 //! The `amx` tier: `avx512`, with tiles for the quantised GEMM of prefill. Sapphire Rapids and later.
 //!
-//! `tdpbssd` multiplies 16 tokens by 16 rows, over a block of 64 columns. Four tiles hold the sums
+//! `tdpbuud` multiplies 16 tokens by 16 rows, over a block of 64 columns. Four tiles hold the sums
 //! of 32 tokens by a strip's 32 rows, and the other four their operands.
+//!
+//! Both operands are unsigned, with an offset of 128. Signed ones would save two small corrections,
+//! but Bochs, which is what tests this tier, takes every byte as unsigned.
 
 use std::arch::asm;
 
@@ -12,6 +15,7 @@ use siskin_kernels::simd::Simd;
 use siskin_kernels::{Features, SPAN_BLOCK, Tier, inline};
 
 use crate::avx512::{self, Avx512};
+use crate::vnni::Vnni;
 
 const TOKENS: usize = 32;
 const BLOCK_STEPS: usize = SPAN_BLOCK / 4;
@@ -51,6 +55,8 @@ impl ByteGemm for Amx {
     const FEWEST_TOKENS: usize = TOKENS;
     const TILE_TOKENS: usize = TOKENS;
     const INTERLEAVE: usize = SPAN_BLOCK;
+    const UNSIGNED_WEIGHTS: bool = true;
+    const UNSIGNED_INPUTS: bool = true;
 
     #[inline(always)]
     fn simd(self) -> Avx512 {
@@ -67,10 +73,12 @@ impl ByteGemm for Amx {
             asm!("ldtilecfg [{0}]", in(reg) &CONFIG, options(readonly, nostack, preserves_flags))
         };
         simd.enter(inline!(|| {
+            let row_starts = row_starts(simd, product.steps);
             for first in (0..product.tokens).step_by(TOKENS) {
+                let tile = product.tile::<TOKENS>(first);
                 // SAFETY: the tiles have just been configured.
-                unsafe { sum(product.steps, product.tile::<TOKENS>(first).values, sums) };
-                product.add_stored::<_, TOKENS, 1>(simd, first, sums);
+                unsafe { sum(product.steps, &row_starts, tile.values, sums) };
+                product.add_stored::<_, TOKENS, 1>(simd, first, sums, tile.starts);
             }
         }));
         // SAFETY: as above. Released tiles are not saved when the thread is switched out.
@@ -78,29 +86,61 @@ impl ByteGemm for Amx {
     }
 }
 
+/// What each row's sums start from, to cancel the inputs' offset: `-128 * Σ weights`.
+#[inline(always)]
+fn row_starts(simd: Avx512, steps: &[Step]) -> Step {
+    let (mut starts, offsets) =
+        ([[simd.splat_int(0); 2]; 4], simd.splat_int(i32::from_ne_bytes([0x80; 4])));
+    // Four steps at a time, so that no sum waits for the one before.
+    for steps in steps.as_chunks::<4>().0 {
+        for (start, weights) in
+            starts.as_flattened_mut().iter_mut().zip(steps.as_flattened().as_chunks::<16>().0)
+        {
+            // SAFETY: the array is one vector long.
+            *start = simd.add_byte_products(
+                *start,
+                unsafe { simd.load_ints(weights.as_ptr()) },
+                offsets,
+            );
+        }
+    }
+    let total = inline!(|panel: usize| {
+        let [a, b, c, d] = [starts[0][panel], starts[1][panel], starts[2][panel], starts[3][panel]];
+        simd.add_ints(simd.add_ints(a, b), simd.add_ints(c, d))
+    });
+    // SAFETY: two vectors are 32 integers.
+    unsafe { std::mem::transmute([total(0), total(1)]) }
+}
+
 /// # Safety
 /// The thread has loaded [`CONFIG`].
 #[inline(always)]
-unsafe fn sum(steps: &[Step], inputs: &[i32], sums: &mut [[i32; STRIP_ROWS]; TOKENS]) {
+unsafe fn sum(
+    steps: &[Step],
+    row_starts: &Step,
+    inputs: &[i32],
+    sums: &mut [[i32; STRIP_ROWS]; TOKENS],
+) {
     let blocks = steps.len() / BLOCK_STEPS;
     assert!(blocks > 0 && inputs.len() == blocks * BLOCK_STEPS * TOKENS);
     // SAFETY: a block is 2 KB of either operand, and the sums are 4 KB.
     unsafe {
         asm!(
-            "tilezero tmm0",
-            "tilezero tmm1",
-            "tilezero tmm2",
-            "tilezero tmm3",
+            // With a stride of 0, every token gets the same row.
+            "tileloadd tmm0, [{starts} + {zero}]",
+            "tileloadd tmm1, [{starts} + {zero} + 64]",
+            "tileloadd tmm2, [{starts} + {zero}]",
+            "tileloadd tmm3, [{starts} + {zero} + 64]",
             "2:",
             // The inputs pass once, so they should not push the strip out of the cache.
             "tileloaddt1 tmm4, [{inputs} + {line}]",
             "tileloadd tmm6, [{weights} + 2 * {line}]",
-            "tdpbssd tmm0, tmm4, tmm6",
+            "tdpbuud tmm0, tmm4, tmm6",
             "tileloadd tmm7, [{weights} + 2 * {line} + 64]",
-            "tdpbssd tmm1, tmm4, tmm7",
+            "tdpbuud tmm1, tmm4, tmm7",
             "tileloaddt1 tmm5, [{inputs} + {line} + 1024]",
-            "tdpbssd tmm2, tmm5, tmm6",
-            "tdpbssd tmm3, tmm5, tmm7",
+            "tdpbuud tmm2, tmm5, tmm6",
+            "tdpbuud tmm3, tmm5, tmm7",
             "add {inputs}, 2048",
             "add {weights}, 2048",
             "dec {blocks}",
@@ -113,6 +153,8 @@ unsafe fn sum(steps: &[Step], inputs: &[i32], sums: &mut [[i32; STRIP_ROWS]; TOK
             weights = inout(reg) steps.as_ptr() => _,
             blocks = inout(reg) blocks => _,
             sums = in(reg) sums.as_mut_ptr(),
+            starts = in(reg) row_starts.as_ptr(),
+            zero = in(reg) 0usize,
             line = in(reg) 64usize,
             options(nostack),
         );

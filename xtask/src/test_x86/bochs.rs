@@ -17,8 +17,8 @@ use crate::{
     shell::{Checked, cache_folder, command, work_folder},
 };
 
-/// AVX-VNNI needs a newer Bochs than Debian 12's.
-const RELEASE: &str = "trixie";
+/// AVX-VNNI needs a newer Bochs than Debian 12's, and AMX a newer kernel than Debian 13's.
+const RELEASE: &str = "trixie-backports";
 const PACKAGES: &[&str] = &[
     "bochs",
     "bochs-term",
@@ -30,9 +30,10 @@ const PACKAGES: &[&str] = &[
     "busybox-static",
 ];
 
-/// A panic switches the PC off. The rest shortens the boot.
+/// A panic or a reboot stops the PC. Bochs misses the patching of retpolines, so they stay, and it fails
+/// to return from the interrupt that starts ACPI. The rest shortens the boot.
 const KERNEL_OPTIONS: &str = "console=ttyS0,115200 loglevel=1 panic=-1 reboot=triple \
-    mitigations=off nokaslr init_on_alloc=0 cryptomgr.notests \
+    spectre_v2=retpoline,generic acpi=off nokaslr init_on_alloc=0 cryptomgr.notests \
     initcall_blacklist=ftrace_check_for_weak_functions";
 
 /// The millions of instructions after which the PC counts as hung: several times what tests take.
@@ -43,7 +44,7 @@ const END: &str = "== ended with ";
 
 /// The folder that those packages are unpacked in, with all that they depend on.
 fn packages() -> Result<PathBuf> {
-    Ok(cache_folder()?.join("bochs"))
+    Ok(cache_folder()?.join("bochs-backports"))
 }
 
 pub fn install() -> Result<()> {
@@ -54,12 +55,13 @@ pub fn install() -> Result<()> {
     Ok(())
 }
 
-/// Gives what each job printed, if all succeeded. `name` keeps the files of several PCs apart.
-pub fn run(name: &str, cpu: &str, jobs: &[Job<'_>]) -> Result<Vec<String>> {
+/// Gives what each job printed, if all succeeded. `name` keeps the files of several PCs apart, and
+/// `options` are for the kernel.
+pub fn run(name: &str, (cpu, options): (&str, &str), jobs: &[Job<'_>]) -> Result<Vec<String>> {
     fs::remove_dir_all(work_folder(name)?)?;
     let (folder, packages) = (work_folder(name)?, packages()?);
     write_file_system(&folder.join("root"), &packages, jobs)?;
-    write_cd(&folder, &packages)?;
+    write_cd(&folder, &packages, options)?;
     boot(&folder, &packages, cpu)?;
 
     let serial = fs::read(folder.join("serial")).unwrap_or_default();
@@ -100,18 +102,23 @@ fn write_file_system(root: &Path, packages: &Path, jobs: &[Job<'_>]) -> Result<(
         init += &format!("/job{index}{arguments} >/out 2>&1\necho \"{END}$?\" >>/out\ncat /out\n");
     }
     // `stty` waits until the port has sent everything.
-    fs::write(root.join("init"), init + "stty -echo\npoweroff -f\n")?;
+    fs::write(root.join("init"), init + "stty -echo\nreboot -f\n")?;
     command(["chmod", "+x"]).arg(root.join("init")).run()
 }
 
-fn write_cd(folder: &Path, packages: &Path) -> Result<()> {
+fn write_cd(folder: &Path, packages: &Path, options: &str) -> Result<()> {
     let (root, cd) = (folder.join("root"), folder.join("cd"));
-    let mut boot_files = fs::read_dir(packages.join("boot"))?.flatten();
-    let kernel = boot_files.find(|file| file.file_name().to_string_lossy().starts_with("vmlinuz"));
-    copy(&kernel.context("Debian's package holds no kernel")?.path(), &cd.join("linux"))?;
+    let kernel = fs::read_dir(packages.join("usr/lib/modules"))?.next();
+    copy(
+        &kernel.context("Debian's package holds no kernel")??.path().join("vmlinuz"),
+        &cd.join("linux"),
+    )?;
     copy(&packages.join("usr/lib/ISOLINUX/isolinux.bin"), &cd.join("isolinux.bin"))?;
     copy(&packages.join("usr/lib/syslinux/modules/bios/ldlinux.c32"), &cd.join("ldlinux.c32"))?;
-    fs::write(cd.join("isolinux.cfg"), format!("default linux initrd=initrd {KERNEL_OPTIONS}\n"))?;
+    fs::write(
+        cd.join("isolinux.cfg"),
+        format!("default linux initrd=initrd {KERNEL_OPTIONS} {options}\n"),
+    )?;
 
     let archive = "find . | bin/busybox cpio -o -H newc >../cd/initrd 2>/dev/null";
     command(["sh", "-c", archive]).current_dir(root).run()?;

@@ -20,12 +20,20 @@ struct Cpu {
     lesser: &'static [&'static str],
     /// Bochs's `cpu` option.
     model: &'static str,
+    kernel_options: &'static str,
 }
 
 const CPUS: [Cpu; 3] = [
-    Cpu { tier: "avx512", lesser: &[], model: "model=corei7_icelake_u" },
-    Cpu { tier: "avx-vnni", lesser: &[], model: "model=arrow_lake" },
-    Cpu { tier: "amx", lesser: &["avx-vnni", "avx512"], model: "model=sapphire_rapids" },
+    Cpu { tier: "avx512", lesser: &[], model: "model=corei7_icelake_u", kernel_options: "" },
+    Cpu { tier: "avx-vnni", lesser: &[], model: "model=arrow_lake", kernel_options: "" },
+    // Linux offers AMX only with XFD, its feature 324, which Bochs lacks. Forcing that leaves tiles
+    // unsaved when threads switch, which tests on one thread can bear.
+    Cpu {
+        tier: "amx",
+        lesser: &["avx-vnni", "avx512"],
+        model: "model=sapphire_rapids",
+        kernel_options: "setcpuid=324",
+    },
 ];
 
 #[derive(clap::Args)]
@@ -78,7 +86,7 @@ fn test(cpu: &Cpu, native: bool, jobs: &[Job<'_>; 2]) -> Result<()> {
     let printed = if native {
         jobs.iter().map(run_here).collect::<Result<_>>()?
     } else {
-        bochs::run(tier, cpu.model, jobs)?
+        bochs::run(tier, (cpu.model, cpu.kernel_options), jobs)?
     };
 
     let report: Value = serde_json::from_str(&printed[0]).context(printed[0].clone())?;

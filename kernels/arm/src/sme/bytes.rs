@@ -47,7 +47,7 @@ impl ByteGemm for Gemm {
             unsafe { self.0(&strip) };
             Neon.enter(inline!(|| {
                 for (tile, sums) in sums.as_chunks().0.iter().enumerate() {
-                    product.add_stored::<_, SIDE, 4>(Neon, first + tile * SIDE, sums);
+                    product.add_stored::<_, SIDE, 4>(Neon, first + tile * SIDE, sums, &[0; SIDE]);
                 }
             }));
         }

@@ -200,7 +200,7 @@ impl<'a> StripProduct<'a> {
                         }
                     }
                     for row in (row..self.rows.min(row + 2 * S::LANES)).step_by(S::LANES) {
-                        self.add_stored_rows::<S, T, 1>(simd, first, row, &stored);
+                        self.add_stored_rows::<S, T, 1>(simd, first, row, &stored, &[0; T]);
                     }
                 }
             }
@@ -209,17 +209,18 @@ impl<'a> StripProduct<'a> {
     }
 
     /// Takes the sums that a matrix unit has stored for the tile that starts with the token `first`.
-    /// `V` vectors are a panel.
+    /// It adds each token's start to them. `V` vectors are a panel.
     #[inline(always)]
     pub fn add_stored<S: Simd, const T: usize, const V: usize>(
         &mut self,
         simd: S,
         first: usize,
         sums: &[[i32; STRIP_ROWS]; T],
+        starts: &[i32; T],
     ) {
         const { assert!(V * S::LANES == PANEL_ROWS) };
         for row in (0..self.rows).step_by(PANEL_ROWS) {
-            self.add_stored_rows::<S, T, V>(simd, first, row, sums);
+            self.add_stored_rows::<S, T, V>(simd, first, row, sums, starts);
         }
         self.prefetch(simd);
     }
@@ -231,11 +232,13 @@ impl<'a> StripProduct<'a> {
         first: usize,
         row: usize,
         sums: &[[i32; STRIP_ROWS]; T],
+        starts: &[i32; T],
     ) {
         assert!(row + V * S::LANES <= STRIP_ROWS);
         let sum = inline!(|token: usize, vector: usize| {
             // SAFETY: the assertion covers each vector.
-            unsafe { simd.load_ints(sums[token].as_ptr().add(row + vector * S::LANES)) }
+            let sum = unsafe { simd.load_ints(sums[token].as_ptr().add(row + vector * S::LANES)) };
+            simd.add_ints(sum, simd.splat_int(starts[token]))
         });
         let tokens = (first, T.min(self.tokens - first));
         self.add::<S, T, V>(simd, &self.tile(first), tokens, row, sum);

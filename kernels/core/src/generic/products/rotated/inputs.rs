@@ -89,7 +89,10 @@ fn round<G: ByteGemm>(
             let ([a, b], [c, d]) = (simd.sum_halves(&runs[0]), simd.sum_halves(&runs[1]));
             sum += a + b + c + d;
         }
-        let bytes = bytemuck::bytes_of(&runs);
+        let mut bytes: [u8; SPAN_BLOCK] = bytemuck::cast(runs);
+        if G::UNSIGNED_INPUTS {
+            bytes.iter_mut().for_each(|byte| *byte ^= 0x80);
+        }
         for turn in 0..SPAN_BLOCK / G::INTERLEAVE {
             tile[(turn * G::TILE_TOKENS + token) * G::INTERLEAVE..][..G::INTERLEAVE]
                 .copy_from_slice(&bytes[turn * G::INTERLEAVE..][..G::INTERLEAVE]);

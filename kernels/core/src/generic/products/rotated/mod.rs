@@ -44,6 +44,8 @@ pub trait ByteGemm: Copy + Sync + 'static {
     const INTERLEAVE: usize;
     /// Whether it multiplies only unsigned weights. They then reach it with an offset of 128.
     const UNSIGNED_WEIGHTS: bool = false;
+    /// The same for inputs. It must cancel that offset itself.
+    const UNSIGNED_INPUTS: bool = false;
 
     /// The token for its vectors.
     fn simd(self) -> Self::Simd;
