@@ -20,8 +20,10 @@ use crate::Result;
 use crate::cpu::threads::{Grain, Role};
 use crate::memory::Memory;
 
-/// The size of a tile of results, in floats: eight panels for a full batch.
+/// The size of a tile of results, in floats, unless that would make it narrower than the least.
 const TILE_LEN: usize = 20 << 10;
+/// The narrowest tile, in panels. Its rows are then long enough to be written as streams.
+const LEAST_TILE_PANELS: usize = 8;
 /// The widest tile, in panels. One token's results stay in the first-level cache.
 const TILE_PANELS: usize = 128;
 /// The least that a thread claims, in bytes of weights for one token.
@@ -95,7 +97,7 @@ impl Linear {
         )?;
 
         let (batch, unit) = (schedule.longest_batch, schedule.unit);
-        let panels = (TILE_LEN / (batch * PANEL_ROWS)).min(TILE_PANELS);
+        let panels = (TILE_LEN / (batch * PANEL_ROWS)).clamp(LEAST_TILE_PANELS, TILE_PANELS);
         let units = (panels / unit).max(1);
         let cost =
             (first.main.weights.panel_bytes * unit).saturating_mul(batch.div_ceil(ROWS_PER_READ));

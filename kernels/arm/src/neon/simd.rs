@@ -16,6 +16,7 @@ impl Simd for Neon {
     const FLOAT_TILE_TOKENS: usize = 5;
     /// A conversion takes as long as two multiply-adds, on the same pipes.
     const WIDEN_FROM: usize = 16;
+    const WIDEN_WEIGHTS_FROM: usize = Self::WIDEN_FROM;
     type Floats = float32x4_t;
     type Ints = int32x4_t;
     type Mask = uint32x4_t;

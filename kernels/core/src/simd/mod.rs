@@ -38,9 +38,11 @@ pub trait Simd: Copy + Sync + 'static {
     const LANES: usize;
     /// The most tokens in a tile of a float product.
     const FLOAT_TILE_TOKENS: usize;
-    /// The fewest tokens or queries for which converting 16-bit floats once, into the cache, beats
-    /// converting them in every tile.
+    /// The fewest queries for which converting a page of f16 once, into the cache, beats converting
+    /// it in every tile.
     const WIDEN_FROM: usize = usize::MAX;
+    /// The same for tokens, and a strip of F16 or BF16 weights.
+    const WIDEN_WEIGHTS_FROM: usize = usize::MAX;
     type Floats: Copy;
     type Ints: Copy;
     type Mask: Copy;

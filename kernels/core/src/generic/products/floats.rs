@@ -68,6 +68,8 @@ pub trait FloatTiles: Copy {
     const TOKENS: usize;
     /// [`Simd::WIDEN_FROM`].
     const WIDEN_FROM: usize = usize::MAX;
+    /// [`Simd::WIDEN_WEIGHTS_FROM`].
+    const WIDEN_WEIGHTS_FROM: usize = usize::MAX;
 
     /// Converts whole columns of panels from F16 or BF16.
     fn widen(self, _format: Format, _halves: &[u16], _floats: &mut [f32]) {
@@ -123,7 +125,7 @@ pub fn multiply<K: FloatTiles>(
     }
 
     let column_bytes = PANEL_ROWS * format.block_bytes();
-    let widens = format != Format::F32 && tokens >= K::WIDEN_FROM;
+    let widens = format != Format::F32 && tokens >= K::WIDEN_WEIGHTS_FROM;
     let strip_bytes = if widens { STRIP_BYTES / 2 } else { STRIP_BYTES };
     let strip_columns = columns.div_ceil(panel_stride.div_ceil(strip_bytes));
     for column in (0..columns).step_by(strip_columns) {
@@ -196,6 +198,7 @@ pub fn transpose<S: Simd>(simd: S, rows: Rows<'_>, out: &mut [f32], stride: usiz
 impl<S: Simd> FloatTiles for Generic<S> {
     const TOKENS: usize = S::FLOAT_TILE_TOKENS;
     const WIDEN_FROM: usize = S::WIDEN_FROM;
+    const WIDEN_WEIGHTS_FROM: usize = S::WIDEN_WEIGHTS_FROM;
 
     fn widen(self, format: Format, halves: &[u16], floats: &mut [f32]) {
         let panel = Panels {
