@@ -11,7 +11,7 @@ use crate::{Format, Panels, Rows};
 /// A [`Span`] is made of blocks of this many columns.
 pub const SPAN_BLOCK: usize = 64;
 /// The most columns in a [`Span`].
-pub const SPAN_COLUMNS: usize = 512;
+pub const SPAN_COLUMNS: usize = 256;
 
 /// A tier's matrix products.
 ///
