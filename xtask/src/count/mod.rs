@@ -34,7 +34,8 @@ struct Test {
 
 const WEIGHTS: &[&str] = &["Q4_0", "Q4_K_M", "Q8_0"];
 const TESTS: &[Test] = &[
-    Test { name: "prompt", weights: WEIGHTS, arguments: "-n 0 -p", tokens: [32, 64] },
+    // Both lengths of a test must take the same GEMM, or their difference means little.
+    Test { name: "prompt", weights: WEIGHTS, arguments: "-n 0 -p", tokens: [16, 32] },
     Test { name: "prompt@256", weights: &["Q4_0"], arguments: "-n 0 -p", tokens: [128, 256] },
     Test { name: "generate", weights: WEIGHTS, arguments: "-p 0 -n", tokens: [4, 12] },
     Test { name: "generate@128", weights: &["Q4_0"], arguments: "-p 0 -d 128 -n", tokens: [4, 12] },

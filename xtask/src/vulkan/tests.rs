@@ -60,7 +60,14 @@ const SESSIONS: Tests = tests(
 );
 const FAULTS: Tests = tests("faults", ["siskin-tests", "gpu"], &[]);
 const CLI: Tests = tests("cli", ["siskin-cli", "gpu"], &[]);
-const SERVER: Tests = tests("server", ["siskin-cli", "cli"], &["serve::answers::", "serve::gpu::"]);
+const SERVER: Tests = tests(
+    "server",
+    ["siskin-cli", "cli"],
+    &["serve::answers::", "serve::gpu::", "--skip", LIKE_RUN[0], "--skip", LIKE_RUN[1]],
+);
+/// The tests that compare the server's answer with what `run` prints.
+const LIKE_RUN: [&str; 2] = ["a_chat_answer_is_that_of_run", "a_text_is_continued_as_run"];
+const SERVER_AND_RUN: Tests = tests("like-run", ["siskin-cli", "cli"], &LIKE_RUN);
 
 /// A driver, the value of `SISKIN_VULKAN`, what the layer checks, and the tests.
 type Run = (Driver, &'static str, Checks, &'static [Tests]);
@@ -77,7 +84,7 @@ const QUICK: &[Run] = &[
 const REST: &[Run] = &[
     (Lavapipe(8), "", Calls, &[BACK_END, LONG_TEXT, SESSIONS, FAULTS, SERVER]),
     // These read what `llm-cli` prints, and the layer would add a line to it.
-    (Lavapipe(8), "", Nothing, &[CLI]),
+    (Lavapipe(8), "", Nothing, &[CLI, SERVER_AND_RUN]),
     (Lavapipe(8), "as-hardware", Calls, &[OPERATIONS]),
     (SwiftShader, "as-hardware,few-registers", Calls, &[OPERATIONS]),
 ];
