@@ -96,7 +96,9 @@ fn a_budget_is_named_when_it_is_the_limit() {
     setup.call(line, &["64K", "-p", &"a".repeat(500)]).fails(1, &["cache-memory", "64.0 KiB"]);
     let with_draft = ["128K", "--model-draft", "tiny.gguf", "-p", &"a".repeat(500)];
     let ending = setup.call(line, &with_draft);
-    assert!(ending.0.status.code() == Some(1) && ending.stderr().contains("is 64.0 KiB"));
+    // `fails` would refuse the warning about the draft model's size, which comes first.
+    assert_eq!((ending.0.status.code(), &*ending.0.stdout), (Some(1), &[][..]));
+    assert!(ending.stderr().contains("(cache-memory) is 64.0 KiB"));
     setup.call(line, &["plenty", "-p", "Hi"]).fails(2, &["512M"]);
 }
 
