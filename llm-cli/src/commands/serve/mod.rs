@@ -7,6 +7,7 @@ mod connections;
 mod error;
 mod incoming;
 mod metrics;
+mod offload;
 mod openai;
 mod page;
 mod routes;
@@ -25,6 +26,7 @@ use tokio::{runtime, select, task};
 
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
+use self::offload::Offload;
 use self::signals::Signals;
 use crate::builder::set;
 use crate::engine::Engine;
@@ -129,6 +131,7 @@ struct App {
     engine: Engine,
     scheduler: Scheduler,
     body_budget: body::Budget,
+    offload: Offload,
     preparers: Arc<Semaphore>,
     large_preparers: Arc<Semaphore>,
     metrics: Metrics,
@@ -149,6 +152,8 @@ impl App {
             started: unix_time(),
             scheduler: Scheduler::new(&engine.model, &options)?,
             body_budget: body::Budget::new(&args.limits),
+            // With one to spare, an answer never waits for requests to be prepared.
+            offload: Offload::new(PREPARERS + 1)?,
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),
             metrics: Metrics::new(),

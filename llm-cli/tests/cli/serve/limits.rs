@@ -143,3 +143,21 @@ fn a_second_signal_does_not_wait() {
     server.terminate();
     assert_eq!(server.exit_code(), Some(1));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_request_starts_a_thread() {
+    let server = Server::start("-c 20000");
+    let threads = || {
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", server.process.0.id())).unwrap();
+        std::collections::BTreeSet::from_iter(tasks.map(|task| task.unwrap().file_name()))
+    };
+    let (before, client) = (threads(), &*server);
+    std::thread::scope(|scope| {
+        for _ in 0..12 {
+            scope.spawn(|| client.ask(&"a".repeat(30_000), json!({})).fails(400, "context"));
+        }
+    });
+    assert_eq!(server.ask("Hi", json!({})).status, 200);
+    assert!(threads().is_subset(&before));
+}

@@ -17,7 +17,6 @@ use axum::response::{IntoResponse, Response};
 use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use siskin_llm::Piece;
-use tokio::task::spawn_blocking;
 
 use self::reply::Reply;
 use self::request::ApiRequest;
@@ -40,10 +39,10 @@ pub async fn complete(
     let bytes = body::read(body, limits, &app.body_budget).await?;
     let (arrived, watch) = (Instant::now(), incoming.watch());
 
-    // Waiting here, and not in the blocking pool's queue, frees the body if the client hangs up.
+    // Waiting here, and not in the threads' queue, frees the body if the client hangs up.
     let large = (bytes.len() > LARGE_BODY).then(|| app.large_preparers.clone().acquire_owned());
     let permits = (OptionFuture::from(large).await, app.preparers.clone().acquire_owned().await);
-    let cancel = watch.cancel.clone();
+    let (cancel, shared) = (watch.cancel.clone(), app.clone());
     let submit = move || -> Result<_> {
         let (_permits, most_tokens) = (permits, app.args.limits.answer_tokens());
         let ApiRequest { request, form } =
@@ -55,15 +54,18 @@ pub async fn complete(
         let ticket = app.scheduler.submit_request(&request)?;
         Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
     };
-    let (form, answer, reply) = spawn_blocking(submit).await.map_err(ApiError::internal)??;
-    if form.is_streamed { Ok(streamed(answer, reply, watch)) } else { whole(answer, reply).await }
+    let (form, answer, reply) = shared.offload.run(submit).await??;
+    match form.is_streamed {
+        true => Ok(streamed(answer, reply, watch)),
+        false => whole(&shared, answer, reply).await,
+    }
 }
 
-async fn whole(answer: Answer, mut reply: Reply) -> Result<Response> {
+async fn whole(app: &App, answer: Answer, mut reply: Reply) -> Result<Response> {
     let pieces: Vec<Piece> = answer.try_collect().await?;
     // With logprobs the JSON can be megabytes, so it is not written on the HTTP thread.
     let write = move || Json(reply.whole(&Piece::from_iter(pieces))).into_response();
-    spawn_blocking(write).await.map_err(ApiError::internal)
+    app.offload.run(write).await
 }
 
 fn streamed(answer: Answer, mut reply: Reply, watch: Watch) -> Response {
