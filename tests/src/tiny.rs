@@ -45,8 +45,13 @@ impl TinyModel {
 
     /// Adds a tensor that holds one value throughout, or replaces one.
     pub fn fill(self, name: &str, shape: &[usize], value: f32) -> Self {
+        self.tensor(name, shape, |_| value)
+    }
+
+    /// The same, with a value for each index.
+    pub fn tensor(self, name: &str, shape: &[usize], value: impl Fn(usize) -> f32) -> Self {
         let mut model = self.without(name);
-        model.push(name.into(), shape, vec![value; shape.iter().product()]);
+        model.push(name.into(), shape, (0..shape.iter().product()).map(value).collect());
         model
     }
 

@@ -56,6 +56,7 @@ impl AnswerOptions {
                 .map(|bytes| builder.clone().cache_memory(bytes)),
             None => [builder.clone(), builder],
         };
+        let builder = builder.draft_head(self.draft.uses_head());
         let model = set(builder, ModelBuilder::chat_template, replacement).open(&path)?;
         let draft = self.draft.load(&model, draft_path.as_deref(), draft_builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());

@@ -13,7 +13,7 @@ use crate::locate::locate;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Drafting (guessing tokens ahead, for speed)")]
 pub struct DraftOptions {
-    /// Do not guess from text that repeats the context
+    /// Do not guess, from text that repeats the context or with the model's own draft head
     #[arg(long, conflicts_with_all = ["model_draft", "hf_repo_draft", "draft_max", "draft_p_min"])]
     no_draft: bool,
 
@@ -45,6 +45,11 @@ impl DraftOptions {
     pub fn path(&self) -> Result<Option<PathBuf>> {
         let on_hub = self.hf_repo_draft.as_ref().map(|repository| hub_name(repository, None));
         self.model_draft.as_ref().or(on_hub.as_ref()).map(|name| locate(name)).transpose()
+    }
+
+    /// Whether the model's own head is to guess, if it has one.
+    pub fn uses_head(&self) -> bool {
+        !self.no_draft && self.model_draft.is_none() && self.hf_repo_draft.is_none()
     }
 
     /// How to draft for `model`, if at all. A draft model is loaded as that was, on its device

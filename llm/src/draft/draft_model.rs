@@ -1,44 +1,25 @@
 //! Drafting with a small model.
 
-use std::collections::VecDeque;
-use std::iter;
-
-use super::acceptance::AcceptanceRate;
+use super::acceptance::DraftLength;
 use super::cost::Cost;
 use crate::sampling::Sampler;
 use crate::{ErrorKind, Model, Result, Session};
 
-/// The acceptance rate that is assumed at first. It drifts back to this while nothing is drafted.
-const INITIAL_ACCEPTANCE: f32 = 0.85;
-
 pub(super) struct DraftModel {
     model: Model,
-    /// The time of one of its passes, as a share of the target's.
-    pass_cost: f32,
-    row_cost: f32,
-    chance: AcceptanceRate,
-    /// The latest guesses, until they are known to be right or wrong.
-    unchecked: VecDeque<u32>,
+    pub length: DraftLength,
 }
 
 impl DraftModel {
     pub fn new(target: &Model, small: &Model, row_cost: f32) -> Self {
-        let pass = small.info().weight_bytes() as f32 / target.info().weight_bytes().max(1) as f32;
-        let (chance, unchecked) = (AcceptanceRate(INITIAL_ACCEPTANCE), VecDeque::new());
-        Self { model: small.clone(), pass_cost: pass, row_cost, chance, unchecked }
+        let length = DraftLength::new(target, small.info().weight_bytes(), row_cost);
+        Self { model: small.clone(), length }
     }
 
-    pub fn could_pay(&self) -> bool {
-        self.row_cost + self.pass_cost < INITIAL_ACCEPTANCE
-    }
-
-    /// Up to `most` tokens. Each costs a pass of the small model on top of its row's `cost`.
     pub fn guess(&mut self, session: &mut Session, most: usize, cost: Cost) -> Result<Vec<u32>> {
-        let cost = Cost { guess: cost.row * self.pass_cost / self.row_cost, ..cost };
         let room = self.model.token_limit().saturating_sub(session.tokens().len());
-        let count = cost.worthwhile(iter::repeat_n(self.chance.0, most.min(room)));
+        let count = self.length.choose(most.min(room), cost);
         if count == 0 {
-            self.chance.0 += (INITIAL_ACCEPTANCE - self.chance.0) / 128.0;
             return Ok(Vec::new());
         }
 
@@ -69,16 +50,7 @@ impl DraftModel {
             small.push(token);
             guesses.push(token);
         }
-        self.unchecked = guesses.iter().copied().collect();
+        self.length.expect(&guesses);
         Ok(guesses)
-    }
-
-    pub fn observe(&mut self, token: u32) {
-        if let Some(guess) = self.unchecked.pop_front() {
-            self.chance.record(guess == token);
-            if guess != token {
-                self.unchecked.clear();
-            }
-        }
     }
 }

@@ -8,10 +8,12 @@
 
 mod acceptance;
 mod cost;
+mod draft_head;
 mod draft_model;
 mod ngrams;
 
 use self::cost::Cost;
+use self::draft_head::DraftHead;
 use self::draft_model::DraftModel;
 use self::ngrams::Ngrams;
 use crate::{Error, Model, Result, Session};
@@ -33,13 +35,14 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// Guesses that text which has begun to repeat the context will go on doing so.
+    /// Guesses that text which has begun to repeat the context will go on doing so. Where nothing
+    /// repeats, it asks the model's [draft head](crate::ModelBuilder::draft_head), if that is loaded.
     #[doc(alias = "prompt lookup")]
     pub fn ngrams() -> Self {
         Self { model: None, max_tokens: 15, min_chance: None }
     }
 
-    /// As [`ngrams`](Self::ngrams), and where nothing repeats, asks a much smaller model with the
+    /// As [`ngrams`](Self::ngrams), but where nothing repeats, asks a much smaller model with the
     /// same vocabulary. Load it on the target's [`Context`](crate::Context), to share its threads.
     pub fn model(target: &Model, small: &Model) -> Result<Self> {
         let (ours, theirs) = (target.tokenizer(), small.tokenizer());
@@ -53,7 +56,7 @@ impl Draft {
             );
             return Err(Error::invalid_input(message));
         }
-        if !DraftModel::new(target, small, row_cost(target)).could_pay() {
+        if !DraftModel::new(target, small, row_cost(target)).length.could_pay() {
             log::warn!("the draft model is too large to save time on this CPU, and may go unused");
         }
         Ok(Self { model: Some(small.clone()), ..Self::ngrams() })
@@ -84,6 +87,8 @@ pub(crate) struct Drafter {
     max_tokens: usize,
     ngrams: Ngrams,
     draft_model: Option<DraftModel>,
+    /// Unused if there is a draft model.
+    draft_head: Option<DraftHead>,
 }
 
 impl Drafter {
@@ -94,6 +99,7 @@ impl Drafter {
             max_tokens: draft.max_tokens,
             ngrams: Ngrams::new(prompt),
             draft_model: draft.model.as_ref().map(|small| DraftModel::new(target, small, row_cost)),
+            draft_head: DraftHead::new(target, row_cost).filter(|_| draft.model.is_none()),
         }
     }
 
@@ -108,17 +114,33 @@ impl Drafter {
             Cost { row, guess: 0.0, undone: (!session.is_rewindable()).then_some(undone + 1) };
         let most = most.min(self.max_tokens).min(MOST_TOKENS.saturating_sub(undone));
         let guesses = self.ngrams.guess(session.tokens(), most, cost);
-        match &mut self.draft_model {
-            Some(draft_model) if guesses.is_empty() => draft_model.guess(session, most, cost),
+        match (&mut self.draft_model, &mut self.draft_head) {
+            (Some(draft_model), _) if guesses.is_empty() => draft_model.guess(session, most, cost),
+            (_, Some(head)) if guesses.is_empty() => Ok(head.guess(session, most, cost)),
             _ => Ok(guesses),
         }
+    }
+
+    /// Takes the hidden states of the tokens that a pass has just read, if the model gives them.
+    pub fn note_hidden(&mut self, session: &Session, hidden: &[f32]) {
+        if let Some(head) = &mut self.draft_head {
+            let width = session.model().info().width();
+            head.note(width, session.read() - hidden.len() / width, hidden);
+        }
+    }
+
+    /// Must follow each pass, once the session holds no guess.
+    pub fn after_sampling(&mut self, session: &Session) {
+        self.draft_head.iter_mut().for_each(|head| head.keep_up(session));
     }
 
     /// Learns from the last of `tokens`, which has just been chosen.
     pub fn observe(&mut self, tokens: &[u32]) {
         self.ngrams.observe(tokens);
-        if let (Some(draft_model), Some(&token)) = (&mut self.draft_model, tokens.last()) {
-            draft_model.observe(token);
+        let of_model = self.draft_model.as_mut().map(|draft_model| &mut draft_model.length);
+        let length = of_model.or(self.draft_head.as_mut().map(|head| &mut head.length));
+        if let (Some(length), Some(&token)) = (length, tokens.last()) {
+            length.observe(token);
         }
     }
 }

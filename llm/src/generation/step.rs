@@ -58,8 +58,12 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
     let segments = shares
         .iter_mut()
         .map(|(slot, tokens)| slot.session.segment(*tokens, slot.task.rows_wanted()));
-    let mut logits = network.run(segments, cancel.as_ref())?;
-    for (Slot { session, task, .. }, _) in shares {
+    network.run(segments, cancel.as_ref())?;
+    let (mut logits, mut hidden) = network.outputs()?;
+    for (Slot { session, task, .. }, tokens) in shares {
+        if let Some(own) = hidden.split_off(..*tokens * model.info().width()) {
+            task.drafter.iter_mut().for_each(|drafter| drafter.note_hidden(session, own));
+        }
         if session.unread() == 0 {
             let own;
             (own, logits) = logits.split_at(task.rows_wanted() * model.vocabulary_size());
@@ -73,22 +77,25 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
 fn sample<Key>(slot: Slot<'_, Key>, pass: Result<()>) -> Option<(Key, Result<Piece>)> {
     let Slot { key, session, task } = slot;
     let result = match pass.and_then(|()| task.after_pass(session)) {
-        Ok(()) if session.unread() > 0 => return None,
+        Ok(()) if session.unread() > 0 => Ok(None),
         Ok(()) => {
             let logits = mem::take(session.logits_mut());
             let piece = task.advance(session, &logits);
             *session.logits_mut() = logits;
-            piece
+            piece.map(Some)
         }
         Err(error) => {
             task.discard_draft(session);
             match error.kind() {
-                ErrorKind::Cancelled => Ok(task.stop(Finish::Cancelled)),
+                ErrorKind::Cancelled => Ok(Some(task.stop(Finish::Cancelled))),
                 _ => Err(error),
             }
         }
     };
-    Some((key, result.map_err(|error| task.fail(error))))
+    if task.is_running() && result.is_ok() {
+        task.drafter.iter_mut().for_each(|drafter| drafter.after_sampling(session));
+    }
+    Some((key, result.map_err(|error| task.fail(error)).transpose()?))
 }
 
 #[cfg(test)]

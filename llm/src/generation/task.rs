@@ -25,7 +25,7 @@ pub(super) struct Task {
     structured: StructuredOutput,
     reply: Reply,
     stops: StopStrings,
-    drafter: Option<Drafter>,
+    pub drafter: Option<Drafter>,
     /// The drafted tokens, which stay at the end of the session until the pass has verified them.
     drafted: Vec<u32>,
     /// The right tokens that a recurrent model has to read again, since a wrong guess followed them.

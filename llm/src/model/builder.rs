@@ -151,6 +151,15 @@ impl ModelBuilder {
         self
     }
 
+    /// Also loads the model's own head for multi-token prediction, if its file has one, so that a
+    /// [`Draft`](crate::Draft) guesses with it. It takes as much memory as a layer, so by default it
+    /// stays in the file.
+    #[doc(alias("MTP", "nextn"))]
+    pub fn draft_head(mut self, load: bool) -> Self {
+        self.network.draft_head = load;
+        self
+    }
+
     /// Lets every session go on from the longest prefix that any other has read, even one that has
     /// been dropped. A [`Scheduler`](crate::Scheduler)'s requests always do.
     ///

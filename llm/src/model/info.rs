@@ -15,6 +15,7 @@ pub struct ModelInfo {
     parameters: u64,
     weight_bytes: u64,
     has_experts: bool,
+    draft_head_bytes: Option<u64>,
     layers: Vec<LayerState>,
 }
 
@@ -36,6 +37,7 @@ impl ModelInfo {
             parameters: spec.parameters(),
             weight_bytes: spec.weight_bytes(),
             has_experts: spec.has_experts(),
+            draft_head_bytes: spec.draft_head_bytes(),
             layers: spec.layer_states(),
         }
     }
@@ -94,6 +96,11 @@ impl ModelInfo {
 
     pub(crate) fn has_experts(&self) -> bool {
         self.has_experts
+    }
+
+    /// The weights that a pass of the draft head reads, if that has been loaded.
+    pub(crate) fn draft_head_bytes(&self) -> Option<u64> {
+        self.draft_head_bytes
     }
 
     pub(crate) fn is_recurrent(&self) -> bool {

@@ -189,6 +189,31 @@ impl Runner {
         Ok(logits)
     }
 
+    /// The logits of the last pass and, if the model has a draft head, every token's hidden state.
+    pub fn outputs(&mut self) -> Result<(&[f32], &[f32])> {
+        let network = self.network()?;
+        Ok((network.logits()?, if network.draft_head.is_some() { network.hidden()? } else { &[] }))
+    }
+
+    /// Has the draft head read some tokens, each with the hidden state before it. If the model has
+    /// left its GPU, the head starts afresh.
+    pub fn run_draft_head(
+        &mut self,
+        history: &mut History,
+        tokens: &[u32],
+        hidden: &[f32],
+        wanted: usize,
+    ) -> Result<&Network> {
+        let number = self.number;
+        let head = self.network()?.draft_head.as_mut().expect("the model has a draft head");
+        if history.state().is_none_or(|(_, fits)| fits != number) {
+            *history = History::of(head.new_state(), number);
+        }
+        let state = history.state_for((head, number), &[], 1, None)?;
+        head.run_after(hidden, SequencePart { state, tokens, wanted })?;
+        Ok(head)
+    }
+
     fn attempt(
         &mut self,
         segments: &mut [(usize, Segment)],

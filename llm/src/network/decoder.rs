@@ -1,28 +1,37 @@
 //! The decoder-only transformer that all families share: inputs, layers and a head.
 
-use siskin_ggml::{Graph, Node};
+use siskin_ggml::Graph;
 
+use super::draft_head::DraftHead;
 use super::head::Head;
 use super::inputs::Inputs;
 use super::layers::{Layer, Layers};
 use super::mixer::{CacheTypes, Sequence};
 use super::parts::{Linear, Norm};
 use super::reader::FamilyReader;
+use super::{HIDDEN, LOGITS, WANTED};
 use crate::Result;
 
 pub(super) struct Decoder {
     pub inputs: Inputs,
     pub layers: Layers,
     pub head: Head,
+    pub draft_head: Option<DraftHead>,
 }
 
 impl Decoder {
-    /// From token ids to the wanted rows of logits.
-    pub fn forward<'g>(&self, graph: &'g Graph, cache_types: CacheTypes) -> Node<'g> {
+    /// From token ids to the wanted rows of logits. A draft head needs every hidden state too.
+    pub fn forward(&self, graph: &Graph, cache_types: CacheTypes) {
         let mut sequence = Sequence::new(graph, cache_types);
         let embedded = self.inputs.embed(&sequence);
-        let hidden = self.layers.forward(embedded, &mut sequence);
-        self.head.logits(hidden)
+        let wanted = graph.input::<u32>(WANTED, graph.dim(WANTED));
+        let needed = self.draft_head.is_none().then_some(wanted);
+        let mut hidden = self.head.norm.apply(self.layers.forward(embedded, &mut sequence, needed));
+        if needed.is_none() {
+            graph.output(HIDDEN, hidden);
+            hidden = hidden.rows(wanted);
+        }
+        graph.output(LOGITS, self.head.logits(hidden));
     }
 
     /// The plain decoder, around the layers that `read_layer` gives.
@@ -49,6 +58,7 @@ impl Decoder {
             inputs: Inputs::new(embedding),
             layers: Layers { stack, residual_scale: None },
             head: Head { norm, output: Linear::unbiased(output), scale: None, cap: None },
+            draft_head: None,
         })
     }
 }

@@ -4,6 +4,7 @@ use siskin_ggml::Node;
 
 use super::parts::{Linear, Norm, scaled};
 
+#[derive(Clone)]
 pub(super) struct Head {
     pub norm: Norm,
     pub output: Linear,
@@ -14,8 +15,9 @@ pub(super) struct Head {
 }
 
 impl Head {
+    /// `hidden` has been through the norm.
     pub fn logits<'g>(&self, hidden: Node<'g>) -> Node<'g> {
-        let logits = self.output.apply(scaled(self.norm.apply(hidden), self.scale));
+        let logits = self.output.apply(scaled(hidden, self.scale));
         self.cap.map_or(logits, |cap| (logits / cap).tanh() * cap)
     }
 }

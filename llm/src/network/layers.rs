@@ -10,9 +10,6 @@ use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
 
-/// The name of the graph's input that lists the rows whose output is wanted.
-pub(super) const WANTED: &str = "wanted";
-
 pub(super) struct Layers {
     pub stack: Vec<Layer>,
     /// Multiplies what each mixer and feed-forward adds to the residual stream.
@@ -32,15 +29,20 @@ pub(super) struct Layer {
 }
 
 impl Layers {
-    /// The hidden states of the wanted rows.
-    pub fn forward<'g>(&self, input: Embedded<'_, 'g>, sequence: &mut Sequence<'g>) -> Node<'g> {
+    /// The hidden states of the `wanted` rows, or else of all.
+    pub fn forward<'g>(
+        &self,
+        input: Embedded<'_, 'g>,
+        sequence: &mut Sequence<'g>,
+        wanted: Option<Node<'g>>,
+    ) -> Node<'g> {
         // Once the last layer with state has stored every token, only the wanted rows matter.
         let last_with_state = self.stack.iter().rposition(Layer::has_state);
-        let (graph, mut x) = (sequence.graph, input.rows);
+        let mut x = input.rows;
 
         for (index, layer) in self.stack.iter().enumerate() {
             if Some(index) == last_with_state {
-                sequence.wanted = Some(graph.input::<u32>(WANTED, graph.dim(WANTED)));
+                sequence.wanted = wanted;
             }
             let change = layer.mixer.mix(layer.mixer_norm.apply(x), sequence);
             x = sequence.needed(x);

@@ -6,6 +6,7 @@
 
 mod attention;
 mod decoder;
+mod draft_head;
 mod families;
 mod feed_forward;
 mod head;
@@ -28,15 +29,18 @@ pub(crate) use mixer::{CacheTypes, LayerState};
 
 use crate::Result;
 use decoder::Decoder;
+use draft_head::EARLIER_HIDDEN;
 use feed_forward::FeedForward;
 use inputs::IDS;
-use layers::WANTED;
 use reader::FamilyReader;
 use weights::Weights;
 
 pub(crate) const DEFAULT_BATCH_SIZE: usize = 512;
 
+/// The name of the input that lists the rows whose logits are wanted, and the names of the outputs.
+const WANTED: &str = "wanted";
 const LOGITS: &str = "logits";
+const HIDDEN: &str = "hidden";
 
 /// What a caller chooses of a network.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,12 +49,14 @@ pub(crate) struct NetworkSettings {
     pub cache_types: CacheTypes,
     /// With a budget, the experts of MoE layers stay in the file until they are used.
     pub expert_memory: Option<u64>,
+    pub draft_head: bool,
 }
 
 impl NetworkSettings {
     pub fn read(self, file: &Gguf) -> Result<NetworkSpec<'_>> {
-        let mut spec = NetworkSpec::read(file, self.context_size)?;
-        spec.weights.expert_memory = self.expert_memory;
+        let mut weights = Weights::new(file);
+        (weights.expert_memory, weights.wants_draft_head) = (self.expert_memory, self.draft_head);
+        let spec = NetworkSpec::new(weights, self.context_size)?;
         Ok(spec.with_cache_types(self.cache_types))
     }
 }
@@ -71,8 +77,11 @@ pub(crate) struct NetworkSpec<'a> {
 impl<'a> NetworkSpec<'a> {
     /// The context size defaults to the trained one.
     pub fn read(file: &'a Gguf, context_size: Option<usize>) -> Result<Self> {
-        let (architecture, describe) = families::of(file)?;
-        let weights = Weights::new(file);
+        Self::new(Weights::new(file), context_size)
+    }
+
+    fn new(weights: Weights<'a>, context_size: Option<usize>) -> Result<Self> {
+        let (architecture, describe) = families::of(weights.file)?;
         let model = FamilyReader::new(&weights, architecture, context_size)?;
         let decoder = describe(model)?;
         weights.refuse_leftovers(architecture)?;
@@ -134,14 +143,21 @@ impl<'a> NetworkSpec<'a> {
     pub fn bytes_by_layer(&self) -> (Vec<u64>, u64) {
         let layers = self.decoder.layers.stack.iter();
         let sizes = layers.map(|layer| self.weights.layer_bytes(Some(layer.index)));
-        (sizes.collect(), self.weights.layer_bytes(None))
+        (sizes.collect(), self.draft_head_bytes().unwrap_or_else(|| self.weights.layer_bytes(None)))
+    }
+
+    /// The bytes of the draft head, with those of the model's head, which it shares.
+    pub fn draft_head_bytes(&self) -> Option<u64> {
+        let index = self.decoder.draft_head.as_ref()?.index();
+        Some(self.weights.layer_bytes(Some(index)) + self.weights.layer_bytes(None))
     }
 
     /// Loads the weights, once. Those of the last `gpu_layers` layers go on the context's GPU, and
     /// if that is more than there are, so do the others.
     pub fn load(&self, context: &Context, gpu_layers: usize, loading: &Loading) -> Result<()> {
         let first = self.decoder.layers.stack.get(self.layers().saturating_sub(gpu_layers));
-        let on_cpu = |layer: Option<usize>| match layer {
+        let draft_head = self.decoder.draft_head.as_ref().map(|head| head.index());
+        let on_cpu = |layer: Option<usize>| match layer.filter(|_| layer != draft_head) {
             Some(layer) => first.is_none_or(|first| layer < first.index),
             None => gpu_layers <= self.layers(),
         };
@@ -150,10 +166,12 @@ impl<'a> NetworkSpec<'a> {
 
     /// Plans the forward pass over the loaded weights.
     pub fn plan(&self, context: &Context) -> Result<Network> {
-        let graph = Graph::new(context);
-        graph.output(LOGITS, self.decoder.forward(&graph, self.cache_types));
-        let plan = graph.plan()?;
-        Ok(Network { pool: StatePool::new(&plan), plan, ids: Vec::new(), wanted: Vec::new() })
+        let mut network = Network::new(context, |it| self.decoder.forward(it, self.cache_types))?;
+        if let Some(head) = &self.decoder.draft_head {
+            let head = Network::new(context, |graph| head.forward(graph, self.cache_types))?;
+            network.draft_head = Some(Box::new(head));
+        }
+        Ok(network)
     }
 }
 
@@ -171,9 +189,17 @@ pub(crate) struct Network {
     pub pool: StatePool,
     ids: Vec<u32>,
     wanted: Vec<u32>,
+    pub draft_head: Option<Box<Self>>,
 }
 
 impl Network {
+    fn new(context: &Context, forward: impl FnOnce(&Graph)) -> Result<Self> {
+        let graph = Graph::new(context);
+        forward(&graph);
+        let (plan, ids, wanted) = (graph.plan()?, Vec::new(), Vec::new());
+        Ok(Self { pool: StatePool::new(&plan), plan, ids, wanted, draft_head: None })
+    }
+
     pub fn new_pool(&self) -> StatePool {
         StatePool::new(&self.plan)
     }
@@ -204,6 +230,18 @@ impl Network {
         Ok(pass.run()?)
     }
 
+    /// Runs a draft head, given the hidden state before each token.
+    pub fn run_after(&mut self, hidden: &[f32], part: SequencePart) -> Result<()> {
+        self.plan.set(EARLIER_HIDDEN, hidden)?;
+        self.run(vec![part], None)
+    }
+
+    /// The last pass's hidden states, after their norm: of every token if it has a draft head, and
+    /// of the wanted ones if it is one.
+    pub fn hidden(&self) -> Result<&[f32]> {
+        Ok(self.plan.get(HIDDEN)?)
+    }
+
     /// The rows that the last pass wanted, in order.
     pub fn logits(&self) -> Result<&[f32]> {
         Ok(self.plan.get(LOGITS)?)
@@ -212,6 +250,7 @@ impl Network {
     /// Frees what the next pass can make again, and says how many bytes that was.
     pub fn release(&mut self) -> u64 {
         self.plan.release_memory() as u64
+            + self.draft_head.as_mut().map_or(0, |head| head.release())
     }
 
     pub fn set_profiling(&mut self, on: bool) {

@@ -7,6 +7,7 @@ use super::weights::Weight;
 use crate::Result;
 
 /// A matrix and its bias, if it has one.
+#[derive(Clone)]
 pub(super) struct Linear {
     weight: Weight,
     bias: Option<Weight>,
@@ -32,6 +33,7 @@ impl Linear {
 }
 
 /// A norm over the last axis, with its gain.
+#[derive(Clone)]
 pub(super) struct Norm {
     centred: bool,
     epsilon: f32,

@@ -87,6 +87,10 @@ impl<'a> FamilyReader<'a> {
         Self { layers, ..self }
     }
 
+    pub fn wants_draft_head(self) -> bool {
+        self.weights.wants_draft_head
+    }
+
     pub fn damaged(self, cause: impl Into<String>) -> Error {
         self.weights.damaged(cause.into())
     }

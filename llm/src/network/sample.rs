@@ -34,6 +34,7 @@ impl NetworkSpec<'_> {
             }
         }
         self.decoder.layers.stack.retain(|layer| kept[layer.index]);
+        self.decoder.draft_head = None;
         self.weights.keep_layers(&kept);
     }
 

@@ -51,6 +51,7 @@ impl Weight {
 pub(super) struct Weights<'a> {
     pub file: &'a Gguf,
     pub expert_memory: Option<u64>,
+    pub wants_draft_head: bool,
     claimed: RefCell<Vec<Weight>>,
     skipped_prefixes: RefCell<Vec<String>>,
 }
@@ -58,7 +59,7 @@ pub(super) struct Weights<'a> {
 impl<'a> Weights<'a> {
     pub fn new(file: &'a Gguf) -> Self {
         let (claimed, skipped_prefixes) = Default::default();
-        Self { file, expert_memory: None, claimed, skipped_prefixes }
+        Self { file, expert_memory: None, wants_draft_head: false, claimed, skipped_prefixes }
     }
 
     /// A tensor that must be present, of a known type and of this shape.
@@ -132,7 +133,9 @@ impl<'a> Weights<'a> {
     }
 
     pub fn keep_layers(&self, kept: &[bool]) {
-        self.claimed.borrow_mut().retain(|weight| weight.0.layer.is_none_or(|layer| kept[layer]));
+        self.claimed
+            .borrow_mut()
+            .retain(|weight| weight.0.layer.is_none_or(|layer| kept.get(layer) == Some(&true)));
     }
 
     /// Loads each tensor. `on_cpu` is asked of each layer, and of what is outside the layers.

@@ -159,3 +159,70 @@ fn a_draft_model_needs_the_same_vocabulary() {
     let refusal = Draft::model(&load("llama"), &other).unwrap_err().to_string();
     assert!(refusal.contains("another vocabulary"), "{refusal}");
 }
+
+/// A model that recites the alphabet: each letter is an axis, and its layers add nothing. Its draft
+/// head finds the letter after the next in the hidden state, in the next token, or in neither.
+fn reciter([of_token, of_hidden]: [f32; 2]) -> TinyModel {
+    const WIDTH: usize = 64;
+    let rows = |shift: u32| {
+        move |at: usize| {
+            f32::from((at / WIDTH) as u32 == byte_token(b'0') + shift + (at % WIDTH) as u32)
+        }
+    };
+    let shape = [siskin_tests::VOCABULARY_SIZE, WIDTH];
+    let mut model = tiny("qwen35")
+        .tensor("token_embd.weight", &shape, rows(0))
+        .tensor("output.weight", &shape, rows(1))
+        .tensor("blk.3.nextn.eh_proj.weight", &[WIDTH, 2 * WIDTH], |at| {
+            let (row, column) = (at / (2 * WIDTH), at % (2 * WIDTH));
+            of_token * f32::from(column == row)
+                + of_hidden * f32::from(column + 1 == WIDTH + row && row > 0)
+        });
+    for norm in ["output_norm", "blk.3.nextn.enorm", "blk.3.nextn.hnorm"] {
+        model = model.fill(&format!("{norm}.weight"), &[WIDTH], 1.0);
+    }
+    for layer in 0..4 {
+        let (mixer, inputs) = [("ssm_out", 64), ("attn_output", 128)][layer % 2];
+        model = model.fill(&format!("blk.{layer}.{mixer}.weight"), &[WIDTH, inputs], 0.0);
+        model = model.fill(&format!("blk.{layer}.ffn_down.weight"), &[WIDTH, 96], 0.0);
+    }
+    model
+}
+
+#[test]
+fn a_draft_head_guesses_from_each_token_and_the_hidden_state_before_it() {
+    let (prompt, options) = (Prompt::text("9".repeat(50) + "0"), greedy(40));
+    let drafting = options.draft(&Draft::ngrams().min_chance(0.05));
+    let guessed = |sources, loads: bool| {
+        let model = builder().draft_head(loads).batch_size(20).open(reciter(sources).save());
+        let Answer { text, usage, .. } = answer(&mut model.unwrap().session(), &prompt, &drafting);
+        assert!(text.bytes().eq((b'1'..).take(40)), "{text}");
+        [usage.drafted_tokens(), usage.accepted_tokens()]
+    };
+    // The n-grams guess wrongly at the one letter that has come before.
+    for [drafted, accepted] in [[1.0, 0.0], [0.0, 1.0]].map(|sources| guessed(sources, true)) {
+        assert!(accepted > 20 && drafted < accepted + 20, "{accepted} of {drafted}");
+    }
+    assert_eq!([guessed([0.0; 2], true)[1], guessed([1.0; 2], false)[1]], [0; 2]);
+}
+
+#[test]
+fn a_draft_head_changes_no_answer_alone_or_in_a_batch() {
+    let file = tiny("qwen35").save();
+    let (plain, model) =
+        (builder().open(&file).unwrap(), builder().draft_head(true).open(&file).unwrap());
+    let (options, draft) = (greedy(60).ignore_eos(true), Draft::ngrams().min_chance(0.05));
+    let (mut batch, mut pieces) = (Batch::new(&model), Vec::new());
+    let prompts = [5, 70].map(|len| Prompt::text(letters(len, 2)));
+    let jobs =
+        prompts.each_ref().map(|it| batch.add(model.session(), it, &options.clone().draft(&draft)));
+    while batch.is_running() {
+        pieces.extend(batch.step());
+    }
+    for (job, prompt) in jobs.iter().zip(&prompts) {
+        let own = pieces.iter().filter(|it| it.0 == *job).map(|it| it.1.clone().unwrap());
+        let Answer { text, usage, .. } = Answer::of(&Vec::from_iter(own));
+        assert_eq!(text, answer(&mut plain.session(), prompt, &options).text);
+        assert!(usage.drafted_tokens() > 0);
+    }
+}

@@ -3,32 +3,22 @@
 use siskin_ggml::Node;
 
 use super::prelude::*;
+use crate::network::draft_head::DraftHead;
 
-const DRAFT_LAYERS: &str = "nextn_predict_layers";
 const HEAD_SIZE: &str = "ssm.state_size";
 const VALUE_HEADS: &str = "ssm.time_step_rank";
 
-pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
-    let model = without_draft_layers(model)?.with_alias("ffn_norm", "post_attention_norm");
+pub(super) fn describe<'a>(model: FamilyReader<'a>) -> Result<Decoder> {
+    let model = model.with_alias("ffn_norm", "post_attention_norm");
     let attention =
         AttentionSpec { gated: true, ..AttentionSpec::normed(model, RopePairs::Halves)? };
     let interval = model.count_opt("full_attention_interval")?.unwrap_or(4);
-    Decoder::read(model, |layer| match layer.ends_period(interval) {
-        true => Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?),
+    let attending = |layer| Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?);
+    let read_layer = |layer: FamilyReader<'a>| match layer.ends_period(interval) {
+        true => attending(layer),
         false => Layer::read(layer, DeltaRule::read(layer)?, FeedForward::read(layer)?),
-    })
-}
-
-/// The last blocks may be heads for multi-token prediction (MTP), which are not run.
-fn without_draft_layers(model: FamilyReader) -> Result<FamilyReader> {
-    let drafts = model.switch(DRAFT_LAYERS)?.unwrap_or(0);
-    if drafts >= model.layers {
-        return Err(model.impossible(DRAFT_LAYERS, drafts));
-    }
-    let layers = model.layers - drafts;
-    let blocks = (layers..model.layers).map(|index| model.layer(index));
-    blocks.take_while(|block| block.has("attn_norm.weight")).for_each(|block| block.skip(""));
-    Ok(model.with_layers(layers))
+    };
+    DraftHead::read_decoder(model, read_layer, attending)
 }
 
 struct DeltaRule {
