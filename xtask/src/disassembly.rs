@@ -25,6 +25,7 @@ struct Tier {
 
 const AARCH64: &[Tier] = &[
     Tier { name: "portable and neon", word: "siskin", features: "+neon" },
+    Tier { name: "attention in f16", word: "fp16", features: "+neon,+fullfp16" },
     Tier { name: "dotprod", word: "dotprod", features: "+neon,+dotprod" },
     Tier { name: "i8mm", word: "i8mm", features: "+neon,+dotprod,+i8mm" },
     Tier { name: "sme", word: "sme", features: "+neon,+dotprod,+i8mm,+sme" },
@@ -146,8 +147,8 @@ mod tests {
         let (sme, sme2) = ("siskin_sme_multiply", "<siskin_kernels_arm::sme::Sme2>::multiply");
         let below = listing(&[(sme, "smstart"), (sme2, "<unknown>")]);
         let passes = |own: &str| {
-            let listings = [&below, &below, &below, own, ""].map(String::from);
-            [3, 4].map(|index| check(AARCH64, &listings, index).is_ok())
+            let listings = [&below, &below, &below, &below, own, ""].map(String::from);
+            [4, 5].map(|index| check(AARCH64, &listings, index).is_ok())
         };
         assert_eq!(passes(&listing(&[(sme, "smstart"), (sme2, "<unknown>")])), [true, true]);
         assert_eq!(passes(&listing(&[(sme, "<unknown>"), (sme2, "<unknown>")])), [false, true]);

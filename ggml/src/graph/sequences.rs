@@ -59,7 +59,7 @@ impl Attention {
         Self { scale: Some(scale), ..self }
     }
 
-    /// Lets a long prefill round the operands of its products to 16 bits, where that is faster. It
+    /// Lets attention to a long context do its products in 16 bits, where that is faster. It
     /// is for `siskin-llm`, and not part of the stable interface.
     #[doc(hidden)]
     pub fn may_round(self, may_round: bool) -> Self {

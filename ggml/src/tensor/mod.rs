@@ -60,6 +60,11 @@ pub(crate) trait PackedWeights: Any + Send + Sync + RefUnwindSafe {
     /// Memory that the CPU can read them in, and their first byte there. It is a copy if need be.
     fn on_host(&self) -> Result<(Arc<Memory>, usize)>;
 
+    /// Whether they are i-quants that keep their indices, as the CPU's own do.
+    fn is_compact(&self) -> bool {
+        false
+    }
+
     /// Frees what can be read from the file again, and says how many bytes that was.
     fn release(&self) -> usize {
         0

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use siskin_kernels_vulkan::{Buffer, Weights};
 
 use super::Gpu;
-use crate::cpu::weights::{Packed, load_with, pack};
+use crate::cpu::weights::{Codebooks, Packed, load_with, pack};
 use crate::memory::Memory;
 use crate::tensor::{PackedWeights, Storage, TensorSpec};
 use crate::{LoadOptions, Result, Tensor};
@@ -51,7 +51,7 @@ impl Gpu {
         options: &LoadOptions,
     ) -> Result<Vec<Tensor>> {
         let mut tensors = self.cpu.lead(|pool| {
-            load_with(pool, specs, options, &|pool, allocations, progress| {
+            load_with(pool, specs, options, Codebooks::Expanded, &|pool, allocations, progress| {
                 let mut all: Vec<Box<dyn PackedWeights>> = Vec::new();
                 for allocation in allocations {
                     if allocation.bytes >= self.device.adapter().buffer_bytes {
@@ -93,7 +93,7 @@ impl Gpu {
         {
             return Ok(describe(&own.packed, Arc::clone(&own.buffer), own.packed.offset));
         }
-        let packed = pack(&self.cpu, tensor)?;
+        let packed = pack(&self.cpu, tensor)?.expanded()?;
         let mut buffer = Buffer::new(&self.device, packed.bytes(), self.placement())?;
         buffer.write(0, packed.memory.part(packed.offset..packed.offset + packed.bytes()))?;
         Ok(describe(&packed, Arc::new(buffer), 0))

@@ -67,9 +67,21 @@ fn sharing_experts_changes_no_bit() {
 }
 
 #[test]
+fn sharing_halves_changes_no_bit() {
+    for tier in sme_tiers() {
+        let [alone, shared] = [1, THREADS].map(|threads| {
+            run((tier, threads), 37, |context, x| {
+                x.linear(&weights(context, 5, &[OUTPUTS, DEPTH], TensorType::F16))
+            })
+        });
+        assert!(alone == shared, "{tier}");
+    }
+}
+
+#[test]
 fn sharing_floats_changes_no_bit() {
     assert_same(33, |context, x| {
-        x.linear(&weights(context, 5, &[OUTPUTS, DEPTH], TensorType::F16))
+        x.linear(&weights(context, 5, &[OUTPUTS, DEPTH], TensorType::BF16))
     });
     assert_same(7 * 35, |_, x| x.matmul(x.transpose(0, 1)));
     assert_same(7 * 35, |_, x| {

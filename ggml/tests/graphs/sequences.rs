@@ -123,22 +123,28 @@ fn causal_attention_sees_its_window_however_the_tokens_arrive() {
 }
 
 #[test]
-fn a_long_prefill_that_may_round_stays_close_and_its_start_is_exact() {
+fn attention_that_may_round_stays_close_and_is_exact_at_the_start_of_a_short_batch() {
     let inputs = [("q", 3), ("k", 1), ("v", 1)];
     for context in every_tier() {
         let graph = Graph::new(&context);
-        let [q, k, v] = inputs.map(|(name, heads)| graph.input::<f32>(name, (400, heads, 16)));
+        let [q, k, v] =
+            inputs.map(|(name, heads)| graph.input::<f32>(name, (graph.dim("tokens"), heads, 16)));
         let cache = graph.cache(k, v, &CacheOptions::new().window(100));
         graph.output("exact", q.attention(cache, &Attention::new()));
         graph.output("rounded", q.attention(cache, &Attention::new().may_round(true)));
         let mut plan = graph.plan().unwrap();
-        for (seed, (name, heads)) in (1..).zip(inputs) {
-            plan.set(name, &noise(seed, 400 * heads * 16)).unwrap();
+        let mut state = State::new(&plan);
+        for tokens in [30, 400, 1] {
+            for (seed, (name, heads)) in (1..).zip(inputs) {
+                plan.set(name, &noise(seed, tokens * heads * 16)).unwrap();
+            }
+            plan.pass().sequence(&mut state, tokens).run().unwrap();
+            let [exact, rounded] = ["exact", "rounded"].map(|name| plan.get::<f32>(name).unwrap());
+            // Arm sums in f16.
+            let bound = if cfg!(target_arch = "aarch64") { 2e-3 } else { 1e-4 };
+            let bound = if tokens == 30 { 0.0 } else { bound };
+            assert!(exact.iter().zip(rounded).all(|(a, b)| (a - b).abs() <= bound));
         }
-        plan.run().unwrap();
-        let [exact, rounded] = ["exact", "rounded"].map(|name| plan.get::<f32>(name).unwrap());
-        assert_eq!(exact[..256 * 48], rounded[..256 * 48]);
-        assert!(exact.iter().zip(rounded).all(|(a, b)| (a - b).abs() < 1e-4));
     }
 }
 

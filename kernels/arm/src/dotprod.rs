@@ -11,6 +11,7 @@ use siskin_kernels::packed::{LINE_BYTES, Packing, STEPS};
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
 use siskin_kernels::{Features, Tier, inline, unroll};
 
+use crate::fp16;
 use crate::neon::{self, Neon, array, pipeline};
 
 /// The proof that the CPU has the dot product.
@@ -27,7 +28,7 @@ impl Dotprod {
 
 pub(crate) fn load() -> Option<Tier> {
     let products = &RotatedProducts { gemm: Gemm(Dotprod(())), others: Generic(Dotprod(())) };
-    let tier = Tier { products, ..neon::load()? };
+    let tier = Tier { products, attention: fp16::attention(), ..neon::load()? };
     Features::detect().contains(crate::DOTPROD.needs).then_some(tier)
 }
 

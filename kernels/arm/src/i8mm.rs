@@ -13,8 +13,8 @@ use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, Simd, TileJob};
 use siskin_kernels::{Features, Products, Tier, inline, intrinsics, unroll};
 
-use crate::dotprod::Dotprod;
-use crate::neon::{self, Neon, array, pipeline};
+use crate::dotprod::{self, Dotprod};
+use crate::neon::{Neon, array, pipeline};
 
 /// The proof that the CPU has 8-bit matrix multiplication and the dot product.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ const PRODUCTS: &dyn Products =
     &RotatedProducts { gemm: Gemm(I8mm(())), others: Generic(I8mm(())) };
 
 pub(crate) fn load() -> Option<Tier> {
-    let tier = Tier { products: PRODUCTS, ..neon::load()? };
+    let tier = Tier { products: PRODUCTS, ..dotprod::load()? };
     Features::detect().contains(crate::I8MM.needs).then_some(tier)
 }
 

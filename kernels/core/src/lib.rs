@@ -19,6 +19,6 @@ mod table;
 
 pub use features::Features;
 pub use format::Format;
-pub use packed::{PANEL_ROWS, Panels};
+pub use packed::{Compact, PANEL_ROWS, Panels};
 pub use portable::PORTABLE;
 pub use table::*;

@@ -4,11 +4,10 @@ use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
 
 use siskin_kernels::generic::Generic;
-use siskin_kernels::generic::products::rotated::{ByteGemm, RotatedProducts};
-use siskin_kernels::generic::products::strip::StripProduct;
+use siskin_kernels::generic::products::rotated::RotatedProducts;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use siskin_kernels::{Features, SPAN_BLOCK, Tier, intrinsics};
+use siskin_kernels::{Features, Tier, intrinsics};
 
 use crate::avx2::{self, Avx2};
 use crate::vnni::{self, Vnni};
@@ -18,7 +17,8 @@ use crate::vnni::{self, Vnni};
 struct AvxVnni(());
 
 pub(crate) fn load() -> Option<Tier> {
-    let products = &RotatedProducts { gemm: Gemm(AvxVnni(())), others: Generic(AvxVnni(())) };
+    let products =
+        &RotatedProducts { gemm: vnni::Gemm::<_, 6>(AvxVnni(())), others: Generic(AvxVnni(())) };
     let tier = Tier { products, ..avx2::load()? };
     Features::detect().contains(crate::AVX_VNNI.needs).then_some(tier)
 }
@@ -90,26 +90,5 @@ impl Vnni for AvxVnni {
             simd.bits(simd.pin(simd.with_bits(sums)))
         }
         fn add_word_products(sums: __m256i, a: __m256i, b: __m256i) -> __m256i { _mm256_dpwssd_avx_epi32(sums, a, b) }
-    }
-}
-
-/// The GEMM for a long prefill.
-#[derive(Clone, Copy)]
-struct Gemm(AvxVnni);
-
-impl ByteGemm for Gemm {
-    type Simd = Avx2;
-    const FEWEST_TOKENS: usize = vnni::FEWEST_ROTATED_TOKENS;
-    const TILE_TOKENS: usize = 6;
-    const INTERLEAVE: usize = SPAN_BLOCK;
-    const UNSIGNED_WEIGHTS: bool = true;
-
-    #[inline(always)]
-    fn simd(self) -> Avx2 {
-        self.0.simd()
-    }
-
-    fn multiply(self, product: StripProduct<'_>, _: &mut [u8]) {
-        vnni::multiply_strip::<_, { Self::TILE_TOKENS }>(self.0, product);
     }
 }

@@ -5,13 +5,11 @@
 //!
 //! Each sum is biased by the bits of [`ROUNDER`], so that it ends as a float and needs no conversion.
 
+use siskin_kernels::generic::products::rotated::{ByteGemm, Rotate};
 use siskin_kernels::generic::products::strip::{Step, StripProduct, Tile};
 use siskin_kernels::packed::{Packing, Scales};
 use siskin_kernels::simd::{Dot, Floats, Group, Ints, ROUNDER, Simd};
 use siskin_kernels::{SPAN_BLOCK, inline, unroll};
-
-/// On a Zen 4, rotating breaks even at about 55 tokens, and gains 15% from here on.
-pub(crate) const FEWEST_ROTATED_TOKENS: usize = 96;
 
 /// A token for VNNI's instructions.
 pub(crate) trait Vnni: Dot {
@@ -102,9 +100,30 @@ pub(crate) fn add_scaled<D: Vnni, P: Packing>(
     simd.mul_add(scaled, input_scale, sum)
 }
 
-/// Multiplies a rotated strip, in tiles of `T` tokens that take turns with a block each.
+/// The GEMM for a long prefill, in tiles of `T` tokens that take turns with a block each.
+#[derive(Clone, Copy)]
+pub(crate) struct Gemm<D, const T: usize>(pub D);
+
+impl<D: Vnni<Simd: Rotate>, const T: usize> ByteGemm for Gemm<D, T> {
+    type Simd = D::Simd;
+    /// On a Zen 4, rotating breaks even at about 55 tokens, and gains 15% from here on.
+    const FEWEST_TOKENS: usize = 96;
+    const TILE_TOKENS: usize = T;
+    const INTERLEAVE: usize = SPAN_BLOCK;
+    const UNSIGNED_WEIGHTS: bool = true;
+
+    #[inline(always)]
+    fn simd(self) -> D::Simd {
+        self.0.simd()
+    }
+
+    fn multiply(self, product: StripProduct<'_>, _: &mut [u8]) {
+        multiply_strip::<D, T>(self.0, product);
+    }
+}
+
 #[inline(always)]
-pub(crate) fn multiply_strip<D: Vnni, const T: usize>(dot: D, product: StripProduct<'_>) {
+fn multiply_strip<D: Vnni, const T: usize>(dot: D, product: StripProduct<'_>) {
     const STEPS: usize = SPAN_BLOCK / 4;
     let (simd, tile_bytes) = (dot.simd(), product.tile_bytes);
     let sums = inline!(|steps: &[Step], row: usize, tile: &Tile<'_, T>| {

@@ -28,12 +28,17 @@ impl Pinning {
         Some(Self { cores, allowed, workers, renewed: None })
     }
 
-    /// Keeps the workers on the cores, and the calling thread until the result is dropped.
-    pub fn pin(&mut self, now: Instant) -> Pinned {
+    /// Keeps the workers on the cores.
+    pub fn pin_workers(&mut self, now: Instant) {
         if self.renewed.is_none_or(|then| now.duration_since(then) >= RENEWAL) {
             self.workers.iter().for_each(|worker| worker.pin(&self.cores));
             self.renewed = Some(now);
         }
+    }
+
+    /// The same, and the calling thread too until the result is dropped.
+    pub fn pin(&mut self, now: Instant) -> Pinned {
+        self.pin_workers(now);
         // `active` omits parked cores, so restoring that mask would keep the caller off them for
         // good.
         let nothing_parked = affinity::active().filter(|active| active.includes(&self.allowed));

@@ -30,6 +30,8 @@ const TILE_PANELS: usize = 128;
 const LEAST_BYTES: usize = 16 << 10;
 /// With this many rows, multiplying takes as long as reading the weights from memory.
 const ROWS_PER_READ: usize = 4;
+/// With this many, a unit takes long enough for a little core to be of help.
+const LITTLE_CORE_ROWS: usize = 32;
 
 pub(crate) struct Linear {
     pub source: LinearInput,
@@ -97,17 +99,26 @@ impl Linear {
         )?;
 
         let (batch, unit) = (schedule.longest_batch, schedule.unit);
-        let panels = (TILE_LEN / (batch * PANEL_ROWS)).clamp(LEAST_TILE_PANELS, TILE_PANELS);
-        let units = (panels / unit).max(1);
+        let factors = self.branches.iter().flat_map(Branch::factors);
+        let expanded_len = factors.map(|factor| factor.weights.expanded_len()).max().unwrap_or(0);
+        // Panels that have to be expanded must stay in the cache until they are multiplied.
+        let panels = match expanded_len {
+            0 => (TILE_LEN / (batch * PANEL_ROWS)).clamp(LEAST_TILE_PANELS, TILE_PANELS),
+            _ if batch > ROWS_PER_READ => LEAST_TILE_PANELS,
+            _ => unit,
+        };
+        let units = panels / unit;
         let cost =
             (first.main.weights.panel_bytes * unit).saturating_mul(batch.div_ceil(ROWS_PER_READ));
         let grain = Grain::at_least(LEAST_BYTES.div_ceil(cost));
         // GEMM gains nothing from long claims, and experts' jobs differ in cost, so keep claims
         // short.
         let grain = if batch > ROWS_PER_READ { grain.at_most(units) } else { grain };
+        let grain = if batch >= LITTLE_CORE_ROWS { grain.with_little_cores() } else { grain };
         let len = batch * units * unit * PANEL_ROWS;
+        let lens = [len, len, len, units * unit * expanded_len];
         let counts = (schedule.units(), schedule.shares_units);
-        run.pool.parallel_for_roles(counts, grain, [len; 3], |role, claimed, mut tiles, scratch| {
+        run.pool.parallel_for_roles(counts, grain, lens, |role, claimed, mut tiles, scratch| {
             let first = schedule.jobs.partition_point(|job| job.units.end <= claimed.start);
             for job in schedule.jobs[first..].iter().take_while(|job| job.units.start < claimed.end)
             {
@@ -180,11 +191,11 @@ impl LinearTasks<'_> {
         &self,
         (job, role): (&Job, Role),
         panels: Range<usize>,
-        tiles: &mut [&mut [f32]; 3],
+        tiles: &mut [&mut [f32]; 4],
         scratch: &mut [u8],
     ) {
         let (context, branch) = (self.context, &self.linear.branches[job.branch]);
-        let (out, [tile, partner, spare]) = (context.matrix(branch.output), tiles);
+        let (out, [tile, partner, spare, expanded]) = (context.matrix(branch.output), tiles);
         let panels = panels.start..panels.end.min(branch.main.weights.panel_count());
         let columns = panels.start * PANEL_ROWS..out.columns.min(panels.end * PANEL_ROWS);
         let prepared = job.prepared[role as usize];
@@ -194,8 +205,8 @@ impl LinearTasks<'_> {
         {
             let weights = match self.group.and_then(|it| it.weights(job.branch, index, job.expert))
             {
-                Some(expert) => expert.panels(0, panels.clone()),
-                None => factor.weights.panels(job.expert, panels.clone()),
+                Some(expert) => expert.panels(0, panels.clone(), expanded),
+                None => factor.weights.panels(job.expert, panels.clone(), expanded),
             };
             let prepared = &self.schedule.prepared[prepared[index]];
             let bytes = self.memory.part(prepared.bytes.clone());

@@ -4,12 +4,16 @@
 /// microsecond.
 const LEAST_COST: usize = 4096;
 
+/// About how many times as long a little core may take over a GEMM as the fastest core.
+const LITTLE_SLOWDOWN: usize = 6;
+
 /// How many units of a loop a thread claims at once. Within these bounds it takes a share of what
 /// is left, so that runs are long at first and the threads still finish together.
 #[derive(Clone, Copy)]
 pub(crate) struct Grain {
     pub(super) least: usize,
     pub(super) most: usize,
+    pub(super) has_little_cores: bool,
 }
 
 impl Grain {
@@ -21,13 +25,26 @@ impl Grain {
 
     #[inline]
     pub fn at_least(least: usize) -> Self {
-        Self { least, most: usize::MAX }
+        Self { least, most: usize::MAX, has_little_cores: false }
     }
 
     /// Limits the size of a claim, for loops whose units differ widely in cost.
     #[inline]
     pub fn at_most(self, most: usize) -> Self {
         Self { most: most.max(self.least), ..self }
+    }
+
+    /// Lets little cores help, for a loop whose units each take a while.
+    #[inline]
+    pub fn with_little_cores(self) -> Self {
+        Self { has_little_cores: true, ..self }
+    }
+
+    /// How many units little cores leave at the end: what `threads` fast ones get through while a
+    /// little one does its last.
+    #[inline]
+    pub(super) fn reserved(self, threads: usize) -> usize {
+        if self.has_little_cores { self.least * threads * LITTLE_SLOWDOWN } else { usize::MAX }
     }
 
     /// Whether a loop is long enough for two threads.

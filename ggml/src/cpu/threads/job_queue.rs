@@ -54,6 +54,8 @@ struct CurrentJob {
     unclaimed: AtomicUsize,
     least: AtomicUsize,
     most: AtomicUsize,
+    /// Little cores claim nothing once no more than this is left.
+    reserved: AtomicUsize,
     job: AtomicPtr<()>,
 }
 
@@ -96,6 +98,7 @@ impl<S> Leader<S> {
         current.job.store((&raw const job).cast_mut().cast(), Relaxed);
         current.least.store(grain.least, Relaxed);
         current.most.store(grain.most, Relaxed);
+        current.reserved.store(grain.reserved(queue.threads), Relaxed);
         current.unclaimed.store(count, Release);
 
         // Workers are woken after the job is posted. One woken before might find nothing, and
@@ -117,16 +120,33 @@ impl<S> JobQueue<S> {
         self.current.0.unclaimed.load(Relaxed) > 0
     }
 
+    pub fn has_work_for_little_cores(&self) -> bool {
+        self.current.0.unclaimed.load(Relaxed) > self.current.0.reserved.load(Relaxed)
+    }
+
     /// Claims and runs ranges until none is left.
     pub fn work(&self, scratch: &mut S) {
+        self.claim(scratch, |current, left| {
+            let (least, most) = (current.least.load(Relaxed), current.most.load(Relaxed));
+            Grain::at_least(least).at_most(most).portion(left, self.threads)
+        });
+    }
+
+    /// Claims and runs the shortest ranges, until only the fast cores' reserve is left.
+    pub fn work_on_little_core(&self, scratch: &mut S) {
+        self.claim(scratch, |current, left| {
+            left.saturating_sub(current.reserved.load(Relaxed)).min(current.least.load(Relaxed))
+        });
+    }
+
+    /// Runs ranges of `portion(job, units left)` until that is 0. If a new job has just been posted,
+    /// `portion` may see the old one's grain, which affects only speed.
+    #[inline]
+    fn claim(&self, scratch: &mut S, portion: impl Fn(&CurrentJob, usize) -> usize) {
         let current = &self.current.0;
         let mut done = 0;
         let mut left = current.unclaimed.load(Acquire);
-        while left > 0 {
-            // If a new job has been posted meanwhile, this may be the old job's grain, which
-            // affects only speed.
-            let (least, most) = (current.least.load(Relaxed), current.most.load(Relaxed));
-            let take = Grain { least, most }.portion(left, self.threads);
+        while let take @ 1.. = portion(current, left) {
             match current.unclaimed.compare_exchange_weak(left, left - take, Acquire, Acquire) {
                 Ok(_) => done += take,
                 Err(now) => {

@@ -30,8 +30,8 @@ pub(crate) struct Sharing {
 }
 
 impl Sharing {
-    pub fn new(threads: usize, matrix_units: usize) -> Self {
-        Self { threads, units: matrix_units.clamp(1, threads) }
+    pub fn new(threads: usize, units: usize) -> Self {
+        Self { threads, units }
     }
 
     /// The form of inputs for each [`Role`]. They differ only if units have to be shared.

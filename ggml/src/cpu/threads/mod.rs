@@ -3,6 +3,7 @@
 mod fair_mutex;
 mod grain;
 mod job_queue;
+mod little_cores;
 mod matrix_units;
 mod pool;
 mod scratch;

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use super::job_queue::{CachePadded, JobQueue, Leader, Task};
+use super::little_cores::LittleCores;
 use super::scratch::Scratch;
 use super::sync::wait_briefly;
 use super::{Grain, Sharing, lock};
@@ -16,8 +17,8 @@ use crate::cpu::hardware::{Pinned, Pinning, Placement};
 use crate::{Error, ErrorKind, Result};
 
 /// What the workers share.
-struct Workers {
-    queue: Arc<JobQueue<Scratch>>,
+pub(super) struct Workers {
+    pub queue: Arc<JobQueue<Scratch>>,
     /// One for each worker.
     scratch: Box<[CachePadded<Mutex<Scratch>>]>,
 }
@@ -27,6 +28,7 @@ pub(crate) struct ThreadPool {
     workers: Arc<Workers>,
     /// There are none if the leader works alone.
     threads: Option<rayon::ThreadPool>,
+    little: Option<LittleCores>,
     pinning: Option<Pinning>,
     scratch: Scratch,
     /// The size of every thread's scratch.
@@ -37,16 +39,15 @@ pub(crate) struct ThreadPool {
 impl ThreadPool {
     pub fn new(placement: &Placement) -> Result<Self> {
         let count = placement.threads() - 1;
-        let threads = (count > 0).then(|| start_workers(count)).transpose()?;
+        let threads = (count > 0).then(|| start_workers(count, "siskin")).transpose()?;
         let count = threads.as_ref().map_or(0, rayon::ThreadPool::current_num_threads);
         let leader = Leader::new(count + 1);
-        let workers = Arc::new(Workers {
-            queue: Arc::clone(leader.queue()),
-            scratch: (0..count).map(|_| CachePadded::default()).collect(),
-        });
+        let workers = Workers::new(leader.queue(), count);
+        let little =
+            placement.little().map(|it| LittleCores::new(it, leader.queue())).transpose()?;
         let sharing = Sharing::new(count + 1, placement.matrix_units());
         let (pinning, scratch) = (Pinning::new(placement, threads.as_ref()), Scratch::default());
-        Ok(Self { leader, workers, threads, pinning, scratch, scratch_bytes: 0, sharing })
+        Ok(Self { leader, workers, threads, little, pinning, scratch, scratch_bytes: 0, sharing })
     }
 
     /// Pins the threads to their cores. The caller stays pinned until the result is dropped.
@@ -108,7 +109,8 @@ impl ThreadPool {
         let bytes = bytes.next_multiple_of(1 << 20);
         self.scratch_bytes = 0;
         self.scratch.reserve(bytes)?;
-        for scratch in &self.workers.scratch {
+        let little = self.little.iter().flat_map(|little| &little.workers.scratch);
+        for scratch in self.workers.scratch.iter().chain(little) {
             lock(&scratch.0).reserve(bytes)?;
         }
         self.scratch_bytes = bytes;
@@ -116,20 +118,32 @@ impl ThreadPool {
     }
 
     fn run(&mut self, count: usize, grain: Grain, task: &Task<'_, Scratch>) {
-        let Some(threads) = self.threads.as_ref().filter(|_| grain.splits(count)) else {
-            return task(0..count, &mut self.scratch);
-        };
+        let threads = self.threads.as_ref().filter(|_| grain.splits(count));
+        let fast = 1 + self.workers.scratch.len();
+        match self.little.as_mut().filter(|_| count > grain.reserved(fast)) {
+            Some(little) => little.wake(),
+            None if threads.is_none() => return task(0..count, &mut self.scratch),
+            None => {}
+        }
         self.leader.run(count, grain, task, &mut self.scratch, || {
             let workers = Arc::clone(&self.workers);
-            threads.spawn(move || workers.work());
+            threads.expect("a loop wakes only workers that exist").spawn(move || workers.work());
         });
     }
 }
 
 impl Workers {
+    pub fn new(queue: &Arc<JobQueue<Scratch>>, count: usize) -> Arc<Self> {
+        let scratch = (0..count).map(|_| CachePadded::default()).collect();
+        Arc::new(Self { queue: Arc::clone(queue), scratch })
+    }
+
+    pub fn own_scratch(&self) -> &Mutex<Scratch> {
+        &self.scratch[rayon::current_thread_index().expect("workers run in the pool")].0
+    }
+
     fn work(&self) {
-        let index = rayon::current_thread_index().expect("workers run in the pool");
-        let scratch = || lock(&self.scratch[index].0);
+        let scratch = || lock(self.own_scratch());
         while wait_briefly(|| self.queue.has_work()) {
             self.queue.work(&mut scratch());
         }
@@ -137,10 +151,10 @@ impl Workers {
     }
 }
 
-fn start_workers(count: usize) -> Result<rayon::ThreadPool> {
+pub(super) fn start_workers(count: usize, name: &'static str) -> Result<rayon::ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(count)
-        .thread_name(|index| format!("siskin-{}", index + 1));
+        .thread_name(move |index| format!("{name}-{}", index + 1));
     pool.build().map_err(|error| {
         Error::new(ErrorKind::OutOfMemory, format!("cannot start {} threads: {error}", count + 1))
     })

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use siskin_kernels::PANEL_ROWS;
 
-use super::Packed;
+use super::{Codebooks, Packed};
 use crate::Result;
 use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::{HUGE_PAGE, LINE, Memory, fits};
@@ -32,10 +32,13 @@ pub(crate) struct Allocation<'a> {
 
 impl<'a> Allocation<'a> {
     /// Gives each tensor a place, in order.
-    pub fn arrange(specs: impl IntoIterator<Item = &'a TensorSpec<'a>>) -> Result<Vec<Self>> {
-        let (mut allocations, unallocated) = (Vec::<Self>::new(), Arc::default());
+    pub fn arrange(
+        specs: impl IntoIterator<Item = &'a TensorSpec<'a>>,
+        codebooks: Codebooks,
+    ) -> Result<Vec<Self>> {
+        let mut allocations = Vec::<Self>::new();
         for spec in specs {
-            let place = Packed::arrange(spec.shape, spec.format(), &unallocated)?;
+            let place = Packed::arrange(spec.shape, spec.format(), codebooks)?;
             let bytes = fits(place.bytes().checked_next_multiple_of(LINE))?;
             if allocations.last().is_none_or(|allocation| allocation.bytes + bytes > MAPPING_BYTES)
             {

@@ -6,8 +6,8 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use super::Packed;
 use super::allocation::Piece;
+use super::{Codebooks, Packed};
 use crate::cpu::threads::{Grain, ThreadPool, lock};
 use crate::memory::Memory;
 use crate::tensor::{PackedWeights, Storage, TensorData, TensorSpec};
@@ -62,7 +62,8 @@ impl ExpertStack {
                 "{name} has the shape {shape:?}, not (experts, outputs, inputs)"
             )));
         };
-        let layout = Packed::arrange(info.shape(), info.tensor_type()?.format(), &Arc::default())?;
+        let layout =
+            Packed::arrange(info.shape(), info.tensor_type()?.format(), Codebooks::Indexed)?;
         let (memories, heats) = (vec![None; experts], vec![f64::NEG_INFINITY; experts]);
         let slots = Arc::new(Mutex::new(Slots { memories, heats, time: 0.0 }));
         Ok(Self { info: info.clone(), layout, capacity: experts, slots })

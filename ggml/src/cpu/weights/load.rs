@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use siskin_kernels::PANEL_ROWS;
 
-use super::Packed;
 use super::allocation::{Allocation, PIECE_BYTES};
 use super::cache::PackedCache;
+use super::{Codebooks, Packed};
 use crate::cpu::device::Cpu;
 use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::{Memory, product};
@@ -22,7 +22,7 @@ pub(crate) fn load(
     file: Option<&Gguf>,
     options: &LoadOptions,
 ) -> Result<Vec<Tensor>> {
-    load_with(pool, specs, options, &|pool, allocations, progress| {
+    load_with(pool, specs, options, Codebooks::Indexed, &|pool, allocations, progress| {
         let cached = match options.packed_cache.as_deref().zip(file) {
             Some((folder, file)) if !allocations.is_empty() => {
                 PackedCache { folder, file, tier }.map(pool, allocations, progress)?
@@ -53,9 +53,11 @@ pub(crate) fn load_with(
     pool: &mut ThreadPool,
     specs: &[TensorSpec<'_>],
     options: &LoadOptions,
+    codebooks: Codebooks,
     pack: &Pack<'_>,
 ) -> Result<Vec<Tensor>> {
-    let allocations = Allocation::arrange(specs.iter().filter(|spec| wants_packing(spec)))?;
+    let allocations =
+        Allocation::arrange(specs.iter().filter(|spec| wants_packing(spec)), codebooks)?;
     let progress = Progress::start(options, Allocation::total_bytes(&allocations))?;
     let mut packed = pack(pool, &allocations, &progress)?.into_iter();
     let tensors = specs.iter().map(|spec| {
@@ -81,7 +83,8 @@ pub(crate) fn pack(cpu: &Cpu, tensor: &Tensor) -> Result<Packed> {
             spec(TensorType::F32, TensorData::Bytes(memory.part(0..memory.len())))
         }
     };
-    let (allocation, options) = (Allocation::arrange([&spec])?.remove(0), LoadOptions::new());
+    let allocation = Allocation::arrange([&spec], Codebooks::Indexed)?.remove(0);
+    let options = LoadOptions::new();
     let progress = Progress::start(&options, allocation.bytes as u64)?;
     let memory = cpu.lead(|pool| allocation.pack(pool, &progress))?;
     Ok(allocation.tensors_in(memory).remove(0))

@@ -9,4 +9,4 @@ mod packed;
 
 pub(crate) use experts::{ExpertStack, load_experts};
 pub(crate) use load::{load, load_with, pack};
-pub(crate) use packed::Packed;
+pub(crate) use packed::{Codebooks, Packed};

@@ -22,6 +22,9 @@ impl Dot for Neon {
     type Simd = Self;
     const TILE_TOKENS: usize = 2;
     const EXPAND_FROM: usize = 8;
+    /// For the Cortex-A53, whose own prefetcher falls behind. XNNPACK also prefetches on cores with no
+    /// dot product, and on no others.
+    const STREAM_AHEAD: usize = 512;
 
     #[inline(always)]
     fn simd(self) -> Self {
@@ -96,13 +99,22 @@ impl Neon {
     ) -> [[Words; V]; T] {
         let steps = P::LAYOUT.group_len() / 4;
         let step = inline!(|index: usize| group.step::<P>(index.min(steps - 1)));
-        let four = inline!(|t: usize, index| self.repeat_four(&group.inputs[t], step(index)));
+        // Either order of steps goes forwards through each half of the inputs.
+        let mut cursors = array::<_, T>(inline!(|t: usize| {
+            [0, RUN_LEN / 2].map(|half| group.inputs[t].as_ptr().wrapping_add(half))
+        }));
+        // SAFETY: a group takes at most four steps from each half.
+        let mut four =
+            inline!(|t: usize, index| unsafe { next_four(&mut cursors[t][step(index) / 4]) });
         let mut words = [[self.zero_words(); V]; T];
-        let mut inputs = array::<_, T>(inline!(|token| four(token, 0)));
+        let mut inputs = [four(0, 0); T];
+        for (token, inputs) in inputs.iter_mut().enumerate().skip(1) {
+            *inputs = four(token, 0);
+        }
         let mut codes = array::<_, V>(inline!(|vector| (group.codes)(step(0), vector)));
         unroll!(for index in [0, 1, 2, 3, 4, 5, 6, 7] {
             for t in 0..if index < steps { T } else { 0 } {
-                let next = four(t, index + 1);
+                let next = if index + 1 < steps { four(t, index + 1) } else { inputs[t] };
                 for both in (0..V / 2).map(|half| [2 * half, 2 * half + 1]) {
                     for v in both {
                         let sums = (index > 0).then_some(words[t][v]);
@@ -161,6 +173,24 @@ impl Neon {
             Self.bits(Self.opaque(Self.with_bits(vpaddlq_s16(vpaddq_s16(words[0], words[1])))))
         }
     }
+}
+
+/// Four inputs in each lane. It moves the cursor on, for which LLVM would spend an instruction.
+///
+/// # Safety
+/// The cursor points to four bytes.
+#[inline(always)]
+unsafe fn next_four(cursor: &mut *const i8) -> int32x4_t {
+    let four;
+    // SAFETY: it reads those bytes, and otherwise touches only its registers.
+    unsafe {
+        asm!(
+            "ld1r {{{0:v}.4s}}, [{1}], #4",
+            out(vreg) four, inout(reg) *cursor,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    four
 }
 
 /// The products of codes and inputs, plus `sums` if there are any. It is assembly so that LLVM does

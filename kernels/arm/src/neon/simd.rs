@@ -65,6 +65,31 @@ impl Simd for Neon {
         });
     }
 
+    /// The offsets are in the instructions, which share one address.
+    #[inline(always)]
+    fn prefetch_lines(self, at: *const u8, lines: usize) {
+        macro_rules! each {
+            ($($line:literal),*) => {$(if $line < lines {
+                // SAFETY: a prefetch changes nothing, and never faults.
+                unsafe {
+                    asm!("prfm pldl2keep, [{0}, #{1}]", in(reg) at, const 64 * $line, options(readonly, nostack, preserves_flags));
+                }
+            })*};
+        }
+        each!(0, 1, 2, 3);
+    }
+
+    /// One load serves both, since LLVM merges the two.
+    #[inline(always)]
+    unsafe fn load_f16_of_two(self, at: *const u16, is_second: bool) -> float32x4_t {
+        // SAFETY: the caller vouches for both vectors.
+        unsafe {
+            let both = vld1q_u16(at.sub(usize::from(is_second) * Self::LANES));
+            let both = vreinterpretq_u16_f32(self.opaque(vreinterpretq_f32_u16(both)));
+            self.widen_halves(both)[usize::from(is_second)]
+        }
+    }
+
     /// Widens eight bytes at a time.
     #[inline(always)]
     unsafe fn load_i8_vectors<const V: usize>(self, at: *const i8) -> [int32x4_t; V] {
@@ -82,6 +107,7 @@ impl Simd for Neon {
 
     intrinsics! {
         fn prefetch(at: *const u8) { asm!("prfm pldl2keep, [{0}]", in(reg) at, options(readonly, nostack, preserves_flags)) }
+        fn prefetch_near(at: *const u8) { asm!("prfm pldl1keep, [{0}]", in(reg) at, options(readonly, nostack, preserves_flags)) }
 
         unsafe fn load(at: *const f32) -> float32x4_t { vld1q_f32(at) }
         unsafe fn load_f16(at: *const u16) -> float32x4_t { vcvt_f32_f16(transmute::<uint16x4_t, float16x4_t>(vld1_u16(at))) }
@@ -227,7 +253,9 @@ impl Neon {
                     let four = self.opaque(self.with_bits(self.sixteen(bytemuck::cast_ref(four))));
                     [self.bits(self.repeat_lane(four, token)); V]
                 }
-                None => [self.splat_int(starts[token] as i32); V],
+                None => {
+                    [self.bits(self.repeat_lane(self.opaque(self.first_lane(starts[token])), 0)); V]
+                }
             };
         }
         sums
@@ -240,6 +268,11 @@ impl Neon {
             asm!("/* {0:v} */", inout(vreg) x, options(pure, nomem, nostack, preserves_flags));
             x
         }
+        pub fn widen_halves(halves: uint16x8_t) -> [float32x4_t; 2] {
+            let widen = |four| vcvt_f32_f16(transmute::<uint16x4_t, float16x4_t>(four));
+            [widen(vget_low_u16(halves)), widen(vget_high_u16(halves))]
+        }
+        fn first_lane(bits: u32) -> float32x4_t { vsetq_lane_f32::<0>(f32::from_bits(bits), vdupq_n_f32(0.0)) }
         pub fn sixteen(bytes: &[i8; 16]) -> int32x4_t { vreinterpretq_s32_s8(vld1q_s8(bytes.as_ptr())) }
         pub fn four(lanes: &[i32; 4]) -> int32x4_t { vld1q_s32(lanes.as_ptr()) }
         pub fn eight_rows(step: &Step, row: usize) -> [int32x4_t; 2] {

@@ -13,7 +13,7 @@ use crate::neon::Neon;
 pub(super) const FEWEST_TOKENS: usize = SIDE;
 
 /// A tile is `[column][token]`, at the start of the room that its rows of floats would take.
-pub(super) const FORM: InputForm = InputForm { encoding: Encoding::Floats, tile_tokens: SIDE };
+pub(super) const FORM: InputForm = InputForm { encoding: Encoding::Transposed, tile_tokens: SIDE };
 
 /// The most columns in a strip: all that fit, so that sums leave ZA as seldom as they can.
 const STRIP_COLUMNS: usize = SCRATCH_BYTES / size_of::<[f32; SIDE]>();

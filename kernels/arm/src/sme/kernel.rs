@@ -12,8 +12,8 @@ pub const SIDE: usize = 32;
 
 /// Some columns of up to [`SIDE`] rows of weights, and the tokens to multiply. No count is 0.
 ///
-/// Each value has 32 bits. For floats it is an f32. For bytes, a column here is four of the
-/// matrix's, and a sum is an i32.
+/// Each value has 32 bits. For floats it is an f32. For halves, a column here is two of the
+/// matrix's. For bytes it is four, and a sum is an i32.
 #[repr(C)]
 pub struct Strip {
     /// `[column][SIDE]`, from the strip's first column.
@@ -55,10 +55,14 @@ macro_rules! kernels {
 kernels! {
     /// The [`Kernel`] for floats on SME.
     floats_sme: "sme.s", "floats.s";
+    /// The [`Kernel`] for halves on SME.
+    halves_sme: "sme.s", "halves.s";
     /// The [`Kernel`] for bytes on SME.
     bytes_sme: "sme.s", "bytes.s";
     /// The [`Kernel`] for floats on SME2.
     floats_sme2: "sme2.s", "floats.s";
+    /// The [`Kernel`] for halves on SME2.
+    halves_sme2: "sme2.s", "halves.s";
     /// The [`Kernel`] for bytes on SME2.
     bytes_sme2: "sme2.s", "bytes.s";
 }

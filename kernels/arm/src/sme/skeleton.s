@@ -1,4 +1,4 @@
-// The loops of a product on SME, which both tiers share, for floats and for bytes.
+// The loops of a product on SME, which both tiers share, for every kind of operand.
 //
 // A vector has L lanes of 32 bits, from 4 to 64, and ZA holds four tiles of L by L. Together they are
 // a square of 2L tokens by 2L rows, and each column adds one outer product to each tile in turn,
@@ -12,8 +12,8 @@
 // A strip has up to 32 rows and a tile of inputs up to 32 tokens, which is one square at 512 bits.
 // Shorter vectors take several squares. Predicates cut off what longer ones, or ragged ends, lack.
 //
-// A kind of operand plugs in `start_products`, which may set p4, and `outer_product`. With bytes, a
-// lane has four columns, and is counted as one.
+// A kind of operand plugs in `start_products`, which may set p4, and `outer_product`. A lane of
+// halves has two columns, and one of bytes four. Either is counted as one.
 //
 // A tier plugs in the macros that move data, and may use x13, p8 to p15 and any Z register:
 //

@@ -22,6 +22,7 @@ pub(super) fn running_cpu() -> Features {
         target_arch = "aarch64" => [
             (Features::NEON, std::arch::is_aarch64_feature_detected!("neon")),
             (Features::DOTPROD, std::arch::is_aarch64_feature_detected!("dotprod")),
+            (Features::FP16, std::arch::is_aarch64_feature_detected!("fp16")),
             (Features::I8MM, std::arch::is_aarch64_feature_detected!("i8mm")),
             (Features::SME, linux::has(linux::HWCAP2, 23) || apple::has("hw.optional.arm.FEAT_SME")),
             (Features::SME2, linux::has(linux::HWCAP2, 37) || apple::has("hw.optional.arm.FEAT_SME2")),

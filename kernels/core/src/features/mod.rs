@@ -42,6 +42,8 @@ features! {
     NEON = 8, "neon";
     /// AArch64: dot products of four bytes.
     DOTPROD = 9, "dotprod";
+    /// AArch64: arithmetic in half precision. No tier needs it, but attention is faster with it.
+    FP16 = 17, "fp16";
     /// AArch64: products of small matrices of bytes.
     I8MM = 10, "i8mm";
     /// AArch64: outer products in streaming mode. It does not imply SVE or SME2.

@@ -91,7 +91,7 @@ pub(super) fn u32_at(bytes: &[u8], at: usize) -> u32 {
 
 /// Moves each of the lowest four bits into a byte of its own.
 #[inline(always)]
-pub(super) fn spread_bits(bits: u8) -> u32 {
+pub(crate) fn spread_bits(bits: u8) -> u32 {
     (u32::from(bits & 15) * 0x0020_4081) & 0x0101_0101
 }
 

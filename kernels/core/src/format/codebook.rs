@@ -3,14 +3,14 @@
 //! No codebook uses more than eight magnitudes, so each widens without loss to a 4-bit code: the
 //! magnitude's rank, and a sign bit above it. `codebooks/generate.py` tells where the data is from.
 
+use std::array::from_fn;
+
 use super::block::{Block, Table, spread_bits, u16_at, u32_at};
 
-const IQ1: &[u8; 2048 * 8] = include_bytes!("../../codebooks/iq1_s.bin");
-const IQ2_XXS: &[u8; 256 * 8] = include_bytes!("../../codebooks/iq2_xxs.bin");
-const IQ2_XS: &[u8; 512 * 8] = include_bytes!("../../codebooks/iq2_xs.bin");
-const IQ2_S: &[u8; 1024 * 8] = include_bytes!("../../codebooks/iq2_s.bin");
-const IQ3_XXS: &[u8; 256 * 4] = include_bytes!("../../codebooks/iq3_xxs.bin");
-const IQ3_S: &[u8; 512 * 4] = include_bytes!("../../codebooks/iq3_s.bin");
+/// The number of weights in a block.
+pub(crate) const BLOCK_LEN: usize = 256;
+/// The sign bits of eight codes, two to a byte.
+pub(crate) const SIGNS: u32 = 0x8888_8888;
 
 /// -1, 0 and 1, each moved by an eighth. Here the sign bit is that of the eighth.
 pub(super) const IQ1_TABLE: Table =
@@ -23,17 +23,80 @@ const fn with_signs([a, b, c, d, e, f, g, h]: [i8; 8], unit: f32) -> Table {
     Table { values: [a, b, c, d, e, f, g, h, -a, -b, -c, -d, -e, -f, -g, -h], unit }
 }
 
-/// Eight ranks, from a codebook of eights.
-#[inline(always)]
-fn entry(codebook: &[u8], index: usize) -> u64 {
-    u64::from_le_bytes(codebook.as_chunks().0[index])
+/// A block whose codes have not been looked up yet.
+pub(crate) struct Indexed {
+    /// The bits of an f16.
+    pub scale: u16,
+    /// Each `n` is below 16, and means `2n + 1`.
+    pub group_scales: [u8; 16],
+    /// One for each entry's worth of weights.
+    pub indices: [u16; BLOCK_LEN / 4],
+    /// A bit for each weight.
+    pub signs: [u8; BLOCK_LEN / 8],
 }
 
-/// Eight ranks, from a codebook of fours.
+/// One of the formats.
+pub(crate) trait Codebook {
+    /// Four codes in the low nibbles of each, and in an entry of eight the others in the high ones.
+    /// Their number is a power of two, from 256 on.
+    const ENTRIES: &'static [u32];
+    /// The number of weights in an entry: 4 or 8.
+    const ENTRY_LEN: usize;
+    /// The number of group scales in a block.
+    const GROUPS: usize;
+    /// Whether each weight has a sign of its own. If not, the signs are in the entries.
+    const HAS_SIGNS: bool = true;
+
+    fn read(bytes: &[u8]) -> Indexed;
+
+    /// Four codes, a byte each and without their own signs, given the entry at each place.
+    #[inline(always)]
+    fn step(step: usize, entry: impl Fn(usize) -> u32) -> u32 {
+        match Self::ENTRY_LEN {
+            4 => entry(step),
+            _ => (entry(step / 2) >> (step % 2 * 4)) & 0x0F0F_0F0F,
+        }
+    }
+}
+
+/// The block reader of a format.
 #[inline(always)]
-fn two_entries(codebook: &[u8], indices: [usize; 2]) -> u64 {
-    let [first, second] = indices.map(|index| u64::from(u32_at(codebook, index * 4)));
-    first | second << 32
+pub(super) fn read<C: Codebook>(bytes: &[u8], block: &mut Block) {
+    let Indexed { scale, group_scales, indices, signs } = C::read(bytes);
+    (block.scale, block.group_scales) = (scale, group_scales.map(|n| 2 * n as i8 + 1));
+    for (step, codes) in block.runs.as_flattened_mut().iter_mut().enumerate() {
+        *codes = C::step(step, |at| C::ENTRIES[usize::from(indices[at])])
+            | spread_bits(signs[step / 2] >> (step % 2 * 4)) << 3;
+    }
+}
+
+/// Entries from a file with a byte for each rank. If there are twice as many entries as it has, the
+/// second half has the sign bits set.
+const fn entries<const N: usize>(ranks: &[u8], entry_len: usize) -> [u32; N] {
+    let (mut entries, mut at) = ([0; N], 0);
+    while at < N * entry_len {
+        let sign = if at < ranks.len() { 0 } else { 8 };
+        let shift = at % 4 * 8 + at % entry_len / 4 * 4;
+        entries[at / entry_len] |= (ranks[at % ranks.len()] as u32 | sign) << shift;
+        at += 1;
+    }
+    entries
+}
+
+macro_rules! entries {
+    ($($name:ident: $count:literal of $len:literal in $file:literal;)*) => {$(
+        static $name: [u32; $count] =
+            entries(include_bytes!(concat!("../../codebooks/", $file)), $len);
+    )*};
+}
+
+entries! {
+    IQ1: 4096 of 8 in "iq1_s.bin";
+    IQ2_XXS: 256 of 8 in "iq2_xxs.bin";
+    IQ2_XS: 512 of 8 in "iq2_xs.bin";
+    IQ2_S: 1024 of 8 in "iq2_s.bin";
+    IQ3_XXS: 256 of 4 in "iq3_xxs.bin";
+    IQ3_S: 512 of 4 in "iq3_s.bin";
 }
 
 /// Eight signs from the lowest seven bits. The last makes their number even.
@@ -43,105 +106,147 @@ fn even_signs(bits: u32) -> u8 {
     seven | (seven.count_ones() as u8) << 7
 }
 
-/// Fills the codes, from the ranks and signs of each eight.
-#[inline(always)]
-fn fill_codes(block: &mut Block, eight: impl Fn(usize) -> (u64, u8)) {
-    for (index, codes) in block.runs.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate() {
-        let (ranks, signs) = eight(index);
-        let signs = [spread_bits(signs), spread_bits(signs >> 4)];
-        *codes = [ranks as u32 | signs[0] << 3, (ranks >> 32) as u32 | signs[1] << 3];
-    }
-}
-
-/// Fills the group scales, which are stored as `n` and mean `2n + 1`.
-#[inline(always)]
-fn fill_scales(block: &mut Block, groups: usize, stored: impl Fn(usize) -> u8) {
-    for (group, scale) in block.group_scales[..groups].iter_mut().enumerate() {
-        *scale = 2 * stored(group) as i8 + 1;
-    }
-}
-
 #[inline(always)]
 fn nibble(bytes: &[u8], index: usize) -> u8 {
     (bytes[index / 2] >> (index % 2 * 4)) & 15
 }
 
+/// An array whose first `len` items are given, and whose others are zero.
 #[inline(always)]
-pub(super) fn iq1_s(bytes: &[u8], block: &mut Block) {
-    let details = |group: usize| usize::from(u16_at(bytes, 34 + 2 * group));
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 8, |group| (details(group) >> 12) as u8 & 7);
-    fill_codes(block, |eight| {
-        let details = details(eight / 4);
-        let index = usize::from(bytes[2 + eight]) | ((details >> (eight % 4 * 3)) & 7) << 8;
-        (entry(IQ1, index), if details >> 15 == 0 { 0 } else { u8::MAX })
-    });
+fn first<X: Default, const N: usize>(len: usize, item: impl Fn(usize) -> X) -> [X; N] {
+    from_fn(|at| if at < len { item(at) } else { X::default() })
 }
 
-#[inline(always)]
-pub(super) fn iq1_m(bytes: &[u8], block: &mut Block) {
-    // Each word has four 3-bit scales, and a quarter of the block's scale above them.
-    let words = [48, 50, 52, 54].map(|at| u16_at(bytes, at));
-    block.scale = words.iter().rev().fold(0, |scale, word| scale << 4 | word >> 12);
-    fill_scales(block, 16, |group| (words[group / 4] >> (group % 4 * 3)) as u8 & 7);
-    fill_codes(block, |eight| {
-        let details = usize::from(nibble(&bytes[32..], eight));
-        let index = usize::from(bytes[eight]) | (details & 7) << 8;
-        (entry(IQ1, index), if details >> 3 == 0 { 0 } else { u8::MAX })
-    });
+pub(crate) struct Iq1S;
+
+impl Codebook for Iq1S {
+    const ENTRIES: &[u32] = &IQ1;
+    const ENTRY_LEN: usize = 8;
+    const GROUPS: usize = 8;
+    const HAS_SIGNS: bool = false;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let details = |group: usize| u16_at(bytes, 34 + 2 * group);
+        let index = |eight: usize| {
+            let details = details(eight / 4);
+            let high = (details >> (eight % 4 * 3)) & 7 | details >> 15 << 3;
+            u16::from(bytes[2 + eight]) | high << 8
+        };
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: first(8, |group| (details(group) >> 12) as u8 & 7),
+            indices: first(32, index),
+            signs: [0; _],
+        }
+    }
 }
 
-#[inline(always)]
-pub(super) fn iq2_xxs(bytes: &[u8], block: &mut Block) {
-    let details = |group: usize| u32_at(bytes, 6 + 8 * group);
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 8, |group| (details(group) >> 28) as u8);
-    fill_codes(block, |eight| {
-        let index = usize::from(bytes[2 + eight / 4 * 8 + eight % 4]);
-        (entry(IQ2_XXS, index), even_signs(details(eight / 4) >> (eight % 4 * 7)))
-    });
+pub(crate) struct Iq1M;
+
+impl Codebook for Iq1M {
+    const ENTRIES: &[u32] = &IQ1;
+    const ENTRY_LEN: usize = 8;
+    const GROUPS: usize = 16;
+    const HAS_SIGNS: bool = false;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        // Each word has four 3-bit scales, and a quarter of the block's scale above them.
+        let words = [48, 50, 52, 54].map(|at| u16_at(bytes, at));
+        Indexed {
+            scale: words.iter().rev().fold(0, |scale, word| scale << 4 | word >> 12),
+            group_scales: from_fn(|group| (words[group / 4] >> (group % 4 * 3)) as u8 & 7),
+            indices: first(32, |at| u16::from_le_bytes([bytes[at], nibble(&bytes[32..], at)])),
+            signs: [0; _],
+        }
+    }
 }
 
-#[inline(always)]
-pub(super) fn iq2_xs(bytes: &[u8], block: &mut Block) {
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 16, |group| nibble(&bytes[66..], group));
-    fill_codes(block, |eight| {
-        let word = u16_at(bytes, 2 + 2 * eight);
-        (entry(IQ2_XS, usize::from(word & 511)), even_signs(u32::from(word >> 9)))
-    });
+pub(crate) struct Iq2Xxs;
+
+impl Codebook for Iq2Xxs {
+    const ENTRIES: &[u32] = &IQ2_XXS;
+    const ENTRY_LEN: usize = 8;
+    const GROUPS: usize = 8;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let details = |group: usize| u32_at(bytes, 6 + 8 * group);
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: first(8, |group| (details(group) >> 28) as u8),
+            indices: first(32, |eight| bytes[2 + eight / 4 * 8 + eight % 4].into()),
+            signs: from_fn(|eight| even_signs(details(eight / 4) >> (eight % 4 * 7))),
+        }
+    }
 }
 
-#[inline(always)]
-pub(super) fn iq2_s(bytes: &[u8], block: &mut Block) {
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 16, |group| nibble(&bytes[74..], group));
-    fill_codes(block, |eight| {
-        let high = usize::from((bytes[66 + eight / 4] >> (eight % 4 * 2)) & 3);
-        (entry(IQ2_S, usize::from(bytes[2 + eight]) | high << 8), bytes[34 + eight])
-    });
+pub(crate) struct Iq2Xs;
+
+impl Codebook for Iq2Xs {
+    const ENTRIES: &[u32] = &IQ2_XS;
+    const ENTRY_LEN: usize = 8;
+    const GROUPS: usize = 16;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let word = |eight: usize| u16_at(bytes, 2 + 2 * eight);
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: from_fn(|group| nibble(&bytes[66..], group)),
+            indices: first(32, |eight| word(eight) & 511),
+            signs: from_fn(|eight| even_signs(u32::from(word(eight) >> 9))),
+        }
+    }
 }
 
-#[inline(always)]
-pub(super) fn iq3_xxs(bytes: &[u8], block: &mut Block) {
-    let details = |group: usize| u32_at(bytes, 66 + 4 * group);
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 8, |group| (details(group) >> 28) as u8);
-    fill_codes(block, |eight| {
-        let indices = [2 * eight, 2 * eight + 1].map(|four| usize::from(bytes[2 + four]));
-        (two_entries(IQ3_XXS, indices), even_signs(details(eight / 4) >> (eight % 4 * 7)))
-    });
+pub(crate) struct Iq2S;
+
+impl Codebook for Iq2S {
+    const ENTRIES: &[u32] = &IQ2_S;
+    const ENTRY_LEN: usize = 8;
+    const GROUPS: usize = 16;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let high = |eight: usize| (bytes[66 + eight / 4] >> (eight % 4 * 2)) & 3;
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: from_fn(|group| nibble(&bytes[74..], group)),
+            indices: first(32, |eight| u16::from_le_bytes([bytes[2 + eight], high(eight)])),
+            signs: from_fn(|eight| bytes[34 + eight]),
+        }
+    }
 }
 
-#[inline(always)]
-pub(super) fn iq3_s(bytes: &[u8], block: &mut Block) {
-    block.scale = u16_at(bytes, 0);
-    fill_scales(block, 8, |group| nibble(&bytes[106..], group));
-    fill_codes(block, |eight| {
-        let indices = [2 * eight, 2 * eight + 1].map(|four| {
-            let high = usize::from((bytes[66 + four / 8] >> (four % 8)) & 1);
-            usize::from(bytes[2 + four]) | high << 8
-        });
-        (two_entries(IQ3_S, indices), bytes[74 + eight])
-    });
+pub(crate) struct Iq3Xxs;
+
+impl Codebook for Iq3Xxs {
+    const ENTRIES: &[u32] = &IQ3_XXS;
+    const ENTRY_LEN: usize = 4;
+    const GROUPS: usize = 8;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let details = |group: usize| u32_at(bytes, 66 + 4 * group);
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: first(8, |group| (details(group) >> 28) as u8),
+            indices: from_fn(|four| bytes[2 + four].into()),
+            signs: from_fn(|eight| even_signs(details(eight / 4) >> (eight % 4 * 7))),
+        }
+    }
+}
+
+pub(crate) struct Iq3S;
+
+impl Codebook for Iq3S {
+    const ENTRIES: &[u32] = &IQ3_S;
+    const ENTRY_LEN: usize = 4;
+    const GROUPS: usize = 8;
+
+    fn read(bytes: &[u8]) -> Indexed {
+        let high = |four: usize| (bytes[66 + four / 8] >> (four % 8)) & 1;
+        Indexed {
+            scale: u16_at(bytes, 0),
+            group_scales: first(8, |group| nibble(&bytes[106..], group)),
+            indices: from_fn(|four| u16::from_le_bytes([bytes[2 + four], high(four)])),
+            signs: from_fn(|eight| bytes[74 + eight]),
+        }
+    }
 }

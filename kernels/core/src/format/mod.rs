@@ -4,14 +4,16 @@
 //! blocks are packed in. Kernels know layouts, and nothing of formats.
 
 mod block;
-mod codebook;
+pub(crate) mod codebook;
 mod k_quants;
 mod simple;
 
 use half::{bf16, f16};
 
+pub(crate) use block::spread_bits;
 pub use block::{Block, RUN_LEN, Run, Table};
 
+use self::codebook::{Iq1M, Iq1S, Iq2S, Iq2Xs, Iq2Xxs, Iq3S, Iq3Xxs};
 use crate::packed::{Layout, Packing, layouts};
 
 /// An operation on a quantised format, compiled once for each format.
@@ -89,13 +91,13 @@ formats! {
     Q4_K = 12, 256, 144, Grouped4Min, k_quants::q4_k;
     Q5_K = 13, 256, 176, Grouped5Min, k_quants::q5_k;
     Q6_K = 14, 256, 210, Grouped6, k_quants::q6_k;
-    IQ1_S = 19, 256, 50, GroupedTable32, codebook::iq1_s;
-    IQ1_M = 29, 256, 56, GroupedTable16, codebook::iq1_m;
-    IQ2_XXS = 16, 256, 66, GroupedTable32, codebook::iq2_xxs;
-    IQ2_XS = 17, 256, 74, GroupedTable16, codebook::iq2_xs;
-    IQ2_S = 22, 256, 82, GroupedTable16, codebook::iq2_s;
-    IQ3_XXS = 18, 256, 98, GroupedTable32, codebook::iq3_xxs;
-    IQ3_S = 21, 256, 110, GroupedTable32, codebook::iq3_s;
+    IQ1_S = 19, 256, 50, GroupedTable32, codebook::read::<Iq1S>;
+    IQ1_M = 29, 256, 56, GroupedTable16, codebook::read::<Iq1M>;
+    IQ2_XXS = 16, 256, 66, GroupedTable32, codebook::read::<Iq2Xxs>;
+    IQ2_XS = 17, 256, 74, GroupedTable16, codebook::read::<Iq2Xs>;
+    IQ2_S = 22, 256, 82, GroupedTable16, codebook::read::<Iq2S>;
+    IQ3_XXS = 18, 256, 98, GroupedTable32, codebook::read::<Iq3Xxs>;
+    IQ3_S = 21, 256, 110, GroupedTable32, codebook::read::<Iq3S>;
     IQ4_NL = 20, 32, 18, Table4, simple::q4_0;
     IQ4_XS = 23, 256, 136, GroupedTable32, k_quants::iq4_xs;
     TQ1_0 = 34, 256, 54, Ternary, simple::tq1_0;

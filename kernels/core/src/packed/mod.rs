@@ -3,8 +3,10 @@
 //! A panel of floats is `[column][16 rows]`, in the file's type. A quantised panel is a run of
 //! packed blocks, which [`layout`] describes. Either is read from start to end, as one stream.
 
+mod compact;
 pub mod layout;
 
+pub use compact::Compact;
 pub use layout::{Codes, LINE_BYTES, Layout, Packing, Plane, STEPS, Scales, layouts};
 
 use crate::format::{Block, Format, Visitor};

@@ -54,6 +54,13 @@ pub trait Simd: Copy + Sync + 'static {
     /// Prefetches the line at any address, valid or not, to the second-level cache. That one can
     /// wait for more lines at once than the first.
     fn prefetch(self, at: *const u8);
+    /// The same for up to four consecutive lines.
+    #[inline(always)]
+    fn prefetch_lines(self, at: *const u8, lines: usize) {
+        for line in 0..lines {
+            self.prefetch(at.wrapping_add(64 * line));
+        }
+    }
     /// The same for a line that is about to be read, to the first-level cache where that helps.
     #[inline(always)]
     fn prefetch_near(self, at: *const u8) {
@@ -145,6 +152,14 @@ pub trait Simd: Copy + Sync + 'static {
                 }
             }
         }
+    }
+
+    /// As [`load_f16`](Self::load_f16), for the first or the second of two vectors that are both
+    /// read. If a panel has several vectors, the two must lie side by side.
+    #[inline(always)]
+    unsafe fn load_f16_of_two(self, at: *const u16, _is_second: bool) -> Self::Floats {
+        // SAFETY: the caller vouches for the vector.
+        unsafe { self.load_f16(at) }
     }
 
     /// `V` vectors of consecutive bytes.

@@ -48,6 +48,7 @@ impl Precision {
     }
 
     /// The bytes of so many numbers of one token. Quantised ones fill whole panels.
+    #[inline]
     pub fn token_bytes(self, numbers: usize) -> usize {
         match self.is_quantised() {
             true => {
@@ -77,16 +78,19 @@ impl Head {
     }
 
     /// The size of the keys in a page. The values follow them.
+    #[inline]
     pub fn key_bytes(&self) -> usize {
         PAGE_TOKENS * self.keys.token_bytes(self.size)
     }
 
     /// The size rounded up to whole panels.
+    #[inline]
     pub fn padded_size(&self) -> usize {
         self.size.next_multiple_of(PANEL_ROWS)
     }
 
     /// The size of one head's page, a multiple of 64. A page must be aligned to 4; 64 is faster.
+    #[inline]
     pub fn page_bytes(&self) -> usize {
         self.key_bytes() + PAGE_TOKENS * self.values.token_bytes(self.padded_size())
     }
@@ -130,8 +134,8 @@ pub trait Attention: Sync {
         scratch: &mut [u8],
     );
 
-    /// The same, for many queries. A tier that gains by it rounds the operands of both products, by
-    /// about as much as f16 does.
+    /// The same, but a tier that gains by it works in 16 bits. On average, that moves a result by
+    /// far less than rounding it to a byte would.
     fn attend_rounded<'p>(
         &self,
         head: Head,

@@ -18,7 +18,8 @@ pub const SPAN_COLUMNS: usize = 256;
 /// A product has two stages, which threads share in turn. First the inputs are *prepared*, once for
 /// all the matrices that want the same [`InputForm`]. Then any run of panels is *multiplied* by any
 /// run of whole tiles of tokens. About 128 tokens by 4 to 8 panels is a good call for a prompt.
-/// Inputs [with spans](Encoding::has_spans) want as many tokens as there are, and panels in pairs.
+/// A call that [converts weights](Encoding::converts_weights) wants as many tokens as there are,
+/// and panels in pairs.
 pub trait Products: Sync {
     /// The form that `tokens` input rows must have to be multiplied by weights of this format.
     fn input_form(&self, format: Format, columns: usize, tokens: usize) -> InputForm;
@@ -59,8 +60,12 @@ pub struct InputForm {
 /// How the values of a prepared token are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
-    /// As f32, a row for each token. A tier of outer products transposes each tile.
+    /// As f32, a row for each token.
     Floats,
+    /// The same, with each tile transposed for outer products.
+    Transposed,
+    /// Rounded to f16, with a scale for each token. The tier decides how a tile is laid out.
+    Halves,
     /// As signed bytes with scales: a [`QuantisedRun`] for each 32 columns of each tile.
     Bytes {
         /// The number of columns that share a scale: 32 or 256.
@@ -113,10 +118,16 @@ impl Encoding {
     /// The size of a token's scale and start.
     const SPAN_NUMBERS: usize = 8;
 
-    /// Whether it has spans. Weights are then converted anew in each call of a product.
+    /// Whether it has spans.
     #[inline]
     pub fn has_spans(self) -> bool {
         matches!(self, Self::Rotated | Self::Words)
+    }
+
+    /// Whether weights are converted anew in each call of a product.
+    #[inline]
+    pub fn converts_weights(self) -> bool {
+        !matches!(self, Self::Floats | Self::Bytes { .. })
     }
 
     /// Cuts a row into spans of nearly equal lengths.
@@ -142,6 +153,11 @@ impl Encoding {
         (columns.div_ceil(16) | 1).saturating_mul(16)
     }
 
+    /// The room for a token in [`Halves`](Self::Halves), counted in f32: a row of those, and a scale.
+    pub const fn halves_stride(columns: usize) -> usize {
+        Self::float_stride(columns.saturating_add(1))
+    }
+
     /// The encoding that a format's weights are multiplied by.
     pub const fn of(format: Format) -> Self {
         let Some(layout) = format.layout() else { return Self::Floats };
@@ -161,7 +177,10 @@ impl InputForm {
     /// If `tokens` is a whole number of tiles, it is also where the next tile starts.
     pub fn bytes(&self, tokens: usize, columns: usize) -> Option<usize> {
         let token = match self.encoding {
-            Encoding::Floats => Encoding::float_stride(columns).checked_mul(size_of::<f32>()),
+            Encoding::Floats | Encoding::Transposed => {
+                Encoding::float_stride(columns).checked_mul(size_of::<f32>())
+            }
+            Encoding::Halves => Encoding::halves_stride(columns).checked_mul(size_of::<f32>()),
             Encoding::Bytes { .. } => (columns / RUN_LEN).checked_mul(size_of::<QuantisedRun<1>>()),
             Encoding::Rotated | Encoding::Words => {
                 let numbers = columns.div_ceil(SPAN_COLUMNS) * Encoding::SPAN_NUMBERS;

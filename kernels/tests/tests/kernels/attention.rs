@@ -96,18 +96,26 @@ impl Case {
 
     fn check(&self) {
         let size = self.head.size;
-        let [keys, values] = [(&self.keys, self.head.keys), (&self.values, self.head.values)].map(
-            |(values, precision)| match precision {
-                Precision::Half => values
-                    .iter()
-                    .map(|x| f16::from_f32(x.clamp(-65504.0, 65504.0)).to_f64())
-                    .collect(),
-                // A case for a quantised type holds only numbers that it stores exactly.
-                _ => widen(values),
-            },
-        );
+        let [keys, values]: [Vec<f64>; 2] =
+            [(&self.keys, self.head.keys), (&self.values, self.head.values)].map(
+                |(values, precision)| match precision {
+                    Precision::Half => values
+                        .iter()
+                        .map(|x| f16::from_f32(x.clamp(-65504.0, 65504.0)).to_f64())
+                        .collect(),
+                    // A case for a quantised type holds only numbers that it stores exactly.
+                    _ => widen(values),
+                },
+            );
         // Rounding the values and the keys to f16 moves the results as far as this.
-        let (bound, log_bound) = if self.is_rounded { (5e-4, 2e-3) } else { (1e-5, 1e-4) };
+        // Arm sums in f16, where a page of equal numbers may round the same way 64 times.
+        let in_f16 = if values.get(size).is_some_and(|&next| next == values[0]) {
+            64.0 / 4096.0
+        } else {
+            2e-3
+        };
+        let rounded = if cfg!(target_arch = "aarch64") { (in_f16, 1e-4) } else { (5e-4, 2e-3) };
+        let (bound, log_bound) = if self.is_rounded { rounded } else { (1e-5, 1e-4) };
         let tolerance = bound * values.iter().fold(0.0, |largest: f64, x| largest.max(x.abs()));
         let results: Vec<_> = tiers()
             .into_iter()
@@ -226,9 +234,13 @@ fn a_query_does_not_depend_on_its_company() {
 #[test]
 fn rounded_attention_takes_any_mask_and_head() {
     let causal = |rows: usize| Vec::from_iter((0..rows).map(|row| 0..101 + row / 3));
-    let sliding = (0..41).map(|row| 100 + row..111 + row).collect();
-    let scattered = vec![0..0, 70..70, 0..1, 63..65, 130..131, 64..128, 5..5];
-    for (size, visible) in [(32, causal(96)), (256, causal(2)), (80, sliding), (16, scattered)] {
+    let sliding = (0..49).map(|row| 100 + row..111 + row).collect();
+    let scattered = [0..0, 70..70, 0..1, 63..65, 130..131, 64..128, 5..5];
+    let scattered = scattered.into_iter().cycle().take(51).collect();
+    for rows in 1..5 {
+        Case::rounded(48, causal(rows)).check();
+    }
+    for (size, visible) in [(32, causal(96)), (256, causal(48)), (80, sliding), (16, scattered)] {
         Case::rounded(size, visible).check();
     }
     Case::rounded(256, vec![0..1; 96]).check();
@@ -239,7 +251,7 @@ fn rounded_attention_takes_any_mask_and_head() {
 fn rounded_attention_never_overflows() {
     // Equal numbers make the largest sums, and a single one the largest words.
     for (number, every) in [(65504.0, 1), (-1e-6, 1), (300.0, 64), (0.0, 1)] {
-        let mut case = Case::rounded(64, vec![0..64, 0..1]);
+        let mut case = Case::rounded(64, (0..48).map(|row| 0..[64, 1][row % 2]).collect());
         let fill = |(at, x): (usize, &mut f32)| *x = if at % every == 0 { number } else { 0.0 };
         for all in [&mut case.keys, &mut case.values, &mut case.queries] {
             all.iter_mut().enumerate().for_each(fill);
@@ -251,13 +263,14 @@ fn rounded_attention_never_overflows() {
 
 #[test]
 fn a_rounded_query_depends_only_on_what_it_sees() {
-    let mut case = Case::rounded(48, (0..19).map(|row| 3 * row..60 + row).collect());
+    let mut case = Case::rounded(48, (0..67).map(|row| row..12 + row).collect());
     (case.keys[77 * 48], case.values[76 * 48]) = (f32::NAN, 6e4);
     for (name, tier) in tiers() {
-        let together = case.run(tier.attention, 0..19).0;
-        let alone =
-            Vec::from_iter((0..18).flat_map(|row| case.run(tier.attention, row..row + 1).0));
-        assert_eq!(together[..18 * 48], alone, "{name}");
-        assert!(together[18 * 48..].iter().all(|mean| mean.is_nan()), "{name}");
+        let together = case.run(tier.attention, 0..67).0;
+        for rows in [0..48, 7..66] {
+            let own = &together[rows.start * 48..rows.end * 48];
+            assert_eq!(own, case.run(tier.attention, rows).0, "{name}");
+        }
+        assert!(together[66 * 48..].iter().all(|mean| mean.is_nan()), "{name}");
     }
 }

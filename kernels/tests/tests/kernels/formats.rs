@@ -1,8 +1,8 @@
 //! Block readers and packing.
 
 use fastrand::Rng;
-use siskin_kernel_tests::{Matrix, random_blocks};
-use siskin_kernels::Format;
+use siskin_kernel_tests::{Guarded, Matrix, random_blocks};
+use siskin_kernels::{Format, Panels};
 
 fn dequantize(format: Format, blocks: &[u8]) -> Vec<f32> {
     let mut values = vec![f32::NAN; blocks.len() / format.block_bytes() * format.block_len()];
@@ -74,6 +74,31 @@ fn packing_loses_nothing() {
             let mut values = vec![f32::NAN; columns];
             matrix.panels().unpack_row(row, &mut values);
             assert_eq!(values, expected, "{format:?}, row {row}");
+        }
+    }
+}
+
+#[test]
+fn a_compact_panel_is_about_as_small_as_the_file_and_expands_to_the_same_weights() {
+    let mut random = Rng::with_seed(2);
+    let formats = Vec::from_iter(Format::ALL.iter().filter_map(|&it| Some((it, it.compact()?))));
+    assert_eq!(formats.len(), 7);
+    for (format, compact) in formats {
+        let (rows, columns) = (15, 512);
+        let file = random_blocks(&mut random, format, rows * columns);
+        let mut panel = Guarded::filled(0xA5, compact.panel_bytes(columns).unwrap());
+        assert!(panel.len() * 100 <= 16 * format.row_bytes(columns).unwrap() * 108, "{format:?}");
+        compact.pack_panel(columns, &file, &mut panel);
+        let mut bytes = Guarded::filled(0xA5, compact.expanded_bytes(panel.len()));
+        compact.expand(&panel, &mut bytes);
+
+        let mut expected = dequantize(format, &file);
+        expected.resize(16 * columns, 0.0);
+        for (row, expected) in expected.chunks(columns).enumerate() {
+            let [mut direct, mut expanded] = [(); 2].map(|()| vec![f32::NAN; columns]);
+            compact.unpack_row(&panel, row, &mut direct);
+            Panels { format, columns, bytes: &bytes }.unpack_row(row, &mut expanded);
+            assert_eq!([direct, expanded], [expected; 2], "{format:?}, row {row}");
         }
     }
 }

@@ -6,7 +6,9 @@ mod spans;
 
 use fastrand::Rng;
 use siskin_kernel_tests::{Guarded, Matrix, random_blocks, random_values, tiers};
-use siskin_kernels::{Format, Inputs, PANEL_ROWS, Panels, Products, Rows, SCRATCH_BYTES};
+use siskin_kernels::{
+    Encoding, Format, InputForm, Inputs, PANEL_ROWS, Panels, Products, Rows, SCRATCH_BYTES,
+};
 
 use crate::{assert_close, dot, widen};
 
@@ -15,11 +17,21 @@ fn multiply_in_calls(
     products: &dyn Products,
     weights: Panels<'_>,
     inputs: &[f32],
+    calls: (usize, usize),
+) -> Vec<f32> {
+    let form = products.input_form(weights.format, weights.columns, inputs.len() / weights.columns);
+    multiply_in_form(products, form, weights, inputs, calls)
+}
+
+fn multiply_in_form(
+    products: &dyn Products,
+    form: InputForm,
+    weights: Panels<'_>,
+    inputs: &[f32],
     (call_tiles, call_panels): (usize, usize),
 ) -> Vec<f32> {
     let (columns, tokens) = (weights.columns, inputs.len() / weights.columns);
     let rows = weights.bytes.len() / weights.panel_bytes() * PANEL_ROWS;
-    let form = products.input_form(weights.format, columns, tokens);
     let mut scratch = Guarded::filled(0xFF, SCRATCH_BYTES);
     let mut result = vec![f32::NAN; tokens * rows];
     let call_tokens = call_tiles * form.tile_tokens;
@@ -79,10 +91,11 @@ fn check(format: Format, file: &[u8], columns: usize, inputs: &[f32], share: f64
 
     let matrix = Matrix::pack(format, columns, file);
     for (name, tier) in tiers() {
-        // Products with spans round the weights too, and have checks of their own. Each tier gets
-        // as many tokens as it takes without.
+        // Products with spans or halves round more, and have checks of their own. Each tier gets as
+        // many tokens as it takes without.
         let is_exact = |&tokens: &usize| {
-            !tier.products.input_form(format, columns, tokens).encoding.has_spans()
+            let encoding = tier.products.input_form(format, columns, tokens).encoding;
+            !encoding.has_spans() && encoding != Encoding::Halves
         };
         let tokens = (1..=inputs.len() / columns).rfind(is_exact).unwrap();
         let case = format!("{name}: {format:?}, {rows} × {columns} by {tokens} tokens");

@@ -2,11 +2,9 @@
 
 use std::arch::x86_64::*;
 
-use siskin_kernels::generic::products::rotated::ByteGemm;
-use siskin_kernels::generic::products::strip::StripProduct;
+use siskin_kernels::intrinsics;
 use siskin_kernels::packed::Packing;
 use siskin_kernels::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use siskin_kernels::{SPAN_BLOCK, intrinsics};
 
 use super::Avx512;
 use crate::vnni::{self, Vnni};
@@ -78,26 +76,5 @@ impl Vnni for Avx512 {
             _mm512_dpbusd_epi32(sums, unsigned, signed)
         }
         fn add_word_products(sums: __m512i, a: __m512i, b: __m512i) -> __m512i { _mm512_dpwssd_epi32(sums, a, b) }
-    }
-}
-
-/// The GEMM for a long prefill.
-#[derive(Clone, Copy)]
-pub(super) struct Gemm(pub Avx512);
-
-impl ByteGemm for Gemm {
-    type Simd = Avx512;
-    const FEWEST_TOKENS: usize = vnni::FEWEST_ROTATED_TOKENS;
-    const TILE_TOKENS: usize = 12;
-    const INTERLEAVE: usize = SPAN_BLOCK;
-    const UNSIGNED_WEIGHTS: bool = true;
-
-    #[inline(always)]
-    fn simd(self) -> Avx512 {
-        self.0
-    }
-
-    fn multiply(self, product: StripProduct<'_>, _: &mut [u8]) {
-        vnni::multiply_strip::<_, { Self::TILE_TOKENS }>(self.0, product);
     }
 }

@@ -9,6 +9,7 @@ use siskin_kernels::generic::products::rotated::RotatedProducts;
 use siskin_kernels::{Features, Tier};
 
 use crate::avx2::Avx2;
+use crate::vnni::Gemm;
 
 /// The proof that the CPU has those features, and all that `avx2` needs.
 #[derive(Clone, Copy)]
@@ -32,7 +33,8 @@ impl Avx512 {
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx512> = &Generic(Avx512(()));
-    let products = &RotatedProducts { gemm: dot::Gemm(Avx512(())), others: Generic(Avx512(())) };
+    let products =
+        &RotatedProducts { gemm: Gemm::<_, 12>(Avx512(())), others: Generic(Avx512(())) };
     let tier = Tier { products, vectors: TABLES, attention: &WordAttention::<_, 8>(Avx512(())) };
     Features::detect().contains(crate::AVX512.needs).then_some(tier)
 }

@@ -24,10 +24,13 @@ pub(crate) struct Placement {
     cores: Option<CpuMask>,
     allowed: CpuMask,
     matrix_units: usize,
+    /// Further threads, on the little cores, for a long prefill.
+    little: Option<Box<Self>>,
 }
 
 impl Placement {
-    /// By default there is a thread for each fast core, or for each core of the mask.
+    /// By default there is a thread for each fast core, or for each core of the mask. If nothing is
+    /// given, the little cores have threads too.
     pub fn new(threads: Option<usize>, mask: Option<&CpuMask>) -> Result<Self> {
         Self::on(&Topology::detect(), threads, mask)
     }
@@ -51,6 +54,7 @@ impl Placement {
         // Two hardware threads of a core share its vector units, so a second one gains little.
         let physical: BTreeSet<usize> = chosen.iter().map(|core| core.physical).collect();
         let wanted = if mask.is_some() { chosen.len() } else { physical.len() };
+        let is_default = threads.is_none() && mask.is_none();
         let threads = threads.unwrap_or(wanted.min(topology.quota));
 
         let mut units: BTreeSet<_> = chosen.iter().map(|core| core.matrix_unit).collect();
@@ -61,7 +65,26 @@ impl Placement {
             cores: confined.then(|| chosen.iter().map(|core| core.id()).collect()),
             allowed: topology.cores.iter().map(Core::id).collect(),
             matrix_units: units.len().clamp(1, threads),
+            little: (is_default && confined).then(|| Self::on_little(topology, threads)).flatten(),
         })
+    }
+
+    /// A thread for each little core, as far as the quota allows beside the `fast` threads.
+    fn on_little(topology: &Topology, fast: usize) -> Option<Box<Self>> {
+        let little = || topology.cores.iter().filter(|core| !core.is_fast());
+        let threads = little().count().min(topology.quota - fast);
+        let placement = Self::on(topology, Some(threads), Some(&little().map(Core::id).collect()));
+        placement.ok().map(Box::new)
+    }
+
+    #[cfg(test)]
+    pub fn with_little_cores(threads: usize, little: usize) -> Self {
+        let free = |threads| Self::on(&Topology::uniform(threads), None, None).unwrap();
+        Self { little: Some(Box::new(free(little))), ..free(threads) }
+    }
+
+    pub fn little(&self) -> Option<&Self> {
+        self.little.as_deref()
     }
 
     /// The number of threads, at least 1.

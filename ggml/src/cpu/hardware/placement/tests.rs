@@ -67,6 +67,20 @@ fn real_devices_get_a_thread_on_each_fast_core() {
 }
 
 #[test]
+fn little_cores_get_threads_only_by_default_and_within_the_quota() {
+    let little = |quota, threads, asked: Option<&str>| {
+        let topology = Topology { quota, ..machine(&[(CAPACITY, PIXEL_4)], "ff") };
+        let placement = Placement::on(&topology, threads, asked.map(mask).as_ref()).unwrap();
+        placement.little.map(|little| (little.threads, little.cores.unwrap()))
+    };
+    assert_eq!(little(8, None, None), Some((4, mask("0f"))));
+    assert_eq!(little(5, None, None), Some((1, mask("0f"))));
+    for none in [little(4, None, None), little(8, Some(4), None), little(8, None, Some("f0"))] {
+        assert_eq!(none, None);
+    }
+}
+
+#[test]
 fn made_up_chips_get_a_thread_on_each_fast_core() {
     let check = |files: &[(&str, &[u64])], fast| {
         assert_eq!(place(&machine(files, "f"), None, None).1, mask(fast), "{files:?}");

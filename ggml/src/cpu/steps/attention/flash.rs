@@ -11,7 +11,9 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use siskin_kernels::{AttentionOutput, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries};
+use siskin_kernels::{
+    AttentionOutput, Format, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries, SPAN_BLOCK,
+};
 
 use super::store::LocatePage;
 use crate::Result;
@@ -66,6 +68,8 @@ impl FlashAttention<'_> {
         // One sequence's pieces cost the same, and a thread that claims several prefetches across them.
         let is_even = self.segments.len() == 1 && !joins.is_empty();
         let grain = if is_even { grain } else { grain.at_most(1) };
+        let grain =
+            if joins.is_empty() && self.is_prefill() { grain.with_little_cores() } else { grain };
         pool.parallel_for(
             tasks.len(),
             grain,
@@ -92,6 +96,10 @@ impl FlashAttention<'_> {
         self.queries.heads / self.kv_heads
     }
 
+    fn is_prefill(&self) -> bool {
+        self.segments.iter().any(|segment| segment.tokens.len() * self.gqa_ratio() > MAX_QUERIES)
+    }
+
     fn list(&self, buffers: &mut Tasks) -> Result<()> {
         buffers.tasks.clear();
         buffers.joins.clear();
@@ -100,8 +108,12 @@ impl FlashAttention<'_> {
         for (segment, own) in self.segments.iter().enumerate() {
             let count = own.tokens.len() * ratio;
             let visible = |query: usize| (self.visible)(own.sequence, own.position + query / ratio);
-            // A short context is never cut or rounded, so that its results do not depend on the batch.
-            let exact = match self.may_round && count > MAX_QUERIES {
+            // A short context is not cut or rounded, so that its results do not depend on the batch.
+            // In a batch whose products are rotated, they do anyway.
+            let form =
+                self.context.tier.products.input_form(Format::Q4_0, SPAN_BLOCK, own.tokens.len());
+            let exact = match self.may_round {
+                true if form.encoding.has_spans() => 0,
                 true => count.min(LEAST_PIECE_TOKENS.saturating_sub(own.position) * ratio),
                 false => count,
             };

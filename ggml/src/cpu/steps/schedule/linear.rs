@@ -17,14 +17,14 @@ use crate::memory::{LINE, fits};
 
 /// The size of a batch, roughly.
 const BATCH_ROWS: usize = 128;
-/// The same for inputs with spans, since the weights are converted again for each batch.
-const SPAN_BATCH_ROWS: usize = 512;
+/// The same for a kernel that converts the weights, since it does so again for each batch.
+const CONVERTING_BATCH_ROWS: usize = 512;
 /// Up to this many rows, a product is limited by memory bandwidth and not by arithmetic.
 const FEW_ROWS: usize = 4;
 /// With more rows, kernels do best with panels in groups of this many.
 pub const PANEL_GROUP: usize = 4;
-/// Products with spans need only pairs, which threads share more evenly.
-const SPAN_PANEL_GROUP: usize = 2;
+/// Kernels that convert them need only pairs, which threads share more evenly.
+const CONVERTING_PANEL_GROUP: usize = 2;
 
 /// A batch of input rows, prepared in one form.
 pub struct Prepared {
@@ -98,7 +98,7 @@ impl Schedule {
         (self.longest_strip, self.longest_batch, self.shares_units) = (0, 0, false);
         self.unit = match chosen {
             None if rows <= FEW_ROWS => 1,
-            None if work.first_form(rows).encoding.has_spans() => SPAN_PANEL_GROUP,
+            None if work.first_form(rows).encoding.converts_weights() => CONVERTING_PANEL_GROUP,
             _ => PANEL_GROUP,
         };
         let Some(chosen) = chosen else {
@@ -177,7 +177,7 @@ impl Schedule {
 
 /// The length that cuts some rows into batches of whole tiles, as evenly as it can.
 pub fn batch_len(rows: usize, form: InputForm) -> usize {
-    let most = if form.encoding.has_spans() { SPAN_BATCH_ROWS } else { BATCH_ROWS };
+    let most = if form.encoding.converts_weights() { CONVERTING_BATCH_ROWS } else { BATCH_ROWS };
     rows.div_ceil(rows.div_ceil(most)).next_multiple_of(form.tile_tokens)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::quantised::{Quantised, Spare};
-use super::{AttentionSteps, OnlineSoftmax};
+use super::{AddHalves, AttentionSteps, OnlineSoftmax};
 use crate::generic::products::floats::FloatTile;
 use crate::{Format, Head, PAGE_TOKENS, PANEL_ROWS, Precision, Rows};
 
@@ -96,10 +96,10 @@ fn floats(precision: Precision) -> (Format, usize) {
 
 pub(super) struct Page<'a, K> {
     pub kernel: K,
+    pub add_halves: Option<AddHalves<'a>>,
     pub head: Head,
-    /// [`Head::key_bytes`].
-    pub key_bytes: usize,
-    pub bytes: &'a [u8],
+    pub keys: &'a [u8],
+    pub values: &'a [u8],
     /// The page that is read next, or else this one.
     pub next: &'a [u8],
     /// The position of its first token.
@@ -124,15 +124,11 @@ impl<K: AttentionSteps> Page<'_, K> {
         }
         let (Head { size, keys: key_precision, values: precision }, kernel) =
             (self.head, self.kernel);
-        let ((keys, values), padded_size) =
-            (self.bytes.split_at(self.key_bytes), self.head.padded_size());
+        let (keys, values, padded_size) = (self.keys, self.values, self.head.padded_size());
 
         // With floats, each half of the work fetches half of the next page's keys and of its values.
-        let next = |half: usize| {
-            Some(
-                [half, 2 + half].map(|part| self.next.as_ptr().wrapping_add(part * keys.len() / 2)),
-            )
-        };
+        let quarter = |part: usize| self.next.as_ptr().wrapping_add(part * self.next.len() / 4);
+        let next = |half: usize| Some([half, 2 + half].map(quarter));
 
         let panels = slots.start / PANEL_ROWS..slots.end.div_ceil(PANEL_ROWS);
         if key_precision.is_quantised() {
@@ -173,7 +169,7 @@ impl<K: AttentionSteps> Page<'_, K> {
             return half.add_weighted(kernel, both, slots, rows.as_flattened(), sums, spare);
         }
         let (format, column_bytes) = floats(precision);
-        kernel.multiply_tile(FloatTile {
+        let tile = FloatTile {
             format,
             weights: &values[slots.start * column_bytes..],
             panels: padded_size / PANEL_ROWS,
@@ -183,6 +179,10 @@ impl<K: AttentionSteps> Page<'_, K> {
             out_stride: padded_size,
             adds: true,
             next: next(1),
-        });
+        };
+        match self.add_halves.filter(|_| format == Format::F16) {
+            Some(add_halves) => add_halves(tile),
+            None => kernel.multiply_tile(tile),
+        }
     }
 }

@@ -108,24 +108,27 @@ pub fn multiply<K: FloatTiles>(
     let (values, stride) =
         (bytemuck::cast_slice::<u8, f32>(inputs.bytes), Encoding::float_stride(columns));
     let out_stride = panels * PANEL_ROWS;
-    if tokens <= K::TOKENS {
+    let widens = format != Format::F32 && tokens >= K::WIDEN_WEIGHTS_FROM;
+    // Weights that are read once, or that fit the cache whole, need no strips.
+    if tokens <= K::TOKENS || weights.bytes.len() <= STRIP_BYTES && !widens {
         let (weights, inputs) = (weights.bytes, Rows::new(values, tokens, columns, stride));
-
-        return kernel.multiply_tile(FloatTile {
-            format,
-            weights,
-            panels,
-            panel_stride,
-            inputs,
-            out,
-            out_stride,
-            adds: false,
-            next: None,
-        });
+        for (tile, out) in out.chunks_mut(K::TOKENS * out_stride).enumerate() {
+            kernel.multiply_tile(FloatTile {
+                format,
+                weights,
+                panels,
+                panel_stride,
+                inputs: inputs.window(tile * K::TOKENS, K::TOKENS),
+                out,
+                out_stride,
+                adds: false,
+                next: None,
+            });
+        }
+        return;
     }
 
     let column_bytes = PANEL_ROWS * format.block_bytes();
-    let widens = format != Format::F32 && tokens >= K::WIDEN_WEIGHTS_FROM;
     let strip_bytes = if widens { STRIP_BYTES / 2 } else { STRIP_BYTES };
     let strip_columns = columns.div_ceil(panel_stride.div_ceil(strip_bytes));
     for column in (0..columns).step_by(strip_columns) {
@@ -283,7 +286,9 @@ impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
             let weights = inline!(|column: usize, vector: usize| {
                 let at = start.add(offset(vector * S::LANES) + column * PANEL_ROWS * Self::SIZE);
                 match FORMAT {
-                    _ if FORMAT == Format::F16.id() => simd.load_f16(at.cast()),
+                    _ if FORMAT == Format::F16.id() => {
+                        simd.load_f16_of_two(at.cast(), vector % 2 == 1)
+                    }
                     _ if FORMAT == Format::BF16.id() => simd.load_bf16(at.cast()),
                     _ if FORMAT == Format::Q8_0.id() => simd.convert(simd.load_i8(at.cast())),
                     _ => simd.load(at.cast()),
@@ -311,10 +316,9 @@ impl<S: Simd, const FORMAT: u32> CheckedTile<'_, S, FORMAT> {
                     && let Some(next) = tile.next
                 {
                     let (rows, fetched) = (V * S::LANES, row * columns + column * V * S::LANES);
-                    for line in 0..(4 * rows).div_ceil(LINE_BYTES) {
-                        simd.prefetch(next[0].wrapping_add(fetched + line * LINE_BYTES));
-                        simd.prefetch(next[1].wrapping_add(fetched + line * LINE_BYTES));
-                    }
+                    let lines = (4 * rows).div_ceil(LINE_BYTES);
+                    simd.prefetch_lines(next[0].wrapping_add(fetched), lines);
+                    simd.prefetch_lines(next[1].wrapping_add(fetched), lines);
                 }
                 simd.add_columns::<4, V, T>(
                     &mut sums,

@@ -373,7 +373,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
                 if matches!(P::LAYOUT.scales, Scales::Bf16) {
                     simd.load_bf16(at)
                 } else {
-                    simd.load_f16(at)
+                    simd.load_f16_of_two(at, index % 2 == 1)
                 }
             };
         }

@@ -18,9 +18,9 @@ pub fn widen<S: Simd, const ROWS: usize>(
     // SAFETY: `copy` passes each closure the address of a vector of the panel's values.
     unsafe {
         match panel.format {
-            Format::F32 => strip.copy(inline!(|at| simd.load(at))),
-            Format::F16 => strip.copy(inline!(|at| simd.load_f16(at))),
-            Format::BF16 => strip.copy(inline!(|at| simd.load_bf16(at))),
+            Format::F32 => strip.copy(inline!(|at, _| simd.load(at))),
+            Format::F16 => strip.copy(inline!(|at, odd| simd.load_f16_of_two(at, odd))),
+            Format::BF16 => strip.copy(inline!(|at, _| simd.load_bf16(at))),
             format => unreachable!("{format:?} is quantised"),
         }
     }
@@ -36,14 +36,15 @@ struct Strip<'a, S, const ROWS: usize> {
 
 impl<S: Simd, const ROWS: usize> Strip<'_, S, ROWS> {
     #[inline(always)]
-    fn copy<X>(self, load: impl Fn(*const X) -> S::Floats) {
+    fn copy<X>(self, load: impl Fn(*const X, bool) -> S::Floats) {
         let Self { simd, panel, out, first_row } = self;
         simd.enter(inline!(move || {
             for (from, to) in panel.bytes.chunks_exact(PANEL_ROWS * size_of::<X>()).zip(out) {
                 let vector = |row: usize| from.as_ptr().cast::<X>().wrapping_add(row);
                 for row in (0..PANEL_ROWS).step_by(S::LANES) {
+                    let lanes = load(vector(row), row / S::LANES % 2 == 1);
                     // SAFETY: the column has room for a panel's rows from `first_row` on.
-                    unsafe { simd.store(to.as_mut_ptr().add(first_row + row), load(vector(row))) };
+                    unsafe { simd.store(to.as_mut_ptr().add(first_row + row), lanes) };
                 }
             }
         }));

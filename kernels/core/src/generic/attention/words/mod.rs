@@ -26,6 +26,8 @@ use crate::{
 
 /// A larger head would not fit the scratch memory.
 const LARGEST_HEAD: usize = 256;
+/// Fewer queries would not repay the conversion of each page.
+const FEWEST_QUERIES: usize = 48;
 
 /// [`Generic`] attention, with words where it may round. A tile of a product has `R` rows.
 pub struct WordAttention<S, const R: usize>(pub S);
@@ -56,7 +58,8 @@ impl<S: WordProducts, const R: usize> Attention for WordAttention<S, R> {
     ) {
         let (simd, size, width) = (self.0, head.size, VECTORS * S::LANES);
         let suits = size.is_multiple_of(PANEL_ROWS) && size <= LARGEST_HEAD;
-        if !suits || head != Head::new(size, Precision::Half) {
+        if !suits || queries.rows.len() < FEWEST_QUERIES || head != Head::new(size, Precision::Half)
+        {
             return self.attend(head, queries, pages, out, scratch);
         }
         let count = queries.rows.len();
@@ -79,8 +82,10 @@ impl<S: WordProducts, const R: usize> Attention for WordAttention<S, R> {
         let all = hull(queries.visible);
         let end = all.end.div_ceil(PAGE_TOKENS);
         for index in all.start / PAGE_TOKENS..end {
-            let (start, next) = (index * PAGE_TOKENS, pages((index + 1).min(end - 1)));
-            let halves = bytemuck::cast_slice(pages(index));
+            let (start, bytes) = (index * PAGE_TOKENS, pages(index));
+            let next =
+                if index + 1 < end { pages(index + 1) } else { queries.next_page.unwrap_or(bytes) };
+            let halves = bytemuck::cast_slice(bytes);
             simd.enter(inline!(|| page.convert(simd, halves, slots_of(&all, start))));
             let mut prefetcher =
                 Prefetcher::new(next.as_ptr(), next.len(), 2 * count.div_ceil(width));

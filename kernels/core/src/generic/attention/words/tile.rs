@@ -7,8 +7,7 @@ use super::page::WordPage;
 use super::rounding::{Extent, LEAST_SCALE, WEIGHT, WORD, round_pair};
 use crate::generic::attention::page::slots_of;
 use crate::generic::products::floats::transpose;
-use crate::simd::WordProducts;
-use crate::simd::{MAX_LANES, Simd, Vector};
+use crate::simd::{MAX_LANES, Simd, Vector, WordProducts};
 use crate::{PAGE_TOKENS, PANEL_ROWS, Rows, inline};
 
 /// The vectors of queries in a tile.

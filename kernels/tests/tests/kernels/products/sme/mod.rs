@@ -10,7 +10,8 @@ use fastrand::Rng;
 use siskin_kernel_tests::{Matrix, random_blocks, random_values, tiers};
 use siskin_kernels::{Format, PANEL_ROWS, Tier};
 
-use super::{multiply, multiply_in_calls};
+use super::{multiply, multiply_in_calls, multiply_in_form};
+use crate::{assert_close, dot, widen};
 
 fn sme_tiers() -> Vec<(&'static str, Tier)> {
     tiers().into_iter().filter(|(name, _)| name.starts_with("sme")).collect()
@@ -101,7 +102,7 @@ fn ragged_sizes_are_exact_at_every_length() {
 
 #[test]
 fn sums_carry_from_strip_to_strip_at_every_length() {
-    check_at_each_length(|| [Case::random(Format::F16, (17, 2049, 33))]);
+    check_at_each_length(|| [Case::random(Format::BF16, (17, 2049, 33))]);
 }
 
 #[test]
@@ -144,9 +145,39 @@ fn bytes_give_the_cores_bits_at_every_length() {
 }
 
 #[test]
+fn halves_keep_any_range_and_give_the_same_bits_on_a_core() {
+    let mut random = Rng::with_seed(13);
+    for (name, tier) in sme_tiers() {
+        // The second takes two strips.
+        for (rows, columns, tokens) in [(33, 260, 67), (1, 4100, 33)] {
+            let file = random_blocks(&mut random, Format::F16, rows * columns);
+            let limits = [1.0, 1e-25, 1e25, 0.0].into_iter().cycle().take(tokens);
+            let inputs = limits.flat_map(|limit| random_values(&mut random, columns, limit));
+            let exact = Case::new(Format::F16, &file, columns, inputs.collect());
+            let (products, panels) = (tier.products, exact.matrix.panels());
+            let form = products.core_form(Format::F16, columns, tokens).unwrap();
+            let on_core = multiply_in_form(products, form, panels, &exact.inputs, (3, 2));
+
+            let width = on_core.len() / tokens;
+            let expected = widen(&exact.expected);
+            for (token, input) in widen(&exact.inputs).chunks(columns).enumerate() {
+                let (got, expected) =
+                    (&on_core[token * width..][..width], &expected[token * width..][..width]);
+                assert_close(got, expected, 2e-3 * dot(input, input).sqrt(), name);
+            }
+            let Case { matrix, inputs, name: shape, .. } = exact;
+            let case = Case { matrix, inputs, expected: on_core, name: shape };
+            let (panels, inputs) = (case.matrix.panels(), &case.inputs);
+            case.assert_is(&multiply_in_calls(products, panels, inputs, (1, 1)), name);
+            at_each_length(|_| case.assert_is(&multiply(products, panels, inputs), name));
+        }
+    }
+}
+
+#[test]
 fn cutting_the_work_changes_no_bit() {
     for (name, tier) in sme_tiers() {
-        let case = Case::random(Format::F16, (70, 64, 67));
+        let case = Case::random(Format::BF16, (70, 64, 67));
         for calls in [(1, 1), (2, 3)] {
             let got = multiply_in_calls(tier.products, case.matrix.panels(), &case.inputs, calls);
             case.assert_is(&got, name);
@@ -165,11 +196,8 @@ fn a_product_is_shared_just_when_it_leaves_the_core() {
                 let on_unit = tier.products.input_form(format, 256, tokens) != on_core;
                 let shared = tier.products.core_form(format, 256, tokens);
                 let expected = tokens >= if format.is_float() { 32 } else { 64 };
-                assert_eq!(
-                    (on_unit, shared),
-                    (expected, expected.then_some(on_core)),
-                    "{name}: {format:?}"
-                );
+                assert_eq!([on_unit, shared.is_some()], [expected; 2], "{name}: {format:?}");
+                assert!(format == Format::F16 || shared.is_none_or(|form| form == on_core));
             }
         }
     }

@@ -1,0 +1,195 @@
+//! Panels of i-quants that keep their indices into the codebook, and so the size of the file.
+//!
+//! As 4-bit codes they would take up to 2.8 times as much. No kernel reads this form: a product
+//! *expands* a few panels at a time, into the cache. A block of 16 rows has these parts:
+//!
+//! | Part | Size |
+//! |---|---|
+//! | scales | 16 rows × f16 |
+//! | signs, if weights have their own | a line for each run, with a bit for each code of its lines |
+//! | the indices' low bytes | indices × 16 rows |
+//! | their other 0, 1, 2 or 4 bits | as many to a byte as fit × 16 rows |
+//! | group scales | two to a byte × 16 rows |
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use super::{LINE_BYTES, Layout, PANEL_ROWS, Packing, Panels, STEPS, layouts};
+use crate::format::codebook::{self, BLOCK_LEN, Codebook, SIGNS};
+use crate::format::{Format, RUN_LEN, spread_bits};
+
+const RUNS: usize = BLOCK_LEN / RUN_LEN;
+const SCALE_BYTES: usize = 2 * PANEL_ROWS;
+/// The size of the largest block, once it is expanded.
+const EXPANDED_BYTES: usize = layouts::GroupedTable16::LAYOUT.bytes();
+
+/// A byte for each row.
+type Bytes = [u8; PANEL_ROWS];
+/// Four for each.
+type Line = [u32; PANEL_ROWS];
+
+/// The compact form of one format.
+#[derive(Clone, Copy)]
+pub struct Compact {
+    format: Format,
+    block_bytes: usize,
+    pack_row: fn(&[u8], usize, &mut [u8]),
+    expand_block: fn(&[u8], &mut [u8]),
+}
+
+impl Format {
+    /// Its compact form, if it has a codebook.
+    pub fn compact(self) -> Option<Compact> {
+        Some(match self {
+            Self::IQ1_S => Compact::of::<codebook::Iq1S>(self),
+            Self::IQ1_M => Compact::of::<codebook::Iq1M>(self),
+            Self::IQ2_XXS => Compact::of::<codebook::Iq2Xxs>(self),
+            Self::IQ2_XS => Compact::of::<codebook::Iq2Xs>(self),
+            Self::IQ2_S => Compact::of::<codebook::Iq2S>(self),
+            Self::IQ3_XXS => Compact::of::<codebook::Iq3Xxs>(self),
+            Self::IQ3_S => Compact::of::<codebook::Iq3S>(self),
+            _ => return None,
+        })
+    }
+}
+
+impl Compact {
+    fn of<C: Codebook>(format: Format) -> Self {
+        let (pack_row, expand_block) = (Blocks::<C>::pack_row, Blocks::<C>::expand);
+        Self { format, block_bytes: Blocks::<C>::BYTES, pack_row, expand_block }
+    }
+
+    /// As [`Format::panel_bytes`].
+    pub fn panel_bytes(&self, columns: usize) -> Option<usize> {
+        self.format.row_bytes(columns).and((columns / BLOCK_LEN).checked_mul(self.block_bytes))
+    }
+
+    /// As [`Format::pack_panel`].
+    pub fn pack_panel(&self, columns: usize, rows: &[u8], panel: &mut [u8]) {
+        assert_eq!(self.panel_bytes(columns), Some(panel.len()));
+        let file_bytes = self.format.block_bytes();
+        let row_bytes = columns / BLOCK_LEN * file_bytes;
+        assert!(rows.len() <= PANEL_ROWS * row_bytes && rows.len().is_multiple_of(row_bytes));
+        for (index, block) in panel.chunks_exact_mut(self.block_bytes).enumerate() {
+            block.fill(0);
+            for (row, bytes) in rows.chunks_exact(row_bytes).enumerate() {
+                (self.pack_row)(&bytes[index * file_bytes..][..file_bytes], row, block);
+            }
+        }
+    }
+
+    /// The size of some compact blocks, once they are expanded.
+    pub fn expanded_bytes(&self, compact_bytes: usize) -> usize {
+        compact_bytes / self.block_bytes * self.layout().bytes()
+    }
+
+    /// Makes ordinary packed blocks of compact ones. Both are aligned to 4 bytes.
+    pub fn expand(&self, compact: &[u8], expanded: &mut [u8]) {
+        assert_eq!(self.expanded_bytes(compact.len()), expanded.len());
+        let expanded = expanded.chunks_exact_mut(self.layout().bytes());
+        for (compact, expanded) in compact.chunks_exact(self.block_bytes).zip(expanded) {
+            (self.expand_block)(compact, expanded);
+        }
+    }
+
+    /// Decodes one row of a panel.
+    pub fn unpack_row(&self, panel: &[u8], row: usize, values: &mut [f32]) {
+        let mut words = [0u32; EXPANDED_BYTES / 4];
+        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..self.layout().bytes()];
+        for (block, values) in panel.chunks(self.block_bytes).zip(values.chunks_mut(BLOCK_LEN)) {
+            (self.expand_block)(block, bytes);
+            Panels { format: self.format, columns: BLOCK_LEN, bytes }.unpack_row(row, values);
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        self.format.layout().expect("an i-quant has a layout")
+    }
+}
+
+struct Blocks<C>(PhantomData<C>);
+
+impl<C: Codebook> Blocks<C> {
+    const INDICES: usize = BLOCK_LEN / C::ENTRY_LEN;
+    const HIGH_BITS: usize = C::ENTRIES.len().ilog2() as usize - 8;
+    const LOW_AT: usize = SCALE_BYTES + if C::HAS_SIGNS { RUNS * LINE_BYTES } else { 0 };
+    const HIGH_AT: usize = Self::LOW_AT + Self::INDICES * PANEL_ROWS;
+    const GROUPS_AT: usize = Self::HIGH_AT + Self::INDICES * Self::HIGH_BITS / 8 * PANEL_ROWS;
+    const BYTES: usize = Self::GROUPS_AT + C::GROUPS / 2 * PANEL_ROWS;
+
+    /// Adds a block of the file to a compact one, in which that row is still zero.
+    fn pack_row(bytes: &[u8], row: usize, block: &mut [u8]) {
+        let (indexed, block) = (C::read(bytes), &mut block[..Self::BYTES]);
+        block[2 * row..][..2].copy_from_slice(&indexed.scale.to_ne_bytes());
+        let runs = indexed.signs.as_chunks::<4>().0.iter().filter(|_| C::HAS_SIGNS);
+        for (run, signs) in runs.enumerate() {
+            // Line `n` of the codes takes the bits that a shift by `n` brings to each nibble's top.
+            let bits = (0..STEPS).fold(0, |bits, step| {
+                bits | spread_bits(signs[step / 2] >> (step % 2 * 4)) << (step ^ 3)
+            });
+            let at = SCALE_BYTES + run * LINE_BYTES + 4 * row;
+            block[at..at + 4].copy_from_slice(&bits.to_ne_bytes());
+        }
+        for (at, index) in indexed.indices[..Self::INDICES].iter().enumerate() {
+            let ([low, high], bit) = (index.to_le_bytes(), at * Self::HIGH_BITS);
+            block[Self::LOW_AT + at * PANEL_ROWS + row] = low;
+            block[Self::HIGH_AT + bit / 8 * PANEL_ROWS + row] |= high << (bit % 8);
+        }
+        for (group, scale) in indexed.group_scales[..C::GROUPS].iter().enumerate() {
+            block[Self::GROUPS_AT + group / 2 * PANEL_ROWS + row] |= scale << (group % 2 * 4);
+        }
+    }
+
+    /// Only the look-ups go a row at a time. The rest is in loops over rows, which vectorise.
+    fn expand(block: &[u8], expanded: &mut [u8]) {
+        let (scales, rest) = expanded.split_at_mut(SCALE_BYTES);
+        let (group_scales, codes) = rest.split_at_mut(C::GROUPS * PANEL_ROWS);
+        scales.copy_from_slice(&block[..SCALE_BYTES]);
+        let stored: &[Bytes] = block[Self::GROUPS_AT..Self::BYTES].as_chunks().0;
+        for (group, scales) in group_scales.as_chunks_mut().0.iter_mut().enumerate() {
+            *scales = stored[group / 2].map(|two| 2 * ((two >> (group % 2 * 4)) & 15) + 1);
+        }
+
+        let mut entries = [[MaybeUninit::uninit(); PANEL_ROWS]; BLOCK_LEN / 4];
+        let entries = Self::look_up(block, &mut entries[..Self::INDICES]);
+        let signs: &[Line] = bytemuck::cast_slice(&block[SCALE_BYTES..Self::LOW_AT]);
+        let runs = bytemuck::cast_slice_mut::<u8, [Line; 4]>(codes).iter_mut();
+        for (run, (lines, entries)) in runs.zip(entries.chunks(Self::INDICES / RUNS)).enumerate() {
+            let signs = if C::HAS_SIGNS { &signs[run] } else { &[0; PANEL_ROWS] };
+            for (line, codes) in lines.iter_mut().enumerate() {
+                *codes = std::array::from_fn(|row| {
+                    let step = |step| C::step(step, |at| entries[at][row]);
+                    step(line) | step(line + 4) << 4 | (signs[row] << line) & SIGNS
+                });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn look_up<'e>(block: &[u8], entries: &'e mut [[MaybeUninit<u32>; PANEL_ROWS]]) -> &'e [Line] {
+        let low: &[Bytes] = block[Self::LOW_AT..Self::HIGH_AT].as_chunks().0;
+        let high: &[Bytes] = block[Self::HIGH_AT..Self::BYTES].as_chunks().0;
+        assert!(entries.len() == low.len() && C::ENTRIES.len() == 256 << Self::HIGH_BITS);
+        if Self::HIGH_BITS == 0 {
+            for (entry, &index) in entries.as_flattened_mut().iter_mut().zip(low.as_flattened()) {
+                entry.write(C::ENTRIES[usize::from(index)]);
+            }
+        } else {
+            let (mut indices, mask) =
+                ([[0; PANEL_ROWS]; BLOCK_LEN / 4], (1 << Self::HIGH_BITS) - 1);
+            for (at, (indices, low)) in indices.iter_mut().zip(low).enumerate() {
+                let (high, shift) = (&high[at * Self::HIGH_BITS / 8], at * Self::HIGH_BITS % 8);
+                *indices = std::array::from_fn(|row| {
+                    u16::from(low[row]) | ((u16::from(high[row]) >> shift) & mask) << 8
+                });
+            }
+            for (entry, &index) in entries.as_flattened_mut().iter_mut().zip(indices.as_flattened())
+            {
+                // SAFETY: the index has no more bits than the assertion allows.
+                entry.write(*unsafe { C::ENTRIES.get_unchecked(usize::from(index)) });
+            }
+        }
+        // SAFETY: either loop has written every entry.
+        unsafe { std::slice::from_raw_parts(entries.as_ptr().cast(), entries.len()) }
+    }
+}
