@@ -14,6 +14,7 @@ mod commands {
     pub mod serve {
         pub mod error;
         pub mod openai {
+            pub mod adapters;
             pub mod fields;
             pub mod request;
             mod sampling;

@@ -99,6 +99,7 @@ fn attention_with(criterion: &mut Criterion, label: &str, head: Head) {
                 visible: &vec![0..context; count],
                 scale: 0.125,
                 next_page: None,
+                cap: None,
             };
             let (mut means, mut log_weights) = (vec![0.0; count * head.size], vec![0.0; count]);
             measure(

@@ -23,8 +23,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::arguments::Arguments;
 use self::commands::{
-    bench, chat, completions, doctor, files, inspect, logits, perplexity, run, serve, template,
-    tokenize,
+    bench, chat, completions, doctor, files, imatrix, inspect, logits, perplexity, run, serve,
+    template, tokenize,
 };
 
 /// Siskin runs quantised GGUF language models on the CPU, or on a GPU through Vulkan.
@@ -49,6 +49,8 @@ enum Command {
     Serve(Box<serve::Args>),
     #[command(flatten)]
     Files(files::Command),
+    /// Measure which weights matter most on a text, for `quantize --imatrix`
+    Imatrix(imatrix::Args),
     /// Show a file's metadata and tensors, the memory it needs, and whether it can run
     Inspect(inspect::Args),
     /// Show the tokens of a text
@@ -94,6 +96,7 @@ impl Cli {
             Command::Chat(args) => chat::run(&args, hardware),
             Command::Serve(args) => serve::run(*args, hardware),
             Command::Files(command) => command.run(),
+            Command::Imatrix(args) => imatrix::run(&args, hardware),
             Command::Inspect(args) => inspect::run(&args),
             Command::Tokenize(args) => tokenize::run(&args),
             Command::Template(args) => template::run(&args),

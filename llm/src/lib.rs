@@ -31,6 +31,7 @@ mod gpu;
 mod grammar;
 #[cfg(feature = "hub")]
 pub mod hub;
+mod importance;
 mod model;
 mod network;
 mod perplexity;
@@ -54,7 +55,7 @@ pub use generation::{
 #[doc(hidden)]
 pub use gpu::isolation;
 pub use gpu::{DeviceChoice, Gpu};
-pub use model::{Model, ModelBuilder, ModelInfo};
+pub use model::{Adapter, Model, ModelBuilder, ModelInfo};
 pub use network::architectures;
 pub use perplexity::{Perplexity, PerplexityOptions};
 pub use sampling::{Logprob, SamplerOrder, Sampling};

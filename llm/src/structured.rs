@@ -8,7 +8,7 @@ use siskin_ggml::Cancel;
 use crate::chat::Reply;
 use crate::grammar::{Compiler, Constraint, Grammar};
 use crate::schema::{CompiledSchema, Validator};
-use crate::tools::{CallGrammar, CallReader, ToolCallPart, Toolbox, Trigger};
+use crate::tools::{CallGrammar, CallReader, HARMONY_CALL, ToolCallPart, Toolbox, Trigger};
 use crate::{Error, ErrorKind, Result, Tokenizer};
 
 #[derive(Default)]
@@ -115,6 +115,10 @@ impl StructuredOutput {
             (Some(_), Some(calls)) if !calls.is_in_call() => self.constraint = None,
             (Some(grammar), Some(calls)) if let Some(text) = calls.opened().last() => {
                 self.constraint = Constraint::after(grammar, text, &self.markup)?;
+            }
+            // gpt-oss begins a call in a header, which no grammar has seen.
+            (None, Some(calls)) if is_thought && calls.is_in_call() => {
+                self.constraint.iter_mut().try_for_each(|it| it.push_markup(HARMONY_CALL))?;
             }
             _ => {
                 if let Some(constraint) = self.constraint.as_mut().filter(|_| !is_thought) {

@@ -12,7 +12,7 @@ use super::steps::elementwise::Elementwise;
 use super::steps::gather::{Concat, Gather, LookUp, Pick, Table, ToFloat};
 use super::steps::linear::{Linear, LinearInput};
 use super::steps::matmul::Matmul;
-use super::steps::recurrent::{CausalConv, DeltaRule};
+use super::steps::recurrent::{CausalConv, Recurrence};
 use super::steps::reduce::{ReduceColumns, ReduceRows, TopK};
 use super::steps::rope::{Positions, Rope, RopeTable};
 use super::steps::rows::{Normalise, Normaliser, Softmax};
@@ -20,7 +20,7 @@ use super::steps::{Output, Port, Step};
 use super::weights::{ExpertStack, pack};
 use crate::backend::StateLayout;
 use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
-use crate::ir::{Accesses, Id, Op, Program, Value, Write};
+use crate::ir::{Accesses, Id, Op, Program, Scoring, Value, Write};
 use crate::{Result, Size};
 
 /// What a [`Port`] stands for: a value, whose axes from `split` on are columns.
@@ -145,14 +145,14 @@ impl<'a> Lowering<'a> {
             Op::StoreKv { cache } => {
                 Box::new(StoreKv { kv: self.kv_ports(inputs), cache: self.state.caches[cache] })
             }
-            Op::Attention { cache, scale, may_round } => Box::new(CausalAttention {
+            Op::Attention { cache, ref scoring, may_round } => Box::new(CausalAttention {
                 may_round,
-                queries: self.query_ports(fused, value, scale),
+                queries: self.query_ports(fused, value, scoring),
                 tokens: inputs.get(2).map(|&tokens| self.list(tokens)),
                 cache: self.state.caches[cache],
             }),
-            Op::Attend { scale } => Box::new(UnmaskedAttention {
-                queries: self.query_ports(fused, value, scale),
+            Op::Attend(ref scoring) => Box::new(UnmaskedAttention {
+                queries: self.query_ports(fused, value, scoring),
                 kv: self.kv_ports(&inputs[1..]),
                 kv_heads: values[inputs[1]].fixed_size(1),
                 head: Head::new(value.fixed_size(2), Precision::Single),
@@ -166,7 +166,8 @@ impl<'a> Lowering<'a> {
                 state: self.state.recurrences[recurrence],
                 output: self.output(fused, 1),
             }),
-            Op::DeltaRule { recurrence } => Box::new(DeltaRule {
+            Op::Recurrence { recurrence, rule } => Box::new(Recurrence {
+                rule,
                 inputs: std::array::from_fn(|index| self.rows(inputs[index])),
                 key_heads: values[inputs[0]].fixed_size(1),
                 state: self.state.recurrences[recurrence],
@@ -206,7 +207,10 @@ impl<'a> Lowering<'a> {
                 output: self.write(fused, last, None),
             })
         });
-        Ok(Linear { source, chosen, branches: branches.collect::<Result<_>>()? })
+        let branches = branches.collect::<Result<_>>()?;
+        let usual = self.cpu.kernels.tier.products;
+        let products = usual.unrotated().filter(|_| self.program.is_unrotated).unwrap_or(usual);
+        Ok(Linear { source, chosen, branches, products })
     }
 
     fn factor(&mut self, fused: &FusedChain, split: usize) -> Result<Factor> {
@@ -259,9 +263,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn query_ports(&mut self, fused: &FusedChain, value: &Value, scale: f32) -> QueryPorts {
+    fn query_ports(&mut self, fused: &FusedChain, value: &Value, scoring: &Scoring) -> QueryPorts {
         let (input, output) = (self.rows(value.inputs[0]), self.write(fused, 2, None));
-        QueryPorts { input, heads: value.fixed_size(1), scale, output }
+        QueryPorts { input, heads: value.fixed_size(1), scoring: scoring.clone(), output }
     }
 
     fn kv_ports(&mut self, inputs: &[Id]) -> KvPorts {

@@ -121,13 +121,30 @@ impl TensorType {
 
     /// Encodes values, which must fill whole blocks, as they would lie in a file.
     pub fn quantize(self, values: &[f32]) -> Result<Vec<u8>> {
+        self.encode(values, None)
+    }
+
+    /// The same, but an error in each value counts as much as its `importance`, which is usually the
+    /// mean square of the inputs that the value is multiplied by. Floats and Q8_0 are not affected.
+    #[doc(alias("imatrix"))]
+    pub fn quantize_weighted(self, values: &[f32], importance: &[f32]) -> Result<Vec<u8>> {
+        let is_usable = importance.iter().all(|it| it.is_finite() && *it >= 0.0);
+        if importance.len() != values.len() || !is_usable {
+            return Err(Error::invalid_input(
+                "each value needs an importance, finite and 0 or more",
+            ));
+        }
+        self.encode(values, Some(importance))
+    }
+
+    fn encode(self, values: &[f32], importance: Option<&[f32]>) -> Result<Vec<u8>> {
         if !self.can_quantize() {
             let message = format!("{self} can be read but not written");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         let bytes = self.tensor_bytes(&[values.len()]);
         let mut blocks = zeros(bytes.map_err(Error::invalid_input)?)?;
-        self.format().quantize(values, &mut blocks);
+        self.format().quantize_weighted(values, importance, &mut blocks);
         Ok(blocks)
     }
 

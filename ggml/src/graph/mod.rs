@@ -4,6 +4,7 @@ mod builder;
 mod elementwise;
 mod node;
 mod products;
+mod recurrences;
 mod reductions;
 mod rope;
 mod rotation;

@@ -84,6 +84,21 @@ impl Graph {
         self.record("constant", &[], |builder| builder.constant(tensor))
     }
 
+    /// The input that has this name. It is for `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn find_input(&self, name: &str) -> Option<Node<'_>> {
+        let builder = self.builder.borrow();
+        let &(_, id) = builder.program.inputs.iter().find(|(known, _)| known == name)?;
+        Some(Node { graph: self, id })
+    }
+
+    /// Keeps a long prefill from rounding weights again, which a few models are sensitive to. It is
+    /// for `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn keep_weights_exact(&self) {
+        self.builder.borrow_mut().program.is_unrotated = true;
+    }
+
     /// Keeps a node's values for [`Plan::get`].
     #[track_caller]
     pub fn output(&self, name: &str, node: Node<'_>) {

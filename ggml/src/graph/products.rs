@@ -102,6 +102,26 @@ impl<'g> Node<'g> {
             builder.push(op, &[rows, chosen], vec![tokens, k, outputs.into()], Kind::F32)
         })
     }
+
+    /// Multiplies each head by a matrix of its own, as latent attention does. This node is
+    /// (tokens, heads, inputs), and `weights` are (heads, outputs, inputs).
+    #[doc(alias("MLA", "grouped linear"))]
+    #[track_caller]
+    pub fn head_linear(self, weights: &Tensor) -> Self {
+        let each_head = self.derive("head_linear", |builder, id| {
+            let (tokens, heads, size) = builder.heads(id)?;
+            require!(
+                matches!(*weights.shape(), [own, (1..), inputs] if (own, inputs) == (heads, size)),
+                "the weights must be (heads, outputs, inputs)"
+            );
+            // Ranking values that fall gives the indices 0, 1, 2 and so on.
+            let falling = Vec::from_iter((0..heads).map(|head| -(head as f32)));
+            let falling = builder.constant(&self.graph.context.tensor([1, heads], &falling)?)?;
+            let indices = builder.top_k(falling, heads)?;
+            builder.view(indices, View::Broadcast, vec![tokens, heads.into()])
+        });
+        self.expert_linear(weights, each_head)
+    }
 }
 
 const NO_SCALARS: &str = "a scalar cannot be an operand: use `*`";

@@ -55,6 +55,21 @@ impl Node<'_> {
         (values, indices)
     }
 
+    /// From each row, the values at the `u32` indices in the same row of `columns`. The two shapes
+    /// differ only in their last axis. An index that is out of range fails the run.
+    #[doc(alias("gather", "take_along_axis"))]
+    #[track_caller]
+    pub fn pick(self, columns: Self) -> Self {
+        self.graph.record("pick", &[self, columns], |builder| {
+            let inputs = [builder.float_rows(self.id)?, builder.indices(columns.id)?];
+            let [rows, shape] = inputs.map(|id| builder[id].shape.clone());
+            let last = rows.len() - 1;
+            let fits = shape.len() == rows.len() && shape[..last] == rows[..last];
+            require!(fits, "the shapes may differ only in their last axis");
+            builder.push(Op::Pick, &inputs, shape, Kind::F32)
+        })
+    }
+
     /// `exp(x) / Σ exp(x)` along an axis. Large values do not overflow.
     #[track_caller]
     pub fn softmax(self, axis: isize) -> Self {
@@ -114,7 +129,7 @@ impl Builder {
         self.push(Op::Reduce { reduction, axis }, &[id], shape, Kind::F32)
     }
 
-    fn top_k(&mut self, id: Id, count: usize) -> Result<Id> {
+    pub(super) fn top_k(&mut self, id: Id, count: usize) -> Result<Id> {
         let rows = self.float_rows(id)?;
         let mut shape = self[rows].shape.clone();
         let size = std::mem::replace(&mut shape[self[rows].last_axis()], Size::Fixed(count));

@@ -24,6 +24,7 @@ pub struct Rope {
     factors: Option<Vec<f32>>,
     scale: f32,
     yarn: Option<Yarn>,
+    rounds_ramp: bool,
     magnitude: f32,
 }
 
@@ -39,7 +40,16 @@ impl Rope {
     #[doc(alias("NeoX"))]
     pub fn halves(r: usize) -> Self {
         let pairing = Pairing::Halves;
-        Self { pairing, size: r, base: 1e4, factors: None, scale: 1.0, yarn: None, magnitude: 1.0 }
+        Self {
+            pairing,
+            size: r,
+            base: 1e4,
+            factors: None,
+            scale: 1.0,
+            yarn: None,
+            rounds_ramp: true,
+            magnitude: 1.0,
+        }
     }
 
     /// Rotates `r` values, pairing `2i` with `2i + 1`.
@@ -69,6 +79,13 @@ impl Rope {
         Self { scale, yarn: Some(Yarn { original_context, beta_fast, beta_slow }), ..self }
     }
 
+    /// Lets [YaRN](Self::yarn)'s blend start and end between two pairs, as gpt-oss does. Otherwise
+    /// it is widened to whole pairs.
+    #[doc(alias("truncate"))]
+    pub fn unrounded_ramp(self) -> Self {
+        Self { rounds_ramp: false, ..self }
+    }
+
     /// What multiplies the rotated values. The default is 1.
     pub fn magnitude(self, magnitude: f32) -> Self {
         Self { magnitude, ..self }
@@ -81,8 +98,10 @@ impl Rope {
             let context = yarn.original_context as f64;
             let turning =
                 |beta| size * (context / (TAU * f64::from(beta))).ln() / (2.0 * base.ln());
-            let low = turning(yarn.beta_fast).floor().max(0.0);
-            let high = turning(yarn.beta_slow).ceil().min(size - 1.0);
+            let (low, high) = (turning(yarn.beta_fast), turning(yarn.beta_slow));
+            let (low, high) =
+                if self.rounds_ramp { (low.floor(), high.ceil()) } else { (low, high) };
+            let (low, high) = (low.max(0.0), high.min(size - 1.0));
             ((pair as f64 - low) / (high - low).max(0.001)).clamp(0.0, 1.0)
         });
         let factor = self.factors.as_ref().map_or(1.0, |factors| f64::from(factors[pair]));

@@ -1,5 +1,5 @@
-//! Operations that depend on where each sequence of a batch starts: positions, the KV cache,
-//! attention and recurrences.
+//! Operations that depend on where each sequence of a batch starts: positions, the KV cache
+//! and attention.
 
 use siskin_kernels::MAX_HEAD_SIZE;
 
@@ -7,10 +7,9 @@ use super::builder::{Builder, mistake, require};
 use super::rotation::{KEY_CHANNELS, VALUE_CHANNELS};
 use super::{Graph, Node};
 use crate::element::Kind;
-use crate::ir::{CacheShape, Id, Op};
-use crate::memory::product;
+use crate::ir::{CacheShape, Id, Op, Scoring};
 use crate::{CacheType, Context};
-use crate::{Result, Size, Tensor};
+use crate::{Result, Size};
 
 /// The options of [`Graph::cache`].
 #[derive(Clone, Debug, Default)]
@@ -45,6 +44,8 @@ impl CacheOptions {
 #[must_use]
 pub struct Attention {
     scale: Option<f32>,
+    cap: Option<f32>,
+    sinks: Option<Vec<f32>>,
     may_round: bool,
 }
 
@@ -57,6 +58,18 @@ impl Attention {
     /// What multiplies each score before the softmax. The default is `1 / sqrt(head size)`.
     pub fn scale(self, scale: f32) -> Self {
         Self { scale: Some(scale), ..self }
+    }
+
+    /// Turns each scaled score `s` into `cap * tanh(s / cap)`, which stays within ±`cap`.
+    #[doc(alias("logit softcapping"))]
+    pub fn soft_cap(self, cap: f32) -> Self {
+        Self { cap: Some(cap), ..self }
+    }
+
+    /// Attention sinks: for each head of the queries, a score that takes its share of the softmax and
+    /// has no value. Only attention to a cache has them.
+    pub fn sinks(self, scores: &[f32]) -> Self {
+        Self { sinks: Some(scores.to_vec()), ..self }
     }
 
     /// Lets attention to a long context do its products in 16 bits, where that is faster. It
@@ -114,7 +127,7 @@ impl Graph {
     }
 }
 
-/// # Attention and recurrence
+/// # Attention
 impl<'g> Node<'g> {
     /// Causal attention: each token's queries, of shape (tokens, heads, size), see the cache up to
     /// and including that token. With `g` times as many heads as the cache (GQA), head `i` reads
@@ -148,68 +161,10 @@ impl<'g> Node<'g> {
     pub fn attend(self, keys: Node<'g>, values: Node<'g>, options: &Attention) -> Self {
         self.graph.record("attend", &[self, keys, values], |builder| {
             builder.key_heads(keys.id, values.id)?;
-            let scale = builder.query_scale(self.id, keys.id, options)?;
+            require!(options.sinks.is_none(), "only attention to a cache has sinks");
+            let scoring = builder.scoring(self.id, keys.id, options)?;
             let inputs = builder.all_float_rows([self, keys, values])?;
-            builder.push_like(Op::Attend { scale }, &inputs)
-        })
-    }
-
-    /// Convolves each channel of (tokens, channels) with its row of `weights`, (channels, taps).
-    /// The last tap multiplies the token itself, and the others those before it, or zeros.
-    #[doc(alias("conv1d", "ssm_conv"))]
-    #[track_caller]
-    pub fn causal_conv(self, weights: &Tensor) -> Self {
-        let constant = self.graph.constant(weights);
-        self.graph.record("causal_conv", &[self, constant], |builder| {
-            let rows = builder.float_rows(self.id)?;
-            let (tokens, channels, taps) = match (builder[rows].shape.as_slice(), weights.shape()) {
-                (&[tokens, own], &[channels, taps @ (1..)]) if own == channels.into() => {
-                    (tokens, channels, taps)
-                }
-                _ => {
-                    return Err(mistake(
-                        "the shapes must be (tokens, channels) and (channels, taps)",
-                    ));
-                }
-            };
-            let recurrence = builder.recurrence(tokens, product([taps - 1, channels])?)?;
-            let by_tap = builder.constant(&weights.transposed()?)?;
-            builder.push_like(Op::CausalConv { recurrence }, &[rows, by_tap])
-        })
-    }
-
-    /// The gated delta rule, with these queries. Each value head keeps a matrix `S`, zero at first:
-    ///
-    /// ```text
-    /// S  = decay * S
-    /// S += strength * (v - S k) kᵀ
-    /// o  = S q
-    /// ```
-    ///
-    /// Queries and keys are (tokens, A, n). Values and the result are (tokens, B, m), where B is a
-    /// multiple of A, and value head `j` reads head `j % A`. The other two are (tokens, B).
-    #[doc(alias("DeltaNet", "linear attention"))]
-    #[track_caller]
-    pub fn delta_rule(self, keys: Self, values: Self, decay: Self, strength: Self) -> Self {
-        let operands = [self, keys, values, decay, strength];
-        self.graph.record("delta_rule", &operands, |builder| {
-            let (tokens, key_heads, key_size) = builder.heads(self.id)?;
-            let (value_tokens, heads, value_size) = builder.heads(values.id)?;
-            require!(
-                builder[keys.id].shape == builder[self.id].shape,
-                "queries and keys differ in shape"
-            );
-            require!(value_tokens == tokens, "the numbers of tokens differ");
-            require!(heads.is_multiple_of(key_heads), "{key_heads} heads do not divide {heads}");
-            let is_per_head = |node: Self| builder[node.id].shape == [tokens, heads.into()];
-            require!(
-                is_per_head(decay) && is_per_head(strength),
-                "the last two must be (tokens, value heads)"
-            );
-            let recurrence = builder.recurrence(tokens, product([heads, key_size, value_size])?)?;
-            let inputs = builder.all_float_rows(operands)?;
-            let shape = builder[values.id].shape.clone();
-            builder.push(Op::DeltaRule { recurrence }, &inputs, shape, Kind::F32)
+            builder.push_like(Op::Attend(scoring), &inputs)
         })
     }
 }
@@ -233,15 +188,22 @@ impl Builder {
         Ok((tokens, heads, size))
     }
 
-    /// Checks that queries fit their keys, and settles the scale.
-    fn query_scale(&self, queries: Id, keys: Id, options: &Attention) -> Result<f32> {
+    /// Checks that queries fit their keys, and settles the options.
+    fn scoring(&self, queries: Id, keys: Id, options: &Attention) -> Result<Scoring> {
         let ((_, heads, size), (_, key_heads, key_size)) =
             (self.heads(queries)?, self.heads(keys)?);
         require!(size == key_size, "queries and keys differ in size");
         require!(heads.is_multiple_of(key_heads), "{key_heads} heads do not divide {heads}");
         let scale = options.scale.unwrap_or((size as f32).sqrt().recip());
         require!(scale.is_finite(), "the scale is {scale}");
-        Ok(scale)
+        if let Some(cap) = options.cap {
+            require!(cap.is_normal() && cap > 0.0, "the cap is {cap}");
+        }
+        if let Some(sinks) = &options.sinks {
+            require!(sinks.len() == heads, "there are {} sinks for {heads} heads", sinks.len());
+            require!(sinks.iter().all(|sink| sink.is_finite()), "a sink is not finite");
+        }
+        Ok(Scoring { scale, cap: options.cap, sinks: options.sinks.clone().unwrap_or_default() })
     }
 
     fn attention(
@@ -253,30 +215,26 @@ impl Builder {
         options: &Attention,
     ) -> Result<Id> {
         let Op::StoreKv { cache } = self[store].op else { unreachable!("a cache holds a store") };
-        let scale = self.query_scale(queries, store, options)?;
+        let scoring = self.scoring(queries, store, options)?;
         let tokens = rows.map_or(&self[store].shape[..1], |rows| &self[rows].shape);
         require!(self[queries].shape[..1] == *tokens, "the numbers of tokens differ");
         let CacheShape { keys, values, .. } = self.program.caches[cache];
         let queries = self.rotate(context, queries, keys, KEY_CHANNELS)?;
         let mut inputs = vec![self.float_rows(queries)?, store];
         inputs.extend(rows.map(|rows| self.indices(rows)).transpose()?);
-        let op = Op::Attention { cache, scale, may_round: options.may_round };
+        let op = Op::Attention { cache, scoring, may_round: options.may_round };
         let result = self.push_like(op, &inputs)?;
         self.rotate(context, result, values, VALUE_CHANNELS)
     }
 
-    fn all_float_rows<const N: usize>(&mut self, nodes: [Node<'_>; N]) -> Result<Vec<Id>> {
+    pub(super) fn all_float_rows<const N: usize>(
+        &mut self,
+        nodes: [Node<'_>; N],
+    ) -> Result<Vec<Id>> {
         nodes.iter().map(|node| self.float_rows(node.id)).collect()
     }
 
-    /// Declares `floats` of recurrent state.
-    fn recurrence(&mut self, tokens: Size, floats: usize) -> Result<usize> {
-        self.claim_token_axis(tokens)?;
-        self.program.recurrences.push(floats);
-        Ok(self.program.recurrences.len() - 1)
-    }
-
-    fn claim_token_axis(&mut self, tokens: Size) -> Result<()> {
+    pub(super) fn claim_token_axis(&mut self, tokens: Size) -> Result<()> {
         let known = *self.program.token_axis.get_or_insert(tokens);
         require!(known == tokens, "sequences already lie on the axis {}", self.describe(&[known]));
         Ok(())

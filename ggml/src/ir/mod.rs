@@ -9,5 +9,5 @@ mod program;
 pub(crate) use aliasing::{Accesses, Write};
 pub(crate) use liveness::ArenaLayout;
 pub(crate) use program::{
-    CacheShape, Id, Norm, Op, Origin, Program, Reduction, RopeAngles, Value, Weights,
+    CacheShape, Id, Norm, Op, Origin, Program, Reduction, RopeAngles, Scoring, Value, Weights,
 };

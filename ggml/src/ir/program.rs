@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use siskin_kernels::{Binary, Pairing, Unary};
+use siskin_kernels::{Binary, Pairing, Rule, Unary};
 
 use crate::CacheType;
 use crate::element::Kind;
@@ -25,6 +25,8 @@ pub(crate) struct Program {
     pub caches: Vec<CacheShape>,
     /// The number of floats that each recurrent operation keeps for a sequence.
     pub recurrences: Vec<usize>,
+    /// Whether products keep their weights exact, however many rows they have.
+    pub is_unrotated: bool,
 }
 
 #[derive(Clone)]
@@ -95,21 +97,29 @@ pub(crate) enum Op {
     /// Queries, the `StoreKv` that they must follow and, if only some tokens have queries, which.
     Attention {
         cache: usize,
-        scale: f32,
+        scoring: Scoring,
         may_round: bool,
     },
     /// Queries, keys and values.
-    Attend {
-        scale: f32,
-    },
+    Attend(Scoring),
     /// Rows, and weights of shape (taps, channels).
     CausalConv {
         recurrence: usize,
     },
     /// Queries, keys, values, decays and strengths.
-    DeltaRule {
+    Recurrence {
         recurrence: usize,
+        rule: Rule,
     },
+}
+
+/// How attention turns the products of queries and keys into weights.
+#[derive(Clone)]
+pub(crate) struct Scoring {
+    pub scale: f32,
+    pub cap: Option<f32>,
+    /// One for each head, or none.
+    pub sinks: Vec<f32>,
 }
 
 /// The constant side of a product: a matrix of shape (outputs, inputs), or a stack of them.
@@ -205,7 +215,7 @@ impl Weights {
 impl Op {
     /// Whether it must run even if nothing reads its result.
     pub fn writes_state(&self) -> bool {
-        matches!(self, Self::StoreKv { .. } | Self::CausalConv { .. } | Self::DeltaRule { .. })
+        matches!(self, Self::StoreKv { .. } | Self::CausalConv { .. } | Self::Recurrence { .. })
     }
 }
 

@@ -32,7 +32,7 @@ impl Sides {
         for (step, _) in steps.iter().enumerate().filter(|&(_, &side)| side == Side::Cpu) {
             match *first_op(step) {
                 Op::StoreKv { cache } | Op::Attention { cache, .. } => caches[cache] = Side::Cpu,
-                Op::CausalConv { recurrence } | Op::DeltaRule { recurrence } => {
+                Op::CausalConv { recurrence } | Op::Recurrence { recurrence, .. } => {
                     recurrences[recurrence] = Side::Cpu
                 }
                 _ => {}

@@ -15,7 +15,8 @@ pub(super) struct Resources {
     /// By the product or the look-up that reads them.
     pub weights: HashMap<Id, Weights>,
     pub constants: Arc<Buffer>,
-    /// The first word there of each constant, and of the turns of each table of RoPE's angles.
+    /// The first word there of each constant, of the turns of each table of RoPE's angles, and of
+    /// each attention's sinks.
     pub starts: HashMap<Id, usize>,
 }
 
@@ -38,6 +39,12 @@ impl Resources {
                     Op::LookUp(table) => table.clone(),
                     Op::RopeAngles(angles) => {
                         constants.insert(id, Arc::new(fractions(angles)?));
+                        continue;
+                    }
+                    Op::Attention { scoring, .. } if !scoring.sinks.is_empty() => {
+                        let mut sinks = Memory::new(size_of_val(&*scoring.sinks))?;
+                        sinks.bytes_mut().copy_from_slice(bytemuck::cast_slice(&scoring.sinks));
+                        constants.insert(id, Arc::new(sinks));
                         continue;
                     }
                     _ => continue,

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use half::f16;
-use siskin_ggml::{Attention, CacheOptions, ErrorKind, Graph, Plan, Rope, State};
+use siskin_ggml::{Attention, CacheOptions, ErrorKind, Graph, Node, Plan, Rope, State};
 
 use crate::reference::{Array, Number};
 use crate::{every_tier, fastest, noise};
@@ -50,7 +50,7 @@ fn rope_turns_each_pair_by_its_own_angle() {
     };
     let factors = [1.0, 2.0, 8.0, 1e30];
     type Frequency<'a> = &'a dyn Fn(usize) -> f64;
-    let cases: [(Rope, bool, f64, Frequency<'_>); 4] = [
+    let cases: [(Rope, bool, f64, Frequency<'_>); 5] = [
         (Rope::adjacent(8), true, 1.0, &|pair| plain(1e4, pair)),
         (Rope::halves(8).base(1e6).linear(4.0), false, 1.0, &|pair| plain(1e6, pair) / 4.0),
         (Rope::halves(8).factors(&factors).magnitude(1.5), false, 1.5, &|pair| {
@@ -58,6 +58,10 @@ fn rope_turns_each_pair_by_its_own_angle() {
         }),
         (Rope::adjacent(8).yarn(4.0, 4096, 32.0, 1.0), true, 1.0, &|pair| {
             plain(1e4, pair) * (1.0 - ramp(pair) + ramp(pair) / 4.0)
+        }),
+        (Rope::halves(8).yarn(4.0, 4096, 32.0, 1.0).unrounded_ramp(), false, 1.0, &|pair| {
+            let slowed = (pair as f64 - turning(32.0)) / (turning(1.0) - turning(32.0));
+            plain(1e4, pair) * (1.0 - 0.75 * slowed.clamp(0.0, 1.0))
         }),
     ];
     let (x, positions) = (halves(1, &[4, 3, 11]), [0u32, 1, 777, 1_000_000]);
@@ -119,6 +123,63 @@ fn causal_attention_sees_its_window_however_the_tokens_arrive() {
                 &passes,
             );
         }
+    }
+}
+
+#[test]
+fn scores_are_capped_and_sinks_take_their_share() {
+    let (tokens, size, sinks) = (330, 16, [5.0, -1.0, 3.0, 90.0]);
+    let [q, k, v] =
+        [(1, 4), (2, 2), (3, 2)].map(|(seed, heads)| halves(seed, &[tokens, heads, size]));
+    let mut means = Vec::new();
+    for (token, head) in (0..tokens * 4).map(|row| (row / 4, row % 4)) {
+        let score = |key| Number::dot(q.row(&[token, head]), k.row(&[key, head / 2])).value;
+        let weights =
+            Vec::from_iter((0..=token).map(|key| (2.0 * (score(key) / 2.0).tanh()).exp()));
+        let total = weights.iter().sum::<f64>() + f64::from(sinks[head]).exp();
+        means.extend((0..size).map(|at| {
+            let terms =
+                weights.iter().enumerate().map(|(key, it)| it * v.at(&[key, head / 2, at]).value);
+            terms.sum::<f64>() / total
+        }));
+    }
+    for (may_round, error) in [(false, 1e-5), (true, 2e-3)] {
+        let values = means.iter().map(|&mean| Number::from(mean).blurred(error)).collect();
+        let expected = Array { shape: q.shape.clone(), values };
+        for context in every_tier() {
+            let graph = Graph::new(&context);
+            let input =
+                |name, heads: usize| graph.input::<f32>(name, (graph.dim("tokens"), heads, size));
+            let cache = graph.cache(input("k", 2), input("v", 2), &CacheOptions::new());
+            let options = Attention::new().scale(1.0).soft_cap(2.0).sinks(&sinks);
+            graph.output("y", input("q", 4).attention(cache, &options.may_round(may_round)));
+            let (inputs, passes) = ([("q", &q), ("k", &k), ("v", &v)], [[3, 1], [325, 0], [1, 2]]);
+            check_passes(&mut graph.plan().unwrap(), &inputs, &expected, &passes);
+        }
+    }
+}
+
+#[test]
+fn each_head_has_its_own_matrix_and_each_row_its_own_columns() {
+    let (x, weights) = (halves(1, &[5, 3, 8]), halves(2, &[3, 7, 8]));
+    let columns = Vec::from_iter((0..30).map(|at| at * at % 7));
+    let expected = Array::from_fn(&[5, 3, 2], |index| {
+        let column = columns[index[0] * 6 + index[1] * 2 + index[2]] as usize;
+        Number::dot(x.row(&index[..2]), weights.row(&[index[1], column]))
+    });
+    for context in every_tier() {
+        let graph = Graph::new(&context);
+        let matrices = Vec::from_iter(weights.values.iter().map(|it| it.value as f32));
+        let heads = graph.input::<f32>("x", (graph.dim("tokens"), 3, 8));
+        let heads = heads.head_linear(&context.tensor([3, 7, 8], &matrices).unwrap());
+        graph.output("y", heads.pick(graph.input::<u32>("at", (graph.dim("tokens"), 3, 2))));
+        let mut plan = graph.plan().unwrap();
+        set_rows(&mut plan, "x", &x, &[0, 1, 2, 3, 4]);
+        plan.set::<u32>("at", &columns).unwrap();
+        plan.run().unwrap();
+        expected.check(&plan, "y");
+        plan.set("at", &[7u32; 30]).unwrap();
+        assert_eq!(plan.run().unwrap_err().kind(), ErrorKind::InvalidInput);
     }
 }
 
@@ -235,6 +296,15 @@ fn a_convolution_remembers_its_last_inputs() {
 
 #[test]
 fn the_delta_rule_carries_a_matrix_for_each_value_head() {
+    check_recurrence(true);
+}
+
+#[test]
+fn a_selective_scan_carries_a_matrix_for_each_value_head() {
+    check_recurrence(false);
+}
+
+fn check_recurrence(is_delta: bool) {
     let (tokens, n, m) = (9, 6, 19);
     let [q, k] = [1, 2].map(|seed| halves(seed, &[tokens, 2, n]).map(|x| (x.value / 2.0).into()));
     let v = halves(3, &[tokens, 4, m]);
@@ -243,10 +313,11 @@ fn the_delta_rule_carries_a_matrix_for_each_value_head() {
 
     let mut states = vec![vec![Number::from(0); n]; 4 * m];
     let expected = Array::from_fn(&v.shape, |index| {
-        let (row, shared) = (&mut states[index[1] * m + index[2]], [index[0], index[1] % 2]);
+        let key_head = if is_delta { index[1] % 2 } else { index[1] / 2 };
+        let (row, shared) = (&mut states[index[1] * m + index[2]], [index[0], key_head]);
         row.iter_mut().for_each(|s| *s = *s * decay.at(&index[..2]));
-        let correction =
-            (v.at(index) - Number::dot(row, k.row(&shared))) * strength.at(&index[..2]);
+        let recalled = if is_delta { Number::dot(row, k.row(&shared)) } else { 0.into() };
+        let correction = (v.at(index) - recalled) * strength.at(&index[..2]);
         row.iter_mut().zip(k.row(&shared)).for_each(|(s, &key)| *s = *s + correction * key);
         Number::dot(row, q.row(&shared))
     });
@@ -263,7 +334,8 @@ fn the_delta_rule_carries_a_matrix_for_each_value_head() {
                 ),
             )
         });
-        graph.output("y", q.delta_rule(k, v, decay, strength));
+        let recur = if is_delta { Node::delta_rule } else { Node::selective_scan };
+        graph.output("y", recur(q, k, v, decay, strength));
         check_passes(&mut graph.plan().unwrap(), &inputs, &expected, &[[1, 5], [3, 0], [5, 4]]);
     }
 }

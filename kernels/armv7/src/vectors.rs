@@ -1,20 +1,22 @@
-//! Elementwise operations, reductions, norms, RoPE and the delta rule.
+//! Elementwise operations, reductions, norms, RoPE and recurrences.
 
-use siskin_kernels::{Binary, DeltaStep, InOut, Operand, Pairing, Rotation, Unary, Vectors};
+use siskin_kernels::{
+    Binary, InOut, Operand, Pairing, RecurrentStep, Rotation, Rule, Unary, Vectors,
+};
 
 use crate::Armv7;
 use crate::asm::kernel;
 
-/// The number of columns that the delta rule's kernel takes.
-const DELTA_COLUMNS: usize = 16;
+/// The number of columns that the kernels of a recurrence take.
+const STATE_COLUMNS: usize = 16;
 
 #[repr(C)]
-struct DeltaOptions {
+struct StepOptions {
     row_bytes: usize,
     decay: f32,
     strength: f32,
     /// The values going in, and the answer coming out.
-    lanes: [f32; DELTA_COLUMNS],
+    lanes: [f32; STATE_COLUMNS],
 }
 
 impl Vectors for Armv7 {
@@ -122,26 +124,30 @@ impl Vectors for Armv7 {
         }
     }
 
-    fn delta_rule(&self, state: &mut [f32], step: DeltaStep<'_>, out: &mut [f32]) {
+    fn recur(&self, state: &mut [f32], step: RecurrentStep<'_>, out: &mut [f32]) {
         let (keys, width) = (step.key.len(), step.value.len());
         assert!(step.query.len() == keys && out.len() == width);
         assert_eq!(keys.checked_mul(width), Some(state.len()));
         if keys == 0 {
             return out.fill(0.0);
         }
+        let kernel = match step.rule {
+            Rule::Delta => kernel!("delta_rule"),
+            Rule::Scan => kernel!("selective_scan"),
+        };
         let (values, answers) = (step.value.as_chunks().0, out.as_chunks_mut().0);
         for (index, (&lanes, answer)) in values.iter().zip(answers).enumerate() {
-            let DeltaStep { key, query, decay, strength, .. } = step;
+            let RecurrentStep { key, query, decay, strength, .. } = step;
             let row_bytes = width * size_of::<f32>();
-            let mut options = DeltaOptions { row_bytes, decay, strength, lanes };
-            let columns = state[index * DELTA_COLUMNS..].as_mut_ptr();
+            let mut options = StepOptions { row_bytes, decay, strength, lanes };
+            let columns = state[index * STATE_COLUMNS..].as_mut_ptr();
             let operands = (key.as_ptr(), query.as_ptr());
             // SAFETY: each of the state's rows has these columns, and a key and a query.
-            unsafe { kernel!("delta_rule").call(columns, operands, keys, &raw mut options) };
+            unsafe { kernel.call(columns, operands, keys, &raw mut options) };
             *answer = options.lanes;
         }
-        for (column, answer) in out.iter_mut().enumerate().skip(width - width % DELTA_COLUMNS) {
-            *answer = delta_column(state, step, column);
+        for (column, answer) in out.iter_mut().enumerate().skip(width - width % STATE_COLUMNS) {
+            *answer = recur_column(state, step, column);
         }
     }
 }
@@ -183,11 +189,12 @@ fn fix_large_angles(results: &mut [f32], exact: fn(f32) -> f32) {
     }
 }
 
-/// The delta rule on one of the columns that are left over.
-fn delta_column(state: &mut [f32], step: DeltaStep<'_>, column: usize) -> f32 {
+/// A step on one of the columns that are left over.
+fn recur_column(state: &mut [f32], step: RecurrentStep<'_>, column: usize) -> f32 {
     let width = step.value.len();
     let cells = state[column..].iter().step_by(width);
-    let recalled: f32 = cells.zip(step.key).map(|(cell, key)| cell * key).sum();
+    let recalling = if step.rule == Rule::Delta { step.key } else { &[] };
+    let recalled: f32 = cells.zip(recalling).map(|(cell, key)| cell * key).sum();
     let correction = (step.value[column] - recalled * step.decay) * step.strength;
     let mut answer = 0.0;
     let cells = state[column..].iter_mut().step_by(width);

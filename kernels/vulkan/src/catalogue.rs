@@ -62,7 +62,8 @@ pub fn catalogue(adapter: &Adapter) -> Vec<Entry> {
     add("128/prefill/quantised", tiles.attention(128, Some(quantised), 512).0, true);
     add("", Kernel::new(QuantiseKv, &[128]).with_pages(quantised), false);
     add("no_cache", tiles.attention(64, None, 512).0, false);
-    add("", Kernel::new(DeltaRule, &[128]), true);
+    add("delta", Kernel::new(Recurrence, &[128, 1]), true);
+    add("scan", Kernel::new(Recurrence, &[128, 0]), true);
     add("", matmul::kernel(false), false);
     add("", Kernel::new(LookUp, &[]).with_format(Q6_K), false);
     add("", Kernel::new(Rope, &[0, 128, 128]), false);

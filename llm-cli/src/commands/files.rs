@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use indicatif::HumanBytes;
 use siskin_ggml::{Cancel, Gguf};
-use siskin_llm::files::{self, Cache, FileOptions, FileType};
+use siskin_llm::files::{self, Cache, FileOptions, FileType, ImportanceMatrix};
 
 use crate::locate::pull;
 use crate::terminal::progress;
@@ -72,6 +72,9 @@ pub struct Work {
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
     threads: Option<NonZero<usize>>,
+    /// An importance matrix, from `imatrix` or llama.cpp, which makes a file of the same size better
+    #[arg(long, value_name = "FILE")]
+    imatrix: Option<PathBuf>,
 }
 
 fn types() -> String {
@@ -105,6 +108,9 @@ impl Work {
         let mut options = FileOptions::new().cancel(&cancel);
         if let Some(threads) = self.threads {
             options = options.threads(threads.get());
+        }
+        if let Some(path) = self.imatrix {
+            options = options.importance(&ImportanceMatrix::open(path)?);
         }
         ctrlc::set_handler(move || cancel.cancel())?;
         Ok(progress::with_files(options, work)?)

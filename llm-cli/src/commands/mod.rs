@@ -5,6 +5,7 @@ pub mod chat;
 pub mod completions;
 pub mod doctor;
 pub mod files;
+pub mod imatrix;
 pub mod inspect;
 pub mod logits;
 pub mod perplexity;

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use siskin_llm::PerplexityOptions;
+use siskin_llm::{Perplexity, PerplexityOptions};
 
 use crate::builder::set;
 use crate::input;
+use crate::locate::locate;
 use crate::options::compatibility::OneSequence;
 use crate::options::{Format, Hardware, ModelOptions, OrNone};
 use crate::terminal::progress;
@@ -29,6 +30,10 @@ pub struct Args {
     /// The most chunks to score [default: all]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     chunks: Option<OrNone<NonZeroUsize>>,
+
+    /// Also report how far the predictions diverge from this model's, usually the same one in floats
+    #[arg(long, value_name = "MODEL")]
+    base: Option<PathBuf>,
 
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -50,26 +55,48 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     let chunks = args.chunks.and_then(|OrNone(chunks)| chunks);
     let options = set(options, PerplexityOptions::max_chunks, chunks.map(usize::from));
 
+    let open_base = |name: &PathBuf| -> Result<_> {
+        Ok(args.model.without_adapters(hardware).context_size(window).open(locate(name)?)?)
+    };
+    let base = args.base.as_ref().map(open_base).transpose()?;
+
     let bar = progress::steps(0);
-    let result = model.perplexity(&text, &options, |so_far| {
+    let show = |so_far: &Perplexity| {
         bar.set_length(so_far.total_chunks() as u64);
         bar.set_position(so_far.chunks() as u64);
         bar.set_message(format!("{:.4}", so_far.value()));
-    });
+    };
+    let result = match &base {
+        Some(base) => model.divergence(base, &text, &options, show),
+        None => model.perplexity(&text, &options, show),
+    };
     drop(bar);
     let result = result.with_context(|| format!("cannot score {}", input::name(&args.file)))?;
 
     let (value, error) = (result.value(), result.standard_error());
+    let comparison = result.divergence().zip(result.agreement());
     let report = match args.output {
-        Format::Text => format!("PPL = {value:.4} +/- {error:.5}"),
+        Format::Text => {
+            let more = comparison.map(|(divergence, agreement)| {
+                format!(
+                    "\nKL divergence = {divergence:.6}\nSame top token = {:.2}%",
+                    100.0 * agreement
+                )
+            });
+            format!("PPL = {value:.4} +/- {error:.5}{}", more.unwrap_or_default())
+        }
         Format::Json => {
-            let report = json!({
+            let mut report = json!({
                 "perplexity": value,
                 "standard_error": error,
                 "chunks": result.chunks(),
                 "tokens": result.tokens(),
                 "ctx_size": window,
             });
+            if let Some((divergence, agreement)) = comparison {
+                (report["kl_divergence"], report["same_top_token"]) =
+                    (divergence.into(), agreement.into());
+            }
             format!("{report:#}")
         }
     };

@@ -49,13 +49,14 @@ impl AnswerOptions {
             (self.template.replacement()?, self.template.defaults()?);
 
         let (path, draft_path) = (self.model.file.path()?, self.draft.path()?);
-        let (builder, started) =
-            (self.model.builder(hardware).share_prefixes(share_prefixes), Instant::now());
-        let [builder, draft_builder] = match self.model.cache_memory.zip(draft_path.as_deref()) {
-            Some((bytes, draft_path)) => share_budget(bytes, [&path, draft_path])?
-                .map(|bytes| builder.clone().cache_memory(bytes)),
-            None => [builder.clone(), builder],
-        };
+        let builders = [self.model.builder(hardware), self.model.without_adapters(hardware)];
+        let [mut builder, mut draft_builder] = builders.map(|it| it.share_prefixes(share_prefixes));
+        if let Some((bytes, draft_path)) = self.model.cache_memory.zip(draft_path.as_deref()) {
+            let [own, draft] = share_budget(bytes, [&path, draft_path])?;
+            (builder, draft_builder) =
+                (builder.cache_memory(own), draft_builder.cache_memory(draft));
+        }
+        let started = Instant::now();
         let builder = builder.draft_head(self.draft.uses_head());
         let model = set(builder, ModelBuilder::chat_template, replacement).open(&path)?;
         let draft = self.draft.load(&model, draft_path.as_deref(), draft_builder)?;

@@ -72,6 +72,14 @@ pub struct ModelOptions {
     #[arg(short, long, value_name = "N")]
     ctx_size: Option<usize>,
 
+    /// A LoRA adapter: a GGUF file or a PEFT folder. May be repeated
+    #[arg(long, value_name = "FILE")]
+    lora: Vec<PathBuf>,
+
+    /// The same, with a scale other than 1. These come after those of --lora
+    #[arg(long, value_name = "FILE:SCALE", value_parser = scaled_adapter)]
+    lora_scaled: Vec<(PathBuf, f32)>,
+
     /// Also -ctk. How the KV cache stores keys: f16, q8_0 or q4_0
     #[arg(long, value_name = "TYPE", default_value = "f16")]
     cache_type_k: CacheType,
@@ -124,6 +132,15 @@ impl ModelOptions {
 
     pub fn builder(&self, hardware: &Hardware) -> ModelBuilder {
         self.flash_attention.warn();
+        let adapters =
+            self.lora.iter().map(|path| (path.clone(), 1.0)).chain(self.lora_scaled.clone());
+        adapters.fold(self.without_adapters(hardware), |builder, (path, scale)| {
+            builder.adapter(path, scale)
+        })
+    }
+
+    /// For a second model that is to run as the first does.
+    pub fn without_adapters(&self, hardware: &Hardware) -> ModelBuilder {
         let kernels = hardware.kernels.as_deref();
         // A GPU is timed against the very threads and kernels that it would replace.
         let mut for_child = self.threads.arguments();
@@ -143,6 +160,12 @@ impl ModelOptions {
         builder = set(builder, ModelBuilder::packed_cache, self.packed_cache.clone());
         set(builder, ModelBuilder::cpu_mask, self.threads.cpu_mask.clone())
     }
+}
+
+fn scaled_adapter(text: &str) -> Result<(PathBuf, f32), &'static str> {
+    let parts =
+        text.rsplit_once(':').and_then(|(path, scale)| Some((path.into(), scale.parse().ok()?)));
+    parts.ok_or("expected a file, a colon and a number, such as adapter.gguf:0.5")
 }
 
 fn layers(text: &str) -> Result<usize, &'static str> {

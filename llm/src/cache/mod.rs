@@ -14,9 +14,10 @@ use siskin_ggml::{State, StatePool};
 
 pub(crate) use budget::Budget;
 pub use stats::CacheStats;
-pub(crate) use tree::EntryId;
+pub(crate) use tree::{EntryId, Key};
 
 use crate::Result;
+use crate::network::AdapterScales;
 use tree::PrefixTree;
 
 /// Fewer tokens than this are read again sooner than they are waited for, checkpointed or loaded.
@@ -67,20 +68,20 @@ impl KvCache {
     }
 
     /// Looks for a prefix of more than `known` of these tokens.
-    pub fn find(&self, tokens: &[u32], known: usize) -> Found {
+    pub fn find(&self, key: Key, known: usize) -> Found {
         let mut inner = self.lock();
-        let (state, branch) = inner.tree.find(tokens, known);
+        let (state, branch) = inner.tree.find(key, known);
         Found { state: state.map(|state| (state, inner.network)), branch }
     }
 
     /// Offers a state that has read a prefix of `tokens`. A checkpoint stays when a longer prefix
     /// follows it.
-    pub fn publish(&self, tokens: &[u32], state: (&State, NetworkId), is_checkpoint: bool) {
+    pub fn publish(&self, (scales, tokens): Key, state: (&State, NetworkId), is_checkpoint: bool) {
         let (mut inner, (state, network)) = (self.lock(), state);
         let mut fork = state.fork();
         // The fork lets go of the earlier checkpoint's pages.
         if network == inner.network && !fork.is_empty() && fork.checkpoint().is_ok() {
-            inner.tree.insert(&tokens[..fork.len()], fork, is_checkpoint);
+            inner.tree.insert((scales, &tokens[..fork.len()]), fork, is_checkpoint);
         }
         if inner.tree.len() > MOST_PREFIXES {
             inner.evict();
@@ -122,13 +123,13 @@ impl KvCache {
     }
 
     /// The tokens of a prefix, unless it has been used or evicted since it was listed.
-    pub fn tokens_of(&self, entry: EntryId) -> Option<Vec<u32>> {
+    pub fn tokens_of(&self, entry: EntryId) -> Option<(AdapterScales, Vec<u32>)> {
         self.lock().tree.tokens_of(entry)
     }
 
     /// The states of all the prefixes of these tokens, shortest first.
-    pub fn states_along(&self, tokens: &[u32]) -> Vec<State> {
-        self.lock().tree.states_along(tokens)
+    pub fn states_along(&self, key: Key) -> Vec<State> {
+        self.lock().tree.states_along(key)
     }
 
     pub fn count_prompt(&self, cached_tokens: usize) {

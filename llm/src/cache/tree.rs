@@ -1,14 +1,19 @@
-//! A radix tree of token sequences, with the state after some of them.
+//! A radix tree of token sequences, with the state after some of them. Each choice of adapters has
+//! branches of its own from the root.
 
 use std::collections::BTreeMap;
 use std::{iter, mem};
 
 use siskin_ggml::State;
 
+use crate::network::AdapterScales;
 use crate::tokenizer::common_prefix;
 
 /// Names an entry until it is next used. Those used later have greater ids.
 pub(crate) type EntryId = u64;
+
+/// Some tokens, and the adapters that they are read with.
+pub(crate) type Key<'a> = (&'a AdapterScales, &'a [u32]);
 
 const ROOT: usize = 0;
 
@@ -29,8 +34,9 @@ struct Node {
     edge: Vec<u32>,
     /// The number of tokens from the root.
     depth: usize,
-    /// By the first token of their edges.
-    children: BTreeMap<u32, usize>,
+    scales: AdapterScales,
+    /// By their scales, and the first token of their edges.
+    children: BTreeMap<(AdapterScales, u32), usize>,
     entry: Option<Entry>,
 }
 
@@ -56,10 +62,10 @@ impl PrefixTree {
         self.entries.len()
     }
 
-    /// The state of the longest prefix of `tokens` that can be continued, if that is longer than
+    /// The state of the longest prefix of the tokens that can be continued, if that is longer than
     /// `known`, and the number of them that are in the tree.
-    pub fn find(&mut self, tokens: &[u32], known: usize) -> (Option<State>, usize) {
-        let (end, matched) = self.descend(tokens);
+    pub fn find(&mut self, key: Key, known: usize) -> (Option<State>, usize) {
+        let (end, matched) = self.descend(key);
         let candidates = self.ancestors(end).chain(self.nearest_entry(end));
         let reach = |node: usize| Some((self.state(node)?.rewind_target(matched), node));
         let best = candidates.filter_map(reach).max_by_key(|&(len, _)| len);
@@ -76,8 +82,8 @@ impl PrefixTree {
     }
 
     /// Adds the state after `tokens`. It replaces those of their prefixes that are not checkpoints.
-    pub fn insert(&mut self, tokens: &[u32], state: State, is_checkpoint: bool) {
-        let (end, matched) = self.descend(tokens);
+    pub fn insert(&mut self, (scales, tokens): Key, state: State, is_checkpoint: bool) {
+        let (end, matched) = self.descend((scales, tokens));
         let covers = |&node: &usize| {
             let is_same = self.nodes[node].depth == matched;
             let reach = self.state(node).map(|it| it.rewind_target(matched));
@@ -90,7 +96,7 @@ impl PrefixTree {
 
         let mut node = self.split(end, matched);
         if matched < tokens.len() {
-            node = self.add(node, tokens[matched..].to_vec());
+            node = self.add(node, scales.clone(), tokens[matched..].to_vec());
         }
         self.last_id += 1;
         self.entries.insert(self.last_id, node);
@@ -113,14 +119,15 @@ impl PrefixTree {
         entries.filter(|&(_, &node)| self.nodes[node].children.is_empty()).map(|it| *it.0).collect()
     }
 
-    pub fn tokens_of(&self, id: EntryId) -> Option<Vec<u32>> {
+    pub fn tokens_of(&self, id: EntryId) -> Option<(AdapterScales, Vec<u32>)> {
         let path = Vec::from_iter(self.ancestors(*self.entries.get(&id)?));
-        Some(path.iter().rev().flat_map(|&node| &self.nodes[node].edge).copied().collect())
+        let tokens = path.iter().rev().flat_map(|&node| &self.nodes[node].edge);
+        Some((self.nodes[*path.first()?].scales.clone(), tokens.copied().collect()))
     }
 
-    /// The states of all the prefixes of `tokens`, shortest first.
-    pub fn states_along(&self, tokens: &[u32]) -> Vec<State> {
-        let (end, matched) = self.descend(tokens);
+    /// The states of all the prefixes of the tokens, shortest first.
+    pub fn states_along(&self, key: Key) -> Vec<State> {
+        let (end, matched) = self.descend(key);
         let states = self.ancestors(end).filter_map(|node| self.state(node));
         let mut states = Vec::from_iter(states.filter(|it| it.len() <= matched).map(State::fork));
         states.reverse();
@@ -128,11 +135,12 @@ impl PrefixTree {
     }
 
     /// The node in whose edge the tokens end or part from the tree, and how many of them match.
-    fn descend(&self, tokens: &[u32]) -> (usize, usize) {
+    fn descend(&self, (scales, tokens): Key) -> (usize, usize) {
         let (mut node, mut matched) = (ROOT, 0);
         while matched == self.nodes[node].depth
-            && let Some(&child) =
-                tokens.get(matched).and_then(|it| self.nodes[node].children.get(it))
+            && let Some(&child) = tokens
+                .get(matched)
+                .and_then(|&it| self.nodes[node].children.get(&(scales.clone(), it)))
         {
             node = child;
             matched += common_prefix(&self.nodes[node].edge, &tokens[matched..]);
@@ -148,7 +156,7 @@ impl PrefixTree {
 
     /// The shortest entry at or below a node. A sliding window can be rewound only a little way.
     fn nearest_entry(&self, node: usize) -> Option<usize> {
-        let (mut pending, mut found) = (vec![node], Vec::new());
+        let (mut pending, mut found) = (Vec::from_iter((node != ROOT).then_some(node)), Vec::new());
         while let Some(node) = pending.pop() {
             match self.nodes[node].entry {
                 Some(_) => found.push(node),
@@ -177,25 +185,25 @@ impl PrefixTree {
             return node;
         }
         let (parent, upper) = (*parent, edge.drain(..edge.len() - (*end - depth)).collect());
-        let middle = self.add(parent, upper);
+        let middle = self.add(parent, self.nodes[node].scales.clone(), upper);
         self.attach(node, middle);
         middle
     }
 
-    fn add(&mut self, parent: usize, edge: Vec<u32>) -> usize {
+    fn add(&mut self, parent: usize, scales: AdapterScales, edge: Vec<u32>) -> usize {
         let node = self.free.pop().unwrap_or_else(|| {
             self.nodes.push(Node::default());
             self.nodes.len() - 1
         });
         let depth = self.nodes[parent].depth + edge.len();
-        self.nodes[node] = Node { edge, depth, ..Node::default() };
+        self.nodes[node] = Node { edge, depth, scales, ..Node::default() };
         self.attach(node, parent);
         node
     }
 
     /// It takes the place of any child whose edge starts with the same token.
     fn attach(&mut self, node: usize, parent: usize) {
-        let first = self.nodes[node].edge[0];
+        let first = (self.nodes[node].scales.clone(), self.nodes[node].edge[0]);
         self.nodes[node].parent = parent;
         self.nodes[parent].children.insert(first, node);
     }
@@ -208,9 +216,9 @@ impl PrefixTree {
             && self.nodes[node].entry.is_none()
             && self.nodes[node].children.len() < 2
         {
-            let Node { parent, edge, children, .. } = mem::take(&mut self.nodes[node]);
+            let Node { parent, edge, scales, children, .. } = mem::take(&mut self.nodes[node]);
             self.free.push(node);
-            self.nodes[parent].children.remove(&edge[0]);
+            self.nodes[parent].children.remove(&(scales, edge[0]));
             if let Some(child) = children.into_values().next() {
                 self.nodes[child].edge.splice(..0, edge);
                 self.attach(child, parent);

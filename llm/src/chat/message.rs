@@ -99,6 +99,12 @@ impl Message {
         if is_text {
             self.fields.insert("content".into(), self.text().into());
         }
+        // gpt-oss's template has another name for thoughts, and takes text beside a call for them.
+        let has_own = self.fields.contains_key("tool_calls") && !self.text().is_empty();
+        let thought = self.fields.get("reasoning_content").filter(|it| it.is_string() && !has_own);
+        if let Some(thought) = thought.filter(|_| template.contains("message.thinking")).cloned() {
+            self.fields.entry("thinking").or_insert(thought);
+        }
     }
 }
 

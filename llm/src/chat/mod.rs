@@ -1,5 +1,6 @@
 //! Conversations: their messages, the templates that make prompts of them, and the replies.
 
+mod channels;
 mod continuation;
 mod conversation;
 mod escape;

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::Prompt;
+use super::channels::Channels;
 use super::thoughts::Thoughts;
 use crate::Tokenizer;
 use crate::tokenizer::Decoder;
@@ -18,6 +19,8 @@ pub(crate) struct Reply {
 #[derive(Clone)]
 struct Parser {
     thoughts: Thoughts,
+    /// They take the place of `thoughts`, if the model has them.
+    channels: Option<Channels>,
     calls: Option<(ThoughtReader, CallReader)>,
     splits_reasoning: bool,
     shows_control: bool,
@@ -27,8 +30,12 @@ struct Parser {
 impl Reply {
     pub fn new(prompt: &Prompt, splits_reasoning: bool, shows_control: bool) -> Self {
         let thoughts = Thoughts::new(prompt.markup_text(), false);
+        let is_verbatim = shows_control && !splits_reasoning && prompt.toolbox().is_none();
+        let mut channels = Channels::after(prompt.markup_text()).filter(|_| !is_verbatim);
+        channels.iter_mut().for_each(|it| it.marks_thoughts = !splits_reasoning);
         let parser = Parser {
             thoughts,
+            channels,
             calls: None,
             splits_reasoning,
             shows_control,
@@ -42,6 +49,7 @@ impl Reply {
         let mut reply = Self::new(prompt, true, false);
         reply.parser.thoughts = Thoughts::new(prompt.markup_text(), true);
         reply.parser.is_constrained = true;
+        reply.parser.channels.iter_mut().for_each(|it| it.is_constrained = true);
         reply
     }
 
@@ -49,11 +57,12 @@ impl Reply {
     pub fn with_calls(mut self, toolbox: &Arc<Toolbox>, is_json: bool) -> Self {
         let in_thought = ThoughtReader::new(Arc::clone(toolbox));
         self.parser.calls = Some((in_thought, CallReader::new(Arc::clone(toolbox), is_json)));
+        self.parser.channels.iter_mut().for_each(|it| it.has_tools = true);
         self
     }
 
     pub fn is_thinking(&self) -> bool {
-        self.parser.thoughts.is_thinking()
+        self.parser.is_thinking()
     }
 
     /// The reader of the answer's calls, if there are tools.
@@ -100,7 +109,21 @@ impl Parser {
     /// The spelling of a control token, unless it is to give no text at all.
     fn marker<'a>(&self, tokenizer: &'a Tokenizer, token: u32) -> Option<&'a str> {
         let spelling = tokenizer.spelling(token).filter(|_| tokenizer.is_control(token))?;
-        (self.shows(spelling) || self.thoughts.awaits(spelling)).then_some(spelling)
+        let is_shown = match &self.channels {
+            Some(channels) => {
+                channels.awaits(spelling) || self.is_in_call() && self.shows(spelling)
+            }
+            None => self.thoughts.awaits(spelling) || self.shows(spelling),
+        };
+        (is_shown || self.is_constrained && self.shows(spelling)).then_some(spelling)
+    }
+
+    fn is_thinking(&self) -> bool {
+        self.channels.as_ref().map_or(self.thoughts.is_thinking(), Channels::is_thinking)
+    }
+
+    fn is_in_call(&self) -> bool {
+        self.calls.as_ref().is_some_and(|(_, calls)| calls.is_in_call())
     }
 
     fn shows(&self, marker: &str) -> bool {
@@ -109,6 +132,22 @@ impl Parser {
 
     /// Reads text, and then the spelling of a control token.
     fn read(&mut self, text: &str, marker: &str, is_last: bool) -> Delta {
+        let mut delta = match &mut self.channels {
+            Some(channels) => channels.read(&[text, marker].concat(), is_last),
+            None => self.read_thoughts(text, marker, is_last),
+        };
+        let is_thinking = self.is_thinking();
+        if let Some((in_thought, calls)) = &mut self.calls {
+            in_thought.read(&mut delta, is_thinking, is_last);
+            calls.read(&mut delta, is_last);
+        }
+        if !self.splits_reasoning {
+            delta.text.insert_str(0, &mem::take(&mut delta.reasoning));
+        }
+        delta
+    }
+
+    fn read_thoughts(&mut self, text: &str, marker: &str, is_last: bool) -> Delta {
         let was_thinking = self.thoughts.is_thinking();
         let mut delta = self.thoughts.read(&[text, marker].concat(), is_last);
         if !self.splits_reasoning {
@@ -119,13 +158,6 @@ impl Parser {
         } else if self.is_constrained && was_thinking {
             // What shares a token with the end of a thought was never shown to the grammar.
             delta.text.clear();
-        }
-        if let Some((in_thought, calls)) = &mut self.calls {
-            in_thought.read(&mut delta, self.thoughts.is_thinking(), is_last);
-            calls.read(&mut delta, is_last);
-        }
-        if !self.splits_reasoning {
-            delta.text.insert_str(0, &mem::take(&mut delta.reasoning));
         }
         delta
     }

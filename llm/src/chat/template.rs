@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use siskin_ggml::Gguf;
 
+use super::channels::Channels;
 use super::conversation::Ending;
 use super::escape::ControlEscaper;
 use super::jinja::{self, Clock, Jinja};
@@ -189,10 +190,9 @@ impl<'a> Rendering<'a> {
 
     /// Some templates open a thinking block even when reasoning is off, so it is closed here.
     fn close_unwanted_thought(&self, text: &mut String) {
-        if self.ending == Ending::GenerationPrompt
-            && let (Some(false), Some(markers)) = (self.reasoning, Markers::left_open(text))
-        {
-            text.push_str(markers.close);
+        if self.ending == Ending::GenerationPrompt && self.reasoning == Some(false) {
+            text.extend(Markers::left_open(text).map(|markers| markers.close));
+            Channels::skip_thought(text);
         }
     }
 }

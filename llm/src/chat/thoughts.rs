@@ -15,6 +15,7 @@ const MARKERS: &[Markers] = &[
     Markers { open: "<think>", close: "</think>" },
     Markers { open: "[THINK]", close: "[/THINK]" },
     Markers { open: "<|channel>thought", close: "<channel|>" },
+    Markers { open: "<|START_THINKING|>", close: "<|END_THINKING|>" },
 ];
 
 impl Markers {

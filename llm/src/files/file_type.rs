@@ -20,7 +20,10 @@ macro_rules! file_types {
         impl FileType {
             /// Every type that can be written, from the smallest files to the largest.
             pub fn all() -> impl Iterator<Item = Self> {
-                [$(Self::$name),*].into_iter()
+                // The variants keep the order in which they were added.
+                let mut all = [$(Self::$name),*];
+                all[Self::Q4_0 as usize..].rotate_right(1);
+                all.into_iter()
             }
 
             /// Its name, such as `Q4_K_M`.
@@ -60,6 +63,7 @@ file_types! {
     F16 = 1, F16, "Half-precision floats.";
     BF16 = 32, BF16, "The upper halves of single-precision floats.";
     F32 = 0, F32, "Single-precision floats.";
+    IQ4_XS = 30, IQ4_XS, "4 bits, with unevenly spaced levels and smaller scales.";
 }
 
 impl FromStr for FileType {

@@ -53,6 +53,7 @@ impl Depth {
 pub(super) fn choose(
     file_type: FileType,
     model_shape: ModelShape,
+    has_importance: bool,
     tensors: &[(&str, &[usize])],
 ) -> Vec<Option<T>> {
     let has_output = tensors.iter().any(|&(name, _)| name == "output.weight");
@@ -74,7 +75,7 @@ pub(super) fn choose(
                 values(file_type, model_shape, Depth { index, count: value_layers.len() })
             }
             _ if role.starts_with("ffn_down") => {
-                down(file_type, Depth { index: layer, count: model_shape.layers })
+                down(file_type, Depth { index: layer, count: model_shape.layers }, has_importance)
             }
             _ => None,
         }
@@ -119,7 +120,7 @@ fn values(file_type: FileType, model_shape: ModelShape, depth: Depth) -> Option<
         Q3_K_M if depth.index < 2 => T::Q5_K,
         Q3_K_M => T::Q4_K,
         Q3_K_L => T::Q5_K,
-        IQ4_NL if is_small => T::Q5_K,
+        IQ4_NL | IQ4_XS if is_small => T::Q5_K,
         Q4_K_S if depth.index < 4 => T::Q5_K,
         _ => return None,
     })
@@ -128,7 +129,7 @@ fn values(file_type: FileType, model_shape: ModelShape, depth: Depth) -> Option<
 fn attention_output(file_type: FileType, model_shape: ModelShape) -> Option<T> {
     use FileType::*;
     Some(match (file_type, model_shape.experts) {
-        (Q2_K | Q3_K_S | Q3_K_M | IQ4_NL | Q4_K_S | Q4_K_M, 8) => T::Q5_K,
+        (Q2_K | Q3_K_S | Q3_K_M | IQ4_NL | IQ4_XS | Q4_K_S | Q4_K_M, 8) => T::Q5_K,
         (_, 8) => return None,
         (Q2_K, _) => T::Q3_K,
         (Q3_K_M, _) => T::Q4_K,
@@ -137,14 +138,17 @@ fn attention_output(file_type: FileType, model_shape: ModelShape) -> Option<T> {
     })
 }
 
-fn down(file_type: FileType, depth: Depth) -> Option<T> {
+fn down(file_type: FileType, depth: Depth, has_importance: bool) -> Option<T> {
     use FileType::*;
     Some(match file_type {
         Q2_K => T::Q3_K,
         Q3_K_M if depth.in_first(16) => T::Q5_K,
         Q3_K_M => T::Q4_K,
         Q3_K_L => T::Q5_K,
-        IQ4_NL | Q4_K_S if depth.in_first(8) => T::Q5_K,
+        Q4_K_S if depth.in_first(8) => T::Q5_K,
+        IQ4_NL | IQ4_XS if depth.in_first(8) && !has_importance => T::Q5_K,
+        Q4_0 if depth.in_first(8) && has_importance => T::Q4_1,
+        Q5_0 if depth.in_first(8) && has_importance => T::Q5_1,
         Q4_K_M | Q5_K_M if depth.is_favoured() => T::Q6_K,
         _ => return None,
     })
@@ -154,6 +158,7 @@ fn down(file_type: FileType, depth: Depth) -> Option<T> {
 fn fit_to_row(wanted: T, columns: usize) -> T {
     let smaller_blocks = match wanted {
         T::Q2_K | T::Q3_K => T::Q4_0,
+        T::IQ4_XS => T::IQ4_NL,
         T::Q4_K => T::Q5_0,
         T::Q5_K => T::Q5_1,
         _ => T::Q8_0,

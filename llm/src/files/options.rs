@@ -4,6 +4,7 @@ use std::{fmt, sync::Arc};
 
 use siskin_ggml::Cancel;
 
+use super::ImportanceMatrix;
 use crate::{Error, ErrorKind, Result};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
@@ -13,6 +14,7 @@ type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 #[must_use]
 pub struct FileOptions {
     pub(super) threads: Option<usize>,
+    pub(super) importance: Option<ImportanceMatrix>,
     cancel: Cancel,
     observer: Option<Arc<Observer>>,
 }
@@ -26,6 +28,14 @@ impl FileOptions {
     /// The number of threads that quantise. It does not change the result.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = Some(threads);
+        self
+    }
+
+    /// Has [`convert`](super::convert()) and [`quantize`](super::quantize()) keep closest to the
+    /// weights that matter most. It is an error if the matrix is another model's.
+    #[doc(alias = "imatrix")]
+    pub fn importance(mut self, matrix: &ImportanceMatrix) -> Self {
+        self.importance = Some(matrix.clone());
         self
     }
 

@@ -2,12 +2,14 @@
 //! when it is whole.
 
 use std::{
+    fs::File,
+    io::Seek,
     num::NonZero,
     path::{Path, PathBuf},
 };
 
 use rayon::prelude::*;
-use siskin_ggml::{GgufWriter, TensorType, TensorWriter};
+use siskin_ggml::{Gguf, GgufWriter, TensorType, TensorWriter};
 
 use super::unfinished;
 use super::{
@@ -21,22 +23,26 @@ use crate::{Error, Result};
 const BATCH: usize = 1 << 22;
 const PIECE: usize = 1 << 14;
 
+/// The most bytes between two tensors.
+const PADDING: u64 = 32;
+
 /// A tensor to be written.
 pub(super) struct Input<'a> {
     pub name: String,
     pub shape: Vec<usize>,
     /// The type that it gets unless it is a matrix to be quantised.
     pub plain_type: TensorType,
+    /// Whether it keeps that type even so.
+    pub is_final: bool,
     pub data: Data<'a>,
 }
 
 pub(super) type ReadAt<'a> = Box<dyn Fn(u64, &mut [u8]) -> Result<()> + 'a>;
 
-pub(super) enum Data<'a> {
-    /// Bytes of some type, read a batch at a time.
-    Stored(TensorType, ReadAt<'a>),
-    /// Values that have to be made all at once, when their turn comes.
-    Computed(Box<dyn FnOnce() -> Result<Vec<f32>> + 'a>),
+/// Bytes of some type, read a batch at a time.
+pub(super) struct Data<'a> {
+    pub tensor_type: TensorType,
+    pub read: ReadAt<'a>,
 }
 
 /// All that goes into a file.
@@ -46,6 +52,8 @@ pub(super) struct Contents<'a> {
     pub tensors: Vec<Input<'a>>,
     /// The files that are read, none of which may be replaced.
     pub sources: Vec<PathBuf>,
+    /// It sees the file before the long work starts, while all its values are zero.
+    pub check: &'a dyn Fn(&Gguf) -> Result<()>,
 }
 
 pub(super) fn write(
@@ -54,14 +62,19 @@ pub(super) fn write(
     file_type: FileType,
     options: &FileOptions,
 ) -> Result<()> {
-    let Contents { metadata: mut header, model_shape, tensors, sources } = contents;
+    let Contents { metadata: mut header, model_shape, tensors, sources, check } = contents;
     header.set("general.file_type", file_type.id()).set("general.quantization_version", 2u32);
     let shapes = Vec::from_iter(tensors.iter().map(|it| (it.name.as_str(), it.shape.as_slice())));
-    let chosen = mix::choose(file_type, model_shape, &shapes);
+    let chosen = mix::choose(file_type, model_shape, options.importance.is_some(), &shapes);
+    if let Some(importance) = &options.importance {
+        importance.check(&shapes, &chosen)?;
+    }
     let tensors: Vec<_> = tensors
         .into_iter()
         .zip(chosen)
-        .map(|(tensor, chosen)| (chosen.unwrap_or(tensor.plain_type), tensor))
+        .map(|(tensor, chosen)| {
+            (chosen.filter(|_| !tensor.is_final).unwrap_or(tensor.plain_type), tensor)
+        })
         .collect();
     let mut total = 0;
     for (target, tensor) in &tensors {
@@ -71,10 +84,20 @@ pub(super) fn write(
 
     let pool = thread_pool(options)?;
     let mut file = unfinished::create_beside(path, &sources).at(path)?;
+    check(&outline(&header, file.as_file_mut(), total + PADDING * tensors.len() as u64).at(path)?)?;
+    file.as_file().set_len(0).and_then(|()| file.rewind()).at(path)?;
     let data = header.start(file.as_file_mut()).at(path)?;
     Stream { data, path, pool, options, done: 0, total }.write_all(tensors)?;
     file.as_file().sync_all().at(path)?;
     file.persist(path).map(drop).map_err(|failure| failure.error).at(path)
+}
+
+/// Writes the header, and leaves a hole of so many bytes after it.
+fn outline(header: &GgufWriter, file: &mut File, data_bytes: u64) -> Result<Gguf> {
+    drop(header.start(file)?);
+    let length = file.stream_position()? + data_bytes;
+    file.set_len(length)?;
+    Ok(Gguf::from_file(file.try_clone()?, 0, length)?)
 }
 
 impl Input<'_> {
@@ -114,26 +137,33 @@ impl Stream<'_> {
     fn tensor(&mut self, tensor: Input, target: TensorType) -> Result<()> {
         resources::expect_room(2 * BATCH * size_of::<f32>(), "to write a tensor")?;
         let count = tensor.value_count();
-        let encode = |values: &[f32]| encode(values, target, &tensor.name);
-        match tensor.data {
-            Data::Computed(compute) => compute()?.chunks(BATCH).try_for_each(|batch| {
-                self.put(self.pool.install(|| batch.par_chunks(PIECE).map(encode).collect()))
-            }),
-            Data::Stored(stored, read_at) => (0..count).step_by(BATCH).try_for_each(|start| {
-                let bytes = |values| byte_count(stored, values);
-                let mut batch = resources::zeros(
-                    bytes((count - start).min(BATCH as u64)) as usize,
-                    "to hold a tensor",
-                )?;
-                read_at(bytes(start), &mut batch)?;
-                if stored == target {
-                    return self.put(Ok(vec![batch]));
-                }
-                let pieces = batch.par_chunks(bytes(PIECE as u64) as usize);
-                let pieces = pieces.map(|piece| encode(&stored.dequantize(piece)?));
-                self.put(self.pool.install(|| pieces.collect()))
-            }),
-        }
+        let (name, matrix) = (&tensor.name, self.options.importance.as_ref());
+        let columns = matrix.map(|it| it.columns(name, &tensor.shape)).transpose()?.flatten();
+        let [rows, width] =
+            tensor.shape.last_chunk().map_or([1; 2], |it| it.map(|size| size as u64));
+        let encode = |first: u64, values: &[f32]| {
+            let importance = columns.as_ref().map(|columns| {
+                let of =
+                    |place: u64| columns[(place / (rows * width) * width + place % width) as usize];
+                Vec::from_iter((first..).take(values.len()).map(of))
+            });
+            encode(values, importance.as_deref(), target, name)
+        };
+        let Data { tensor_type: stored, read } = &tensor.data;
+        let bytes = |values| byte_count(*stored, values);
+        (0..count).step_by(BATCH).try_for_each(|start| {
+            let len = bytes((count - start).min(BATCH as u64)) as usize;
+            let mut batch = resources::zeros(len, "to hold a tensor")?;
+            read(bytes(start), &mut batch)?;
+            if *stored == target {
+                return self.put(Ok(vec![batch]));
+            }
+            let pieces = batch.par_chunks(bytes(PIECE as u64) as usize);
+            let pieces = pieces.enumerate().map(|(index, piece)| {
+                encode(start + (index * PIECE) as u64, &stored.dequantize(piece)?)
+            });
+            self.put(self.pool.install(|| pieces.collect()))
+        })
     }
 
     fn put(&mut self, pieces: Result<Vec<Vec<u8>>>) -> Result<()> {
@@ -146,11 +176,17 @@ impl Stream<'_> {
     }
 }
 
-fn encode(values: &[f32], target: TensorType, name: &str) -> Result<Vec<u8>> {
+fn encode(
+    values: &[f32],
+    importance: Option<&[f32]>,
+    target: TensorType,
+    name: &str,
+) -> Result<Vec<u8>> {
     let is_wide = matches!(target, TensorType::F32 | TensorType::BF16);
     let limit = if is_wide { f32::MAX } else { half::f16::MAX.to_f32() };
     match values.iter().find(|value| !(..=limit).contains(&value.abs())) {
-        None => Ok(target.quantize(values)?),
+        None => Ok(importance
+            .map_or_else(|| target.quantize(values), |it| target.quantize_weighted(values, it))?),
         Some(value) if value.is_finite() => Err(invalid(format!(
             "tensor {name} holds {value}, which is too large for {target}; use BF16 or F32"
         ))),

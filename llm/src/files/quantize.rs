@@ -41,14 +41,29 @@ pub fn quantize(
         );
     }
     let sources = input.paths().to_vec();
-    let contents = Contents { metadata, model_shape: model_shape(input)?, tensors, sources };
+    let contents = Contents {
+        metadata,
+        model_shape: model_shape(input)?,
+        tensors,
+        sources,
+        check: &|_| Ok(()),
+    };
     output::write(contents, output.as_ref(), file_type, options)
 }
 
 fn stored(tensor: &TensorInfo) -> Result<Input<'_>> {
     let plain_type = tensor.tensor_type()?;
-    let data = Data::Stored(plain_type, Box::new(|at, buffer| Ok(tensor.read_at(at, buffer)?)));
-    Ok(Input { name: tensor.name().into(), shape: tensor.shape().into(), plain_type, data })
+    let data = Data {
+        tensor_type: plain_type,
+        read: Box::new(|at, buffer| Ok(tensor.read_at(at, buffer)?)),
+    };
+    Ok(Input {
+        name: tensor.name().into(),
+        shape: tensor.shape().into(),
+        plain_type,
+        is_final: false,
+        data,
+    })
 }
 
 fn model_shape(input: &Gguf) -> Result<ModelShape> {

@@ -17,6 +17,7 @@ pub struct GenerateOptions {
     pub(super) schema: Option<JsonSchema>,
     pub(super) logprobs: Option<usize>,
     pub(super) draft: Option<Draft>,
+    pub(super) adapter_scales: Option<Vec<f32>>,
     pub(super) cancel: Option<Cancel>,
 }
 
@@ -76,6 +77,13 @@ impl GenerateOptions {
     /// Guesses tokens ahead, to check several in one pass. A piece may then have several tokens.
     pub fn draft(self, draft: &Draft) -> Self {
         Self { draft: Some(draft.clone()), ..self }
+    }
+
+    /// How strongly each of the model's [adapters](crate::Model::adapters) applies to this answer, in
+    /// place of [the session's scales](crate::Session::set_adapter_scales). Those past the end get 0.
+    #[doc(alias = "LoRA")]
+    pub fn adapter_scales(self, scales: &[f32]) -> Self {
+        Self { adapter_scales: Some(scales.into()), ..self }
     }
 
     /// A flag that any thread may raise to end the answer, even in the middle of a long prompt.

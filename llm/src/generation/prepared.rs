@@ -3,6 +3,7 @@
 use super::GenerateOptions;
 use crate::chat::{EncodedPrompt, Reply};
 use crate::draft::Drafter;
+use crate::network::AdapterScales;
 use crate::sampling::Sampler;
 use crate::structured::StructuredOutput;
 use crate::{Cancel, ErrorKind, Model, Prompt, Result};
@@ -17,6 +18,7 @@ pub(crate) struct PreparedRequest {
     pub(super) structured: StructuredOutput,
     pub(super) reply: Reply,
     pub(super) drafter: Option<Drafter>,
+    pub scales: Option<AdapterScales>,
 }
 
 impl PreparedRequest {
@@ -24,6 +26,7 @@ impl PreparedRequest {
         let sampler = model.sampler(&options.sampling)?;
         let biased = options.sampling.biased_tokens();
         model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
+        let scales = options.adapter_scales.as_ref().map(|it| model.scales(it)).transpose()?;
         let encoded = model.encode(prompt)?;
 
         let mut options = options.clone();
@@ -48,7 +51,7 @@ impl PreparedRequest {
         }
         let drafter = options.draft.as_ref().map(|it| Drafter::new(it, model, &encoded.tokens));
         let model = model.clone();
-        Ok(Self { model, prompt: encoded, options, sampler, structured, reply, drafter })
+        Ok(Self { model, prompt: encoded, options, sampler, structured, reply, drafter, scales })
     }
 
     pub fn tokens(&self) -> &[u32] {

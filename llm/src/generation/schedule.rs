@@ -87,7 +87,8 @@ pub(super) fn schedule<'a, Key>(
 /// wait and catch up. If so, it is made to stop where the two diverge.
 fn lead<Key>((leader, tokens): &mut Share<'_, Key>, follower: &Session) -> bool {
     let (Slot { session, task, .. }, enough) = (leader, follower.read() + LEAST_SHARED);
-    if !session.is_sharing() || !follower.is_sharing() || follower.unread() <= LEAST_SHARED {
+    let can_share = session.is_sharing() && follower.is_sharing() && session.reads_like(follower);
+    if !can_share || follower.unread() <= LEAST_SHARED {
         return false;
     }
     let common = session.shared_with(follower.tokens()).min(follower.tokens().len() - 1);

@@ -43,13 +43,22 @@ pub(super) struct Task {
 impl Task {
     /// Puts the prompt in the session. After an error, the session is as it was.
     pub fn start(session: &mut Session, request: PreparedRequest) -> Result<Self> {
-        let PreparedRequest { model, mut prompt, mut options, sampler, structured, reply, drafter } =
-            request;
+        let PreparedRequest {
+            model,
+            mut prompt,
+            mut options,
+            sampler,
+            structured,
+            reply,
+            drafter,
+            scales,
+        } = request;
         if !session.model().is(&model) {
             return Err(Error::invalid_input("the session is another model's"));
         }
         let prompt_tokens = prompt.tokens.len();
         session.publish(false);
+        session.read_with(scales);
         session.restart_with(mem::take(&mut prompt.tokens));
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),

@@ -156,7 +156,7 @@ impl<'a> Sample<'a> {
         for (count, wanted) in PASSES {
             let Some(tokens) = self.tokens.get(state.len()..state.len() + count) else { break };
             (self.bench.announce)("running");
-            let part = SequencePart { state: &mut state, tokens, wanted };
+            let part = SequencePart { state: &mut state, tokens, wanted, scales: &[] };
             self.network.run(vec![part], Some(self.bench.cancel))?;
             logits.extend(self.network.logits()?);
         }
@@ -174,8 +174,12 @@ impl<'a> Sample<'a> {
         for _ in (0..4 * RUNS).take_while(|&run| run < 2 || started.elapsed() < TIME_FOR_EACH) {
             (self.bench.announce)("timing");
             state.rewind(0);
-            let part =
-                SequencePart { state: &mut state, tokens: &self.tokens[..tokens], wanted: 1 };
+            let part = SequencePart {
+                state: &mut state,
+                tokens: &self.tokens[..tokens],
+                wanted: 1,
+                scales: &[],
+            };
             let start = Instant::now();
             self.network.run(vec![part], Some(self.bench.cancel))?;
             best = best.min(start.elapsed());

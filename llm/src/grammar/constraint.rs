@@ -20,6 +20,7 @@ pub(crate) struct Constraint {
     /// The control tokens that count as their spelling, each with ordinary tokens that spell it.
     markers: Vec<(u32, Vec<u32>)>,
     allowed: SimpleVob,
+    compiler: Arc<Compiler>,
 }
 
 impl Constraint {
@@ -46,6 +47,7 @@ impl Constraint {
             Some((token, compiler.trie().greedy_tokenize(tokenizer.spelling(token)?.as_bytes())))
         });
         Ok(Self {
+            compiler: Arc::clone(compiler),
             matchers: grammars.iter().map(|grammar| grammar.matcher.deep_clone()).collect(),
             opener: opener.unwrap_or_default(),
             is_within_opener: false,
@@ -107,6 +109,12 @@ impl Constraint {
             return Err(Error::new(ErrorKind::Internal, message));
         }
         Ok(())
+    }
+
+    /// Takes in text that the model has written in some other way.
+    pub fn push_markup(&mut self, text: &str) -> Result<()> {
+        let tokens = self.compiler.tokenizer().encode_with(text, |_| true)?;
+        tokens.into_iter().try_for_each(|token| self.push(token))
     }
 
     /// Whether the answer is whole, and nothing could be added to it.

@@ -16,12 +16,12 @@ use super::identity::Identity;
 use super::info::check_vocabulary;
 use super::limit::TokenLimit;
 use super::runner::{Devices, Runner, Source};
-use super::{Model, ModelInfo, Shared};
+use super::{Adapter, Model, ModelInfo, Shared};
 use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::isolation::{Answer, Isolation, Question};
 use crate::gpu::{GpuSettings, Placement};
-use crate::network::{DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
+use crate::network::{AdapterScales, DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
 use crate::resources::{SystemMemory, no_thread};
 use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer};
 
@@ -31,7 +31,8 @@ use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer}
 pub struct ModelBuilder {
     gpu: GpuSettings,
     shared_context: Option<Context>,
-    network: NetworkSettings,
+    pub(crate) network: NetworkSettings,
+    adapters: Vec<Adapter>,
     batch_size: Option<usize>,
     cache_memory: Option<u64>,
     shares_prefixes: bool,
@@ -160,6 +161,18 @@ impl ModelBuilder {
         self
     }
 
+    /// Adds a LoRA adapter, from a GGUF file or a PEFT folder, with the scale that it has by default.
+    /// At 1 it applies as it was trained, and at 0 not at all. The model's own weights stay as they
+    /// are, so each [session](crate::Session::set_adapter_scales) or
+    /// [request](crate::GenerateOptions::adapter_scales) may choose other scales.
+    ///
+    /// An adapter for another model fails the load. A folder is converted in a temporary file.
+    #[doc(alias("LoRA", "PEFT"))]
+    pub fn adapter(mut self, path: impl Into<PathBuf>, scale: f32) -> Self {
+        self.adapters.push(Adapter { path: path.into(), scale });
+        self
+    }
+
     /// Lets every session go on from the longest prefix that any other has read, even one that has
     /// been dropped. A [`Scheduler`](crate::Scheduler)'s requests always do.
     ///
@@ -217,7 +230,10 @@ impl ModelBuilder {
                 return Err(Error::invalid_input(message));
             }
         }
-        let mut spec = settings.read(file)?;
+        let scales = Vec::from_iter(self.adapters.iter().map(Adapter::scale));
+        let adapter_scales = AdapterScales::new(&scales, scales.len())?;
+        let adapters = self.adapters.iter().map(|it| it.open(file)).collect::<Result<Vec<_>>>()?;
+        let mut spec = settings.read(file, &adapters)?;
         let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
         if settings.expert_memory.is_some() && !info.has_experts() {
             log::warn!("{} has no experts, so their budget (expert-memory) is unused", file.name());
@@ -238,7 +254,7 @@ impl ModelBuilder {
         let mut devices = self.devices(file, &spec, batch_size)?;
         if let Some(budget) = self.default_expert_memory(&spec, &devices) {
             settings.expert_memory = Some(budget);
-            spec = settings.read(file)?;
+            spec = settings.read(file, &adapters)?;
             // Without their experts, more layers fit on a GPU.
             if devices.placement.take().is_some() {
                 devices = self.devices(file, &spec, batch_size)?;
@@ -251,7 +267,8 @@ impl ModelBuilder {
             let builder = thread::Builder::new()
                 .spawn_scoped(scope, || Tokenizer::from_gguf(file))
                 .map_err(no_thread)?;
-            let network = devices.load(file, settings, &self.loading(file), &self.gpu.cancel)?;
+            let network =
+                devices.load((file, &adapters), settings, &self.loading(file), &self.gpu.cancel)?;
             Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
         })?;
         check_vocabulary(file, &tokenizer, &info)?;
@@ -260,7 +277,7 @@ impl ModelBuilder {
         // A model on a GPU keeps its file, to load it again for the CPU.
         let source = devices.gpu().map(|_| {
             let loading = Loading { options: self.load_options(), observer: None };
-            Source { file: file.clone(), settings, loading }
+            Source { file: file.clone(), adapters: adapters.clone(), settings, loading }
         });
         let gpu = devices.gpu().map(|placement| &placement.gpu);
         let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
@@ -276,7 +293,9 @@ impl ModelBuilder {
             limit,
             cache,
             shares_prefixes: self.shares_prefixes,
-            identity: Identity::new(file, spec.has_long_context),
+            identity: Identity::new(file, &adapters, spec.has_long_context)?,
+            adapters: self.adapters.clone(),
+            adapter_scales,
             tokenizer: Arc::new(tokenizer),
             grammar_compiler: Mutex::default(),
             chat_template,

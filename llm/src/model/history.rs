@@ -87,7 +87,7 @@ impl History {
     pub(super) fn state_for(
         &mut self,
         (network, number): (&mut Network, NetworkId),
-        tokens: &[u32],
+        (tokens, scales): (&[u32], &[f32]),
         batch_size: usize,
         cancel: Option<&Cancel>,
     ) -> Result<&mut State> {
@@ -98,7 +98,7 @@ impl History {
                 let mut state = network.new_state();
                 for end in [self.checkpoint, self.lost_len] {
                     for tokens in tokens[state.len()..end].chunks(batch_size) {
-                        let part = SequencePart { state: &mut state, tokens, wanted: 0 };
+                        let part = SequencePart { state: &mut state, tokens, wanted: 0, scales };
                         network.run(vec![part], cancel)?;
                     }
                     if end == self.checkpoint {
@@ -128,9 +128,11 @@ mod tests {
         spec.load(&context, 0, &Loading::default()).unwrap();
         let (mut network, all) = (spec.plan(&context).unwrap(), byte_tokens("once upon a time"));
         let mut read = |history: &mut History, number, end| {
-            let state = history.state_for((&mut network, number), &all, 3, None).unwrap();
+            let state = history.state_for((&mut network, number), (&all, &[]), 3, None).unwrap();
             let tokens = &all[state.len()..end];
-            network.run(vec![SequencePart { state, tokens, wanted: 1 }], None).unwrap();
+            network
+                .run(vec![SequencePart { state, tokens, wanted: 1, scales: &[] }], None)
+                .unwrap();
             network.logits().unwrap().to_vec()
         };
 

@@ -17,14 +17,18 @@ pub(crate) struct Identity {
     contents: FileContents,
     /// Some families rotate keys differently in a context longer than their original one.
     has_long_context: bool,
+    /// A hash of each adapter's bytes.
+    adapters: Vec<u64>,
     vocabulary: OnceLock<u64>,
     weights: OnceLock<u64>,
 }
 
 impl Identity {
-    pub fn new(file: &Gguf, has_long_context: bool) -> Self {
-        let (vocabulary, weights) = Default::default();
-        Self { contents: FileContents::of(file), has_long_context, vocabulary, weights }
+    pub fn new(file: &Gguf, adapters: &[Gguf], has_long_context: bool) -> Result<Self> {
+        let adapters =
+            adapters.iter().map(|it| hash(&FileContents::of(it))).collect::<Result<_>>()?;
+        let (contents, (vocabulary, weights)) = (FileContents::of(file), Default::default());
+        Ok(Self { contents, has_long_context, adapters, vocabulary, weights })
     }
 
     /// Equal only where each token means the same. It is part of the file format.
@@ -51,9 +55,8 @@ impl Identity {
         if let Some(&known) = self.weights.get() {
             return Ok(known);
         }
-        let mut hasher = Xxh3Default::new();
-        self.contents.hash_bytes(&mut hasher)?;
-        Ok(*self.weights.get_or_init(|| hasher.finish()))
+        let found = hash(&self.contents)?;
+        Ok(*self.weights.get_or_init(|| found))
     }
 
     /// Whether a file with this stamp and these weights is the model's.
@@ -70,6 +73,13 @@ impl Identity {
         (env!("CARGO_PKG_VERSION"), STATE_REVISION, std::env::consts::ARCH).hash(&mut hasher);
         (model.kernels(), model.gpu().map(|gpu| gpu.name()), model.gpu_layers()).hash(&mut hasher);
         (self.has_long_context, pool.layout_key()).hash(&mut hasher);
+        self.adapters.iter().for_each(|adapter| adapter.hash(&mut hasher));
         hasher.finish()
     }
+}
+
+fn hash(contents: &FileContents) -> Result<u64> {
+    let mut hasher = Xxh3Default::new();
+    contents.hash_bytes(&mut hasher)?;
+    Ok(hasher.finish())
 }

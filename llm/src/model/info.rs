@@ -104,18 +104,13 @@ impl ModelInfo {
     }
 
     pub(crate) fn is_recurrent(&self) -> bool {
-        self.layers.iter().any(|state| matches!(state, LayerState::Recurrent { .. }))
+        self.layers.iter().any(|state| state.recurrent.is_some())
     }
 
     /// Whether some layer is recurrent or has a sliding window, so that rewinding needs a
     /// checkpoint.
     pub(crate) fn needs_checkpoints(&self) -> bool {
-        self.layers.iter().any(|state| {
-            matches!(
-                state,
-                LayerState::Recurrent { .. } | LayerState::KvCache { window: Some(_), .. }
-            )
-        })
+        self.is_recurrent() || self.layers.iter().any(|state| state.slides())
     }
 }
 

@@ -1,5 +1,6 @@
 //! A loaded model.
 
+mod adapter;
 mod builder;
 mod experts;
 mod fit;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use siskin_ggml::{Context, Device, StepTime};
 
+pub use adapter::Adapter;
 pub use builder::ModelBuilder;
 pub(crate) use history::History;
 use identity::Identity;
@@ -26,7 +28,7 @@ use runner::{Devices, Runner};
 use crate::cache::{CacheStats, KvCache};
 use crate::chat::EncodedPrompt;
 use crate::grammar::Compiler;
-use crate::network::are_finite;
+use crate::network::{AdapterScales, are_finite};
 use crate::sampling::Sampler;
 use crate::tokenizer::check_ids;
 use crate::{
@@ -52,6 +54,8 @@ struct Shared {
     cache: Arc<KvCache>,
     shares_prefixes: bool,
     identity: Identity,
+    adapters: Vec<Adapter>,
+    adapter_scales: AdapterScales,
     tokenizer: Arc<Tokenizer>,
     grammar_compiler: Mutex<Option<Arc<Compiler>>>,
     chat_template: Option<ChatTemplate>,
@@ -109,6 +113,11 @@ impl Model {
     /// The model's family and sizes.
     pub fn info(&self) -> &ModelInfo {
         &self.0.info
+    }
+
+    /// The LoRA adapters that it was loaded with, in their order.
+    pub fn adapters(&self) -> &[Adapter] {
+        &self.0.adapters
     }
 
     /// The most tokens that a session may hold.
@@ -205,6 +214,14 @@ impl Model {
 
     pub(crate) fn cache(&self) -> &KvCache {
         &self.0.cache
+    }
+
+    pub(crate) fn default_scales(&self) -> AdapterScales {
+        self.0.adapter_scales.clone()
+    }
+
+    pub(crate) fn scales(&self, scales: &[f32]) -> Result<AdapterScales> {
+        AdapterScales::new(scales, self.adapters().len())
     }
 
     pub(crate) fn identity(&self) -> &Identity {

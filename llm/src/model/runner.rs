@@ -1,5 +1,7 @@
 //! Runs a model's passes, and moves the model to the CPU when its GPU fails.
 
+use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -9,7 +11,9 @@ use siskin_ggml::{Cancel, Context, Gguf, StepTime};
 use super::History;
 use crate::cache::{KvCache, NetworkId};
 use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
-use crate::network::{Loading, Network, NetworkSettings, NetworkSpec, SequencePart, are_finite};
+use crate::network::{
+    Activations, Loading, Network, NetworkSettings, NetworkSpec, SequencePart, are_finite,
+};
 use crate::{Error, ErrorKind, Result};
 
 /// One sequence's share of a pass.
@@ -19,6 +23,7 @@ pub(crate) struct Segment<'a> {
     pub tokens: &'a [u32],
     /// How many of the last tokens need logits.
     pub wanted: usize,
+    pub scales: &'a [f32],
 }
 
 /// Where a model runs. It can be read while a pass is running.
@@ -63,13 +68,13 @@ impl Devices {
     /// Loads the network, on fewer layers of the GPU or on none if it must.
     pub fn load(
         &self,
-        file: &Gguf,
+        (file, adapters): (&Gguf, &[Gguf]),
         settings: NetworkSettings,
         loading: &Loading,
         cancel: &Cancel,
     ) -> Result<Network> {
         loop {
-            let (spec, context) = (settings.read(file)?, self.context());
+            let (spec, context) = (settings.read(file, adapters)?, self.context());
             let planned = spec.load(context, self.gpu_layers(), loading).and_then(|()| {
                 let plan = || spec.plan(context);
                 self.gpu().map_or_else(plan, |placement| placement.compile(cancel, plan))
@@ -107,6 +112,7 @@ impl Devices {
 /// What it takes to load a model again.
 pub(super) struct Source {
     pub file: Gguf,
+    pub adapters: Vec<Gguf>,
     pub settings: NetworkSettings,
     pub loading: Loading,
 }
@@ -209,8 +215,8 @@ impl Runner {
         if history.state().is_none_or(|(_, fits)| fits != number) {
             *history = History::of(head.new_state(), number);
         }
-        let state = history.state_for((head, number), &[], 1, None)?;
-        head.run_after(hidden, SequencePart { state, tokens, wanted })?;
+        let state = history.state_for((head, number), (&[], &[]), 1, None)?;
+        head.run_after(hidden, SequencePart { state, tokens, wanted, scales: &[] })?;
         Ok(head)
     }
 
@@ -221,22 +227,30 @@ impl Runner {
     ) -> Result<()> {
         let (number, batch_size) = (self.number, self.batch_size);
         let (network, mut parts) = (self.network()?, Vec::with_capacity(segments.len()));
-        for (start, Segment { history, tokens, wanted }) in segments {
-            let state = history.state_for((network, number), tokens, batch_size, cancel)?;
-            parts.push(SequencePart { state, tokens: &tokens[*start..], wanted: *wanted });
+        for (start, Segment { history, tokens, wanted, scales }) in segments {
+            let state =
+                history.state_for((network, number), (tokens, scales), batch_size, cancel)?;
+            parts.push(SequencePart { state, tokens: &tokens[*start..], wanted: *wanted, scales });
         }
         network.run(parts, cancel)
     }
 
     /// If loading fails, the next pass tries again.
     fn network(&mut self) -> Result<&mut Network> {
-        if let (None, Some(Source { file, settings, loading })) = (&self.network, &self.source) {
-            let mut network = self.devices.load(file, *settings, loading, &Cancel::new())?;
+        if let (None, Some(Source { file, adapters, settings, loading })) =
+            (&self.network, &self.source)
+        {
+            let mut network =
+                self.devices.load((file, adapters), *settings, loading, &Cancel::new())?;
             network.set_profiling(self.is_profiling);
             self.cache.replace_pool(Some(network.pool.clone()), self.number);
             self.network = Some(network);
         }
         self.network.as_mut().ok_or_else(|| Error::new(ErrorKind::Internal, "there is no network"))
+    }
+
+    pub fn take_activations(&mut self) -> Result<BTreeMap<String, Activations>> {
+        Ok(mem::take(&mut self.network()?.activations))
     }
 
     /// Frees what the next pass can make again, and says how many bytes that was.

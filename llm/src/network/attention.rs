@@ -2,17 +2,19 @@
 //!
 //! The cache's pages and the attention kernels are in `siskin-ggml`.
 
-use siskin_ggml::{self as ggml, Cache, CacheOptions, Node};
+use siskin_ggml::{self as ggml, Cache, Node};
 
-use super::mixer::{LayerState, Mixer, Sequence};
+use super::mixer::{KvShape, LayerState, Mixer, Sequence};
 use super::parts::{Linear, Norm, normed, product, split};
 use super::reader::FamilyReader;
-use super::rope::{RopePairs, RopeSpec};
+use super::rope::{RopePairs, RopeSpec, SLIDING_BASE};
 use crate::Result;
 
 pub(super) const KV_HEADS: &str = "attention.head_count_kv";
 pub(super) const HEADS: &str = "attention.head_count";
 pub(super) const WINDOW: &str = "attention.sliding_window";
+pub(super) const WINDOW_PATTERN: &str = "attention.sliding_window_pattern";
+const SINKS: &str = "attn_sinks.weight";
 
 /// How a layer attends. A family changes what differs, then reads each layer's weights.
 #[derive(Clone)]
@@ -23,6 +25,9 @@ pub(super) struct AttentionSpec {
     pub scale: Option<f32>,
     /// Sliding-window attention (SWA): how many of the latest tokens a query sees.
     pub window: Option<usize>,
+    /// Soft-capping: the bound that scores approach but never pass.
+    pub cap: Option<f32>,
+    pub qk_norm: QkNorm,
     /// Whether a file without QK norms is refused. They are applied whenever a file has them.
     pub needs_head_norms: bool,
     /// Each head of `attn_q` is followed by a gate for that head's result.
@@ -32,6 +37,15 @@ pub(super) struct AttentionSpec {
     pub unit_values: bool,
     /// The earlier layer whose KV cache this one shares.
     pub kv_cache_of: Option<usize>,
+}
+
+/// What the norms of queries and keys work on.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum QkNorm {
+    Head,
+    HeadAfterRope,
+    /// All the heads of a token together.
+    Token,
 }
 
 /// Attention temperature: queries grow by `strength * ln(1 + n)` after `n` whole periods of tokens.
@@ -50,6 +64,7 @@ pub(super) struct Attention {
     query_norm: Option<Norm>,
     key_norm: Option<Norm>,
     value_epsilon: Option<f32>,
+    sinks: Option<Vec<f32>>,
     output: Linear,
 }
 
@@ -70,30 +85,32 @@ impl Mixer for Attention {
             (query.reshape((rows, self.heads, size)), None)
         };
 
-        let mut query = normed(query, &self.query_norm);
+        let mut query = self.norm_before_rope(query, &self.query_norm);
         if let Some(temperature) = self.spec.temperature {
             query *= temperature.gains(sequence);
         }
-        let query = self.with_rope(query, sequence.needed(sequence.positions));
-        let scale = self.spec.scale.unwrap_or((size as f32).sqrt().recip());
-        // A quantised product rounds its input to 8 bits, which hides any rounding to 16.
-        let options = ggml::Attention::new().scale(scale).may_round(self.output.is_quantised());
-        let seen = match sequence.wanted {
-            Some(wanted) => query.attention_at(wanted, cache, &options),
-            None => query.attention(cache, &options),
-        };
+        let query = self.with_rope(query, sequence.needed(sequence.positions), &self.query_norm);
+        let seen = sequence.attend(query, cache, &self.options());
         let seen = gate.map_or(seen, |gate| seen * gate.sigmoid());
         self.output.apply(seen.reshape((rows, self.heads * size)))
     }
 
     fn state(&self) -> LayerState {
         let AttentionSpec { head_size, window, kv_cache_of, .. } = self.spec;
-        let shared = kv_cache_of.map(|owner| LayerState::SharedKvCache { owner });
-        shared.unwrap_or(LayerState::KvCache { heads: self.kv_heads, size: head_size, window })
+        let own = KvShape { heads: self.kv_heads, size: head_size, window };
+        LayerState { kv_cache: kv_cache_of.is_none().then_some(own), kv_cache_of, recurrent: None }
     }
 }
 
 impl Attention {
+    fn options(&self) -> ggml::Attention {
+        let scale = self.spec.scale.unwrap_or((self.spec.head_size as f32).sqrt().recip());
+        // A quantised product rounds its input to 8 bits, which hides any rounding to 16.
+        let options = ggml::Attention::new().scale(scale).may_round(self.output.is_quantised());
+        let options = self.spec.cap.into_iter().fold(options, ggml::Attention::soft_cap);
+        self.sinks.as_deref().into_iter().fold(options, ggml::Attention::sinks)
+    }
+
     /// The queries of the needed rows, and the KV cache that they attend to.
     fn project<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> (Node<'g>, Cache<'g>) {
         match &self.projections {
@@ -120,19 +137,29 @@ impl Attention {
         sequence: &mut Sequence<'g>,
     ) -> Cache<'g> {
         let shape = (sequence.tokens, self.kv_heads, self.spec.head_size);
-        let key = self.with_rope(normed(key.reshape(shape), &self.key_norm), sequence.positions);
+        let key = self.norm_before_rope(key.reshape(shape), &self.key_norm);
+        let key = self.with_rope(key, sequence.positions, &self.key_norm);
         let value = value.reshape(shape);
         let value = self.value_epsilon.map_or(value, |epsilon| value.rms_norm(epsilon));
-        let options = CacheOptions::new().types(sequence.cache_types[0], sequence.cache_types[1]);
-        let options = self.spec.window.into_iter().fold(options, CacheOptions::window);
-        let cache = sequence.graph.cache(key, value, &options);
+        let cache = sequence.cache(key, value, self.spec.window);
         sequence.kv_caches.insert(self.layer, cache);
         cache
     }
 
-    fn with_rope<'g>(&self, heads: Node<'g>, positions: Node<'g>) -> Node<'g> {
+    fn norm_before_rope<'g>(&self, heads: Node<'g>, norm: &Option<Norm>) -> Node<'g> {
+        match (self.spec.qk_norm, norm) {
+            (QkNorm::Head, Some(norm)) => norm.apply(heads),
+            (QkNorm::Token, Some(norm)) => {
+                norm.apply(heads.reshape((heads.size(0), norm.size()))).reshape(heads.shape())
+            }
+            _ => heads,
+        }
+    }
+
+    fn with_rope<'g>(&self, heads: Node<'g>, positions: Node<'g>, norm: &Option<Norm>) -> Node<'g> {
         let rope = self.spec.rope.as_ref();
-        rope.map_or(heads, |rope| heads.rope(positions, &rope.build()))
+        let heads = rope.map_or(heads, |rope| heads.rope(positions, &rope.build()));
+        if self.spec.qk_norm == QkNorm::HeadAfterRope { normed(heads, norm) } else { heads }
     }
 }
 
@@ -173,6 +200,8 @@ impl AttentionSpec {
             rope: None,
             scale: None,
             window: None,
+            cap: None,
+            qk_norm: QkNorm::Head,
             needs_head_norms: false,
             gated: false,
             temperature: None,
@@ -181,15 +210,31 @@ impl AttentionSpec {
         })
     }
 
+    /// The same with the model's sliding window, and with the base that its RoPE has there.
+    pub fn sliding(&self, model: FamilyReader) -> Result<Self> {
+        let mut sliding = Self { window: model.switch(WINDOW)?, ..self.clone() };
+        if let Some(rope) = &mut sliding.rope {
+            rope.base = model.factor(SLIDING_BASE)?.unwrap_or(rope.base);
+        }
+        Ok(sliding)
+    }
+
+    /// Reads a layer as this one says, or else as `full` does if the layer does not slide.
+    pub fn read_or(&self, full: &Self, layer: FamilyReader, period: usize) -> Result<Attention> {
+        if self.window.is_some() && slides(layer, period)? { self } else { full }.read(layer)
+    }
+
     pub fn read(&self, layer: FamilyReader) -> Result<Attention> {
         let heads = layer.count(HEADS)?;
         let kv_heads = layer.count_opt(KV_HEADS)?.unwrap_or(heads);
         if !heads.is_multiple_of(kv_heads) {
             return Err(layer.impossible(KV_HEADS, kv_heads));
         }
-        let head_norm = |name: &str| {
+        let head_norm = |name: &str, heads| {
+            let size =
+                product(if self.qk_norm == QkNorm::Token { heads } else { 1 }, self.head_size);
             let applies = self.needs_head_norms || layer.has(&format!("{name}.weight"));
-            applies.then(|| Norm::read_sized(layer, name, self.head_size)).transpose()
+            applies.then(|| Norm::read_sized(layer, name, size)).transpose()
         };
         Ok(Attention {
             spec: self.clone(),
@@ -197,9 +242,14 @@ impl AttentionSpec {
             heads,
             kv_heads,
             projections: self.read_projections(layer, self.projected_sizes(heads, kv_heads))?,
-            query_norm: head_norm("attn_q_norm")?,
-            key_norm: if self.kv_cache_of.is_none() { head_norm("attn_k_norm")? } else { None },
+            query_norm: head_norm("attn_q_norm", heads)?,
+            key_norm: if self.kv_cache_of.is_none() {
+                head_norm("attn_k_norm", kv_heads)?
+            } else {
+                None
+            },
             value_epsilon: self.unit_values.then(|| layer.epsilon()).transpose()?,
+            sinks: layer.values(SINKS, heads)?,
             output: Linear::read(
                 layer,
                 "attn_output",
@@ -233,5 +283,14 @@ impl AttentionSpec {
             key: linear("attn_k", keys)?,
             value: has_values.then(|| linear("attn_v", values)).transpose()?,
         })
+    }
+}
+
+/// The pattern is a flag for each layer, or the period of the layers that do not slide.
+pub(super) fn slides(layer: FamilyReader, usual_period: usize) -> Result<bool> {
+    if layer.is_list(WINDOW_PATTERN) {
+        Ok(layer.get(WINDOW_PATTERN)? == Some(true))
+    } else {
+        Ok(!layer.ends_period(layer.get(WINDOW_PATTERN)?.unwrap_or(usual_period)))
     }
 }

@@ -36,15 +36,10 @@ impl DraftHead {
         read_layer: impl FnMut(FamilyReader<'a>) -> Result<Layer>,
         read_draft_layer: impl FnOnce(FamilyReader<'a>) -> Result<Layer>,
     ) -> Result<Decoder> {
-        let drafts = model.switch(LAYERS)?.unwrap_or(0);
-        if drafts >= model.layers {
-            return Err(model.impossible(LAYERS, drafts));
-        }
-        let layers = model.layers - drafts;
-        (layers..model.layers).for_each(|index| model.layer(index).skip(""));
+        let (all, layers) = (model.layers, without_draft_layers(model)?.layers);
         let mut decoder = Decoder::read(model.with_layers(layers), read_layer)?;
         let block = model.layer(layers);
-        if drafts > 0 && model.wants_draft_head() && block.has(&format!("{PROJECTION}.weight")) {
+        if layers < all && model.wants_draft_head() && block.has(&format!("{PROJECTION}.weight")) {
             decoder.draft_head = Some(Self::read(block, read_draft_layer(block)?, &decoder)?);
         }
         Ok(decoder)
@@ -91,4 +86,15 @@ impl DraftHead {
         graph.output(HIDDEN, hidden);
         graph.output(LOGITS, self.head.logits(hidden));
     }
+}
+
+/// The model without its last blocks, if those are draft heads.
+pub(super) fn without_draft_layers(model: FamilyReader) -> Result<FamilyReader> {
+    let drafts = model.switch(LAYERS)?.unwrap_or(0);
+    if drafts >= model.layers {
+        return Err(model.impossible(LAYERS, drafts));
+    }
+    let layers = model.layers - drafts;
+    (layers..model.layers).for_each(|index| model.layer(index).skip(""));
+    Ok(model.with_layers(layers))
 }

@@ -1,57 +1,53 @@
-//! The feed-forward network (FFN), dense or a mixture of experts (MoE). It works on each token
-//! alone.
+//! The feed-forward network (FFN), which works on each token alone.
 
 use siskin_ggml::Node;
 
 use super::parts::{Linear, product, split};
 use super::reader::FamilyReader;
-use super::weights::Weight;
 use crate::Result;
 
-const HIDDEN: &str = "feed_forward_length";
+pub(super) const HIDDEN: &str = "feed_forward_length";
 
-#[derive(Clone, Copy)]
+/// The bound of [`Activation::ClampedSwiglu`].
+const SWIGLU_LIMIT: f32 = 7.0;
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Activation {
     Silu,
     Gelu,
+    SquaredRelu,
+    /// gpt-oss's: both halves are bounded, and the gate multiplies one more than the other half.
+    ClampedSwiglu,
 }
 
 impl Activation {
-    fn apply(self, x: Node<'_>) -> Node<'_> {
+    pub fn apply(self, x: Node<'_>) -> Node<'_> {
         match self {
             Self::Silu => x.silu(),
             Self::Gelu => x.gelu_tanh(),
+            Self::SquaredRelu => x.relu().sqr(),
+            Self::ClampedSwiglu => x.minimum(SWIGLU_LIMIT).gelu_quick(),
+        }
+    }
+
+    pub fn gate<'g>(self, gate: Node<'g>, up: Node<'g>) -> Node<'g> {
+        match self {
+            Self::ClampedSwiglu => self.apply(gate) * (up.clamp(-SWIGLU_LIMIT, SWIGLU_LIMIT) + 1.0),
+            _ => self.apply(gate) * up,
         }
     }
 }
 
-pub(super) enum FeedForward {
-    Gated { activation: Activation, gate: Linear, up: Linear, down: Linear },
-    FusedGated { hidden: usize, gate_and_up: Linear, down: Linear },
-    Ungated { up: Linear, down: Linear },
-    Moe { used: usize, router: Linear, gate: Weight, up: Weight, down: Weight },
-}
+/// A dense network, a mixture of experts, or what a family makes of those.
+pub(super) struct FeedForward(Box<dyn for<'g> Fn(Node<'g>) -> Node<'g>>);
 
 impl FeedForward {
+    pub fn new(apply: impl for<'g> Fn(Node<'g>) -> Node<'g> + 'static) -> Self {
+        Self(Box::new(apply))
+    }
+
     pub fn apply<'g>(&self, h: Node<'g>) -> Node<'g> {
-        match self {
-            Self::Gated { activation, gate, up, down } => {
-                down.apply(activation.apply(gate.apply(h)) * up.apply(h))
-            }
-            Self::FusedGated { hidden, gate_and_up, down } => {
-                let [gate, up] = split(gate_and_up.apply(h), [*hidden; 2]);
-                down.apply(gate.silu() * up)
-            }
-            Self::Ungated { up, down } => down.apply(up.apply(h).gelu_tanh()),
-            Self::Moe { used, router, gate, up, down } => {
-                // MoE routing: each token goes to its top-k experts, whose outputs are weighted by
-                // the softmax of their scores.
-                let (scores, chosen) = router.apply(h).top_k(*used);
-                let expert = |x: Node<'g>, stack: &Weight| x.expert_linear(stack.tensor(), chosen);
-                let outputs = expert(expert(h, gate).silu() * expert(h, up), down);
-                (outputs * scores.softmax(-1).reshape((h.size(0), *used, 1))).sum(1)
-            }
-        }
+        self.0(h)
     }
 
     /// The usual one, SwiGLU: gated, with SiLU.
@@ -60,46 +56,39 @@ impl FeedForward {
     }
 
     pub fn read_gated(layer: FamilyReader, activation: Activation) -> Result<Self> {
-        let hidden = layer.count(HIDDEN)?;
-        Ok(Self::Gated {
-            activation,
-            gate: Linear::read(layer, "ffn_gate", hidden, layer.width)?,
-            up: Linear::read(layer, "ffn_up", hidden, layer.width)?,
-            down: Linear::read(layer, "ffn_down", layer.width, hidden)?,
-        })
+        Self::read_sized(layer, "", layer.count(HIDDEN)?, (activation, true))
+    }
+
+    pub fn read_ungated(layer: FamilyReader, activation: Activation) -> Result<Self> {
+        Self::read_sized(layer, "", layer.count(HIDDEN)?, (activation, false))
+    }
+
+    /// One whose tensors' names have this suffix.
+    pub fn read_sized(
+        layer: FamilyReader,
+        suffix: &str,
+        hidden: usize,
+        (activation, is_gated): (Activation, bool),
+    ) -> Result<Self> {
+        let widening = |name| Linear::read(layer, &format!("{name}{suffix}"), hidden, layer.width);
+        let (gate, up) = (is_gated.then(|| widening("ffn_gate")).transpose()?, widening("ffn_up")?);
+        let down = Linear::read(layer, &format!("ffn_down{suffix}"), layer.width, hidden)?;
+        Ok(Self::new(move |h| {
+            down.apply(match &gate {
+                Some(gate) => activation.gate(gate.apply(h), up.apply(h)),
+                None => activation.apply(up.apply(h)),
+            })
+        }))
     }
 
     /// One whose `ffn_up` holds the gate's rows, then its own.
     pub fn read_fused(layer: FamilyReader) -> Result<Self> {
         let hidden = layer.count(HIDDEN)?;
-        Ok(Self::FusedGated {
-            hidden,
-            gate_and_up: Linear::read(layer, "ffn_up", product(2, hidden), layer.width)?,
-            down: Linear::read(layer, "ffn_down", layer.width, hidden)?,
-        })
-    }
-
-    pub fn read_ungated(layer: FamilyReader) -> Result<Self> {
-        let hidden = layer.count(HIDDEN)?;
-        Ok(Self::Ungated {
-            up: Linear::read(layer, "ffn_up", hidden, layer.width)?,
-            down: Linear::read(layer, "ffn_down", layer.width, hidden)?,
-        })
-    }
-
-    pub fn read_moe(layer: FamilyReader) -> Result<Self> {
-        let (experts, used) = (layer.count("expert_count")?, layer.count("expert_used_count")?);
-        if used > experts {
-            return Err(layer.impossible("expert_used_count", used));
-        }
-        let hidden = layer.switch("expert_feed_forward_length")?;
-        let hidden = hidden.map_or_else(|| layer.count(HIDDEN), Ok)?;
-        Ok(Self::Moe {
-            used,
-            router: Linear::read(layer, "ffn_gate_inp", experts, layer.width)?,
-            gate: layer.experts("ffn_gate_exps.weight", &[experts, hidden, layer.width])?,
-            up: layer.experts("ffn_up_exps.weight", &[experts, hidden, layer.width])?,
-            down: layer.experts("ffn_down_exps.weight", &[experts, layer.width, hidden])?,
-        })
+        let gate_and_up = Linear::read(layer, "ffn_up", product(2, hidden), layer.width)?;
+        let down = Linear::read(layer, "ffn_down", layer.width, hidden)?;
+        Ok(Self::new(move |h| {
+            let [gate, up] = split(gate_and_up.apply(h), [hidden; 2]);
+            down.apply(gate.silu() * up)
+        }))
     }
 }

@@ -2,6 +2,7 @@
 
 use siskin_ggml::Node;
 
+use super::lora::Updates;
 use super::mixer::Sequence;
 use super::parts::scaled;
 use super::per_layer_inputs::{PerLayerInputs, PerLayerRows};
@@ -12,6 +13,7 @@ pub(super) const IDS: &str = "ids";
 
 pub(super) struct Inputs {
     pub embedding: Weight,
+    pub updates: Updates,
     pub scale: Option<f32>,
     /// Learned positions, for a family without RoPE.
     pub position_embedding: Option<Weight>,
@@ -27,13 +29,20 @@ pub(super) struct Embedded<'a, 'g> {
 
 impl Inputs {
     pub fn new(embedding: Weight) -> Self {
-        Self { embedding, scale: None, position_embedding: None, per_layer: None }
+        Self {
+            embedding,
+            updates: Updates::default(),
+            scale: None,
+            position_embedding: None,
+            per_layer: None,
+        }
     }
 
     pub fn embed<'g>(&self, sequence: &Sequence<'g>) -> Embedded<'_, 'g> {
         let graph = sequence.graph;
         let ids = graph.input::<u32>(IDS, sequence.tokens);
-        let mut rows = scaled(self.embedding.look_up(graph, ids), self.scale);
+        let rows = self.updates.add_to_rows(self.embedding.look_up(graph, ids), ids);
+        let mut rows = scaled(rows, self.scale);
         if let Some(table) = &self.position_embedding {
             rows += table.look_up(graph, sequence.positions);
         }

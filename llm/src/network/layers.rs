@@ -16,15 +16,20 @@ pub(super) struct Layers {
     pub residual_scale: Option<f32>,
 }
 
+/// A mixer and then a feed-forward, each with a norm before it or after it or both. Some families'
+/// layers have only one of the two.
+#[derive(Default)]
 pub(super) struct Layer {
     /// Its number in the file. A network that is cut down lacks some.
     pub index: usize,
-    pub mixer_norm: Norm,
-    pub mixer: Box<dyn Mixer>,
+    pub mixer_norm: Option<Norm>,
+    pub mixer: Option<Box<dyn Mixer>>,
     pub post_mixer_norm: Option<Norm>,
-    pub feed_forward_norm: Norm,
-    pub feed_forward: FeedForward,
+    pub feed_forward_norm: Option<Norm>,
+    pub feed_forward: Option<FeedForward>,
     pub post_feed_forward_norm: Option<Norm>,
+    /// The feed-forward reads what the mixer reads, and not its result.
+    pub is_parallel: bool,
     pub output_scale: Option<Weight>,
 }
 
@@ -37,20 +42,24 @@ impl Layers {
         wanted: Option<Node<'g>>,
     ) -> Node<'g> {
         // Once the last layer with state has stored every token, only the wanted rows matter.
-        let last_with_state = self.stack.iter().rposition(Layer::has_state);
+        let last_with_state = self.stack.iter().rposition(|layer| !layer.state().is_empty());
         let mut x = input.rows;
 
         for (index, layer) in self.stack.iter().enumerate() {
             if Some(index) == last_with_state {
                 sequence.wanted = wanted;
             }
-            let change = layer.mixer.mix(layer.mixer_norm.apply(x), sequence);
-            x = sequence.needed(x);
-            x += scaled(normed(change, &layer.post_mixer_norm), self.residual_scale);
-
-            let change = layer.feed_forward.apply(layer.feed_forward_norm.apply(x));
-            x += scaled(normed(change, &layer.post_feed_forward_norm), self.residual_scale);
-
+            let h = normed(x, &layer.mixer_norm);
+            if let Some(mixer) = &layer.mixer {
+                let change = mixer.mix(h, sequence);
+                x = sequence.needed(x);
+                x += scaled(normed(change, &layer.post_mixer_norm), self.residual_scale);
+            }
+            if let Some(feed_forward) = &layer.feed_forward {
+                let h = if layer.is_parallel { sequence.needed(h) } else { x };
+                let change = feed_forward.apply(normed(h, &layer.feed_forward_norm));
+                x += scaled(normed(change, &layer.post_feed_forward_norm), self.residual_scale);
+            }
             if let Some(per_layer) = &input.per_layer {
                 x += per_layer.change(layer.index, x, sequence);
             }
@@ -70,18 +79,35 @@ impl Layer {
         feed_forward: FeedForward,
     ) -> Result<Self> {
         Ok(Self {
-            index: layer.index(),
-            mixer_norm: Norm::read(layer, "attn_norm")?,
-            mixer: Box::new(mixer),
-            post_mixer_norm: None,
-            feed_forward_norm: Norm::read(layer, "ffn_norm")?,
-            feed_forward,
-            post_feed_forward_norm: None,
-            output_scale: None,
+            mixer_norm: Some(Norm::read(layer, "attn_norm")?),
+            feed_forward_norm: Some(Norm::read(layer, "ffn_norm")?),
+            ..Self::without_norms(layer, mixer, feed_forward)
         })
     }
 
-    fn has_state(&self) -> bool {
-        !matches!(self.mixer.state(), LayerState::SharedKvCache { .. })
+    pub fn without_norms(
+        layer: FamilyReader,
+        mixer: impl Mixer + 'static,
+        feed_forward: FeedForward,
+    ) -> Self {
+        Self {
+            index: layer.index(),
+            mixer: Some(Box::new(mixer)),
+            feed_forward: Some(feed_forward),
+            ..Self::default()
+        }
+    }
+
+    /// The same, with a norm after each half.
+    pub fn with_post_norms(self, layer: FamilyReader) -> Result<Self> {
+        Ok(Self {
+            post_mixer_norm: Some(Norm::read(layer, "post_attention_norm")?),
+            post_feed_forward_norm: Some(Norm::read(layer, "post_ffw_norm")?),
+            ..self
+        })
+    }
+
+    pub fn state(&self) -> LayerState {
+        self.mixer.as_ref().map(|mixer| mixer.state()).unwrap_or_default()
     }
 }

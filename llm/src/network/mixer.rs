@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use siskin_ggml::{Cache, CacheType, Dim, Graph, Node};
+use siskin_ggml::{Attention, Cache, CacheOptions, CacheType, Dim, Graph, Node};
 
 use super::DEFAULT_BATCH_SIZE;
 
@@ -24,28 +24,49 @@ pub(super) trait Mixer {
 }
 
 /// What a layer keeps of a sequence between passes.
-#[derive(Clone, Copy, Debug, Hash)]
-pub(crate) enum LayerState {
-    /// Nothing: it reads an earlier layer's KV cache.
-    SharedKvCache { owner: usize },
-    /// Keys and values for each token, as far back as the sliding window if there is one.
-    KvCache { heads: usize, size: usize, window: Option<usize> },
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub(crate) struct LayerState {
+    pub kv_cache: Option<KvShape>,
+    /// The earlier layer whose KV cache it reads.
+    pub kv_cache_of: Option<usize>,
     /// This many numbers, however long the sequence. Only a checkpoint can rewind them.
-    Recurrent { values: usize },
+    pub recurrent: Option<usize>,
+}
+
+/// Keys and values for each token, as far back as the sliding window if there is one.
+#[derive(Clone, Copy, Debug, Hash)]
+pub(crate) struct KvShape {
+    pub heads: usize,
+    pub size: usize,
+    pub window: Option<usize>,
 }
 
 impl LayerState {
+    pub(super) fn kv_cache(shape: KvShape) -> Self {
+        Self { kv_cache: Some(shape), ..Self::default() }
+    }
+
+    pub(super) fn recurrent(values: usize) -> Self {
+        Self { recurrent: Some(values), ..Self::default() }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.kv_cache.is_none() && self.recurrent.is_none()
+    }
+
+    pub fn slides(self) -> bool {
+        self.kv_cache.is_some_and(|cache| cache.window.is_some())
+    }
+
     /// About how much memory it takes with `tokens` tokens and a checkpoint.
     pub fn bytes(self, tokens: usize, types: CacheTypes) -> u64 {
-        match self {
-            Self::SharedKvCache { .. } => 0,
-            Self::KvCache { heads, size, window } => {
-                let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
-                let head: u64 = types.iter().map(|kind| kind.head_bytes(size) as u64).sum();
-                (tokens.min(most) as u64).saturating_mul(head.saturating_mul(heads as u64))
-            }
-            Self::Recurrent { values } => RECURRENT_COPIES * values as u64 * RECURRENT_VALUE_BYTES,
-        }
+        let cache = self.kv_cache.map_or(0, |KvShape { heads, size, window }| {
+            let most = window.map_or(tokens, |window| 2 * window + DEFAULT_BATCH_SIZE);
+            let head: u64 = types.iter().map(|kind| kind.head_bytes(size) as u64).sum();
+            (tokens.min(most) as u64).saturating_mul(head.saturating_mul(heads as u64))
+        });
+        let values = self.recurrent.unwrap_or(0) as u64;
+        cache.saturating_add(values.saturating_mul(RECURRENT_COPIES * RECURRENT_VALUE_BYTES))
     }
 }
 
@@ -76,6 +97,20 @@ impl<'g> Sequence<'g> {
             cache_types,
             kv_caches: HashMap::new(),
             query_gains: None,
+        }
+    }
+
+    /// Appends keys and values to a new KV cache.
+    pub fn cache(&self, key: Node<'g>, value: Node<'g>, window: Option<usize>) -> Cache<'g> {
+        let options = CacheOptions::new().types(self.cache_types[0], self.cache_types[1]);
+        self.graph.cache(key, value, &window.into_iter().fold(options, CacheOptions::window))
+    }
+
+    /// Attention for the queries of the needed rows.
+    pub fn attend(&self, query: Node<'g>, cache: Cache<'g>, options: &Attention) -> Node<'g> {
+        match self.wanted {
+            Some(wanted) => query.attention_at(wanted, cache, options),
+            None => query.attention(cache, options),
         }
     }
 

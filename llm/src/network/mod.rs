@@ -4,6 +4,7 @@
 //! loaded. That is a [`NetworkSpec`]. Loading them and planning the forward pass gives a
 //! [`Network`].
 
+mod activations;
 mod attention;
 mod decoder;
 mod draft_head;
@@ -11,27 +12,37 @@ mod families;
 mod feed_forward;
 mod head;
 mod inputs;
+mod latent_attention;
 mod layers;
 mod loading;
+mod lora;
+mod mamba;
 mod mixer;
+mod moe;
 mod parts;
 mod per_layer_inputs;
 mod reader;
 mod rope;
+mod routing;
 mod sample;
 mod weights;
 
+use std::collections::BTreeMap;
+
 use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StatePool, StepTime};
 
+pub(crate) use activations::Activations;
 pub use families::architectures;
 pub(crate) use loading::Loading;
+pub(crate) use lora::AdapterScales;
 pub(crate) use mixer::{CacheTypes, LayerState};
 
 use crate::Result;
+use activations::Probe;
 use decoder::Decoder;
 use draft_head::EARLIER_HIDDEN;
-use feed_forward::FeedForward;
 use inputs::IDS;
+use lora::ADAPTER_SCALES;
 use reader::FamilyReader;
 use weights::Weights;
 
@@ -50,11 +61,15 @@ pub(crate) struct NetworkSettings {
     /// With a budget, the experts of MoE layers stay in the file until they are used.
     pub expert_memory: Option<u64>,
     pub draft_head: bool,
+    /// Whether the inputs of the layers' matrices are measured.
+    pub has_probes: bool,
 }
 
 impl NetworkSettings {
-    pub fn read(self, file: &Gguf) -> Result<NetworkSpec<'_>> {
+    pub fn read<'a>(self, file: &'a Gguf, adapters: &'a [Gguf]) -> Result<NetworkSpec<'a>> {
         let mut weights = Weights::new(file);
+        weights.probes = self.has_probes.then(Default::default);
+        weights.adapters = adapters.iter().map(Weights::new).collect();
         (weights.expert_memory, weights.wants_draft_head) = (self.expert_memory, self.draft_head);
         let spec = NetworkSpec::new(weights, self.context_size)?;
         Ok(spec.with_cache_types(self.cache_types))
@@ -85,6 +100,7 @@ impl<'a> NetworkSpec<'a> {
         let model = FamilyReader::new(&weights, architecture, context_size)?;
         let decoder = describe(model)?;
         weights.refuse_leftovers(architecture)?;
+        weights.adapters.iter().try_for_each(|it| lora::refuse_misfits(it, architecture))?;
 
         let FamilyReader { width, trained_context, mut context_size, .. } = model;
         if decoder.inputs.position_embedding.is_some() {
@@ -113,12 +129,11 @@ impl<'a> NetworkSpec<'a> {
 
     /// What each layer keeps of a sequence between passes.
     pub fn layer_states(&self) -> Vec<LayerState> {
-        self.decoder.layers.stack.iter().map(|layer| layer.mixer.state()).collect()
+        self.decoder.layers.stack.iter().map(|layer| layer.state()).collect()
     }
 
     pub fn has_experts(&self) -> bool {
-        let mut layers = self.decoder.layers.stack.iter();
-        layers.any(|layer| matches!(layer.feed_forward, FeedForward::Moe { .. }))
+        self.expert_bytes() > 0
     }
 
     pub fn parameters(&self) -> u64 {
@@ -128,7 +143,8 @@ impl<'a> NetworkSpec<'a> {
     /// About the most memory that the weights take.
     pub fn weight_bytes(&self) -> u64 {
         let experts = self.weights.expert_memory.map_or(0, |most| most.min(self.expert_bytes()));
-        self.weights.resident_bytes() + experts
+        let adapters: u64 = self.weights.adapters.iter().map(Weights::resident_bytes).sum();
+        self.weights.resident_bytes() + experts + adapters
     }
 
     pub fn expert_bytes(&self) -> u64 {
@@ -166,7 +182,10 @@ impl<'a> NetworkSpec<'a> {
 
     /// Plans the forward pass over the loaded weights.
     pub fn plan(&self, context: &Context) -> Result<Network> {
-        let mut network = Network::new(context, |it| self.decoder.forward(it, self.cache_types))?;
+        let adapters = self.weights.adapters.len();
+        let forward = |graph: &Graph| self.decoder.forward(graph, self.cache_types, &self.weights);
+        let probes = self.weights.probes.iter().flat_map(|all| all.borrow().clone()).collect();
+        let mut network = Network { adapters, probes, ..Network::new(context, forward)? };
         if let Some(head) = &self.decoder.draft_head {
             let head = Network::new(context, |graph| head.forward(graph, self.cache_types))?;
             network.draft_head = Some(Box::new(head));
@@ -181,6 +200,8 @@ pub(crate) struct SequencePart<'a> {
     pub tokens: &'a [u32],
     /// How many of the last tokens need logits.
     pub wanted: usize,
+    /// One for each adapter. Those that are missing are 0.
+    pub scales: &'a [f32],
 }
 
 /// A network that is ready to run.
@@ -189,6 +210,11 @@ pub(crate) struct Network {
     pub pool: StatePool,
     ids: Vec<u32>,
     wanted: Vec<u32>,
+    adapters: usize,
+    scales: Vec<f32>,
+    probes: Vec<Probe>,
+    /// What the probes have measured, by the names of the weights.
+    pub activations: BTreeMap<String, Activations>,
     pub draft_head: Option<Box<Self>>,
 }
 
@@ -196,8 +222,19 @@ impl Network {
     fn new(context: &Context, forward: impl FnOnce(&Graph)) -> Result<Self> {
         let graph = Graph::new(context);
         forward(&graph);
-        let (plan, ids, wanted) = (graph.plan()?, Vec::new(), Vec::new());
-        Ok(Self { pool: StatePool::new(&plan), plan, ids, wanted, draft_head: None })
+        let (plan, (ids, wanted, scales, probes, activations)) =
+            (graph.plan()?, Default::default());
+        Ok(Self {
+            pool: StatePool::new(&plan),
+            plan,
+            ids,
+            wanted,
+            adapters: 0,
+            scales,
+            probes,
+            activations,
+            draft_head: None,
+        })
     }
 
     pub fn new_pool(&self) -> StatePool {
@@ -218,6 +255,14 @@ impl Network {
         }
         self.plan.set(IDS, &self.ids)?;
         self.plan.set(WANTED, &self.wanted)?;
+        if self.adapters > 0 {
+            self.scales.clear();
+            for part in parts.iter().flat_map(|part| std::iter::repeat_n(part, part.tokens.len())) {
+                self.scales
+                    .extend(part.scales.iter().chain([0.0].iter().cycle()).take(self.adapters));
+            }
+            self.plan.set(ADAPTER_SCALES, &self.scales)?;
+        }
 
         let mut pass = self.plan.pass();
         for part in parts {
@@ -227,7 +272,10 @@ impl Network {
         if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {
             pass = pass.cancel(cancel);
         }
-        Ok(pass.run()?)
+        pass.run()?;
+        self.probes
+            .iter()
+            .try_for_each(|it| it.add(&self.plan, self.ids.len(), &mut self.activations))
     }
 
     /// Runs a draft head, given the hidden state before each token.

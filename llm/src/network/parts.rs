@@ -2,6 +2,8 @@
 
 use siskin_ggml::Node;
 
+use super::activations::Probe;
+use super::lora::Updates;
 use super::reader::FamilyReader;
 use super::weights::Weight;
 use crate::Result;
@@ -11,16 +13,20 @@ use crate::Result;
 pub(super) struct Linear {
     weight: Weight,
     bias: Option<Weight>,
+    updates: Updates,
+    probe: Option<Probe>,
 }
 
 impl Linear {
     pub fn read(reader: FamilyReader, name: &str, outputs: usize, inputs: usize) -> Result<Self> {
         let weight = reader.matrix(&format!("{name}.weight"), &[outputs, inputs])?;
-        Ok(Self { weight, bias: bias(reader, name, outputs)? })
+        Ok(Self { bias: bias(reader, name, outputs)?, ..Self::unbiased(reader, name, weight)? })
     }
 
-    pub fn unbiased(weight: Weight) -> Self {
-        Self { weight, bias: None }
+    /// One that has this name, though its weight may have another.
+    pub fn unbiased(reader: FamilyReader, name: &str, weight: Weight) -> Result<Self> {
+        let updates = reader.updates(&format!("{name}.weight"), weight.info().shape())?;
+        Ok(Self { probe: reader.probe(&weight), weight, bias: None, updates })
     }
 
     pub fn is_quantised(&self) -> bool {
@@ -28,7 +34,27 @@ impl Linear {
     }
 
     pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
-        biased(x.linear(self.weight.tensor()), &self.bias)
+        self.probe.iter().for_each(|probe| probe.record(x));
+        let product = |x: Node<'g>, weight: &Weight| x.linear(weight.tensor());
+        self.updates.add(biased(product(x, &self.weight), &self.bias), x, product)
+    }
+}
+
+/// A matrix for each head.
+pub(super) struct HeadLinear {
+    weight: Weight,
+    probe: Option<Probe>,
+}
+
+impl HeadLinear {
+    pub fn read(reader: FamilyReader, name: &str, shape: [usize; 3]) -> Result<Self> {
+        let weight = reader.matrix(&format!("{name}.weight"), &shape)?;
+        Ok(Self { probe: reader.probe(&weight), weight })
+    }
+
+    pub fn apply<'g>(&self, heads: Node<'g>) -> Node<'g> {
+        self.probe.iter().for_each(|probe| probe.record(heads));
+        heads.head_linear(self.weight.tensor())
     }
 }
 
@@ -54,6 +80,10 @@ impl Norm {
             gain: reader.floats(&format!("{name}.weight"), &[size])?,
             bias: bias(reader, name, size)?,
         })
+    }
+
+    pub fn size(&self) -> usize {
+        self.gain.info().value_count() as usize
     }
 
     pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
@@ -88,9 +118,9 @@ pub(super) fn product(left: usize, right: usize) -> usize {
 
 fn bias(reader: FamilyReader, name: &str, size: usize) -> Result<Option<Weight>> {
     let name = format!("{name}.bias");
-    (reader.centred || reader.has(&name)).then(|| reader.floats(&name, &[size])).transpose()
+    (reader.biased || reader.has(&name)).then(|| reader.floats(&name, &[size])).transpose()
 }
 
-fn biased<'g>(x: Node<'g>, bias: &Option<Weight>) -> Node<'g> {
+pub(super) fn biased<'g>(x: Node<'g>, bias: &Option<Weight>) -> Node<'g> {
     bias.as_ref().map_or(x, |bias| x + bias.tensor())
 }

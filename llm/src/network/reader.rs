@@ -2,6 +2,8 @@
 
 use siskin_ggml::{FromValue, Value};
 
+use super::activations::Probe;
+use super::lora::Updates;
 use super::weights::{Storage, Weight, Weights};
 use crate::{Error, Result};
 
@@ -20,8 +22,10 @@ pub(super) struct FamilyReader<'a> {
     layer: Option<usize>,
     /// A tensor's usual name, and its name in this family.
     alias: Option<(&'a str, &'a str)>,
-    /// Norms subtract the mean, and they and the layers' matrices must have biases.
+    /// Norms subtract the mean.
     pub centred: bool,
+    /// Norms and the layers' matrices must have biases.
+    pub biased: bool,
     pub layers: usize,
     pub width: usize,
     pub trained_context: usize,
@@ -40,6 +44,7 @@ impl<'a> FamilyReader<'a> {
             layer: None,
             alias: None,
             centred: false,
+            biased: false,
             layers: 0,
             width: 0,
             trained_context: 0,
@@ -65,6 +70,11 @@ impl<'a> FamilyReader<'a> {
         Self { layer: Some(index), ..self }
     }
 
+    /// The view of the whole model.
+    pub fn whole(self) -> Self {
+        Self { layer: None, ..self }
+    }
+
     /// The number of the layer in view, from 0.
     pub fn index(self) -> usize {
         self.layer.unwrap_or(0)
@@ -81,6 +91,10 @@ impl<'a> FamilyReader<'a> {
 
     pub fn with_centred_norms(self) -> Self {
         Self { centred: true, ..self }
+    }
+
+    pub fn with_biases(self) -> Self {
+        Self { biased: true, ..self }
     }
 
     pub fn with_layers(self, layers: usize) -> Self {
@@ -223,9 +237,28 @@ impl FamilyReader<'_> {
         }
     }
 
+    pub fn floats_opt(self, name: &str, shape: &[usize]) -> Result<Option<Weight>> {
+        self.has(name).then(|| self.floats(name, shape)).transpose()
+    }
+
+    /// A probe of the inputs of a layer's matrix, if those are being measured.
+    pub fn probe(self, weight: &Weight) -> Option<Probe> {
+        let mut probes =
+            self.weights.probes.as_ref().filter(|_| self.layer.is_some())?.borrow_mut();
+        Some(
+            probes.push_mut(Probe::new(weight.info().name().into(), weight.info().shape())).clone(),
+        )
+    }
+
+    /// What the adapters add to a weight of this shape.
+    pub fn updates(self, name: &str, shape: &[usize]) -> Result<Updates> {
+        Updates::read(&self.weights.adapters, &self.name(name), self.layer, shape)
+    }
+
     /// A vector's values, if the file has it. They are read at once.
     pub fn values(self, name: &str, len: usize) -> Result<Option<Vec<f32>>> {
         let read = || Ok(self.weights.check(&self.name(name), &[len])?.to_f32()?);
+        self.skip(name);
         self.has(name).then(read).transpose()
     }
 

@@ -7,6 +7,7 @@ use super::reader::FamilyReader;
 use crate::Result;
 
 const DEFAULT_BASE: f32 = 10_000.0;
+pub(super) const SLIDING_BASE: &str = "rope.freq_base_swa";
 
 /// Which values of a head rotate together: llama.cpp's normal and NeoX modes.
 #[derive(Clone, Copy)]
@@ -25,6 +26,8 @@ pub(super) struct RopeSpec {
     pub factors: Option<Vec<f32>>,
     pub scaling: RopeScaling,
     pub magnitude: f32,
+    /// Whether YaRN's blend is widened to whole pairs.
+    pub rounds_ramp: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,19 +53,24 @@ impl RopeSpec {
             None => model.values(&format!("{by_length}.weight"), size / 2)?,
             fixed => fixed,
         };
+        let scaling = RopeScaling::read(model)?;
+        // One key multiplies YaRN's own factor, and the other replaces it.
+        let replacing = model.factor("rope.scaling.yarn_attn_factor")?;
+        let replacing = replacing.map(|magnitude| magnitude / scaling.gain(1.0));
         Ok(Self {
             pairs,
             size,
             base: model.factor("rope.freq_base")?.unwrap_or(DEFAULT_BASE),
             factors,
-            scaling: RopeScaling::read(model)?,
-            magnitude: model.factor("rope.scaling.attn_factor")?.unwrap_or(1.0),
+            scaling,
+            magnitude: model.factor("rope.scaling.attn_factor")?.or(replacing).unwrap_or(1.0),
+            rounds_ramp: true,
         })
     }
 
     /// The RoPE of sliding-window layers, which never see far and so are not scaled.
     pub fn for_window(&self, model: FamilyReader) -> Result<Self> {
-        let base = model.factor("rope.freq_base_swa")?.unwrap_or(DEFAULT_BASE);
+        let base = model.factor(SLIDING_BASE)?.unwrap_or(DEFAULT_BASE);
         Ok(Self { base, factors: None, scaling: RopeScaling::None, ..*self })
     }
 
@@ -71,16 +79,19 @@ impl RopeSpec {
             RopePairs::Adjacent => Rope::adjacent(self.size),
             RopePairs::Halves => Rope::halves(self.size),
         };
-        rope = rope.base(self.base).magnitude(self.magnitude);
+        rope = rope.base(self.base).magnitude(self.magnitude * self.scaling.gain(1.0));
+        if !self.rounds_ramp {
+            rope = rope.unrounded_ramp();
+        }
         if let Some(factors) = &self.factors {
             rope = rope.factors(factors);
         }
         match self.scaling {
             RopeScaling::None => rope,
             RopeScaling::Linear(factor) => rope.linear(factor),
-            RopeScaling::Yarn { factor, original_context, fast, slow } => rope
-                .yarn(factor, original_context, fast, slow)
-                .magnitude(self.magnitude * yarn_gain(factor, 1.0)),
+            RopeScaling::Yarn { factor, original_context, fast, slow } => {
+                rope.yarn(factor, original_context, fast, slow)
+            }
         }
     }
 }
@@ -92,18 +103,23 @@ impl RopeScaling {
             (None | Some("linear" | "longrope"), Some(factor)) => Ok(Self::Linear(factor)),
             (Some("yarn"), Some(factor)) => {
                 let original_context = original_context(model)?;
-                Ok(Self::Yarn { factor, original_context, fast: 32.0, slow: 1.0 })
+                let fast = model.factor("rope.scaling.yarn_beta_fast")?.unwrap_or(32.0);
+                let slow = model.factor("rope.scaling.yarn_beta_slow")?.unwrap_or(1.0);
+                Ok(Self::Yarn { factor, original_context, fast, slow })
             }
             (None | Some("none" | "linear" | "longrope" | "yarn"), _) => Ok(Self::None),
             (Some(other), _) => Err(model.unsupported(format!("the rope scaling {other:?}"))),
         }
     }
-}
 
-/// YaRN's attention factor (mscale), which multiplies queries and keys to make up for a longer
-/// context.
-pub(super) fn yarn_gain(factor: f32, strength: f32) -> f32 {
-    1.0 + 0.1 * strength * factor.ln()
+    /// YaRN's attention factor (mscale), which multiplies queries and keys to make up for a longer
+    /// context.
+    pub fn gain(self, strength: f32) -> f32 {
+        match self {
+            Self::Yarn { factor, .. } => 1.0 + 0.1 * strength * factor.ln(),
+            _ => 1.0,
+        }
+    }
 }
 
 /// The context that the model was trained on before RoPE scaling extended it.

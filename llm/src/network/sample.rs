@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{LayerState, NetworkSpec};
+use super::NetworkSpec;
 
 impl NetworkSpec<'_> {
     /// Equal for networks that need the same kernels, in the same shapes.
@@ -21,7 +21,7 @@ impl NetworkSpec<'_> {
         let mut kept = vec![false; states.len()];
         firsts(&self.layer_kinds()).for_each(|layer| kept[layer] = true);
         // The last layer with state computes only the wanted rows, so it stands for no other.
-        let last = states.iter().rposition(|it| !matches!(it, LayerState::SharedKvCache { .. }));
+        let last = states.iter().rposition(|it| !it.is_empty());
         last.into_iter().for_each(|layer| kept[layer] = true);
 
         let mut total: u64 = sizes.iter().zip(&kept).filter(|it| *it.1).map(|it| it.0).sum();
@@ -29,7 +29,7 @@ impl NetworkSpec<'_> {
             if !kept[layer] && total + sizes[layer] <= bytes {
                 (kept[layer], total) = (true, total + sizes[layer]);
             }
-            if let (true, LayerState::SharedKvCache { owner }) = (kept[layer], state) {
+            if let (true, Some(owner)) = (kept[layer], state.kv_cache_of) {
                 kept[owner] = true;
             }
         }
@@ -48,7 +48,7 @@ impl NetworkSpec<'_> {
     fn layer_kinds(&self) -> Vec<u64> {
         let kinds = self.decoder.layers.stack.iter().map(|layer| {
             let mut hasher = DefaultHasher::new();
-            layer.mixer.state().hash(&mut hasher);
+            layer.state().hash(&mut hasher);
             self.weights.hash_layer(Some(layer.index), &mut hasher);
             hasher.finish()
         });
@@ -82,7 +82,12 @@ mod tests {
 
             spec.load(&context, 0, &Loading::default()).unwrap();
             let mut network = spec.plan(&context).unwrap();
-            let part = SequencePart { state: &mut network.new_state(), tokens: &[5, 6], wanted: 1 };
+            let part = SequencePart {
+                state: &mut network.new_state(),
+                tokens: &[5, 6],
+                wanted: 1,
+                scales: &[],
+            };
             network.run(vec![part], None).unwrap();
             assert!(are_finite(network.logits().unwrap()), "{recipe}");
         }

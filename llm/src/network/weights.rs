@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash};
 use std::rc::Rc;
 
-use siskin_ggml::{Context, Device, Gguf, Graph, Node, Tensor, TensorInfo};
+use siskin_ggml::{Context, Device, Gguf, Graph, IntoShape, Node, Tensor, TensorInfo};
 
 use super::Loading;
+use super::activations::Probe;
 use crate::{Error, ErrorKind, Result};
 
 /// How a tensor is kept once it is loaded.
@@ -37,6 +38,11 @@ impl Weight {
         &self.0.info
     }
 
+    /// Its values in this shape.
+    pub fn shaped<'g>(&self, graph: &'g Graph, shape: impl IntoShape) -> Node<'g> {
+        graph.constant(self.tensor()).reshape(shape)
+    }
+
     pub fn tensor(&self) -> &Tensor {
         self.0.loaded.get().expect("weights are loaded before the graph is built")
     }
@@ -52,21 +58,37 @@ pub(super) struct Weights<'a> {
     pub file: &'a Gguf,
     pub expert_memory: Option<u64>,
     pub wants_draft_head: bool,
+    pub adapters: Vec<Self>,
+    /// The weights whose inputs are measured, if any are to be.
+    pub probes: Option<RefCell<Vec<Probe>>>,
     claimed: RefCell<Vec<Weight>>,
     skipped_prefixes: RefCell<Vec<String>>,
 }
 
 impl<'a> Weights<'a> {
     pub fn new(file: &'a Gguf) -> Self {
-        let (claimed, skipped_prefixes) = Default::default();
-        Self { file, expert_memory: None, wants_draft_head: false, claimed, skipped_prefixes }
+        let (adapters, probes, claimed, skipped_prefixes) = Default::default();
+        Self {
+            file,
+            expert_memory: None,
+            wants_draft_head: false,
+            adapters,
+            probes,
+            claimed,
+            skipped_prefixes,
+        }
+    }
+
+    /// Whether two shapes are the same. llama.cpp's writer drops outer axes of 1.
+    pub fn fits(found: &[usize], wanted: &[usize]) -> bool {
+        wanted.strip_suffix(found).is_some_and(|outer| outer.iter().all(|&axis| axis == 1))
     }
 
     /// A tensor that must be present, of a known type and of this shape.
     pub fn check(&self, name: &str, shape: &[usize]) -> Result<&'a TensorInfo> {
         let info = self.file.tensor(name)?;
         info.tensor_type()?;
-        if info.shape() != shape {
+        if !Self::fits(info.shape(), shape) {
             let found = info.shape();
             return Err(self.damaged(format!("{name} has the shape {found:?}, not {shape:?}")));
         }
@@ -94,15 +116,17 @@ impl<'a> Weights<'a> {
     /// A layer's tensor that nothing claimed is a part of the model that would silently be left
     /// out. Tensors outside the layers may be a vision tower, which text does not need.
     pub fn refuse_leftovers(&self, architecture: &str) -> Result<()> {
-        let (claimed, skipped) = (self.claimed.borrow(), self.skipped_prefixes.borrow());
-        let claimed: HashSet<_> = claimed.iter().map(|weight| weight.info().name()).collect();
-        let mut leftovers = self.file.tensors().iter().map(TensorInfo::name).filter(|name| {
-            name.starts_with("blk.")
-                && !claimed.contains(name)
-                && !skipped.iter().any(|prefix| name.starts_with(prefix))
-        });
-        leftovers.next().map_or(Ok(()), |name| {
+        self.leftovers().find(|name| name.starts_with("blk.")).map_or(Ok(()), |name| {
             Err(self.unsupported(format!("a {architecture} model with the tensor {name}")))
+        })
+    }
+
+    /// The tensors that were neither claimed nor left out on purpose.
+    pub fn leftovers(&self) -> impl Iterator<Item = &'a str> {
+        let (claimed, skipped) = (self.claimed.borrow(), self.skipped_prefixes.borrow());
+        let claimed: HashSet<String> = claimed.iter().map(|it| it.info().name().into()).collect();
+        self.file.tensors().iter().map(TensorInfo::name).filter(move |name| {
+            !claimed.contains(*name) && !skipped.iter().any(|prefix| name.starts_with(prefix))
         })
     }
 
@@ -130,9 +154,11 @@ impl<'a> Weights<'a> {
         for weight in self.claimed.borrow().iter().filter(|weight| weight.0.layer == layer) {
             (weight.info().type_name(), weight.info().shape()).hash(hasher);
         }
+        self.adapters.iter().for_each(|adapter| adapter.hash_layer(layer, hasher));
     }
 
     pub fn keep_layers(&self, kept: &[bool]) {
+        self.adapters.iter().for_each(|adapter| adapter.keep_layers(kept));
         self.claimed
             .borrow_mut()
             .retain(|weight| weight.0.layer.is_none_or(|layer| kept.get(layer) == Some(&true)));
@@ -170,7 +196,7 @@ impl<'a> Weights<'a> {
             let tensor = context.load_table(self.file, weight.info().name())?;
             weight.0.loaded.get_or_init(|| tensor);
         }
-        Ok(())
+        self.adapters.iter().try_for_each(|it| it.load(context, on_cpu, &Loading::default()))
     }
 
     fn stored_as(&self, storage: Storage) -> Vec<Weight> {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::{Contents, SavedSession};
-use crate::cache::LEAST_SHARED;
+use crate::cache::{Key, LEAST_SHARED};
 use crate::files::create_private_beside;
+use crate::network::AdapterScales;
 use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, Model, Result};
 
@@ -26,6 +27,7 @@ pub(crate) struct SessionDir {
 
 struct Indexed {
     path: PathBuf,
+    scales: AdapterScales,
     tokens: Vec<u32>,
     lengths: Vec<usize>,
     bytes: u64,
@@ -49,8 +51,8 @@ impl SessionDir {
     }
 
     /// Publishes the saved prefix that holds most of a prompt, if that saves time.
-    pub fn load_for(&mut self, prompt: &[u32]) {
-        let (cache, wanted) = (self.model.cache(), &prompt[..prompt.len() - 1]);
+    pub fn load_for(&mut self, (scales, prompt): Key) {
+        let (cache, wanted) = (self.model.cache(), (scales, &prompt[..prompt.len() - 1]));
         let known = cache.find(wanted, 0).state.map_or(0, |(state, _)| state.len());
         let gains = self.index.iter().enumerate().filter_map(|(index, file)| {
             let gain = self.reach(file, wanted).saturating_sub(known);
@@ -58,7 +60,8 @@ impl SessionDir {
         });
         let Some((_, index)) = gains.max() else { return };
         let path = &self.index[index].path;
-        match SavedSession::open(path).and_then(|mut it| it.read_states(&self.model, true)) {
+        match SavedSession::open(path).and_then(|mut it| it.read_states(&self.model, scales, true))
+        {
             Ok(_) => touch(path, SystemTime::now()),
             // It may fit when fewer requests are running.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
@@ -72,10 +75,10 @@ impl SessionDir {
     /// Saves the most recently used prefixes that fit.
     pub fn save(&mut self, should_stop: &dyn Fn() -> bool) {
         let (model, mut room, mut used) = (self.model.clone(), self.most_bytes, SystemTime::now());
-        for tokens in
+        for (scales, tokens) in
             model.cache().leaves().into_iter().filter_map(|it| model.cache().tokens_of(it))
         {
-            match self.save_prefix(&tokens, room, should_stop) {
+            match self.save_prefix((&scales, &tokens), room, should_stop) {
                 Ok(Some(file)) => {
                     // The times keep the order of use, by which files are pruned.
                     touch(&file.path, used);
@@ -92,17 +95,16 @@ impl SessionDir {
     /// Gives the file that holds the prefix, unless that is too short or does not fit.
     fn save_prefix(
         &mut self,
-        tokens: &[u32],
+        key @ (scales, tokens): Key,
         room: u64,
         stop: &dyn Fn() -> bool,
     ) -> Result<Option<&Indexed>> {
-        let holds_it =
-            |file: &Indexed| self.reach(file, tokens) == tokens.len() && file.path.exists();
+        let holds_it = |file: &Indexed| self.reach(file, key) == tokens.len() && file.path.exists();
         if let Some(index) = self.index.iter().position(holds_it) {
             return Ok(self.index.get(index));
         }
         let model = self.model.clone();
-        let mut contents = Contents::new(&model, tokens, "");
+        let mut contents = Contents::new(&model, key, "");
         contents.add_shared_states();
         let lengths = contents.lengths();
         if contents.bytes() > self.most_bytes {
@@ -118,16 +120,24 @@ impl SessionDir {
         let path = self.path.join(format!("{}{:016x}{}", NAME.0, fastrand::u64(..), NAME.1));
         let bytes = contents.write(&path, stop)?;
 
-        for earlier in self.index.extract_if(.., |file| tokens.starts_with(&file.tokens)) {
+        let is_earlier =
+            |file: &mut Indexed| file.scales == *scales && tokens.starts_with(&file.tokens);
+        for earlier in self.index.extract_if(.., is_earlier) {
             _ = fs::remove_file(earlier.path);
         }
-        self.index.push(Indexed { path, tokens: tokens.into(), lengths, bytes });
+        self.index.push(Indexed {
+            path,
+            scales: scales.clone(),
+            tokens: tokens.into(),
+            lengths,
+            bytes,
+        });
         Ok(self.index.last())
     }
 
     /// How many of the tokens a file can save reading.
-    fn reach(&self, file: &Indexed, tokens: &[u32]) -> usize {
-        let common = common_prefix(&file.tokens, tokens);
+    fn reach(&self, file: &Indexed, (scales, tokens): Key) -> usize {
+        let common = if file.scales == *scales { common_prefix(&file.tokens, tokens) } else { 0 };
         match self.model.info().needs_checkpoints() {
             true => file.lengths.iter().copied().rfind(|&len| len <= common).unwrap_or(0),
             false => common.min(file.lengths.last().copied().unwrap_or(0)),
@@ -162,7 +172,14 @@ impl SessionDir {
     fn read_head(&self, Listed { path, bytes, .. }: Listed) -> Option<Indexed> {
         let saved = SavedSession::open(&path).ok()?;
         saved.check_origin(&self.model, &self.model.cache().pool()?.0).ok()?;
-        Some(Indexed { path, tokens: saved.head.tokens, lengths: saved.head.lengths, bytes })
+        let scales = saved.scales(&self.model).ok()?;
+        Some(Indexed {
+            path,
+            scales,
+            tokens: saved.head.tokens,
+            lengths: saved.head.lengths,
+            bytes,
+        })
     }
 }
 

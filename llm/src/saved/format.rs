@@ -27,6 +27,9 @@ pub(super) struct Head {
     pub stamp: u64,
     pub weights: u64,
     pub layout: u64,
+    /// The bits of each adapter's scale.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scales: Vec<u32>,
 }
 
 impl Head {

@@ -9,6 +9,7 @@ use siskin_ggml::{State, StatePool};
 
 use super::format::{CHECKSUM_BYTES, Checked, Head, damaged};
 use crate::cache::NetworkId;
+use crate::network::AdapterScales;
 use crate::{Error, Model, Result};
 
 /// A file from [`Session::save`](crate::Session::save), ready for
@@ -68,6 +69,10 @@ impl SavedSession {
         model.check_length(self.tokens().len())
     }
 
+    pub(super) fn scales(&self, model: &Model) -> Result<AdapterScales> {
+        model.scales(bytemuck::cast_slice(&self.head.scales))
+    }
+
     /// Fails unless this model would make the saved pages.
     pub(super) fn check_origin(&self, model: &Model, pool: &StatePool) -> Result<()> {
         let (head, identity) = (&self.head, model.identity());
@@ -85,6 +90,7 @@ impl SavedSession {
     pub(crate) fn read_states(
         &mut self,
         model: &Model,
+        scales: &AdapterScales,
         should_publish: bool,
     ) -> Result<Option<(State, NetworkId)>> {
         let cache = model.cache();
@@ -92,6 +98,9 @@ impl SavedSession {
             return Ok(None);
         };
         self.check_origin(model, &pool)?;
+        if self.scales(model)? != *scales {
+            return Err(Error::invalid_input("it was saved with other scales of the adapters"));
+        }
         let bytes = pool.saved_bytes(&self.head.lengths);
         let left = self.file.metadata()?.len().saturating_sub(self.file.stream_position()?);
         if left != bytes.saturating_add(CHECKSUM_BYTES) {
@@ -106,7 +115,7 @@ impl SavedSession {
         input.verify()?;
         for (state, after) in states.iter().zip((0..states.len()).rev()).filter(|_| should_publish)
         {
-            cache.publish(self.tokens(), (state, network), after > 0);
+            cache.publish((scales, self.tokens()), (state, network), after > 0);
         }
         Ok(states.pop().map(|state| (state, network)))
     }

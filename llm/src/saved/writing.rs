@@ -8,8 +8,9 @@ use siskin_ggml::{State, StatePool};
 
 use super::format::{Checked, Head, head_length};
 use super::reading::open_regular;
-use crate::cache::NetworkId;
+use crate::cache::{Key, NetworkId};
 use crate::files::create_private_beside;
+use crate::network::AdapterScales;
 use crate::{Model, Result};
 
 /// Of a long conversation's checkpoints, the first and the last few are the ones that get used.
@@ -18,6 +19,7 @@ const LAST_STATES: usize = 4;
 /// What is to be saved.
 pub(crate) struct Contents<'a> {
     model: &'a Model,
+    scales: &'a AdapterScales,
     tokens: &'a [u32],
     notes: &'a str,
     pool: Option<(StatePool, NetworkId)>,
@@ -26,13 +28,13 @@ pub(crate) struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(model: &'a Model, tokens: &'a [u32], notes: &'a str) -> Self {
-        Self { model, tokens, notes, pool: model.cache().pool(), states: BTreeMap::new() }
+    pub fn new(model: &'a Model, (scales, tokens): Key<'a>, notes: &'a str) -> Self {
+        Self { model, scales, tokens, notes, pool: model.cache().pool(), states: BTreeMap::new() }
     }
 
     /// Adds the states that have been published for prefixes of the tokens.
     pub fn add_shared_states(&mut self) {
-        let states = self.model.cache().states_along(self.tokens);
+        let states = self.model.cache().states_along((self.scales, self.tokens));
         if let Some((_, network)) = self.model.cache().pool() {
             states.into_iter().for_each(|state| self.add_state((state, network)));
         }
@@ -58,7 +60,10 @@ impl<'a> Contents<'a> {
     /// At least as many bytes as the file will have.
     pub fn bytes(&self) -> u64 {
         let pages = self.pool.as_ref().map_or(0, |(pool, _)| pool.saved_bytes(&self.lengths()));
-        pages + 512 + 11 * self.tokens.len() as u64 + 6 * self.notes.len() as u64
+        pages
+            + 512
+            + 11 * (self.tokens.len() + self.scales.values().len()) as u64
+            + 6 * self.notes.len() as u64
     }
 
     /// Gives the size of the file. It fails, and leaves nothing, as soon as `should_stop` says so.
@@ -83,6 +88,7 @@ impl<'a> Contents<'a> {
             lengths: self.lengths(),
             stamp: if self.states.is_empty() { 0 } else { identity.stamp() },
             weights,
+            scales: bytemuck::cast_slice(self.scales.values()).into(),
             layout: self.pool.as_ref().map_or(0, |(pool, _)| identity.layout(self.model, pool)),
         };
         head.write(&mut file)?;

@@ -81,7 +81,8 @@ impl Worker<'_> {
         while self.running.len() < self.parallel
             && let Some((id, request)) = self.queue.start_next()
         {
-            self.folder.iter_mut().for_each(|folder| folder.load_for(request.tokens()));
+            let scales = request.scales.clone().unwrap_or_else(|| self.model.default_scales());
+            self.folder.iter_mut().for_each(|folder| folder.load_for((&scales, request.tokens())));
             let session = Session::new(self.model.clone(), true);
             self.running.insert(self.batch.add_prepared(session, request), id);
         }

@@ -2,6 +2,7 @@
 //!
 //! A token is "read" once a pass has put it in the KV cache.
 
+mod adapters;
 mod logits;
 mod saving;
 mod sharing;
@@ -15,6 +16,7 @@ pub use logits::Logits;
 
 use crate::cache::LEAST_SHARED;
 use crate::model::{History, Segment};
+use crate::network::AdapterScales;
 use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
@@ -34,12 +36,16 @@ pub struct Session {
     draft_session: Option<Box<Self>>,
     /// Whether it uses and adds to the prefixes that the model keeps.
     is_sharing: bool,
+    /// The adapters that `history` is read with: the latest request's, or else its own.
+    scales: AdapterScales,
+    own_scales: AdapterScales,
 }
 
 impl Session {
     pub(crate) fn new(model: Model, is_sharing: bool) -> Self {
         let (tokens, history, logits) = Default::default();
-        Self { model, tokens, history, logits, draft_session: None, is_sharing }
+        let (scales, own_scales) = (model.default_scales(), model.default_scales());
+        Self { model, tokens, history, logits, draft_session: None, is_sharing, scales, own_scales }
     }
 
     /// A session with the same tokens and checkpoint, which goes on by itself. It takes constant
@@ -54,6 +60,8 @@ impl Session {
             logits: Vec::new(),
             draft_session: self.draft_session.as_ref().map(|draft| Box::new(draft.fork())),
             is_sharing: self.is_sharing,
+            scales: self.scales.clone(),
+            own_scales: self.own_scales.clone(),
         }
     }
 
@@ -84,6 +92,7 @@ impl Session {
             return Err(Error::invalid_input(message));
         }
         self.reserve_logits(keep)?;
+        self.read_with(None);
         let mut logits = mem::take(&mut self.logits);
         self.append(tokens, keep, None, |rows| logits.extend_from_slice(rows))?;
         self.logits = logits;
@@ -213,7 +222,12 @@ impl Session {
     pub(crate) fn segment(&mut self, limit: usize, keep: usize) -> Segment<'_> {
         let (start, count) = (self.read(), self.unread().min(limit));
         let wanted = keep.saturating_sub(self.unread() - count).min(count);
-        Segment { tokens: &self.tokens[..start + count], history: &mut self.history, wanted }
+        Segment {
+            tokens: &self.tokens[..start + count],
+            history: &mut self.history,
+            wanted,
+            scales: self.scales.values(),
+        }
     }
 
     pub(crate) fn shared_with(&self, tokens: &[u32]) -> usize {

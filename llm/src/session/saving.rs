@@ -21,7 +21,7 @@ impl Session {
     /// As [`save`](Self::save), with any text of the caller's, such as the messages of a chat.
     /// [`SavedSession::notes`] gives it back.
     pub fn save_with_notes(&self, path: impl AsRef<Path>, notes: &str) -> Result<()> {
-        let mut contents = Contents::new(&self.model, &self.tokens, notes);
+        let mut contents = Contents::new(&self.model, (&self.scales, &self.tokens), notes);
         if self.is_sharing {
             contents.add_shared_states();
         }
@@ -32,7 +32,7 @@ impl Session {
     /// Replaces the tokens with a saved session's, and says how many need not be read again.
     ///
     /// The saved KV cache is used only if it is undamaged, fits the budget, and was made from the
-    /// same weights by the same release, kernels and device. Otherwise this returns 0, and the next
+    /// same weights and adapters by the same release, kernels and device. Otherwise this returns 0, and the next
     /// pass reads the tokens. So a file never changes an answer.
     ///
     /// It is an error, which leaves the session as it was, if the tokens are of another vocabulary
@@ -42,8 +42,9 @@ impl Session {
         let about = |error: Error| error.about(saved.name());
         saved.check_tokens(&self.model).map_err(about)?;
         self.release_state();
+        self.read_with(None);
         self.tokens = Arc::new(saved.tokens().to_vec());
-        match saved.read_states(&self.model, self.is_sharing) {
+        match saved.read_states(&self.model, &self.scales, self.is_sharing) {
             Ok(Some((state, network))) => self.history = History::of(state, network),
             Ok(None) => {}
             Err(error) => log::warn!("{}: its tokens will be read again: {error}", saved.name()),

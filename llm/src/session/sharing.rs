@@ -16,7 +16,8 @@ impl Session {
         if !self.is_sharing || self.unread() <= keep {
             return None;
         }
-        let found = self.model.cache().find(&self.tokens[..self.tokens.len() - keep], self.read());
+        let key = (&self.scales, &self.tokens[..self.tokens.len() - keep]);
+        let found = self.model.cache().find(key, self.read());
         if let Some((state, network)) = found.state {
             self.history = History::of(state, network);
         }
@@ -26,7 +27,7 @@ impl Session {
     /// Lets other sessions go on from what this one has read.
     pub(crate) fn publish(&self, is_checkpoint: bool) {
         if let Some(state) = self.history.state().filter(|_| self.is_sharing) {
-            self.model.cache().publish(&self.tokens, state, is_checkpoint);
+            self.model.cache().publish((&self.scales, &self.tokens), state, is_checkpoint);
         }
     }
 

@@ -14,16 +14,28 @@ pub(crate) struct Format {
     /// The marker that tells a call from text. With none, only the start of an answer can be a call.
     pub(super) open: &'static str,
     pub(super) after_open: &'static str,
+    /// A 0 in it stands for any number.
     pub(super) before_name: &'static str,
     /// The model may follow the name with this marker and an id of its own, which is dropped.
     pub(super) before_id: Option<&'static str>,
+    /// It may also follow the name with any of these, in this order.
+    pub(super) extras: &'static [&'static str],
     pub(super) after_name: &'static str,
     pub(super) arguments: Syntax,
     pub(super) after_arguments: &'static str,
     pub(super) close: &'static str,
     pub(super) several: Several,
-    /// Whether its templates take only ids of nine letters and digits.
-    pub(super) has_short_ids: bool,
+    pub(super) history: History,
+}
+
+/// How a format's templates want earlier calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum History {
+    AsOpenAi,
+    /// With ids of nine letters and digits.
+    ShortIds,
+    /// The name is a message's `metadata` and the arguments its text. A result is an `observation`.
+    Metadata,
 }
 
 /// How arguments are written.
@@ -78,13 +90,41 @@ const HERMES: Format = Format {
     after_open: "\n",
     before_name: "{\"name\": \"",
     before_id: None,
+    extras: &[],
     after_name: "\", \"arguments\": ",
     arguments: Syntax::Json,
     after_arguments: "}",
     close: "\n</tool_call>",
     several: Several::Repeated("\n"),
-    has_short_ids: false,
+    history: History::AsOpenAi,
 };
+
+/// A name and its arguments, with nothing around them.
+const BARE: Format = Format {
+    open: "",
+    after_open: "",
+    before_name: "",
+    after_name: "",
+    after_arguments: "",
+    close: "",
+    several: Several::Never,
+    ..HERMES
+};
+
+const DEEPSEEK: Format = Format {
+    name: "DeepSeek V3.1",
+    signs: &["<｜tool▁call▁begin｜>", "tools"],
+    open: "<｜tool▁calls▁begin｜>",
+    before_name: "<｜tool▁call▁begin｜>",
+    after_name: "<｜tool▁sep｜>",
+    after_arguments: "<｜tool▁call▁end｜>",
+    close: "<｜tool▁calls▁end｜>",
+    several: Several::Listed(""),
+    ..BARE
+};
+
+/// How gpt-oss begins a call. It has other ways, which are turned into this one before they are read.
+pub(crate) const HARMONY_CALL: &str = "<|channel|>commentary to=";
 
 const NEMO: Format = Format {
     name: "Mistral Nemo",
@@ -93,7 +133,7 @@ const NEMO: Format = Format {
     after_open: "[",
     close: "]",
     several: Several::Listed(", "),
-    has_short_ids: true,
+    history: History::ShortIds,
     ..HERMES
 };
 
@@ -115,6 +155,17 @@ pub(super) const FORMATS: &[Format] = &[
         after_arguments: "",
         ..HERMES
     },
+    Format {
+        name: "Hunyuan",
+        signs: &["<tool_calls><tool_call>", "```json"],
+        open: "<tool_calls>",
+        before_name: "<tool_call>",
+        after_name: "\n```json\n",
+        after_arguments: "\n```</tool_call>",
+        close: "</tool_calls>",
+        several: Several::Listed("\n"),
+        ..BARE
+    },
     HERMES,
     Format {
         name: "Llama 3",
@@ -134,12 +185,13 @@ pub(super) const FORMATS: &[Format] = &[
         after_open: "",
         before_name: "",
         before_id: Some("[CALL_ID]"),
+        extras: &[],
         after_name: "[ARGS]",
         arguments: Syntax::Json,
         after_arguments: "",
         close: "",
         several: Several::Repeated(""),
-        has_short_ids: true,
+        history: History::ShortIds,
     },
     NEMO,
     Format {
@@ -149,12 +201,13 @@ pub(super) const FORMATS: &[Format] = &[
         after_open: "[",
         before_name: "",
         before_id: None,
+        extras: &[],
         after_name: "",
         arguments: Syntax::Python,
         after_arguments: "",
         close: "]<|tool_call_end|>",
         several: Several::Listed(", "),
-        has_short_ids: false,
+        history: History::AsOpenAi,
     },
     Format {
         name: "Gemma 4",
@@ -163,18 +216,19 @@ pub(super) const FORMATS: &[Format] = &[
         after_open: "",
         before_name: "call:",
         before_id: None,
+        extras: &[],
         after_name: "",
         arguments: Syntax::Gemma,
         after_arguments: "",
         close: "<tool_call|>",
         several: Several::Repeated(""),
-        has_short_ids: false,
+        history: History::AsOpenAi,
     },
     Format {
         name: "Granite 3",
         signs: &["<|tool_call|>", "<|start_of_role|>"],
         open: "<|tool_call|>",
-        has_short_ids: false,
+        history: History::AsOpenAi,
         ..NEMO
     },
     Format {
@@ -195,6 +249,60 @@ pub(super) const FORMATS: &[Format] = &[
         after_arguments: "",
         close: "",
         ..HERMES
+    },
+    Format {
+        name: "gpt-oss",
+        signs: &["<|channel|>commentary", "<|call|>"],
+        open: HARMONY_CALL,
+        before_name: "functions.",
+        extras: &["<|channel|>commentary", "<|channel|>analysis", "<|constrain|>", "json", "code"],
+        after_name: "<|message|>",
+        ..BARE
+    },
+    Format {
+        name: "Nemotron Nano 2",
+        signs: &["<TOOLCALL>"],
+        open: "<TOOLCALL>",
+        close: "]</TOOLCALL>",
+        history: History::AsOpenAi,
+        ..NEMO
+    },
+    Format {
+        name: "DeepSeek V3",
+        signs: &["<｜tool▁call▁begin｜>", "```json", "tools"],
+        before_name: "<｜tool▁call▁begin｜>function<｜tool▁sep｜>",
+        after_name: "\n```json\n",
+        after_arguments: "\n```<｜tool▁call▁end｜>",
+        several: Several::Listed("\n"),
+        ..DEEPSEEK
+    },
+    DEEPSEEK,
+    Format {
+        name: "Cohere",
+        signs: &["<|START_ACTION|>", "\"tool_name\""],
+        open: "<|START_ACTION|>",
+        after_open: "[\n    ",
+        before_name: "{\"tool_call_id\": \"0\", \"tool_name\": \"",
+        after_name: "\", \"parameters\": ",
+        close: "\n]<|END_ACTION|>",
+        several: Several::Listed(",\n    "),
+        ..HERMES
+    },
+    Format {
+        name: "OLMo 3",
+        signs: &["<function_calls>", "<functions>"],
+        open: "<function_calls>",
+        arguments: Syntax::Python,
+        close: "</function_calls>",
+        several: Several::Listed("\n"),
+        ..BARE
+    },
+    Format {
+        name: "GLM-4",
+        signs: &["<|observation|>", "metadata", "if tools"],
+        after_name: "\n",
+        history: History::Metadata,
+        ..BARE
     },
 ];
 
@@ -217,7 +325,7 @@ impl Format {
 
     /// Whether a call is one JSON object, which holds its name.
     pub(super) fn is_json(&self) -> bool {
-        self.before_name.starts_with('{')
+        self.before_name.starts_with("{\"name\"")
     }
 
     /// Whether the name is in a tag, which tells a call from text even without `open`.
@@ -233,7 +341,9 @@ impl Format {
             Syntax::Json | Syntax::Python => String::new(),
         };
         let id = self.before_id.unwrap_or("");
-        [self.open, self.before_name, id, self.after_name, &of_arguments, self.close].join(" ")
+        let head =
+            [self.open, self.before_name, id, &self.extras.concat(), self.after_name].join(" ");
+        [&*head, &of_arguments, self.after_arguments, self.close].join(" ")
     }
 
     /// Earlier calls, in OpenAI's form, as the model wrote them. This is for templates that leave

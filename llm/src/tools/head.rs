@@ -78,6 +78,12 @@ impl Toolbox {
             Err(Miss::Different) => {}
             id => rest = scan::name(id?)?.1,
         }
+        for extra in format.extras {
+            match skip(rest, extra) {
+                Err(Miss::Different) => {}
+                found => rest = found?,
+            }
+        }
         let rest = skip(rest, format.after_name)?;
         match format.arguments {
             Syntax::Json | Syntax::Gemma => skip(rest, "{")?,

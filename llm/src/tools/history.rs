@@ -7,7 +7,7 @@ use std::mem;
 use serde_json::{Map, Value, json};
 
 use super::Format;
-use super::formats::Several;
+use super::formats::{History, Several};
 use super::literal::Literal;
 
 /// Mistral's templates refuse an id of any other length.
@@ -25,13 +25,32 @@ pub(crate) fn adapt_calls(mut messages: Vec<Fields>, format: Option<&Format>) ->
             function["arguments"] = as_object(function["arguments"].take());
         }
     }
-    if format.is_some_and(|format| format.has_short_ids) {
-        shorten_ids(&mut messages);
+    let Some(format) = format else { return messages };
+    if format.several == Several::Never {
+        messages = one_call_each(messages);
     }
-    match format {
-        Some(format) if format.several == Several::Never => one_call_each(messages),
-        _ => messages,
+    match format.history {
+        History::AsOpenAi => {}
+        History::ShortIds => shorten_ids(&mut messages),
+        History::Metadata => messages = messages.into_iter().flat_map(as_metadata).collect(),
     }
+    messages
+}
+
+/// A call becomes a message of its own, after any text.
+fn as_metadata(mut message: Fields) -> impl Iterator<Item = Fields> {
+    if message["role"] == "tool" {
+        message["role"] = "observation".into();
+    }
+    let call = message.shift_remove("tool_calls").map(|calls| {
+        let function = calls[0].get("function").unwrap_or(&calls[0]);
+        let mut call = message.clone();
+        call.insert("metadata".into(), function["name"].clone());
+        call.insert("content".into(), function["arguments"].to_string().into());
+        call
+    });
+    let is_empty = call.is_some() && message.get("content").is_none_or(|text| text == "");
+    (!is_empty).then_some(message).into_iter().chain(call)
 }
 
 fn calls(message: &mut Fields) -> &mut [Value] {

@@ -19,8 +19,8 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-pub(crate) use self::formats::Format;
 use self::formats::Several;
+pub(crate) use self::formats::{Format, HARMONY_CALL};
 pub(crate) use self::grammar::{CallGrammar, Trigger};
 pub(crate) use self::history::adapt_calls;
 pub(crate) use self::reader::CallReader;

@@ -9,7 +9,7 @@ use super::formats::FORMATS;
 use super::{CallReader, ToolChoice, Toolbox};
 
 /// For each format, the same two calls as its models' chat template lays them out.
-pub const WRITTEN: [(&str, &str); 9] = [
+pub const WRITTEN: [(&str, &str); 17] = [
     (
         "Hermes",
         "<tool_call>\n{\"name\": \"plan\", \"arguments\": {\"city\": \"Zürich \\\"7\\\"\\n}\", \
@@ -62,6 +62,56 @@ pub const WRITTEN: [(&str, &str); 9] = [
          <param name=\"days\">2</param><param name=\"fast\">True</param>\
          <param name=\"legs\">[{'by': 'rail'}]</param><param name=\"zip\">8001</param></function>\n\
          <function name=\"now\"></function>",
+    ),
+    (
+        "Hunyuan",
+        "<tool_calls><tool_call>plan\n```json\n{\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}\
+         \n```</tool_call>\n<tool_call>now\n```json\n{}\n```</tool_call></tool_calls>",
+    ),
+    (
+        "gpt-oss",
+        "<|channel|>commentary to=functions.plan<|message|>{\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}",
+    ),
+    (
+        "Nemotron Nano 2",
+        "<TOOLCALL>[{\"name\": \"plan\", \"arguments\": {\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}\
+         }, {\"name\": \"now\", \"arguments\": {}}]</TOOLCALL>",
+    ),
+    (
+        "DeepSeek V3",
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>plan\n```json\n\
+         {\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}\
+         \n```<｜tool▁call▁end｜>\n<｜tool▁call▁begin｜>function<｜tool▁sep｜>now\n```json\n{}\n```\
+         <｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    ),
+    (
+        "DeepSeek V3.1",
+        "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>plan<｜tool▁sep｜>\
+         {\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}\
+         <｜tool▁call▁end｜><｜tool▁call▁begin｜>now<｜tool▁sep｜>{}\
+         <｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    ),
+    (
+        "Cohere",
+        "<|START_ACTION|>[\n    {\"tool_call_id\": \"0\", \"tool_name\": \"plan\", \"parameters\": \
+         {\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}\
+         },\n    {\"tool_call_id\": \"0\", \"tool_name\": \"now\", \"parameters\": {}}\n]<|END_ACTION|>",
+    ),
+    (
+        "OLMo 3",
+        "<function_calls>plan(city=\"Zürich \\\"7\\\"\\n}\", days=2, fast=True, \
+         legs=[{\"by\": \"rail\"}], zip=\"8001\")\nnow()</function_calls>",
+    ),
+    (
+        "GLM-4",
+        "plan\n{\"city\": \"Zürich \\\"7\\\"\\n}\", \
+         \"days\": 2, \"fast\": true, \"legs\": [{\"by\": \"rail\"}], \"zip\": \"8001\"}",
     ),
 ];
 

@@ -10,11 +10,17 @@ pub(super) enum Miss {
 
 pub(super) type Scan<T> = Result<T, Miss>;
 
-/// What follows `pattern` at the start of `text`, whatever the white space in either.
+/// What follows `pattern` at the start of `text`, whatever the white space in either. A 0 in the
+/// pattern stands for any number.
 pub(super) fn skip<'a>(text: &'a str, pattern: &str) -> Scan<&'a str> {
     pattern.chars().filter(|c| !c.is_whitespace()).try_fold(text, |rest, wanted| {
         match rest.trim_start() {
             "" => Err(Miss::Unfinished),
+            rest if wanted == '0' => match rest.find(|c: char| !c.is_ascii_digit()) {
+                None => Err(Miss::Unfinished),
+                Some(0) => Err(Miss::Different),
+                Some(end) => Ok(&rest[end..]),
+            },
             rest => rest.strip_prefix(wanted).ok_or(Miss::Different),
         }
     })

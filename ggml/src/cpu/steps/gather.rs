@@ -99,6 +99,9 @@ pub(crate) struct Pick {
 impl Step for Pick {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let (source, columns) = (run.context.matrix(self.source), run.context.matrix(self.columns));
+        (0..columns.rows).try_for_each(|row| {
+            check_indices(bytemuck::cast_slice(columns.row(row)), source.columns)
+        })?;
         run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
                 for (value, column) in tile.iter_mut().zip(columns.row(row)) {

@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use siskin_kernels::{Inputs, PANEL_ROWS, Rows};
+use siskin_kernels::{Inputs, PANEL_ROWS, Products, Rows};
 
 use super::branch::{Branch, ExpertGroup};
 use super::chain::Chain;
@@ -38,6 +38,7 @@ pub(crate) struct Linear {
     /// For MoE, the expert that each row is routed to.
     pub chosen: Option<Port>,
     pub branches: Vec<Branch>,
+    pub products: &'static dyn Products,
 }
 
 pub(crate) enum LinearInput {
@@ -78,7 +79,7 @@ impl Linear {
     ) -> Result<()> {
         let (context, first) = (run.context, &self.branches[0]);
         let (schedule, memory) = (&mut run.workspace.linear, &mut run.workspace.memory);
-        let (products, sharing) = (context.tier.products, run.pool.sharing());
+        let (products, sharing) = (self.products, run.pool.sharing());
         schedule.make(
             Work { branches: &self.branches, products, sharing },
             context.matrix(first.output).rows,
@@ -157,7 +158,7 @@ impl LinearTasks<'_> {
             // SAFETY: each strip has different rows, and each form of each batch different bytes.
             let bytes =
                 unsafe { self.memory.part_mut(place(strip.rows.start)..place(strip.rows.end)) };
-            self.context.tier.products.prepare(prepared.form, rows, bytes);
+            self.linear.products.prepare(prepared.form, rows, bytes);
         }
     }
 
@@ -212,7 +213,7 @@ impl LinearTasks<'_> {
             let bytes = self.memory.part(prepared.bytes.clone());
             let inputs = Inputs { form: prepared.form, tokens: places.len(), bytes };
             let tile = &mut tile[..places.len() * panels.len() * PANEL_ROWS];
-            context.tier.products.multiply(weights, inputs, tile, scratch);
+            self.linear.products.multiply(weights, inputs, tile, scratch);
             drop_padding(tile, columns.len());
         }
 

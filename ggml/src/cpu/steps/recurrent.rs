@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use siskin_kernels::{DeltaStep, Operand};
+use siskin_kernels::{Operand, RecurrentStep, Rule};
 
 use super::fill::Tiling;
 use super::{Block, Output, Port, Step, StepContext, StepRunner};
@@ -82,15 +82,17 @@ impl Step for CausalConv {
     }
 }
 
-/// The gated delta rule. Queries, keys, values and the output have a row for each head of each token.
-pub(crate) struct DeltaRule {
+/// The gated delta rule, or a selective scan. Queries, keys, values and the output have a row for each
+/// head of each token.
+pub(crate) struct Recurrence {
+    pub rule: Rule,
     pub inputs: [Port; 5],
     pub key_heads: usize,
     pub state: RecurrencePlace,
     pub output: Port,
 }
 
-impl Step for DeltaRule {
+impl Step for Recurrence {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let context = run.context;
         let [queries, keys, values, decays, strengths] =
@@ -116,16 +118,18 @@ impl Step for DeltaRule {
                         Some(before) => state.copy_from_slice(before.floats(place)),
                         None => state.fill(0.0),
                     }
+                    let key_head = self.rule.key_head(head, heads, self.key_heads);
                     for token in sequence.rows.clone() {
-                        let key_row = token * self.key_heads + head % self.key_heads;
-                        let step = DeltaStep {
+                        let key_row = token * self.key_heads + key_head;
+                        let step = RecurrentStep {
+                            rule: self.rule,
                             query: queries.row(key_row),
                             key: keys.row(key_row),
                             value: values.row(token * heads + head),
                             decay: decays.get(token, head),
                             strength: strengths.get(token, head),
                         };
-                        context.tier.vectors.delta_rule(state, step, tile);
+                        context.tier.vectors.recur(state, step, tile);
                         // SAFETY: each task has a different head or sequence.
                         unsafe {
                             out.write(&Block::row(token * heads + head, 0..out.columns), tile)

@@ -152,6 +152,7 @@ impl Lowering<'_> {
             Op::Pick => {
                 let (source, columns, output) =
                     (self.rows(inputs[0])?, self.rows(inputs[1])?, self.rows(result)?);
+                self.indices(inputs[1], source.columns)?;
                 self.recorder.pick(&source, &columns, &output)?;
             }
             Op::Concat { axis } => {

@@ -6,7 +6,7 @@ use siskin_kernels_vulkan::{Attention, ChainOp, Keys, Matrix, Pages, RecurrentSt
 
 use super::{Lowered, Lowering};
 use crate::backend::CachePlace;
-use crate::ir::{Id, Op, Value};
+use crate::ir::{Id, Op, Scoring, Value};
 use crate::vulkan::exchange::SequenceShape;
 
 impl Lowering<'_> {
@@ -53,7 +53,7 @@ impl Lowering<'_> {
                     self.recorder.store_kv(both.each_ref(), cache.heads, &pages, written)?;
                 }
             }
-            Op::Attention { cache, scale, .. } => {
+            Op::Attention { cache, ref scoring, .. } => {
                 let (cache, tokens) = (&self.state.caches[cache], self.exchange.positions.len());
                 let attention = Attention {
                     chosen: inputs
@@ -61,7 +61,10 @@ impl Lowering<'_> {
                         .map(|&chosen| self.indices(chosen, tokens))
                         .transpose()?,
                     window: cache.window.unwrap_or(usize::MAX),
-                    ..self.attention(value, cache.heads, scale, result)?
+                    sinks: self.resources.starts.get(&id).map(|&start| {
+                        Matrix::dense(&self.resources.constants, start, 1, scoring.sinks.len())
+                    }),
+                    ..self.attention(value, cache.heads, scoring, result)?
                 };
                 let segment = |(index, own): (usize, &SequenceShape)| Segment {
                     tokens: own.rows.clone(),
@@ -70,7 +73,7 @@ impl Lowering<'_> {
                 let segments: Vec<_> = sequences.iter().enumerate().map(segment).collect();
                 self.recorder.attention(&attention, &segments)?;
             }
-            Op::Attend { scale } => self.attend(value, scale, result)?,
+            Op::Attend(ref scoring) => self.attend(value, scoring, result)?,
             Op::CausalConv { recurrence } => {
                 let (source, weights, output) =
                     (self.rows(inputs[0])?, self.rows(inputs[1])?, self.rows(result)?);
@@ -84,7 +87,7 @@ impl Lowering<'_> {
                     self.recorder.causal_conv(&source, &weights, &state, &chain, &output)?;
                 }
             }
-            Op::DeltaRule { recurrence } => {
+            Op::Recurrence { recurrence, rule } => {
                 let all =
                     inputs.iter().map(|&input| self.rows(input)).collect::<Lowered<Vec<_>>>()?;
                 let (output, heads) = (self.rows(result)?, value.fixed_size(1));
@@ -99,7 +102,8 @@ impl Lowering<'_> {
                     let own = std::array::from_fn(|index| {
                         heads_of(&all[index], rows_each[index], &sequence.rows)
                     });
-                    self.recorder.delta_rule(
+                    self.recorder.recur(
+                        rule,
                         &own,
                         &state,
                         &heads_of(&output, heads, &sequence.rows),
@@ -115,7 +119,7 @@ impl Lowering<'_> {
         &mut self,
         value: &Value,
         kv_heads: usize,
-        scale: f32,
+        scoring: &Scoring,
         result: Id,
     ) -> Lowered<Attention> {
         let (queries, output) = (self.rows(value.inputs[0])?, self.rows(result)?);
@@ -124,16 +128,18 @@ impl Lowering<'_> {
             chosen: None,
             heads: value.fixed_size(1),
             kv_heads,
-            scale,
+            scale: scoring.scale,
+            cap: scoring.cap,
+            sinks: None,
             window: usize::MAX,
             output,
         })
     }
 
-    fn attend(&mut self, value: &Value, scale: f32, result: Id) -> Lowered {
+    fn attend(&mut self, value: &Value, scoring: &Scoring, result: Id) -> Lowered {
         let (program, inputs) = (self.program, &value.inputs);
         let kv_heads = program.values[inputs[1]].fixed_size(1);
-        let attention = self.attention(value, kv_heads, scale, result)?;
+        let attention = self.attention(value, kv_heads, scoring, result)?;
         let (keys, values) = (self.rows(inputs[1])?, self.rows(inputs[2])?);
         let segments =
             if inputs.iter().all(|&id| Some(program.values[id].shape[0]) == program.token_axis) {

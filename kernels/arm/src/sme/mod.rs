@@ -68,6 +68,10 @@ impl Products for OuterProducts {
         })
     }
 
+    fn unrotated(&self) -> Option<&dyn Products> {
+        self.on_core().unrotated()
+    }
+
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {
         match (form.encoding, form.tile_tokens) {
             (Encoding::Transposed, _) => floats::prepare(rows, prepared),

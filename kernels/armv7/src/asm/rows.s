@@ -1,4 +1,4 @@
-@ Rotation and the delta rule.
+@ Rotation and recurrences.
 
 @ Both rotations turn r3 times four pairs of a head, as x * cos + partner * sin.
 @
@@ -47,7 +47,8 @@ kernel rotate_halves
 return rotate_halves
 
 @ The delta rule on 16 columns of a state of r3 rows. Columns never mix, so two walks down the
-@ state do it all: one to recall the key, one to write the correction and read the query.
+@ state do it all: one to recall the key, one to write the correction and read the query. The
+@ selective scan takes only the second, and its correction is the value.
 @
 @   r0, r5  the state's next row        d0       the decay and the strength
 @   r1, r6  the key                     d2, d3   a row's key and query
@@ -70,6 +71,23 @@ return rotate_halves
     .endr
 .endm
 
+.macro write_and_read
+    clear_answer
+    each_quarter vmul, q8, q9, q10, q11, q8, q9, q10, q11, d0[1]
+
+2:  vldm        r0, {q4-q7}
+    vld1.32     {d2[]}, [r1]!
+    vld1.32     {d3[]}, [r2]!
+    subs        r3, r3, #1
+    each_quarter vmul, q4, q5, q6, q7, q4, q5, q6, q7, d0[0]
+    each_quarter vmla, q4, q5, q6, q7, q8, q9, q10, q11, d2[0]
+    each_quarter vmla, q12, q13, q14, q15, q4, q5, q6, q7, d3[0]
+    vstm        r0, {q4-q7}
+    add         r0, r0, r4
+    bne         2b
+    vstm        r10, {q12-q15}
+.endm
+
 kernel delta_rule
     ldr         r4, [r10], #4
     vld1.32     {d0}, [r10]!
@@ -86,18 +104,12 @@ kernel delta_rule
 
     vldm        r10, {q8-q11}
     each_quarter vmls, q8, q9, q10, q11, q12, q13, q14, q15, d0[0]
-    clear_answer
-    each_quarter vmul, q8, q9, q10, q11, q8, q9, q10, q11, d0[1]
-
-2:  vldm        r0, {q4-q7}
-    vld1.32     {d2[]}, [r1]!
-    vld1.32     {d3[]}, [r2]!
-    subs        r3, r3, #1
-    each_quarter vmul, q4, q5, q6, q7, q4, q5, q6, q7, d0[0]
-    each_quarter vmla, q4, q5, q6, q7, q8, q9, q10, q11, d2[0]
-    each_quarter vmla, q12, q13, q14, q15, q4, q5, q6, q7, d3[0]
-    vstm        r0, {q4-q7}
-    add         r0, r0, r4
-    bne         2b
-    vstm        r10, {q12-q15}
+    write_and_read
 return delta_rule
+
+kernel selective_scan
+    ldr         r4, [r10], #4
+    vld1.32     {d0}, [r10]!
+    vldm        r10, {q8-q11}
+    write_and_read
+return selective_scan

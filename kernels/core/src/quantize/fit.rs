@@ -58,6 +58,20 @@ impl Line {
     }
 }
 
+/// Values, and perhaps how large the inputs are that each is multiplied by: their mean square.
+#[derive(Clone, Copy)]
+pub struct Values<'a, const N: usize> {
+    pub values: &'a [f32; N],
+    pub importance: Option<&'a [f32; N]>,
+}
+
+impl<'a, const N: usize> Values<'a, N> {
+    pub fn part<const LEN: usize>(self, index: usize) -> Values<'a, LEN> {
+        let part = |all: &'a [f32; N]| &all.as_chunks().0[index];
+        Values { values: part(self.values), importance: self.importance.map(part) }
+    }
+}
+
 /// Values that share a scale, and how much an error in each counts.
 pub struct Group<'a, const N: usize> {
     values: &'a [f32; N],
@@ -66,9 +80,20 @@ pub struct Group<'a, const N: usize> {
 
 impl<'a, const N: usize> Group<'a, N> {
     /// Large weights matter more to a model than their squared error alone would say.
-    pub fn new(values: &'a [f32; N]) -> Self {
+    pub fn new(Values { values, importance }: Values<'a, N>) -> Self {
         let typical = (sum::<N>(|i| values[i] * values[i]) / N as f32).sqrt();
-        Self { values, weights: values.map(|value| typical + value.abs()) }
+        let mut weights = values.map(|value| typical + value.abs());
+        if let Some(importance) = importance {
+            // The floor keeps an input that the text never used from being given up altogether.
+            let unit = reciprocal(sum::<N>(|i| importance[i]) / N as f32);
+            let knob = |n: &str, d: f32| std::env::var(n).map_or(d, |it| it.parse().unwrap());
+            static K: std::sync::OnceLock<[f32; 2]> = std::sync::OnceLock::new();
+            let [floor, mix] = *K.get_or_init(|| [knob("FLOOR", 0.01), knob("MIX", 1.0)]);
+            weights = array::from_fn(|i| {
+                (typical + mix * values[i].abs()) * (importance[i] * unit + floor)
+            });
+        }
+        Self { values, weights }
     }
 
     /// The level that stands best for each value.

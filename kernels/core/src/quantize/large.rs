@@ -1,4 +1,4 @@
-//! The K-quants: blocks of 256 values, in groups whose scales and offsets are quantised in turn.
+//! The K-quants and IQ4_XS: blocks of 256 values, in groups whose scales and offsets are quantised in turn.
 //!
 //! Each group is fitted alone. The largest scale then sets the block's unit, and each group takes
 //! whichever nearby multiple of that unit suits its values, which is often not the nearest.
@@ -6,16 +6,16 @@
 use std::array;
 
 use super::{
-    fit::{Group, Integers, Levels, Line, best, peak, reciprocal},
+    fit::{Group, Integers, Levels, Line, Values, best, peak, reciprocal},
     pack_bits,
-    small::store,
+    small::{Iq4Levels, store},
 };
 
 /// The steps tried around the nearest multiple.
 const NEARBY: [f32; 3] = [0.0, -1.0, 1.0];
 
-fn groups<const N: usize, const GROUPS: usize>(values: &[f32; 256]) -> [Group<'_, N>; GROUPS] {
-    array::from_fn(|index| Group::new(&values.as_chunks().0[index]))
+fn groups<const N: usize, const GROUPS: usize>(values: Values<'_, 256>) -> [Group<'_, N>; GROUPS] {
+    array::from_fn(|index| Group::new(values.part(index)))
 }
 
 /// Stores the unit that puts the largest of `wanted` on the extreme multiple.
@@ -27,26 +27,25 @@ fn nearby(wanted: f32, unit: f32, multiples: Integers) -> [f32; 3] {
     NEARBY.map(|step| multiples.nearest(wanted * reciprocal(unit) + step))
 }
 
-/// Fits 16 groups with signed scales. Stores the unit, and returns its multiples and the codes.
-fn signed(
-    values: &[f32; 256],
-    levels: Integers,
+/// Fits groups of `N` with signed scales. Stores the unit, and returns its multiples and the levels.
+fn signed<const N: usize, const GROUPS: usize>(
+    values: Values<'_, 256>,
+    levels: impl Levels,
     multiples: Integers,
     unit_out: &mut [u8],
-) -> ([f32; 16], [u8; 256]) {
-    let groups = groups::<16, 16>(values);
+) -> ([f32; GROUPS], [f32; 256]) {
+    let groups = groups::<N, GROUPS>(values);
     let wanted = groups.each_ref().map(|group| group.fit_scale(levels).scale);
     let unit = store_unit(wanted.into_iter(), multiples, unit_out);
 
-    let (mut scales, mut codes) = ([0.0; 16], [0; 256]);
+    let (mut scales, mut rounded) = ([0.0; GROUPS], [0.0; 256]);
     for (index, group) in groups.iter().enumerate() {
         let line = |multiple: f32| Line::scaled(unit * multiple);
         let tried = nearby(wanted[index], unit, multiples).into_iter();
         scales[index] = best(tried.map(|multiple| (multiple, group.error(levels, line(multiple)))));
-        codes.as_chunks_mut().0[index] =
-            group.round(levels, line(scales[index])).map(|level| levels.code(level));
+        rounded.as_chunks_mut().0[index] = group.round(levels, line(scales[index]));
     }
-    (scales, codes)
+    (scales, rounded)
 }
 
 /// A block whose values are `scale unit * scale * code - min unit * min`.
@@ -59,7 +58,7 @@ struct WithMins<const GROUPS: usize> {
 impl<const GROUPS: usize> WithMins<GROUPS> {
     /// Fits groups of `N`, and stores the two units.
     fn fit<const N: usize>(
-        values: &[f32; 256],
+        values: Values<'_, 256>,
         bits: u32,
         scale_bits: u32,
         units: &mut [u8],
@@ -99,15 +98,16 @@ impl WithMins<8> {
     }
 }
 
-pub fn q2_k(values: &[f32; 256], block: &mut [u8; 84]) {
+pub fn q2_k(values: Values<'_, 256>, block: &mut [u8; 84]) {
     let fitted = WithMins::<16>::fit::<16>(values, 2, 4, &mut block[80..]);
     pack_bits([fitted.scales, fitted.mins].as_flattened(), 0, 4, 16, &mut block[..16]);
     pack_bits(&fitted.codes, 0, 2, 32, &mut block[16..80]);
 }
 
-pub fn q3_k(values: &[f32; 256], block: &mut [u8; 110]) {
-    let multiples = Integers::signed(6);
-    let (scales, codes) = signed(values, Integers::signed(3), multiples, &mut block[108..]);
+pub fn q3_k(values: Values<'_, 256>, block: &mut [u8; 110]) {
+    let (levels, multiples) = (Integers::signed(3), Integers::signed(6));
+    let (scales, rounded) = signed::<16, 16>(values, levels, multiples, &mut block[108..]);
+    let codes = rounded.map(|level| levels.code(level));
     let scales = scales.map(|scale| multiples.code(scale));
     pack_bits(&codes, 2, 1, 32, &mut block[..32]);
     pack_bits(&codes, 0, 2, 32, &mut block[32..96]);
@@ -115,23 +115,34 @@ pub fn q3_k(values: &[f32; 256], block: &mut [u8; 110]) {
     pack_bits(&scales, 4, 2, 4, &mut block[104..108]);
 }
 
-pub fn q4_k(values: &[f32; 256], block: &mut [u8; 144]) {
+pub fn q4_k(values: Values<'_, 256>, block: &mut [u8; 144]) {
     let fitted = WithMins::<8>::fit::<32>(values, 4, 6, block);
     fitted.store_scales(&mut block[4..16]);
     pack_bits(&fitted.codes, 0, 4, 32, &mut block[16..]);
 }
 
-pub fn q5_k(values: &[f32; 256], block: &mut [u8; 176]) {
+pub fn q5_k(values: Values<'_, 256>, block: &mut [u8; 176]) {
     let fitted = WithMins::<8>::fit::<32>(values, 5, 6, block);
     fitted.store_scales(&mut block[4..16]);
     pack_bits(&fitted.codes, 4, 1, 32, &mut block[16..48]);
     pack_bits(&fitted.codes, 0, 4, 32, &mut block[48..]);
 }
 
-pub fn q6_k(values: &[f32; 256], block: &mut [u8; 210]) {
-    let (scales, codes) =
-        signed(values, Integers::signed(6), Integers::signed(8), &mut block[208..]);
+pub fn q6_k(values: Values<'_, 256>, block: &mut [u8; 210]) {
+    let levels = Integers::signed(6);
+    let (scales, rounded) =
+        signed::<16, 16>(values, levels, Integers::signed(8), &mut block[208..]);
+    let codes = rounded.map(|level| levels.code(level));
     pack_bits(&codes, 0, 4, 64, &mut block[..128]);
     pack_bits(&codes, 4, 2, 32, &mut block[128..192]);
     block[192..208].copy_from_slice(&scales.map(|scale| scale as i8 as u8));
+}
+
+pub fn iq4_xs(values: Values<'_, 256>, block: &mut [u8; 136]) {
+    let multiples = Integers::signed(6);
+    let (scales, rounded) = signed::<32, 8>(values, Iq4Levels, multiples, block);
+    let scales = scales.map(|scale| multiples.code(scale));
+    pack_bits(&scales, 4, 2, 1, &mut block[2..4]);
+    pack_bits(&scales, 0, 4, 1, &mut block[4..8]);
+    pack_bits(&rounded.map(Iq4Levels::code), 0, 4, 16, &mut block[8..]);
 }

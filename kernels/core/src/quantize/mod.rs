@@ -10,8 +10,11 @@ mod small;
 use half::{bf16, f16};
 
 use crate::Format;
+use fit::Values;
 
-type Encoder = fn(&[f32], &mut [u8]);
+/// Values, and perhaps the importance of each.
+type Source<'a> = (&'a [f32], Option<&'a [f32]>);
+type Encoder = fn(Source<'_>, &mut [u8]);
 
 impl Format {
     /// Whether `quantize` can write this format.
@@ -24,21 +27,28 @@ impl Format {
     /// # Panics
     /// If the format cannot be written, or the two sizes do not match.
     pub fn quantize(self, values: &[f32], blocks: &mut [u8]) {
+        self.quantize_weighted(values, None, blocks);
+    }
+
+    /// The same, where an error in each value may count as much as its `importance`.
+    pub fn quantize_weighted(self, values: &[f32], importance: Option<&[f32]>, blocks: &mut [u8]) {
         assert_eq!(self.row_bytes(values.len()), Some(blocks.len()));
-        self.encoder().expect("a format that can be written")(values, blocks);
+        assert!(importance.is_none_or(|importance| importance.len() == values.len()));
+        self.encoder().expect("a format that can be written")((values, importance), blocks);
     }
 
     fn encoder(self) -> Option<Encoder> {
         Some(match self {
-            Self::F32 => |x, out| each(x, out, |[x], out| *out = x.to_le_bytes()),
-            Self::F16 => |x, out| each(x, out, |&[x], out| *out = f16::from_f32(x).to_le_bytes()),
-            Self::BF16 => |x, out| each(x, out, |&[x], out| *out = bf16::from_f32(x).to_le_bytes()),
+            Self::F32 => |x, out| floats(x, out, f32::to_le_bytes),
+            Self::F16 => |x, out| floats(x, out, |x| f16::from_f32(x).to_le_bytes()),
+            Self::BF16 => |x, out| floats(x, out, |x| bf16::from_f32(x).to_le_bytes()),
             Self::Q4_0 => |x, out| each(x, out, small::q4_0),
             Self::Q4_1 => |x, out| each(x, out, small::q4_1),
             Self::Q5_0 => |x, out| each(x, out, small::q5_0),
             Self::Q5_1 => |x, out| each(x, out, small::q5_1),
             Self::Q8_0 => |x, out| each(x, out, small::q8_0),
             Self::IQ4_NL => |x, out| each(x, out, small::iq4_nl),
+            Self::IQ4_XS => |x, out| each(x, out, large::iq4_xs),
             Self::Q2_K => |x, out| each(x, out, large::q2_k),
             Self::Q3_K => |x, out| each(x, out, large::q3_k),
             Self::Q4_K => |x, out| each(x, out, large::q4_k),
@@ -49,15 +59,24 @@ impl Format {
     }
 }
 
+fn floats<const BYTES: usize>(
+    (values, _): Source<'_>,
+    out: &mut [u8],
+    encode: impl Fn(f32) -> [u8; BYTES],
+) {
+    values.iter().zip(out.as_chunks_mut().0).for_each(|(&value, out)| *out = encode(value));
+}
+
 /// Encodes block by block. Each starts as zeros, so that an encoder need only set bits.
 fn each<const VALUES: usize, const BYTES: usize>(
-    values: &[f32],
+    (values, importance): Source<'_>,
     blocks: &mut [u8],
-    encode: impl Fn(&[f32; VALUES], &mut [u8; BYTES]),
+    encode: impl Fn(Values<'_, VALUES>, &mut [u8; BYTES]),
 ) {
+    let mut importance = importance.unwrap_or_default().as_chunks().0.iter();
     for (values, block) in values.as_chunks().0.iter().zip(blocks.as_chunks_mut().0) {
         *block = [0; BYTES];
-        encode(values, block);
+        encode(Values { values, importance: importance.next() }, block);
     }
 }
 

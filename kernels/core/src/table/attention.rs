@@ -1,5 +1,6 @@
 //! Attention over a paged KV cache.
 
+use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
 use crate::PANEL_ROWS;
@@ -105,8 +106,17 @@ pub struct Queries<'a> {
     pub visible: &'a [Range<usize>],
     /// What multiplies each score before the softmax.
     pub scale: f32,
+    /// With it, each scaled score `s` becomes `cap * tanh(s / cap)`.
+    pub cap: Option<f32>,
     /// The page that this thread reads first in its next call, if that is known, to prefetch.
     pub next_page: Option<&'a [u8]>,
+}
+
+impl Queries<'_> {
+    /// What multiplies each query. It gives scores in base 2 or, with a cap, the argument of tanh.
+    pub(crate) fn factor(&self) -> f32 {
+        self.scale * self.cap.map_or(LOG2_E, f32::recip)
+    }
 }
 
 /// Where attention leaves its results.

@@ -30,6 +30,11 @@ pub trait Products: Sync {
         None
     }
 
+    /// If some products are of rotated operands, the kernels that the tier has in their place.
+    fn unrotated(&self) -> Option<&dyn Products> {
+        None
+    }
+
     /// Writes `rows` into `prepared`, which has [`InputForm::bytes`] bytes and is aligned to 4.
     /// Calls that start on a tile boundary add up to the same bytes as one call.
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]);

@@ -86,10 +86,30 @@ pub struct Rotation<'a> {
     pub sin: &'a [f32],
 }
 
-/// One token's input to one head of the gated delta rule.
+/// How a head's state `S` takes in a token's key and value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// The gated delta rule: `S = γ S; S += β (v - S k) kᵀ`.
+    Delta,
+    /// Mamba-2's selective scan: `S = γ S + β v kᵀ`.
+    Scan,
+}
+
+impl Rule {
+    /// The head of keys and queries that a head of values reads.
+    pub fn key_head(self, head: usize, heads: usize, key_heads: usize) -> usize {
+        match self {
+            Self::Delta => head % key_heads,
+            Self::Scan => head / (heads / key_heads),
+        }
+    }
+}
+
+/// One token's input to one head of a recurrence.
 #[derive(Clone, Copy)]
 #[allow(missing_docs)]
-pub struct DeltaStep<'a> {
+pub struct RecurrentStep<'a> {
+    pub rule: Rule,
     pub query: &'a [f32],
     pub key: &'a [f32],
     pub value: &'a [f32],
@@ -128,6 +148,6 @@ pub trait Vectors: Sync {
     /// RoPE: rotates each head of `head_size` values, and copies the values past the rotated part.
     fn rotate(&self, heads: InOut<'_>, head_size: usize, rotation: Rotation<'_>);
 
-    /// `S = γ S; S += β (v - S k) kᵀ; out = S q`, with `state` laid out as `[key][value]`.
-    fn delta_rule(&self, state: &mut [f32], step: DeltaStep<'_>, out: &mut [f32]);
+    /// Updates `state`, which is laid out as `[key][value]`, and then gives `out = S q`.
+    fn recur(&self, state: &mut [f32], step: RecurrentStep<'_>, out: &mut [f32]);
 }

@@ -83,6 +83,7 @@ impl Case {
             head,
             Queries {
                 next_page: None,
+                cap: None,
                 rows: &queries[rows.clone()],
                 visible: &self.visible[rows],
                 scale: self.scale,

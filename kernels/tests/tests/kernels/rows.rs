@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use siskin_kernel_tests::{Guarded, random_values, tiers};
-use siskin_kernels::{DeltaStep, InOut, Operand, Pairing, Rotation, Vectors};
+use siskin_kernels::{InOut, Operand, Pairing, RecurrentStep, Rotation, Rule, Vectors};
 
 use crate::{assert_close, dot, widen};
 
@@ -144,15 +144,19 @@ fn rotation_turns_pairs_and_passes_on_the_rest() {
 }
 
 #[test]
-fn the_delta_rule_writes_its_state_and_reads_it() {
-    for (keys, values) in [(32, 64), (5, 43), (1, 1)] {
+fn a_recurrence_writes_its_state_and_reads_it() {
+    let shapes = [(32, 64), (5, 43), (9, 112), (1, 1)];
+    for (rule, (keys, values)) in
+        shapes.into_iter().flat_map(|it| [(Rule::Delta, it), (Rule::Scan, it)])
+    {
         let (start, query, key, value) =
             (row(1, keys * values), row(2, keys), row(3, keys), row(4, values));
         let (mut expected_state, mut expected) = (widen(&start), Vec::new());
         for column in 0..values {
             let mut memory: Vec<f64> =
                 (0..keys).map(|at| 0.75 * expected_state[at * values + column]).collect();
-            let correction = 0.125 * (f64::from(value[column]) - dot(&memory, &widen(&key)));
+            let recalled = if rule == Rule::Delta { dot(&memory, &widen(&key)) } else { 0.0 };
+            let correction = 0.125 * (f64::from(value[column]) - recalled);
             for (at, cell) in memory.iter_mut().enumerate() {
                 *cell += correction * f64::from(key[at]);
                 expected_state[at * values + column] = *cell;
@@ -161,9 +165,15 @@ fn the_delta_rule_writes_its_state_and_reads_it() {
         }
         for (name, tier) in tiers() {
             let (mut state, mut out) = (Guarded::new(&start), Guarded::filled(f32::NAN, values));
-            let step =
-                DeltaStep { query: &query, key: &key, value: &value, decay: 0.75, strength: 0.125 };
-            tier.vectors.delta_rule(&mut state, step, &mut out);
+            let step = RecurrentStep {
+                rule,
+                query: &query,
+                key: &key,
+                value: &value,
+                decay: 0.75,
+                strength: 0.125,
+            };
+            tier.vectors.recur(&mut state, step, &mut out);
             assert_close(&state, &expected_state, 4e-6, name);
             assert_close(&out, &expected, 2e-5, name);
         }

@@ -51,6 +51,10 @@ pub struct Attention {
     pub kv_heads: usize,
     /// What multiplies each score.
     pub scale: f32,
+    /// The bound that scores approach.
+    pub cap: Option<f32>,
+    /// For a cache, a row with a score for each head, which takes its share of the softmax.
+    pub sinks: Option<Matrix>,
     /// How many positions a query sees in a cache.
     pub window: usize,
     /// It has the shape of the queries.
@@ -195,7 +199,9 @@ impl<'a> Launch<'a> {
             let dispatch =
                 self.bind(dispatch.times_cost(pages.div_ceil(splits) * PAGE_TOKENS), &tokens);
             let dispatch = match &self.segment.keys {
-                Keys::Paged(pages) => dispatch.bind(Slot::Weights, &pages.slabs[slab]),
+                Keys::Paged(pages) => dispatch
+                    .bind(Slot::Weights, &pages.slabs[slab])
+                    .bind_any(Slot::Operand, self.attention.sinks.as_ref()),
                 Keys::Rows(keys, values) => {
                     dispatch.bind(Slot::Operand, keys).bind(Slot::SecondOperand, values)
                 }
@@ -215,7 +221,7 @@ impl<'a> Launch<'a> {
 
     /// Adds what `queries.glsl` needs, up to `slab`.
     fn bind(&self, dispatch: Dispatch, tokens: &Range<usize>) -> Dispatch {
-        let (Attention { heads, kv_heads, scale, window, chosen, .. }, own) =
+        let (Attention { heads, kv_heads, scale, cap, sinks, window, chosen, .. }, own) =
             (self.attention, &self.segment.tokens);
         let chosen = chosen.as_ref().map(|chosen| chosen.slice_rows(tokens.clone()));
         let first_token = if chosen.is_some() { own.start } else { tokens.start - own.start };
@@ -235,8 +241,9 @@ impl<'a> Launch<'a> {
                 count,
                 *window,
             ])
-            .float(scale * LOG2_E)
-            .sizes(&[self.parts()])
+            .float(scale * cap.map_or(LOG2_E, f32::recip))
+            .float(cap.unwrap_or(0.0) * LOG2_E)
+            .sizes(&[sinks.is_some().into(), self.parts()])
             .sharing_output()
     }
 }

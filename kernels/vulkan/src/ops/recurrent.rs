@@ -1,5 +1,7 @@
 //! Operations on one sequence whose state is of a fixed size.
 
+use siskin_kernels::Rule;
+
 use crate::chain::Fused;
 use crate::dispatch::{Dispatch, ELEMENT_COST, Slot};
 use crate::{ChainOp, Kernel, Matrix, Recorder, Result, Shader};
@@ -43,16 +45,18 @@ impl Recorder {
         self.finish_chain(rest, output)
     }
 
-    /// The gated delta rule. Queries, keys, values and the output have a row for each head of each
-    /// token, and decays and strengths one for each token. The state has one for each key of each head.
-    pub fn delta_rule(
+    /// The gated delta rule, or a selective scan. Queries, keys, values and the output have a row for
+    /// each head of each token, and decays and strengths one for each token. The state has one for
+    /// each key of each head.
+    pub fn recur(
         &mut self,
+        rule: Rule,
         [queries, keys, values, decays, strengths]: &[Matrix; 5],
         state: &RecurrentState,
         output: &Matrix,
     ) -> Result<()> {
         let (tokens, heads) = (decays.rows, decays.columns);
-        let kernel = Kernel::new(Shader::DeltaRule, &[keys.columns]);
+        let kernel = Kernel::new(Shader::Recurrence, &[keys.columns, (rule == Rule::Delta).into()]);
         let dispatch = Dispatch::new(
             kernel,
             [values.columns.div_ceil(16), heads, 1],

@@ -30,6 +30,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .route("/v1/completions", completes(Endpoint::Text))
         .route("/v1/models", get(models))
         .route("/v1/models/{*name}", get(model))
+        .route("/lora-adapters", get(adapters))
         .route("/metrics", get(report_metrics))
         .route_layer(middleware::from_fn_with_state(app.clone(), check_key))
         .route("/health", get(|| async { Json(json!({"status": "ok"})) }))
@@ -55,6 +56,10 @@ async fn model(State(app): Shared) -> Json<Value> {
         "owned_by": "siskin",
         "max_model_len": app.engine.model.token_limit(),
     }))
+}
+
+async fn adapters(State(app): Shared) -> Json<Value> {
+    Json(openai::adapters::list(&app.engine.model))
 }
 
 async fn report_metrics(State(app): Shared) -> Result<Response> {

@@ -1,8 +1,12 @@
 //! Reads the text files of a folder, with errors that name the file and the key.
 
 use std::{
+    cell::RefCell,
+    collections::BTreeSet,
+    fmt::{Debug, Display},
     fs,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use serde::{Deserialize, de::DeserializeOwned};
@@ -11,7 +15,7 @@ use serde_json::{Map, Value};
 use crate::resources;
 use crate::{
     Error, Result,
-    files::{AtPath, invalid},
+    files::{AtPath, invalid, unsupported},
 };
 
 /// Several times the largest `tokenizer.json` that is published.
@@ -53,7 +57,11 @@ pub(super) fn read_text(path: &Path) -> Result<Option<String>> {
 }
 
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let parsed = read_text(path)?.map(|text| serde_json::from_str(&text)).transpose();
+    parse(read_text(path)?, path)
+}
+
+fn parse<T: DeserializeOwned>(text: Option<String>, path: &Path) -> Result<Option<T>> {
+    let parsed = text.map(|text| serde_json::from_str(&text)).transpose();
     parsed
         .map_err(|error| invalid(format!("this is not the JSON that it should be: {error}")))
         .at(path)
@@ -64,11 +72,66 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 pub(super) struct Json {
     path: PathBuf,
     object: Map<String, Value>,
+    /// The keys that lead to it, each with a dot after it.
+    parents: String,
+    /// The keys of the whole file that have been asked for. A child that has been entered has a dot.
+    asked: Rc<RefCell<BTreeSet<String>>>,
 }
 
 impl Json {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), object: read(path)?.unwrap_or_default() })
+        Ok(Self::new(path, read(path)?.unwrap_or_default()))
+    }
+
+    /// One whose numbers may be `Infinity`, which Python writes though JSON has no such thing.
+    pub fn read_config(path: &Path) -> Result<Self> {
+        let text = read_text(path)?.map(|text| text.replace("Infinity", "1e308"));
+        Ok(Self::new(path, parse(text, path)?.unwrap_or_default()))
+    }
+
+    fn new(path: &Path, object: Map<String, Value>) -> Self {
+        Self { path: path.into(), object, parents: String::new(), asked: Rc::default() }
+    }
+
+    /// Counts these keys as understood.
+    pub fn ignore(&self, keys: &[&str]) {
+        self.asked.borrow_mut().extend(keys.iter().map(|key| format!("{}{key}", self.parents)));
+    }
+
+    /// The settings that nothing has asked for, each with its parents.
+    pub fn unasked(&self) -> Vec<(String, Value)> {
+        let mut found = Vec::new();
+        for (key, value) in self.object.iter().filter(|(_, value)| !value.is_null()) {
+            let name = format!("{}{key}", self.parents);
+            if self.asked.borrow().contains(&format!("{name}.")) {
+                found.extend(self.child(key).ok().flatten().iter().flat_map(Self::unasked));
+            } else if !self.asked.borrow().contains(&name) {
+                found.push((name, value.clone()));
+            }
+        }
+        found
+    }
+
+    /// Refuses a setting that is present and none of `usual`.
+    pub fn expect<'a, T>(&'a self, key: &str, usual: &[T]) -> Result<()>
+    where
+        T: Deserialize<'a> + PartialEq + Debug,
+    {
+        match self.get::<T>(key)? {
+            Some(value) if !usual.contains(&value) => {
+                Err(self.inexpressible(format_args!("{key} = {value:?}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a setting that is present at all.
+    pub fn expect_none(&self, key: &str) -> Result<()> {
+        if self.has(key) { Err(self.inexpressible(key)) } else { Ok(()) }
+    }
+
+    pub fn inexpressible(&self, what: impl Display) -> Error {
+        self.blame(unsupported(format!("{what} cannot be converted to GGUF")))
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -76,13 +139,16 @@ impl Json {
     }
 
     pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Result<Option<T>> {
+        self.ignore(&[key]);
         let value = self.object.get(key).unwrap_or(&Value::Null);
         Deserialize::deserialize(value)
             .map_err(|error| self.blame(invalid(format!("{key}: {error}"))))
     }
 
     pub fn child(&self, key: &str) -> Result<Option<Self>> {
-        Ok(self.get(key)?.map(|object| Self { path: self.path.clone(), object }))
+        let (parents, asked) = (format!("{}{key}.", self.parents), self.asked.clone());
+        asked.borrow_mut().insert(parents.clone());
+        Ok(self.get(key)?.map(|object| Self { path: self.path.clone(), object, parents, asked }))
     }
 
     /// Gives keys that are absent the values in `defaults`.

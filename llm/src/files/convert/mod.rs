@@ -1,8 +1,12 @@
 //! From a folder as the Hugging Face hub lays it out to GGUF.
 
-mod family;
+mod families;
+mod gather;
 mod json;
-mod keys;
+mod lazy;
+mod names;
+pub(crate) mod peft;
+mod published;
 mod rope;
 mod safetensors;
 mod sentencepiece;
@@ -11,12 +15,14 @@ mod templates;
 mod tensors;
 mod tokenizer_json;
 mod tokens;
+mod unknown;
 mod vocabulary;
 
 use std::path::{Path, PathBuf};
 
-use siskin_ggml::GgufWriter;
+use siskin_ggml::{Gguf, GgufWriter};
 
+use self::gather::{Gathered, gather};
 #[cfg(feature = "hub")]
 pub(crate) use self::safetensors::weight_files;
 pub(crate) use self::safetensors::{WEIGHTS, WEIGHTS_INDEX};
@@ -26,7 +32,8 @@ use super::{
     listing::entries,
     output::{self, Contents},
 };
-use crate::Result;
+use crate::network::NetworkSettings;
+use crate::{Error, Result};
 
 pub(crate) const CONFIG: &str = "config.json";
 
@@ -50,8 +57,8 @@ const DESCRIPTIONS: &[&str] = &[
 /// Writes the safetensors model in `folder` to `output` as GGUF.
 ///
 /// The folder holds `config.json`, the weights (sharded or not) and `tokenizer.json` or
-/// `tokenizer.model`. Its `model_type` may be `llama`, `mistral`, `qwen2`, `qwen3`, `gemma3`,
-/// `gemma3_text` or `gpt2`. An existing `output` is replaced once the new file is whole, unless it
+/// `tokenizer.model`. It may hold any family that [runs](crate::architectures), in floats, FP8 or
+/// MXFP4. Experts in MXFP4 stay so, whatever the type. An existing `output` is replaced once the new file is whole, unless it
 /// is part of the input, which is an error.
 pub fn convert(
     folder: impl AsRef<Path>,
@@ -77,37 +84,64 @@ impl Conversion {
             let cause = match () {
                 () if !folder.exists() => "no such folder; check the path",
                 () if !folder.is_dir() => "this is a file; name the folder that holds config.json",
-                () if folder.join("adapter_config.json").exists() => {
-                    "this folder holds a LoRA adapter; merge it into its base model first"
+                () if folder.join(peft::CONFIG).exists() => {
+                    "this folder holds a LoRA adapter; give it with --lora, beside its model"
                 }
                 () => "this folder holds no model: it has no config.json",
             };
             return Err(invalid(cause)).at(folder);
         }
-        let config = Json::read(&folder.join(CONFIG))?;
+        let config = Json::read_config(&folder.join(CONFIG))?;
         let generation = Json::read(&folder.join("generation_config.json"))?;
 
         let mut metadata = GgufWriter::new();
-        let settings = Settings::read(&config, &mut metadata)?;
+        let settings = Settings::read(&config)?;
+        metadata.set("general.architecture", settings.architecture);
+        settings.describe(&mut metadata);
         metadata.set("general.type", "model").set("general.name", name);
         sampling_defaults(&generation, &mut metadata)?;
-        let vocabulary = Vocabulary::read(folder, &config, &generation)?;
+        let vocabulary = Vocabulary::read(folder, &settings, &config, &generation)?;
         Ok(Self { folder: folder.into(), metadata, settings, vocabulary })
     }
 
     pub fn write(self, output: &Path, file_type: FileType, options: &FileOptions) -> Result<()> {
         let Self { folder, mut metadata, settings, vocabulary } = self;
         let weights = Weights::open(&folder)?;
-        let (tensors, token_count) = tensors::list(&weights, &settings).at(&folder)?;
-        vocabulary.describe(token_count, &mut metadata).at(&folder)?;
+        let key = |key: &str| settings.key(key);
+        let Gathered { inputs: tensors, origins, tokens, draft_layers } =
+            gather(&weights, &settings, &key).at(&folder)?;
+        let mut set =
+            |key, size: u32| _ = metadata.set(&format!("{}.{key}", settings.architecture), size);
+        set("vocab_size", tokens.try_into().unwrap_or(u32::MAX));
+        if draft_layers > 0 {
+            set("block_count", settings.layers + draft_layers);
+            set("nextn_predict_layers", draft_layers);
+        }
+        vocabulary.describe(tokens, &mut metadata).at(&folder)?;
         let (model_shape, sources) = (settings.model_shape(), inputs(&folder)?);
+        let check = &|file: &Gguf| check(file, &origins).at(&folder);
         output::write(
-            Contents { metadata, model_shape, tensors, sources },
+            Contents { metadata, model_shape, tensors, sources, check },
             output,
             file_type,
             options,
         )
     }
+}
+
+/// Has the runner read a file's keys and shapes, and words its objection in the hub's terms.
+fn check(file: &Gguf, origins: &[(String, &str)]) -> Result<()> {
+    let settings = NetworkSettings { draft_head: true, ..NetworkSettings::default() };
+    let Err(error) = settings.read(file, &[]) else { return Ok(()) };
+    let message = error.to_string();
+    let cause = message.strip_prefix(&format!("{}: ", file.name())).unwrap_or(&message);
+    let cause = cause.split(';').next().unwrap_or(cause);
+    let named = origins.iter().find(|(name, _)| cause.split([' ', '"']).any(|word| word == name));
+    let cause = named.map_or(cause.into(), |(ours, theirs)| cause.replace(ours, theirs));
+    Err(Error::new(
+        error.kind(),
+        format!("the weights are not those that config.json describes: {cause}"),
+    ))
 }
 
 pub(super) fn has_weights(folder: &Path) -> bool {

@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{Read, Seek, SeekFrom},
+    ops::Range,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -45,7 +46,7 @@ pub(super) struct Weights(pub BTreeMap<String, Stored>);
 
 pub(super) struct Stored {
     pub shape: Vec<usize>,
-    dtype: String,
+    pub dtype: String,
     start: u64,
     len: u64,
     shard: Rc<Shard>,
@@ -72,6 +73,11 @@ impl Weights {
             weights.add_shard(&path).at(&path)?;
         }
         Ok(weights)
+    }
+
+    pub fn open_file(path: &Path) -> Result<Self> {
+        let mut weights = Self(BTreeMap::new());
+        weights.add_shard(path).at(path).map(|()| weights)
     }
 
     fn add_shard(&mut self, path: &Path) -> Result<()> {
@@ -145,15 +151,20 @@ impl Shard {
 impl Stored {
     /// Its type, once that has been checked against its shape and size.
     pub fn checked_type(&self) -> Result<TensorType> {
-        let Self { dtype, shape, len, .. } = self;
+        let dtype = &self.dtype;
         let Some(float) = dtype.parse().ok().filter(|known: &TensorType| known.is_float()) else {
             return Err(unsupported(format!(
                 "its type is {dtype:?}; convert the model's original F32, F16 or BF16 weights"
             )));
         };
-        let size = float.block_bytes() as u64;
-        match shape.iter().try_fold(size, |bytes, &axis| bytes.checked_mul(axis as u64)) {
-            Some(bytes) if bytes == *len => Ok(float),
+        self.check_size(float.block_bytes()).map(|()| float)
+    }
+
+    /// Checks that it has so many bytes for each value, and some values.
+    pub fn check_size(&self, value_bytes: usize) -> Result<()> {
+        let Self { shape, len, .. } = self;
+        match shape.iter().try_fold(value_bytes as u64, |all, &axis| all.checked_mul(axis as u64)) {
+            Some(bytes @ 1..) if bytes == *len => Ok(()),
             _ => Err(damaged(format!("{len} bytes do not make a shape of {shape:?}"))),
         }
     }
@@ -162,33 +173,16 @@ impl Stored {
         self.shard.read_at(self.start + offset, buffer).at(&self.shard.path)
     }
 
-    /// Whether two tensors are equal, whatever types they are stored in.
-    pub fn has_values_of(&self, other: &Self) -> Result<bool> {
-        const PIECE: u64 = 1 << 16;
-        if self.shape != other.shape {
-            return Ok(false);
-        }
-        let count = self.len / self.checked_type()?.block_bytes() as u64;
-        for start in (0..count).step_by(PIECE as usize) {
-            let length = PIECE.min(count - start) as usize;
-            if self.values(start, length)? != other.values(start, length)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    pub fn bytes(&self, places: Range<u64>) -> Result<Vec<u8>> {
+        let len = (places.end - places.start).try_into().unwrap_or(usize::MAX);
+        let mut bytes = resources::zeros(len, "to hold a tensor")?;
+        self.read_at(places.start, &mut bytes)?;
+        Ok(bytes)
     }
 
-    fn values(&self, start: u64, count: usize) -> Result<Vec<f32>> {
+    pub fn values(&self, places: Range<u64>) -> Result<Vec<f32>> {
         let float = self.checked_type()?;
-        let mut bytes = vec![0; count * float.block_bytes()];
-        self.read_at(start * float.block_bytes() as u64, &mut bytes)?;
-        Ok(float.dequantize(&bytes)?)
-    }
-
-    pub fn to_f32(&self) -> Result<Vec<f32>> {
-        let mut bytes =
-            resources::zeros(self.len.try_into().unwrap_or(usize::MAX), "to hold a tensor")?;
-        self.read_at(0, &mut bytes)?;
-        Ok(self.checked_type()?.dequantize(&bytes)?)
+        let size = float.block_bytes() as u64;
+        Ok(float.dequantize(&self.bytes(places.start * size..places.end * size)?)?)
     }
 }

@@ -1,181 +1,245 @@
 //! Turns `config.json` into GGUF's keys. What GGUF cannot express is refused, not dropped.
 
-use serde_json::json;
-use siskin_ggml::GgufWriter;
+use std::collections::BTreeMap;
 
-use super::{
-    family::{Family, MODEL_TYPES},
-    json::Json,
-    keys::{Keys, expect, inexpressible},
-    rope,
-};
-use crate::{
-    Result,
-    files::{invalid, mix::ModelShape, unsupported},
-};
+use siskin_ggml::{GgufWriter, Value};
 
-/// What the tensors' shapes and values depend on.
+use super::families::{self, Family};
+use super::json::Json;
+use super::{published, rope, unknown};
+use crate::Result;
+use crate::files::{invalid, mix::ModelShape};
+
+/// More layers than the runner takes, and few enough to make lists of.
+const MAX_LAYERS: u32 = 1 << 16;
+
+/// What a family makes of a configuration.
 pub(super) struct Settings {
-    pub family: Family,
+    pub family: &'static Family,
+    pub architecture: &'static str,
+    /// That of the text model.
+    pub config: Json,
+    /// Without the architecture's name.
+    keys: BTreeMap<&'static str, Value>,
     pub layers: u32,
-    pub positions: u32,
+    /// The most layers for multi-token prediction that may follow those.
+    pub draft_layers: u32,
     pub width: u32,
-    pub hidden: u32,
     pub heads: u32,
     pub kv_heads: u32,
     pub head: u32,
     /// Whether the output matrix is the embedding, if the configuration says.
     pub tied: Option<bool>,
-    /// The ratio of the model's attention scale to the one that its GGUF family implies.
-    pub query_gain: f32,
-    pub stretch: Option<rope::Llama3Scaling>,
+    /// How many rows and columns of FP8 weights share a scale.
+    pub scaled_block: Option<[usize; 2]>,
+    /// Multipliers that GGUF has no key for, and so go into the weights.
+    pub gains: Vec<Gain>,
+    /// Vectors that are computed from the settings, by their names in GGUF.
+    pub tables: Vec<(&'static str, Vec<f32>)>,
+}
+
+/// What multiplies the rows of some tensors.
+pub(super) struct Gain {
+    pub role: &'static str,
+    /// A factor, and the row before which it ends.
+    pub runs: Vec<(f32, u64)>,
 }
 
 impl Settings {
-    pub fn read(outer: &Json, metadata: &mut GgufWriter) -> Result<Self> {
-        let family = family(outer)?;
-        if outer.has("quantization_config") {
-            let cause = "the weights are already quantised; convert the original model";
-            return Err(outer.blame(unsupported(cause)));
-        }
+    pub fn read(outer: &Json) -> Result<Self> {
+        let family = families::of_model_type(outer)?;
         // A model that also sees images keeps its text model's settings apart.
         let config = outer.child("text_config")?.unwrap_or_else(|| outer.clone());
-        metadata.set("general.architecture", family.name());
-        let keys = &mut Keys(family, metadata);
-        let settings = match family {
-            Family::Gpt2 => Self::gpt2(&config, keys)?,
-            Family::Gemma3 => Self::gemma3(config, keys)?,
-            _ => {
-                expect(&config, "hidden_act", &["silu"])?;
-                expect(&config, "use_sliding_window", &[false])?;
-                Self::decoder(family, &config, keys)?
-            }
-        };
-        keys.set("block_count", settings.layers)
-            .set("context_length", settings.positions)
-            .set("embedding_length", settings.width)
-            .set("feed_forward_length", settings.hidden)
-            .set("attention.head_count", settings.heads);
-        Ok(settings)
-    }
-
-    fn decoder(family: Family, config: &Json, keys: &mut Keys) -> Result<Self> {
-        let width = config.positive("hidden_size", None)?;
-        let heads = config.positive("num_attention_heads", None)?;
-        let kv_heads = config.positive("num_key_value_heads", Some(heads))?;
-        let usual_head = if family == Family::Qwen3 { 128 } else { width / heads };
-        let head: u32 = config.positive("head_dim", Some(usual_head))?;
-        if !head.is_multiple_of(2) || !u32::is_multiple_of(heads, kv_heads) {
-            let cause = "head_dim must be even, and num_key_value_heads must divide the heads";
-            return Err(config.blame(invalid(cause)));
-        }
-        let epsilon = config.positive("rms_norm_eps", Some(1e-6f32))?;
-        keys.set("attention.head_count_kv", kv_heads)
-            .set("attention.key_length", head)
-            .set("attention.value_length", head)
-            .set("attention.layer_norm_rms_epsilon", epsilon)
-            .set("rope.dimension_count", head);
-        Ok(Self {
+        let tied = config.get("tie_word_embeddings")?;
+        let mut settings = Self {
             family,
-            layers: config.positive("num_hidden_layers", None)?,
-            positions: config.positive("max_position_embeddings", None)?,
-            width,
-            hidden: config.positive("intermediate_size", None)?,
-            heads,
-            kv_heads,
-            head,
-            tied: config.get("tie_word_embeddings")?,
-            query_gain: 1.0,
-            stretch: rope::describe(family, config, keys)?,
-        })
-    }
-
-    fn gemma3(config: Json, keys: &mut Keys) -> Result<Self> {
-        // The larger models' files state only what differs from these.
-        let config = &config.or_defaults(json!({
-            "hidden_size": 2304, "intermediate_size": 9216, "num_hidden_layers": 26,
-            "num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 256,
-            "max_position_embeddings": 131_072, "rope_theta": 1e6, "rope_local_base_freq": 1e4,
-            "sliding_window": 4096, "sliding_window_pattern": 6, "query_pre_attn_scalar": 256,
-        }));
-        expect(config, "hidden_activation", &["gelu_pytorch_tanh"])?;
-        expect(config, "use_bidirectional_attention", &[false])?;
-        if config.has("attn_logit_softcapping") {
-            return Err(inexpressible(config, "attn_logit_softcapping"));
-        }
-        let mut settings = Self::decoder(Family::Gemma3, config, keys)?;
-
-        let period = sliding_period(config)?;
-        if period > 1 {
-            keys.set("attention.sliding_window", config.positive::<u32>("sliding_window", None)?)
-                .set("attention.sliding_window_pattern", period)
-                .set("rope.freq_base_swa", rope::sliding_base(config)?);
-        }
-        if let Some(cap) = config.get::<f32>("final_logit_softcapping")? {
-            keys.set("final_logit_softcapping", cap);
-        }
-        // GGUF has no key for the scale: readers know the 27B model's by its 62 layers.
-        let Self { layers, width, heads, head, .. } = settings;
-        let implied = if layers == 62 { width / heads } else { head } as f32;
-        settings.query_gain =
-            (implied / config.positive::<f32>("query_pre_attn_scalar", None)?).sqrt();
+            architecture: family.architectures[0],
+            keys: BTreeMap::new(),
+            layers: 0,
+            draft_layers: 0,
+            width: 0,
+            heads: 0,
+            kv_heads: 0,
+            head: 0,
+            tied: tied.or(outer.get("tie_word_embeddings")?),
+            scaled_block: published::scaled_block(outer)?,
+            gains: Vec::new(),
+            tables: Vec::new(),
+            config,
+        };
+        (family.settings)(&mut settings)?;
+        unknown::refuse(outer, family)?;
         Ok(settings)
     }
 
-    fn gpt2(config: &Json, keys: &mut Keys) -> Result<Self> {
-        expect(config, "activation_function", &["gelu_new", "gelu_pytorch_tanh", "gelu_fast"])?;
-        expect(config, "scale_attn_weights", &[true])?;
-        expect(config, "scale_attn_by_inverse_layer_idx", &[false])?;
-        let epsilon = config.positive("layer_norm_epsilon", Some(1e-5f32))?;
-        keys.set("attention.layer_norm_epsilon", epsilon);
-        let width: u32 = config.positive("n_embd", None)?;
-        let heads = config.positive("n_head", None)?;
-        if !width.is_multiple_of(heads) {
-            return Err(config.blame(invalid("n_head must divide n_embd")));
+    pub fn set(&mut self, key: &'static str, value: impl Into<Value>) -> &mut Self {
+        self.keys.insert(key, value.into());
+        self
+    }
+
+    /// Sets a key to a size that the configuration must have.
+    pub fn size(&mut self, key: &'static str, theirs: &str) -> Result<u32> {
+        let size = self.config.positive::<u32>(theirs, None)?;
+        self.set(key, size);
+        Ok(size)
+    }
+
+    /// The same for a factor.
+    pub fn factor(&mut self, key: &'static str, theirs: &str) -> Result<f32> {
+        let factor = self.config.positive::<f32>(theirs, None)?;
+        self.set(key, factor);
+        Ok(factor)
+    }
+
+    /// Gives settings that are absent the values that transformers would.
+    pub fn defaults(&mut self, defaults: serde_json::Value) {
+        self.config = self.config.clone().or_defaults(defaults);
+    }
+
+    /// Gives a setting the value of another name for it, if that is present.
+    pub fn synonym(&mut self, usual: &str, other: &str) -> Result<()> {
+        if let Some(value) = self.config.get::<serde_json::Value>(other)? {
+            self.config.expect(usual, std::slice::from_ref(&value))?;
+            self.defaults(serde_json::json!({ usual: value }));
         }
-        Ok(Self {
-            family: Family::Gpt2,
-            layers: config.positive("n_layer", None)?,
-            positions: config.positive("n_positions", Some(1024))?,
-            width,
-            hidden: config.positive("n_inner", width.checked_mul(4))?,
-            heads,
-            kv_heads: heads,
-            head: width / heads,
-            tied: config.get("tie_word_embeddings")?.or(Some(true)),
-            query_gain: 1.0,
-            stretch: None,
-        })
+        Ok(())
+    }
+
+    pub fn multiply(&mut self, role: &'static str, factor: f32) {
+        if factor != 1.0 {
+            self.gains.push(Gain { role, runs: vec![(factor, u64::MAX)] });
+        }
+    }
+
+    /// The usual decoder: RMS norms, RoPE, and a feed-forward with SiLU.
+    pub fn decoder(&mut self) -> Result<()> {
+        self.config.expect("hidden_act", &["silu"])?;
+        self.sizes()?;
+        self.size("feed_forward_length", "intermediate_size")?;
+        self.factor("attention.layer_norm_rms_epsilon", "rms_norm_eps")?;
+        rope::describe(self)
+    }
+
+    /// The sizes that every family has.
+    pub fn sizes(&mut self) -> Result<()> {
+        self.layers = self.size("block_count", "num_hidden_layers")?;
+        self.width = self.size("embedding_length", "hidden_size")?;
+        self.heads = self.size("attention.head_count", "num_attention_heads")?;
+        self.size("context_length", "max_position_embeddings")?;
+        self.kv_heads = self.config.positive("num_key_value_heads", Some(self.heads))?;
+        self.head = self.config.positive("head_dim", Some(self.width / self.heads))?;
+        let Self { layers, heads, kv_heads, head, .. } = *self;
+        if !head.is_multiple_of(2) || !heads.is_multiple_of(kv_heads) {
+            let cause = "head_dim must be even, and num_key_value_heads must divide the heads";
+            return Err(self.config.blame(invalid(cause)));
+        }
+        if layers.max(head) > MAX_LAYERS {
+            return Err(self.config.blame(invalid("num_hidden_layers or head_dim is too large")));
+        }
+        self.set("attention.head_count_kv", kv_heads)
+            .set("attention.key_length", head)
+            .set("attention.value_length", head);
+        Ok(())
+    }
+
+    /// The number of experts, how many a token uses, and their size, from these settings.
+    pub fn experts(&mut self, [count, used, hidden]: [&str; 3]) -> Result<()> {
+        self.size("expert_count", count)?;
+        self.size("expert_used_count", used)?;
+        self.size("expert_feed_forward_length", hidden).map(drop)
+    }
+
+    /// Mamba-2's keys, from the settings for its heads, their size, its groups, state and taps. It
+    /// gives the width of all the heads, and that of all the groups' keys.
+    pub fn mamba(&mut self, [heads, head, groups, state, taps]: [&str; 5]) -> Result<[u64; 2]> {
+        let heads = self.size("ssm.time_step_rank", heads)?;
+        let inner = heads.saturating_mul(self.config.positive(head, None)?);
+        self.set("ssm.inner_size", inner).size("ssm.conv_kernel", taps)?;
+        let (groups, state) =
+            (self.size("ssm.group_count", groups)?, self.size("ssm.state_size", state)?);
+        let limit = self.config.get::<Vec<serde_json::Value>>("time_step_limit")?;
+        if let Some([least, most]) = limit.as_deref()
+            && (least.as_f64() != Some(0.0) || most.as_f64().is_some_and(|most| most < 1e30))
+        {
+            return Err(self.config.inexpressible("a time_step_limit"));
+        }
+        Ok([inner, groups.saturating_mul(state)].map(u64::from))
+    }
+
+    /// For each layer, whether a list of their kinds calls it `first` and not `second`.
+    pub fn layer_kinds(&self, key: &str, [first, second]: [&str; 2]) -> Result<Option<Vec<bool>>> {
+        let Some(kinds) = self.config.get::<Vec<&str>>(key)? else { return Ok(None) };
+        if let Some(other) = kinds.iter().find(|&&kind| kind != first && kind != second) {
+            return Err(self.config.inexpressible(format_args!("a layer of the kind {other:?}")));
+        }
+        if kinds.len() != self.layers as usize {
+            return Err(self.config.blame(invalid(format!("{key} must list every layer"))));
+        }
+        Ok(Some(kinds.iter().map(|&kind| kind == first).collect()))
+    }
+
+    /// For each layer, whether it has a sliding window. Without a list, all but every `period`th do.
+    pub fn sliding_layers(&self, period: u32) -> Result<Vec<bool>> {
+        let listed = self.layer_kinds("layer_types", ["sliding_attention", "full_attention"])?;
+        Ok(listed.unwrap_or_else(|| self.all_but_every(period)))
+    }
+
+    pub fn all_but_every(&self, period: u32) -> Vec<bool> {
+        (1..=self.layers).map(|number| !number.is_multiple_of(period)).collect()
+    }
+
+    /// The period of the layers that are false, for readers that take no list.
+    pub fn period_of(&self, layers: &[bool]) -> Result<u32> {
+        let period = layers.iter().take_while(|&&is_usual| is_usual).count() as u32 + 1;
+        match layers == self.all_but_every(period) {
+            true => Ok(period),
+            false => Err(self.config.inexpressible("an irregular list of layer_types")),
+        }
+    }
+
+    /// Sets the sliding window and its period, unless no layer slides. It says whether any does.
+    pub fn window(&mut self, usual_period: u32) -> Result<bool> {
+        let period = self.config.positive("sliding_window_pattern", Some(usual_period))?;
+        let period = self.period_of(&self.sliding_layers(period)?)?;
+        self.config.ignore(&["sliding_window"]);
+        if period > 1 {
+            self.set("attention.sliding_window_pattern", period);
+            self.size("attention.sliding_window", "sliding_window")?;
+        }
+        Ok(period > 1)
+    }
+
+    /// Refuses a sliding window.
+    pub fn no_window(&self) -> Result<()> {
+        self.config.expect("use_sliding_window", &[false])?;
+        match self.sliding_layers(1)?.contains(&true) {
+            true => Err(self.config.inexpressible("a sliding window")),
+            false => Ok(()),
+        }
+    }
+
+    /// Tells readers which layers attend, by giving the others no KV heads.
+    pub fn attending(&mut self, layers: impl IntoIterator<Item = bool>) {
+        let heads = layers.into_iter().map(|attends| u32::from(attends) * self.kv_heads);
+        self.set("attention.head_count_kv", Vec::from_iter(heads));
+    }
+
+    /// The value of a key that is a single size.
+    pub fn key(&self, key: &str) -> Option<usize> {
+        self.keys.get(key)?.get()
+    }
+
+    pub fn describe(&self, metadata: &mut GgufWriter) {
+        for (key, value) in &self.keys {
+            metadata.set(&format!("{}.{key}", self.architecture), value.clone());
+        }
     }
 
     pub fn model_shape(&self) -> ModelShape {
-        let heads_per_kv_head = (self.heads / self.kv_heads) as usize;
-        ModelShape { layers: self.layers as usize, heads_per_kv_head, experts: 0 }
-    }
-}
-
-fn family(config: &Json) -> Result<Family> {
-    let model_type = config.get::<&str>("model_type")?.unwrap_or_default();
-    let found = MODEL_TYPES.iter().find(|(name, _)| *name == model_type);
-    found.map(|&(_, family)| family).ok_or_else(|| {
-        let known = MODEL_TYPES.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
-        config.blame(unsupported(format!(
-            "the model_type {model_type:?} cannot be converted (these can: {known}); look for a \
-             GGUF version of the model"
-        )))
-    })
-}
-
-/// One layer in this many has full attention, and the rest have a sliding window.
-fn sliding_period(config: &Json) -> Result<u32> {
-    let Some(layers) = config.get::<Vec<&str>>("layer_types")? else {
-        return config.positive("sliding_window_pattern", None);
-    };
-    let period = layers.iter().take_while(|&&kind| kind == "sliding_attention").count() + 1;
-    let mut numbered = layers.iter().zip(1usize..);
-    if numbered.all(|(&kind, number)| (kind == "full_attention") == number.is_multiple_of(period)) {
-        Ok(period as u32)
-    } else {
-        Err(inexpressible(config, "an irregular list of layer_types"))
+        ModelShape {
+            layers: self.layers as usize,
+            heads_per_kv_head: (self.heads / self.kv_heads) as usize,
+            experts: self.key("expert_count").unwrap_or(0),
+        }
     }
 }

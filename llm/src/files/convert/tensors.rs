@@ -1,201 +1,137 @@
-//! Gives each of the hub's tensors its GGUF name and layout, and checks that none is left over.
+//! A model's tensors under their GGUF names, and the changes that families make to them.
+//!
+//! The same changes serve a LoRA adapter, whose `lora_b` has a matrix's rows and `lora_a` its columns.
 
 use std::collections::BTreeMap;
 
-use siskin_ggml::TensorType;
+use super::lazy::Lazy;
+use super::names::Place;
+use crate::Result;
+use crate::files::invalid;
 
-use super::{
-    family::{Axis, Family, Module, OUTPUT},
-    safetensors::{Stored, Weights},
-    settings::Settings,
-};
-use crate::resources;
-use crate::{
-    Result,
-    files::{
-        invalid,
-        output::{Data, Input},
-        unsupported,
-    },
-};
+/// The endings of the names of what has a row for each of a module's outputs.
+const BY_OUTPUT: &[&str] = &["", ".weight", ".bias", ".weight.lora_b"];
+const BY_INPUT: &[&str] = &[".weight", ".weight.lora_a"];
 
-const HEAD: &str = "lm_head.weight";
+/// A new order for an axis of some length, or none if that is not a length that it can have.
+pub(super) type Order<'o> = &'o dyn Fn(usize) -> Option<Vec<usize>>;
 
-/// What the classes that wrap a text model put before its names.
-const WRAPPERS: &[&str] = &["model.", "language_model.", "transformer."];
-
-/// Tensors that a text model does not need: an image encoder, and tables that old versions saved.
-fn is_needless(name: &str) -> bool {
-    ["vision_tower.", "multi_modal_projector."].iter().any(|start| name.starts_with(start))
-        || [".inv_freq", ".attn.bias", ".attn.masked_bias"].iter().any(|end| name.ends_with(end))
+pub(super) struct Tensors<'a> {
+    /// Each has its name on the hub too.
+    pub all: BTreeMap<Place, (&'a str, Lazy<'a>)>,
+    /// Gives the value of one of GGUF's keys, named without the architecture.
+    pub key: &'a dyn Fn(&str) -> Option<usize>,
 }
 
-fn unwrapped(mut name: &str) -> &str {
-    while let Some(inner) = WRAPPERS.iter().find_map(|wrapper| name.strip_prefix(wrapper)) {
-        name = inner;
-    }
-    name
-}
-
-/// The tensors to write, and the number of tokens that they have rows for.
-pub(super) fn list<'a>(
-    weights: &'a Weights,
-    settings: &Settings,
-) -> Result<(Vec<Input<'a>>, usize)> {
-    let (outer, layers) = settings.family.outer_modules();
-    let mut unclaimed: BTreeMap<_, _> = (weights.0.iter())
-        .map(|(name, stored)| (unwrapped(name), stored))
-        .filter(|(name, _)| !is_needless(name))
-        .collect();
-    let embedding = format!("{}.weight", outer[0].0);
-    // Of two tied matrices, a file may hold either.
-    if settings.tied != Some(false)
-        && !unclaimed.contains_key(embedding.as_str())
-        && let Some(head) = unclaimed.remove(HEAD)
-    {
-        unclaimed.insert(&embedding, head);
-    }
-    let (embedding, head) = (unclaimed.get(embedding.as_str()), unclaimed.get(HEAD));
-    let tokens = embedding.and_then(|stored| stored.shape.first().copied()).unwrap_or(0);
-    // Fine-tuning can train the head apart and leave the configuration saying that it is tied.
-    let is_tied = match (settings.tied, embedding, head) {
-        (Some(true), Some(embedding), Some(head)) => head.has_values_of(embedding)?,
-        (tied, _, head) => tied != Some(false) && head.is_none(),
-    };
-    let mut list = List { settings, tokens, unclaimed, inputs: Vec::new() };
-
-    outer.iter().try_for_each(|&module| list.add("", "", module))?;
-    if is_tied {
-        list.unclaimed.remove(HEAD);
-    } else {
-        list.add("", "", OUTPUT)?;
-    }
-    for layer in 0..settings.layers {
-        for module in settings.family.layer_modules() {
-            list.add(&format!("{layers}.{layer}."), &format!("blk.{layer}."), module)?;
+impl<'a> Tensors<'a> {
+    pub fn insert(&mut self, place: Place, origin: &'a str, tensor: Lazy<'a>) -> Result<()> {
+        match self.all.insert(place, (origin, tensor)) {
+            Some((other, _)) => {
+                Err(invalid(format!("the tensors {other} and {origin} have one place")))
+            }
+            None => Ok(()),
         }
     }
-    if let Some(name) = list.unclaimed.keys().next() {
-        let family = settings.family.name();
-        return Err(unsupported(format!(
-            "tensor {name:?} has no place in the {family} model that config.json describes"
-        )));
+
+    /// A size that the family has set, or 1.
+    pub fn size(&self, key: &str) -> usize {
+        (self.key)(key).unwrap_or(1).max(1)
     }
-    if let Some(stretch) = settings.stretch {
-        let pairs = settings.head as usize / 2;
-        let data = Data::Computed(Box::new(move || Ok(stretch.divisors(pairs))));
-        list.inputs.push(input("rope_freqs.weight".into(), vec![pairs], data));
-    }
-    Ok((list.inputs, tokens))
-}
 
-fn input(name: String, shape: Vec<usize>, data: Data) -> Input {
-    Input { name, shape, plain_type: TensorType::F32, data }
-}
-
-struct List<'a, 's> {
-    settings: &'s Settings,
-    tokens: usize,
-    unclaimed: BTreeMap<&'s str, &'a Stored>,
-    inputs: Vec<Input<'a>>,
-}
-
-impl<'a> List<'a, '_> {
-    fn add(&mut self, their_layer: &str, our_layer: &str, module: Module) -> Result<()> {
-        let (theirs, ours, axes) = module;
-        for (part, axes) in [("weight", axes), ("bias", &axes[..1])] {
-            let name = format!("{their_layer}{theirs}.{part}");
-            let Some(stored) = self.unclaimed.remove(name.as_str()) else {
-                match part {
-                    "bias" => continue,
-                    _ => return Err(invalid(format!("tensor {name} is missing from the weights"))),
-                }
-            };
-            let shape: Vec<_> = axes.iter().map(|&axis| self.size(axis)).collect();
-            let edit = self.edit(ours, &shape, !our_layer.is_empty());
-            let data =
-                data(stored, &shape, edit).map_err(|why| why.about(format!("tensor {name}")))?;
-            self.inputs.push(input(format!("{our_layer}{ours}.{part}"), shape, data));
+    /// Replaces each tensor whose role is wanted with those that `change` makes of it, and its role.
+    pub fn replace(
+        &mut self,
+        wanted: impl Fn(&str) -> bool,
+        change: impl Fn(&str, Lazy<'a>) -> Result<Vec<(String, Lazy<'a>)>>,
+    ) -> Result<()> {
+        for (place, (origin, tensor)) in
+            Vec::from_iter(self.all.extract_if(.., |it, _| wanted(&it.role)))
+        {
+            let made = change(&place.role, tensor)
+                .map_err(|error| error.about(format!("tensor {origin}")))?;
+            for (role, tensor) in made {
+                self.insert(Place { role, ..place }, origin, tensor)?;
+            }
         }
         Ok(())
     }
 
-    fn size(&self, axis: Axis) -> usize {
-        let Settings { positions, width, hidden, heads, kv_heads, head, .. } = *self.settings;
-        let size = match axis {
-            Axis::Tokens => return self.tokens,
-            Axis::Positions => positions,
-            Axis::Width => width,
-            Axis::Hidden => hidden,
-            Axis::Head => head,
-            Axis::Queries => heads.saturating_mul(head),
-            Axis::Keys => kv_heads.saturating_mul(head),
-            Axis::QueriesKeysValues => width.saturating_mul(3),
-        };
-        size as usize
+    /// Changes the tensors that have just this role.
+    pub fn edit(
+        &mut self,
+        role: &str,
+        change: impl Fn(Lazy<'a>) -> Result<Lazy<'a>>,
+    ) -> Result<()> {
+        self.edit_where(|own| own == role, change)
     }
 
-    fn edit(&self, module: &str, shape: &[usize], in_layer: bool) -> Option<Edit> {
-        let Settings { family, head, query_gain, .. } = *self.settings;
-        match (family, module) {
-            (Family::Llama, "attn_q" | "attn_k") => Some(Edit::Interleave { head: head as usize }),
-            (Family::Gemma3, "attn_q_norm") => Some(Edit::AddOne { gain: query_gain }),
-            (Family::Gemma3, _) if module.ends_with("_norm") => Some(Edit::AddOne { gain: 1.0 }),
-            (Family::Gpt2, _) if in_layer && shape.len() == 2 => Some(Edit::Transpose),
-            _ => None,
-        }
+    pub fn edit_where(
+        &mut self,
+        wanted: impl Fn(&str) -> bool,
+        change: impl Fn(Lazy<'a>) -> Result<Lazy<'a>>,
+    ) -> Result<()> {
+        self.replace(wanted, |role, tensor| Ok(vec![(role.into(), change(tensor)?)]))
     }
-}
 
-/// How a tensor in GGUF differs from the hub's.
-#[derive(Clone, Copy, PartialEq)]
-enum Edit {
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<()> {
+        self.replace(|role| role.contains(from), |role, it| Ok(vec![(role.replace(from, to), it)]))
+    }
+
+    pub fn reorder_outputs(&mut self, module: &str, order: Order) -> Result<()> {
+        self.edit_where(|role| is_of(role, module, BY_OUTPUT), |tensor| tensor.select(0, order))
+    }
+
+    pub fn reorder_inputs(&mut self, module: &str, order: Order) -> Result<()> {
+        self.edit_where(|role| is_of(role, module, BY_INPUT), |tensor| tensor.select(1, order))
+    }
+
+    /// Parts the modules named `ffn_gate_up…` in two. The gate has the first half of the outputs.
+    pub fn split_gates(&mut self) -> Result<()> {
+        self.replace(
+            |role| role.starts_with("ffn_gate_up"),
+            |role, tensor| {
+                let axis =
+                    tensor.shape.len().saturating_sub(if role.ends_with(".bias") { 1 } else { 2 });
+                let half = |(half, name): (usize, &str)| {
+                    let order = |all: usize| {
+                        all.is_multiple_of(2).then(|| (half * all / 2..).take(all / 2).collect())
+                    };
+                    let own = if role.ends_with(".lora_a") {
+                        tensor.clone()
+                    } else {
+                        tensor.clone().select(axis, order)?
+                    };
+                    Ok((role.replace("gate_up", name), own))
+                };
+                ["gate", "up"].into_iter().enumerate().map(half).collect()
+            },
+        )
+    }
+
     /// The hub rotates the two halves of a head, and GGUF's llama rotates neighbours.
-    Interleave { head: usize },
-    /// The hub's Gemma adds 1 to a norm's weights as it runs.
-    AddOne { gain: f32 },
-    /// The hub's GPT-2 stores (inputs, outputs).
-    Transpose,
+    pub fn interleave_heads(&mut self) -> Result<()> {
+        let usual = self.size("embedding_length") / self.size("attention.head_count");
+        let head = (self.key)("attention.key_length").unwrap_or(usual).max(1);
+        let from = |row: usize| row - row % head + row % head / 2 + row % 2 * (head / 2);
+        let order = |rows: usize| rows.is_multiple_of(head).then(|| (0..rows).map(from).collect());
+        ["attn_q", "attn_k"].into_iter().try_for_each(|module| self.reorder_outputs(module, &order))
+    }
+
+    /// The hub's code adds 1 to these norms' weights as it runs.
+    pub fn add_one_to_norms(&mut self) -> Result<()> {
+        let is_norm = |role: &str| role.ends_with("norm.weight") && role != "ssm_norm.weight";
+        self.edit_where(is_norm, |norm| Ok(norm.map(|_, gain| gain + 1.0)))
+    }
+
+    /// Gives the vectors of Mamba-2 the shapes that GGUF has for them.
+    pub fn shape_mamba(&mut self) -> Result<()> {
+        let (groups, inner) = (self.size("ssm.group_count"), self.size("ssm.inner_size"));
+        let heads = self.size("ssm.time_step_rank");
+        self.edit("ssm_norm.weight", |gain| gain.reshape(vec![groups, inner / groups]))?;
+        self.edit_where(|role| role == "ssm_a" || role == "ssm_d", |it| it.reshape(vec![heads, 1]))
+    }
 }
 
-fn data<'a>(stored: &'a Stored, shape: &[usize], edit: Option<Edit>) -> Result<Data<'a>> {
-    let stored_type = stored.checked_type()?;
-    let mut expected = shape.to_vec();
-    if edit == Some(Edit::Transpose) {
-        expected.reverse();
-    }
-    if stored.shape != expected {
-        let found = &stored.shape;
-        return Err(invalid(format!(
-            "its shape is {found:?}, but config.json implies {expected:?}"
-        )));
-    }
-    let rows = shape[0];
-    Ok(match edit {
-        None => Data::Stored(stored_type, Box::new(|at, buffer| stored.read_at(at, buffer))),
-        Some(edit) => Data::Computed(Box::new(move || edit.apply(&stored.to_f32()?, rows))),
-    })
-}
-
-impl Edit {
-    /// The values as GGUF has them, in so many rows.
-    fn apply(self, values: &[f32], rows: usize) -> Result<Vec<f32>> {
-        let columns = values.len() / rows;
-        let mut edited = resources::zeros(values.len(), "to hold a tensor")?;
-        for (row, out) in edited.chunks_mut(columns).enumerate() {
-            match self {
-                Self::Interleave { head } => {
-                    let within = row % head;
-                    let from = row - within + within / 2 + within % 2 * (head / 2);
-                    out.copy_from_slice(&values[from * columns..][..columns]);
-                }
-                Self::AddOne { gain } => out[0] = (values[row] + 1.0) * gain,
-                Self::Transpose => {
-                    let column = values[row..].iter().step_by(rows);
-                    out.iter_mut().zip(column).for_each(|(out, value)| *out = *value);
-                }
-            }
-        }
-        Ok(edited)
-    }
+fn is_of(role: &str, module: &str, endings: &[&str]) -> bool {
+    role.strip_prefix(module).is_some_and(|ending| endings.contains(&ending))
 }

@@ -90,13 +90,21 @@ impl TokenizerJson {
                 self.pre_tokenizer
             )));
         };
-        let merges = self.model.merges.iter().map(Merge::parts);
-        let merges = merges.map(|(left, right)| format!("{left} {right}")).collect();
+        let merges = self.merges();
         let token = |(text, id)| (id, Token { text, kind: Kind::Normal, score: 0.0 });
         Ok((
             Model::ByteLevel { pattern, merges },
             self.model.vocab.into_iter().map(token).collect(),
         ))
+    }
+
+    pub fn into_gemma4(self) -> (Model, Tokens) {
+        (Model::Gemma4 { merges: self.merges() }, self.into_sentencepiece().1)
+    }
+
+    fn merges(&self) -> Vec<String> {
+        let merges = self.model.merges.iter().map(Merge::parts);
+        merges.map(|(left, right)| format!("{left} {right}")).collect()
     }
 
     fn pattern_name(&self) -> Option<&'static str> {

@@ -5,8 +5,17 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 pub(super) enum Model {
-    ByteLevel { pattern: &'static str, merges: Vec<String> },
-    SentencePiece { space_prefix: bool },
+    ByteLevel {
+        pattern: &'static str,
+        merges: Vec<String>,
+    },
+    SentencePiece {
+        space_prefix: bool,
+    },
+    /// SentencePiece's spellings, merged by rank.
+    Gemma4 {
+        merges: Vec<String>,
+    },
 }
 
 /// A token's type. SentencePiece and GGUF use the same numbers.

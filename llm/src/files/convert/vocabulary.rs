@@ -9,6 +9,7 @@ use siskin_ggml::GgufWriter;
 use super::{
     json::{self, Json},
     sentencepiece,
+    settings::Settings,
     templates::Templates,
     tokenizer_json::TokenizerJson,
     tokens::{AddedToken, Kind, Model, Token, Tokens},
@@ -30,7 +31,12 @@ pub(super) struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn read(folder: &Path, config: &Json, generation: &Json) -> Result<Self> {
+    pub fn read(
+        folder: &Path,
+        settings: &Settings,
+        config: &Json,
+        generation: &Json,
+    ) -> Result<Self> {
         let options = Json::read(&folder.join("tokenizer_config.json"))?;
         let path = folder.join("tokenizer.json");
         let mut json = json::read::<TokenizerJson>(&path)?;
@@ -40,12 +46,14 @@ impl Vocabulary {
         added.extend(json.iter_mut().flat_map(|json| json.added_tokens.drain(..)));
 
         // Only `tokenizer.model` has SentencePiece's own scores.
+        let is_gemma4 = settings.architecture == "gemma4";
         let original = match &json {
-            Some(json) if json.is_byte_level() => None,
+            Some(json) if json.is_byte_level() || is_gemma4 => None,
             _ => sentencepiece::read(&folder.join("tokenizer.model"))?,
         };
         let (mut model, tokens) = match (original, json) {
             (Some(original), _) => original,
+            (None, Some(json)) if is_gemma4 => json.into_gemma4(),
             (None, Some(json)) => json.into_vocabulary().at(&path)?,
             (None, None) => {
                 let cause = "the folder has neither tokenizer.json nor tokenizer.model";
@@ -130,6 +138,11 @@ impl Vocabulary {
             Model::ByteLevel { pattern, merges } => {
                 metadata.set("tokenizer.ggml.model", "gpt2").set("tokenizer.ggml.pre", pattern);
                 metadata.set("tokenizer.ggml.merges", merges);
+            }
+            Model::Gemma4 { merges } => {
+                metadata.set("tokenizer.ggml.model", "gemma4").set("tokenizer.ggml.merges", merges);
+                metadata.set("tokenizer.ggml.add_space_prefix", false);
+                self.adds_bos = true;
             }
             Model::SentencePiece { space_prefix } => {
                 // These are sought in the text before its spaces are replaced.

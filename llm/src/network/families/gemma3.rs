@@ -3,7 +3,7 @@
 
 use super::prelude::*;
 
-pub(super) const PATTERN: &str = "attention.sliding_window_pattern";
+pub(super) const PERIOD: usize = 6;
 
 /// The 27B model scales its scores differently, and only its depth tells it from the others.
 const LAYERS_OF_27B: usize = 62;
@@ -14,19 +14,7 @@ pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
         full.scale = Some((model.count(HEADS)? as f32 / model.width as f32).sqrt());
     }
     let sliding = with_window(model, &full)?;
-    read_decoder(model, |layer| {
-        let slides = sliding.window.is_some() && slides(layer)?;
-        read_layer(layer, if slides { &sliding } else { &full })
-    })
-}
-
-/// The pattern is a flag for each layer, or the period of the layers that do not slide.
-pub(super) fn slides(layer: FamilyReader) -> Result<bool> {
-    if layer.is_list(PATTERN) {
-        Ok(layer.get(PATTERN)? == Some(true))
-    } else {
-        Ok(!layer.ends_period(layer.get(PATTERN)?.unwrap_or(6)))
-    }
+    read_decoder(model, |layer| read_layer(layer, sliding.read_or(&full, layer, PERIOD)?))
 }
 
 pub(super) fn with_window(model: FamilyReader, full: &AttentionSpec) -> Result<AttentionSpec> {
@@ -44,11 +32,7 @@ pub(super) fn read_decoder<'a>(
     Ok(decoder)
 }
 
-pub(super) fn read_layer(layer: FamilyReader, attention: &AttentionSpec) -> Result<Layer> {
+pub(super) fn read_layer(layer: FamilyReader, attention: Attention) -> Result<Layer> {
     let feed_forward = FeedForward::read_gated(layer, Activation::Gelu)?;
-    Ok(Layer {
-        post_mixer_norm: Some(Norm::read(layer, "post_attention_norm")?),
-        post_feed_forward_norm: Some(Norm::read(layer, "post_ffw_norm")?),
-        ..Layer::read(layer, attention.read(layer)?, feed_forward)?
-    })
+    Layer::read(layer, attention, feed_forward)?.with_post_norms(layer)
 }

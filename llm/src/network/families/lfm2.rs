@@ -1,4 +1,4 @@
-//! LFM2: in most layers, a short gated convolution stands in for attention.
+//! LFM2: in most layers, a short gated convolution stands in for attention. It may have experts.
 
 use siskin_ggml::Node;
 
@@ -8,9 +8,14 @@ pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let model = model.with_alias("output_norm", "token_embd_norm");
     let mut attention = AttentionSpec::normed(model, RopePairs::Halves)?;
     attention.window = model.switch(WINDOW)?;
-    Decoder::read(model, |layer| match layer.get(KV_HEADS)? {
-        Some(0usize) => Layer::read(layer, Convolution::read(layer)?, FeedForward::read(layer)?),
-        _ => Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?),
+    let dense_layers = model.switch("leading_dense_block_count")?.unwrap_or(0);
+    Decoder::read(model, |layer| {
+        let is_dense = layer.index() < dense_layers;
+        let feed_forward = if is_dense { FeedForward::read(layer) } else { dense_or_moe(layer) }?;
+        match layer.get(KV_HEADS)? {
+            Some(0usize) => Layer::read(layer, Convolution::read(layer)?, feed_forward),
+            _ => Layer::read(layer, attention.read(layer)?, feed_forward),
+        }
     })
 }
 
@@ -43,6 +48,6 @@ impl Mixer for Convolution {
     }
 
     fn state(&self) -> LayerState {
-        LayerState::Recurrent { values: self.width * (self.taps - 1) }
+        LayerState::recurrent(self.width * (self.taps - 1))
     }
 }

@@ -1,12 +1,22 @@
 //! The families of models. Each file says how one differs from the common decoder.
 
+mod cohere2;
+mod deepseek2;
+mod exaone4;
+mod falcon_h1;
+mod gemma2;
 mod gemma3;
 mod gemma4;
+mod glm4;
 mod gpt2;
+mod gpt_oss;
 mod granite;
+mod hunyuan;
 mod lfm2;
 mod llama;
 mod mistral3;
+mod nemotron_h;
+mod olmo2;
 mod phi3;
 mod qwen;
 mod qwen35;
@@ -20,31 +30,53 @@ use prelude::{Decoder, FamilyReader};
 /// What the families are written with.
 mod prelude {
     pub(super) use crate::Result;
-    pub(super) use crate::network::attention::{AttentionSpec, HEADS, KV_HEADS, WINDOW};
+    pub(super) use crate::network::attention::{
+        Attention, AttentionSpec, HEADS, KV_HEADS, QkNorm, WINDOW,
+    };
     pub(super) use crate::network::decoder::Decoder;
+    pub(super) use crate::network::draft_head::without_draft_layers;
     pub(super) use crate::network::feed_forward::{Activation, FeedForward};
     pub(super) use crate::network::layers::Layer;
+    pub(super) use crate::network::mamba::Mamba;
     pub(super) use crate::network::mixer::{LayerState, Mixer, Sequence};
+    pub(super) use crate::network::moe::{MoeSpec, dense_or_moe};
     pub(super) use crate::network::parts::{Linear, Norm, product, split};
     pub(super) use crate::network::reader::FamilyReader;
     pub(super) use crate::network::rope::RopePairs;
+    pub(super) use crate::network::routing::{Gating, Routing};
     pub(super) use crate::network::weights::Weight;
 }
 
 type Describe = fn(FamilyReader) -> Result<Decoder>;
 
 const FAMILIES: &[(&str, Describe)] = &[
+    ("cohere2", cohere2::describe),
+    ("deepseek2", deepseek2::describe),
+    ("ernie4_5", llama::describe),
+    ("exaone4", exaone4::describe),
+    ("falcon-h1", falcon_h1::describe),
+    ("gemma2", gemma2::describe),
     ("gemma3", gemma3::describe),
     ("gemma4", gemma4::describe),
+    ("glm4", glm4::describe),
+    ("gpt-oss", gpt_oss::describe),
     ("gpt2", gpt2::describe),
     ("granite", granite::describe),
+    ("granitehybrid", granite::describe),
+    ("granitemoe", granite::describe),
+    ("hunyuan-dense", hunyuan::describe),
     ("lfm2", lfm2::describe),
+    ("lfm2moe", lfm2::describe),
     ("llama", llama::describe),
     ("mistral3", mistral3::describe),
+    ("nemotron_h", nemotron_h::describe),
+    ("nemotron_h_moe", nemotron_h::describe),
+    ("olmo2", olmo2::describe),
     ("phi3", phi3::describe),
     ("qwen2", qwen::describe_2),
     ("qwen3", qwen::describe_3),
     ("qwen35", qwen35::describe),
+    ("qwen35moe", qwen35::describe),
     ("qwen3moe", qwen::describe_3_moe),
     ("smollm3", smollm3::describe),
 ];
@@ -61,7 +93,7 @@ pub(super) fn of(file: &Gguf) -> Result<(&'static str, Describe)> {
     let architecture = file.get_opt::<&str>("general.architecture")?;
     match (file.get_opt::<&str>("general.type")?, architecture) {
         (Some("adapter"), _) => not_a_model(
-            "this is a LoRA adapter, not a model; use a model that it has been merged into",
+            "this is a LoRA adapter, not a model; give it with --lora, beside its model",
         ),
         (Some("mmproj"), _) | (_, Some("clip")) => not_a_model(
             "this is an mmproj file, which holds only a model's image or audio encoder; \

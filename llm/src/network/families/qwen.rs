@@ -12,7 +12,9 @@ pub(super) fn describe_3(model: FamilyReader) -> Result<Decoder> {
 }
 
 pub(super) fn describe_3_moe(model: FamilyReader) -> Result<Decoder> {
-    describe(model, AttentionSpec::normed(model, RopePairs::Halves)?, FeedForward::read_moe)
+    describe(model, AttentionSpec::normed(model, RopePairs::Halves)?, |layer| {
+        MoeSpec::USUAL.read(layer)
+    })
 }
 
 fn describe(

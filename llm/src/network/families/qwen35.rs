@@ -1,4 +1,5 @@
-//! Qwen3.5: attention has a gate, and in most layers a gated delta rule stands in for it.
+//! Qwen3.5: attention has a gate, and in most layers a gated delta rule stands in for it. It may
+//! have experts.
 
 use siskin_ggml::Node;
 
@@ -13,10 +14,13 @@ pub(super) fn describe<'a>(model: FamilyReader<'a>) -> Result<Decoder> {
     let attention =
         AttentionSpec { gated: true, ..AttentionSpec::normed(model, RopePairs::Halves)? };
     let interval = model.count_opt("full_attention_interval")?.unwrap_or(4);
-    let attending = |layer| Layer::read(layer, attention.read(layer)?, FeedForward::read(layer)?);
-    let read_layer = |layer: FamilyReader<'a>| match layer.ends_period(interval) {
-        true => attending(layer),
-        false => Layer::read(layer, DeltaRule::read(layer)?, FeedForward::read(layer)?),
+    let attending = |layer| Layer::read(layer, attention.read(layer)?, dense_or_moe(layer)?);
+    let read_layer = |layer: FamilyReader<'a>| match layer
+        .get("attention.recurrent_layers")?
+        .unwrap_or(!layer.ends_period(interval))
+    {
+        true => Layer::read(layer, DeltaRule::read(layer)?, dense_or_moe(layer)?),
+        false => attending(layer),
     };
     DraftHead::read_decoder(model, read_layer, attending)
 }
@@ -94,6 +98,6 @@ impl Mixer for DeltaRule {
     fn state(&self) -> LayerState {
         let convolution = self.kernel.info().shape().iter().product();
         let states = product(self.value_heads * self.head_size, self.head_size);
-        LayerState::Recurrent { values: states.saturating_add(convolution) }
+        LayerState::recurrent(states.saturating_add(convolution))
     }
 }

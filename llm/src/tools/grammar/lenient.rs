@@ -82,7 +82,10 @@ impl Lenient {
         let names = lark.terminal(&Or(names.iter().map(|&name| Literal(name.into())).collect()));
         let id = format.before_id.map(|marker| format!("({} /{ID}/)?", self.markup(marker)));
         let [before, after] = [format.before_name, format.after_name].map(|it| self.markup(it));
-        format!("{before} {space} {names} {} {after} {space} {arguments}", id.unwrap_or_default())
+        let extras = format.extras.iter().map(|extra| format!("({})?", self.markup(extra)));
+        let between = Vec::from_iter(id.into_iter().chain(extras)).join(" ");
+        let space = if format.before_name.ends_with('"') { "" } else { space };
+        format!("{before} {space} {names} {between} {after} {} {arguments}", self.space)
     }
 
     /// No arguments, arguments within a string, or arguments before the name.
@@ -168,7 +171,8 @@ impl Lenient {
         let spaced = "{}[]:,"
             .chars()
             .fold(text.to_owned(), |text, mark| text.replace(mark, &format!(" {mark} ")));
-        let parts = spaced.split_whitespace().map(|part| format!("{} {}", self.space, quote(part)));
+        let word = |part: &str| Vec::from_iter(part.split('0').map(quote)).join(" /[0-9]{1,9}/ ");
+        let parts = spaced.split_whitespace().map(|part| format!("{} {}", self.space, word(part)));
         Vec::from_iter(parts.chain([quote("")])).join(" ")
     }
 }

@@ -12,7 +12,8 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use siskin_kernels::{
-    AttentionOutput, Format, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries, SPAN_BLOCK,
+    AttentionOutput, Binary, Format, Head, InOut, MAX_QUERIES, Operand, PAGE_TOKENS, Queries,
+    SPAN_BLOCK,
 };
 
 use super::store::LocatePage;
@@ -20,6 +21,7 @@ use crate::Result;
 use crate::cpu::steps::schedule::attention::{QueryGroup, Segment, Task, Tasks};
 use crate::cpu::steps::{Block, Port, StepContext, overlap, pieces};
 use crate::cpu::threads::{Grain, ThreadPool};
+use crate::ir::Scoring;
 use crate::memory::{LINE, Memory, fits, product};
 
 const LEAST_PIECE_TOKENS: usize = 4 * PAGE_TOKENS;
@@ -32,7 +34,7 @@ const QUERIES_PER_READ: usize = 8;
 pub(crate) struct QueryPorts {
     pub input: Port,
     pub heads: usize,
-    pub scale: f32,
+    pub scoring: Scoring,
     pub output: Port,
 }
 
@@ -202,8 +204,8 @@ impl FlashAttention<'_> {
             None => &mut tile[..len],
         };
         let (values, log_weights) = results.split_at_mut(rows.len() * size);
-        let queries =
-            Queries { rows: &rows, visible: &visible, scale: self.queries.scale, next_page };
+        let Scoring { scale, cap, .. } = self.queries.scoring;
+        let queries = Queries { rows: &rows, visible: &visible, scale, cap, next_page };
         let (kernels, out) = (self.context.tier.attention, AttentionOutput { values, log_weights });
         if group.is_rounded {
             kernels.attend_rounded(self.head, queries, &pages, out, scratch);
@@ -212,7 +214,9 @@ impl FlashAttention<'_> {
         }
 
         if task.partial.is_none() {
-            for ((row, _), values) in self.queries(group).zip(values.chunks(size)) {
+            let results = values.chunks_mut(size).zip(log_weights);
+            for ((row, _), (values, log_weight)) in self.queries(group).zip(results) {
+                self.yield_to_sink(row, values, || *log_weight);
                 self.write(row, values);
             }
         }
@@ -238,7 +242,20 @@ impl FlashAttention<'_> {
                     Operand::Scalar(weight),
                 );
             }
+            self.yield_to_sink(row, total, || {
+                // Any piece's weight and its share give the sum of all, and the largest most exactly.
+                let logs = results().map(|results| results[count * size + index]);
+                logs.fold(f32::MIN, f32::max) - vectors.max(weights).ln()
+            });
             self.write(row, total);
+        }
+    }
+
+    /// A sink takes its share of the softmax, and adds no value.
+    fn yield_to_sink(&self, row: usize, values: &mut [f32], log_weight: impl FnOnce() -> f32) {
+        if let Some(sink) = self.queries.scoring.sinks.get(row % self.queries.heads) {
+            let kept = Operand::Scalar(1.0 / (1.0 + (sink - log_weight()).exp()));
+            self.context.tier.vectors.binary(Binary::Mul, InOut::in_place(values), kept);
         }
     }
 

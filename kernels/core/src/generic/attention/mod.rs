@@ -15,7 +15,7 @@ mod quantised;
 mod steps;
 mod words;
 
-use std::f32::consts::{LN_2, LOG2_E};
+use std::f32::consts::LN_2;
 
 pub use steps::{AttentionSteps, OnlineSoftmax};
 pub use words::WordAttention;
@@ -90,7 +90,7 @@ pub fn attend<'p, K: AttentionSteps>(
         for (query, scaled) in
             queries.rows[rows.clone()].iter().zip(scaled.chunks_exact_mut(stride))
         {
-            kernel.scale(InOut::new(query, &mut scaled[..head.size]), queries.scale * LOG2_E);
+            kernel.scale(InOut::new(query, &mut scaled[..head.size]), queries.factor());
         }
         sums.fill(0.0);
         let mut running = [OnlineSoftmax { top: f32::MIN, total: 0.0 }; MAX_QUERIES];
@@ -112,7 +112,8 @@ pub fn attend<'p, K: AttentionSteps>(
             let next =
                 if index + 1 < end { pages(index + 1) } else { queries.next_page.unwrap_or(bytes) };
             let ((keys, values), start) = (bytes.split_at(key_bytes), index * PAGE_TOKENS);
-            let mut page = Page { kernel, add_halves, head, keys, values, next, start };
+            let mut page =
+                Page { kernel, add_halves, cap: queries.cap, head, keys, values, next, start };
             let tiles = if widens { rows.len().div_ceil(tile_len) } else { 0 };
             let mut prefetcher = Prefetcher::new(next.as_ptr(), next.len(), tiles);
             if widens {

@@ -97,6 +97,7 @@ fn floats(precision: Precision) -> (Format, usize) {
 pub(super) struct Page<'a, K> {
     pub kernel: K,
     pub add_halves: Option<AddHalves<'a>>,
+    pub cap: Option<f32>,
     pub head: Head,
     pub keys: &'a [u8],
     pub values: &'a [u8],
@@ -153,6 +154,9 @@ impl<K: AttentionSteps> Page<'_, K> {
         }
 
         let rows = &mut scores.as_chunks_mut::<PAGE_TOKENS>().0[..visible.len()];
+        if let Some(cap) = self.cap {
+            kernel.cap(rows.as_flattened_mut(), cap);
+        }
         for (row, visible) in rows.iter_mut().zip(visible) {
             let seen = slots_of(visible, self.start);
             if seen.len() < PAGE_TOKENS {

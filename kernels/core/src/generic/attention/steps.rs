@@ -1,10 +1,12 @@
 //! What attention needs of a tier, beside the tiles of a product.
 
+use std::f32::consts::LOG2_E;
+
 use crate::generic::Generic;
 use crate::generic::products::floats::FloatTiles;
 use crate::generic::vectors::sweep::{largest, map};
 use crate::simd::{Simd, Vector};
-use crate::{InOut, PAGE_TOKENS, PANEL_ROWS, inline};
+use crate::{InOut, PAGE_TOKENS, PANEL_ROWS, Unary, Vectors, inline};
 
 /// The state of one query's softmax, over the keys so far.
 #[derive(Clone, Copy)]
@@ -16,7 +18,7 @@ pub struct OnlineSoftmax {
 }
 
 /// What attention needs beside the tiles of a product.
-pub trait AttentionSteps: FloatTiles {
+pub trait AttentionSteps: FloatTiles + Vectors {
     /// Runs plain code where the compiler may use the tier's vectors for it.
     #[inline(always)]
     fn vectorise(self, work: impl FnOnce()) {
@@ -45,6 +47,12 @@ pub trait AttentionSteps: FloatTiles {
 
     /// `out = in * factor`.
     fn scale(self, values: InOut<'_>, factor: f32);
+
+    /// Turns the arguments of tanh into capped scores, in base 2.
+    fn cap(self, scores: &mut [f32], cap: f32) {
+        self.unary(Unary::Tanh, InOut::in_place(scores));
+        self.scale(InOut::in_place(scores), cap * LOG2_E);
+    }
 
     /// Rounds to f16, saturating.
     fn narrow(self, values: &[f32; PANEL_ROWS]) -> [u16; PANEL_ROWS];

@@ -1,4 +1,4 @@
-//! Elementwise operations, reductions, norms, RoPE and the delta rule.
+//! Elementwise operations, reductions, norms, RoPE and recurrences.
 
 mod math;
 pub(super) mod sweep;
@@ -7,7 +7,9 @@ use sweep::{fold, largest, map, sum, sum_of_squares};
 
 use super::Generic;
 use crate::simd::{Simd, Vector};
-use crate::{Binary, DeltaStep, InOut, Operand, Pairing, Rotation, Unary, Vectors, inline};
+use crate::{
+    Binary, InOut, Operand, Pairing, RecurrentStep, Rotation, Rule, Unary, Vectors, inline,
+};
 
 /// `out = formula(in, others)`, in a function of its own.
 macro_rules! apply {
@@ -143,17 +145,20 @@ impl<S: Simd> Vectors for Generic<S> {
         }));
     }
 
-    fn delta_rule(&self, state: &mut [f32], step: DeltaStep<'_>, out: &mut [f32]) {
+    fn recur(&self, state: &mut [f32], step: RecurrentStep<'_>, out: &mut [f32]) {
         let (simd, width) = (self.0, step.value.len());
         assert!(step.query.len() == step.key.len() && out.len() == width);
         assert_eq!(state.len(), step.key.len() * width);
-        let wide = width - width % (4 * S::LANES);
+        let [fours, twos] = [4, 2].map(|vectors| width - width % (vectors * S::LANES));
         simd.enter(inline!(|| {
-            for first in (0..wide).step_by(4 * S::LANES) {
-                delta_columns::<S, 4>(simd, state, step, out, first, S::LANES);
+            for first in (0..fours).step_by(4 * S::LANES) {
+                recur_columns::<S, 4>(simd, state, step, out, first, S::LANES);
             }
-            for first in (wide..width).step_by(S::LANES) {
-                delta_columns::<S, 1>(simd, state, step, out, first, S::LANES.min(width - first));
+            if fours < twos {
+                recur_columns::<S, 2>(simd, state, step, out, fours, S::LANES);
+            }
+            for first in (twos..width).step_by(S::LANES) {
+                recur_columns::<S, 1>(simd, state, step, out, first, S::LANES.min(width - first));
             }
         }));
     }
@@ -195,13 +200,13 @@ fn rotate_halves<S: Simd>(simd: S, mut head: InOut<'_>, Rotation { cos, sin, .. 
     }
 }
 
-/// The delta rule on `N` vectors of `len` columns each. Columns never mix, so two walks down the
-/// state do it all: one to recall the key, one to write the correction and read the query.
+/// A step on `N` vectors of `len` columns each. Columns never mix, so one walk down the state writes
+/// the correction and reads the query. The delta rule takes another before it, to recall the key.
 #[inline(always)]
-fn delta_columns<S: Simd, const N: usize>(
+fn recur_columns<S: Simd, const N: usize>(
     simd: S,
     state: &mut [f32],
-    step: DeltaStep<'_>,
+    step: RecurrentStep<'_>,
     out: &mut [f32],
     first: usize,
     len: usize,
@@ -209,7 +214,8 @@ fn delta_columns<S: Simd, const N: usize>(
     let read = inline!(|row: &[f32], n: usize| Vector::read(simd, &row[n * len..][..len], 0.0));
     let columns = first..first + N * len;
     let mut correction = [Vector::splat(simd, 0.0); N];
-    for (row, &key) in state.chunks_exact(out.len()).zip(step.key) {
+    let recalling = if step.rule == Rule::Delta { step.key } else { &[] };
+    for (row, &key) in state.chunks_exact(out.len()).zip(recalling) {
         for (n, recalled) in correction.iter_mut().enumerate() {
             *recalled = read(&row[columns.clone()], n).mul_add(key, *recalled);
         }

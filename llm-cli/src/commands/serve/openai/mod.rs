@@ -1,5 +1,6 @@
 //! `/v1/chat/completions` and `/v1/completions`.
 
+pub mod adapters;
 mod fields;
 mod logprobs;
 mod reply;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt, Request};
 
 use super::fields::Fields;
-use super::{sampling, unsupported};
+use super::{adapters, sampling, unsupported};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
 use crate::engine::Engine;
@@ -77,6 +77,8 @@ impl ApiRequest {
             .split_reasoning(splits_reasoning(&fields, endpoint)?);
         options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);
         options = set(options, GenerateOptions::logprobs, alternatives);
+        let scales = adapters::scales(&fields, &engine.model)?;
+        options = set(options, GenerateOptions::adapter_scales, scales.as_deref());
 
         options =
             set(options, GenerateOptions::json_schema, schema(engine, &fields, cancel)?.as_ref());

@@ -26,8 +26,6 @@ pub fn refuse(fields: &Fields) -> Result<()> {
             allow_only(fields, name, &usual.to_string(), |value| *value == usual)?;
         }
     }
-    let is_off = |adapter: &Value| adapter["scale"].as_f64() == Some(0.0);
-    allow_only(fields, "lora", "[]", |it| it.as_array().is_some_and(|all| all.iter().all(is_off)))?;
     allow_only(fields, "t_max_predict_ms", "-1", |it| it.as_f64().is_some_and(|ms| ms <= 0.0))?;
     allow_only(fields, "adaptive_target", "-1", |it| it.as_f64().is_some_and(|p| p < 0.0))
 }

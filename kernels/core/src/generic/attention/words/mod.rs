@@ -11,10 +11,9 @@ mod page;
 mod rounding;
 mod tile;
 
-use std::f32::consts::LOG2_E;
-
 use self::page::WordPage;
 use self::tile::{QueryTile, VECTORS};
+use super::AttentionSteps;
 use super::page::{hull, slots_of};
 use crate::generic::Generic;
 use crate::generic::products::Prefetcher;
@@ -75,7 +74,7 @@ impl<S: WordProducts, const R: usize> Attention for WordAttention<S, R> {
         for (index, (rows, visible)) in groups.enumerate() {
             let mut tile =
                 QueryTile::new(simd, visible, take(size / 2 * width), take(size * width));
-            tile.round(rows, queries.scale * LOG2_E, page.words);
+            tile.round(rows, queries.factor(), page.words);
             tiles[index] = Some(tile);
         }
 
@@ -96,6 +95,9 @@ impl<S: WordProducts, const R: usize> Attention for WordAttention<S, R> {
                 }
                 let slots = seen.start / R * R..seen.end.next_multiple_of(R);
                 simd.enter(inline!(|| tile.score::<R>(&page, slots.clone(), scores)));
+                if let Some(cap) = queries.cap {
+                    Generic(simd).cap(&mut scores[slots.start * width..slots.end * width], cap);
+                }
                 prefetcher.advance(|at| simd.prefetch(at));
                 simd.enter(inline!(|| {
                     tile.mask(start, slots.clone(), scores);

@@ -99,6 +99,10 @@ impl<G: ByteGemm, P: Products> Products for RotatedProducts<G, P> {
             .unwrap_or_else(|| self.others.input_form(format, columns, tokens))
     }
 
+    fn unrotated(&self) -> Option<&dyn Products> {
+        self.others.unrotated().or(Some(&self.others))
+    }
+
     fn prepare(&self, form: InputForm, rows: Rows<'_>, prepared: &mut [u8]) {
         match form.encoding {
             Encoding::Rotated => prepare(self.gemm, rows, prepared),

@@ -1,10 +1,11 @@
 #version 450
-// One sequence's gated delta rule. A workgroup takes 16 columns of a head's state, which stay in
-// registers for all the tokens, and the threads of a column share its keys.
+// One sequence's gated delta rule or selective scan. A workgroup takes 16 columns of a head's state,
+// which stay in registers for all the tokens, and the threads of a column share its keys.
 
 #include "common.glsl"
 
 layout(constant_id = 3) const uint KEY_SIZE = 128;
+layout(constant_id = 4) const bool IS_DELTA = true;
 layout(push_constant) uniform Arguments {
     GRID uint tokens; uint heads; uint key_heads; uint value_size; bool has_state;
 };
@@ -29,13 +30,14 @@ bool is_key(uint number) {
 void main() {
     uint head = GROUP.y, lane = THREAD / 16, own = GROUP.x * 16 + THREAD % 16;
     uint column = min(own, value_size - 1), first = lane * PER_LANE;
+    uint key_head = IS_DELTA ? head % key_heads : head / (heads / key_heads);
     float memory[PER_LANE];
     [[unroll]] for (uint i = 0; i < PER_LANE; i++) {
         bool is_kept = has_state && is_key(first + i);
         memory[i] = is_kept ? state[element(STATE, head * KEY_SIZE + first + i, column)] : 0.0;
     }
     for (uint token = 0; token < tokens; token++) {
-        uint key_row = token * key_heads + head % key_heads, row = token * heads + head;
+        uint key_row = token * key_heads + key_head, row = token * heads + head;
         uint query_at = row_start(SOURCE, key_row) + first, key_at = row_start(OPERAND, key_row) + first;
         float decay = decays[element(WEIGHTS, token, head)], key[PER_LANE];
         // S k, S q and k q. The last two give the new state's S q with no second reduction.
@@ -53,7 +55,7 @@ void main() {
         dots = vec3(0.0);
         [[dont_unroll]] for (uint i = 0; i < LANES; i++) dots += partials[turn + i * 16 + THREAD % 16].xyz;
         float value = values[element(SECOND_OPERAND, row, column)];
-        float change = strengths[element(INDICES, token, head)] * (value - dots.x);
+        float change = strengths[element(INDICES, token, head)] * (IS_DELTA ? value - dots.x : value);
         [[unroll]] for (uint i = 0; i < PER_LANE; i++) memory[i] += change * key[i];
         if (lane == 0 && own == column) results[element(OUTPUT, row, column)] = dots.y + change * dots.z;
     }
