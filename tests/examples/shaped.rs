@@ -14,14 +14,20 @@ const PATTERN: usize = 1 << 20;
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [family, path] = &arguments[..] else { return Err("usage: shaped FAMILY OUT".into()) };
-    let model = match family.as_str() {
-        "gemma4" => gemma4(),
-        "lfm2" => lfm2(),
-        "qwen3" => qwen3(),
-        "qwen35" => qwen35(),
-        "qwen3moe" => qwen3moe(),
-        _ => return Err("the families are gemma4, lfm2, qwen3, qwen35 and qwen3moe".into()),
-    };
+    let model =
+        match family.as_str() {
+            "gemma4" => gemma4(),
+            "gpt-oss" => gpt_oss(),
+            "granitehybrid" => granite_hybrid(),
+            "lfm2" => lfm2(),
+            "qwen3" => qwen3(),
+            "qwen35" => qwen35(),
+            "qwen3moe" => qwen3moe(),
+            _ => return Err(
+                "the families are gemma4, gpt-oss, granitehybrid, lfm2, qwen3, qwen35 and qwen3moe"
+                    .into(),
+            ),
+        };
     model.write(path)
 }
 
@@ -63,6 +69,76 @@ fn gemma4() -> Shapes {
             .norms(&["layer_output_scale"], 1)
             .matrix("inp_gate", &[inputs, 1536])
             .matrix("proj", &[1536, inputs]);
+    })
+}
+
+/// 4 of the 24 layers of gpt-oss 20B, with a sixth of its vocabulary to match. Its experts are MXFP4,
+/// and the rest Q8_0.
+fn gpt_oss() -> Shapes {
+    let (experts, width, vocabulary) = (32, 2880, 33_536);
+    let mut m =
+        Shapes::new("gpt-oss", 4, width, vocabulary, Heads { queries: 64, keys: 8, size: 64 });
+    m.count("feed_forward_length", width)
+        .count("expert_feed_forward_length", width)
+        .count("expert_count", experts)
+        .count("expert_used_count", 4)
+        .count("attention.sliding_window", 128)
+        .norms(&["output_norm"], width)
+        .tensor("output.weight", &[vocabulary, width], TensorType::Q8_0);
+    m.each_layer(|m, _| {
+        m.norms(&["attn_norm", "post_attention_norm"], width).norms(&["attn_sinks"], 64);
+        for (name, shape) in [
+            ("q", [4096, width]),
+            ("k", [512, width]),
+            ("v", [512, width]),
+            ("output", [width, 4096]),
+        ] {
+            m.tensor(&format!("attn_{name}.weight"), &shape, TensorType::Q8_0);
+            m.constant(&format!("attn_{name}.bias"), shape[0], 0.0);
+        }
+        m.tensor("ffn_gate_inp.weight", &[experts, width], TensorType::F32);
+        m.constant("ffn_gate_inp.bias", experts, 0.0);
+        for name in ["gate", "up", "down"] {
+            m.tensor(
+                &format!("ffn_{name}_exps.weight"),
+                &[experts, width, width],
+                TensorType::MXFP4,
+            );
+            m.tensor(&format!("ffn_{name}_exps.bias"), &[experts, width], TensorType::F32);
+        }
+    })
+}
+
+/// Granite 4.0 H 1B.
+fn granite_hybrid() -> Shapes {
+    let (width, heads, inner, state) = (1536, 48, 3072, 128);
+    let attends = |layer: usize| layer % 10 == 5;
+    let mut m =
+        Shapes::new("granitehybrid", 40, width, 100_352, Heads { queries: 12, keys: 4, size: 128 });
+    m.key("attention.head_count_kv", Vec::from_iter((0..40).map(|n| 4 * i32::from(attends(n)))))
+        .key("rope.scaling.finetuned", false)
+        .key("residual_scale", 0.22f32)
+        .count("feed_forward_length", 4096)
+        .count("ssm.conv_kernel", 4)
+        .count("ssm.state_size", state)
+        .count("ssm.group_count", 1)
+        .count("ssm.time_step_rank", heads)
+        .count("ssm.inner_size", inner)
+        .norms(&["output_norm"], width);
+    m.each_layer(|m, layer| {
+        m.norms(&["attn_norm", "ffn_norm"], width).feed_forward(4096);
+        if attends(layer) {
+            m.attention_matrices(1);
+            return;
+        }
+        m.matrix("ssm_in", &[2 * (inner + state) + heads, width])
+            .tensor("ssm_conv1d.weight", &[inner + 2 * state, 4], TensorType::F32)
+            .constant("ssm_conv1d.bias", inner + 2 * state, 0.0)
+            .constant("ssm_dt.bias", heads, 0.0)
+            .filled("ssm_a", &[heads, 1], -0.1)
+            .filled("ssm_d", &[heads, 1], 1.0)
+            .norms(&["ssm_norm"], inner)
+            .matrix("ssm_out", &[width, inner]);
     })
 }
 
@@ -178,6 +254,7 @@ impl Shapes {
         let mut writer = GgufWriter::new();
         writer.set("general.architecture", architecture);
         siskin_tests::describe_vocabulary(&mut writer, vocabulary);
+        let table = if width.is_multiple_of(256) { TensorType::Q6_K } else { TensorType::Q8_0 };
         let (tensors, prefix) = (Vec::new(), String::new());
         let mut shapes = Self { writer, tensors, architecture, prefix, layers, width, heads };
         shapes
@@ -189,7 +266,7 @@ impl Shapes {
             .count("attention.head_count_kv", heads.keys)
             .count("attention.key_length", heads.size)
             .count("attention.value_length", heads.size)
-            .tensor("token_embd.weight", &[vocabulary, width], TensorType::Q6_K);
+            .tensor("token_embd.weight", &[vocabulary, width], table);
         shapes
     }
 
@@ -223,7 +300,11 @@ impl Shapes {
     }
 
     fn constant(&mut self, name: &str, len: usize, value: f32) -> &mut Self {
-        self.tensor(name, &[len], TensorType::F32);
+        self.filled(name, &[len], value)
+    }
+
+    fn filled(&mut self, name: &str, shape: &[usize], value: f32) -> &mut Self {
+        self.tensor(name, shape, TensorType::F32);
         self.tensors.last_mut().expect("one was just added").constant = Some(value);
         self
     }
@@ -234,10 +315,14 @@ impl Shapes {
 
     /// `per_head` is 2 where each query comes with a gate.
     fn attention(&mut self, per_head: usize) -> &mut Self {
+        let (size, width) = (self.heads.size, self.width);
+        self.norms(&["attn_norm"], width).norms(&["attn_q_norm", "attn_k_norm"], size);
+        self.attention_matrices(per_head)
+    }
+
+    fn attention_matrices(&mut self, per_head: usize) -> &mut Self {
         let (Heads { queries, keys, size }, width) = (self.heads, self.width);
-        self.norms(&["attn_norm"], width)
-            .norms(&["attn_q_norm", "attn_k_norm"], size)
-            .matrix("attn_q", &[per_head * queries * size, width])
+        self.matrix("attn_q", &[per_head * queries * size, width])
             .matrix("attn_k", &[keys * size, width])
             .matrix("attn_v", &[keys * size, width])
             .matrix("attn_output", &[width, queries * size])
@@ -258,7 +343,12 @@ impl Shapes {
             let reach = (3.0 / columns as f32).sqrt();
             let draw = |_| constant.unwrap_or_else(|| reach * (2.0 * random.f32() - 1.0));
             let values: Vec<f32> = (0..len.min(PATTERN)).map(draw).collect();
-            let pattern = stored.quantize(&values)?;
+            // MXFP4 cannot be written, but any codes will do after a sound scale.
+            let block_byte = |at: usize| if at.is_multiple_of(17) { 120 } else { random.u8(..) };
+            let pattern = match stored {
+                TensorType::MXFP4 => (0..values.len() / 32 * 17).map(block_byte).collect(),
+                _ => stored.quantize(&values)?,
+            };
             for start in (0..len).step_by(PATTERN) {
                 let blocks = PATTERN.min(len - start) / stored.block_len();
                 data.write(&pattern[..blocks * stored.block_bytes()])?;

@@ -161,6 +161,12 @@ impl Builder {
         self.queries(HEADS).cached("attn_k").cached("attn_v").attention_output()
     }
 
+    /// The same with no norm before it.
+    pub fn bare_attention(&mut self) -> &mut Self {
+        self.matrix("attn_q", &[HEADS * self.head_size, WIDTH]);
+        self.cached("attn_k").cached("attn_v").attention_output()
+    }
+
     pub fn fused_attention(&mut self) -> &mut Self {
         let rows = (HEADS + 2 * self.kv_heads) * self.head_size;
         self.norm("attn_norm", WIDTH)
@@ -184,11 +190,23 @@ impl Builder {
     }
 
     pub fn experts(&mut self, experts: usize, used: usize, hidden: usize) -> &mut Self {
-        self.count("expert_count", experts)
-            .count("expert_used_count", used)
-            .norm("ffn_norm", WIDTH)
-            .scaled_matrix("ffn_gate_inp", &[experts, WIDTH], 2.0)
-            .matrix("ffn_gate_exps", &[experts, hidden, WIDTH])
+        self.norm("ffn_norm", WIDTH).router(experts, used).expert_matrices(experts, hidden)
+    }
+
+    pub fn router(&mut self, experts: usize, used: usize) -> &mut Self {
+        self.count("expert_count", experts).count("expert_used_count", used);
+        self.scaled_matrix("ffn_gate_inp", &[experts, WIDTH], 2.0)
+    }
+
+    pub fn shared_expert(&mut self, hidden: usize) -> &mut Self {
+        self.count("expert_shared_feed_forward_length", hidden)
+            .matrix("ffn_gate_shexp", &[hidden, WIDTH])
+            .matrix("ffn_up_shexp", &[hidden, WIDTH])
+            .matrix("ffn_down_shexp", &[WIDTH, hidden])
+    }
+
+    pub fn expert_matrices(&mut self, experts: usize, hidden: usize) -> &mut Self {
+        self.matrix("ffn_gate_exps", &[experts, hidden, WIDTH])
             .matrix("ffn_up_exps", &[experts, hidden, WIDTH])
             .matrix("ffn_down_exps", &[experts, WIDTH, hidden])
     }

@@ -15,11 +15,13 @@ mod builder;
 pub mod device;
 mod random;
 mod recipes;
+mod reciting;
 pub mod rows;
 mod tiny;
 mod vocabulary;
 
 pub use recipes::recipes;
+pub use reciting::reciting;
 pub use tiny::{SavedModel, TinyModel};
 pub use vocabulary::{
     BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens, describe_vocabulary,

@@ -30,6 +30,20 @@ impl TinyModel {
         recipes::build(recipe, seed)
     }
 
+    /// A LoRA adapter that has no tensors yet.
+    pub fn adapter(architecture: &str, alpha: f32) -> Self {
+        let empty = Self { metadata: GgufWriter::new(), tensors: Vec::new() };
+        let named = empty.set("general.architecture", architecture).set("general.type", "adapter");
+        named.set("adapter.type", "lora").set("adapter.lora.alpha", alpha)
+    }
+
+    /// Adds to each value of a tensor, given its index.
+    pub fn shift(mut self, name: &str, change: impl Fn(usize) -> f32) -> Self {
+        let tensor = self.tensors.iter_mut().find(|tensor| tensor.name == name).unwrap();
+        tensor.values.iter_mut().enumerate().for_each(|(at, value)| *value += change(at));
+        self
+    }
+
     /// Adds a key, or replaces its value.
     pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.metadata.set(key, value);
@@ -60,7 +74,8 @@ impl TinyModel {
     pub fn quantized(mut self, stored: TensorType) -> Self {
         for tensor in &mut self.tensors {
             let fits = |row: &usize| row.is_multiple_of(stored.block_len().max(32));
-            if tensor.shape.len() > 1 && tensor.shape.last().is_some_and(fits) {
+            let is_matrix = tensor.name.ends_with(".weight") && !tensor.name.contains("norm");
+            if is_matrix && tensor.shape.len() > 1 && tensor.shape.last().is_some_and(fits) {
                 tensor.stored = stored;
             }
         }

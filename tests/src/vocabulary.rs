@@ -21,9 +21,9 @@ const FIRST_BYTE: u32 = 3;
 const SPACE: u32 = FIRST_BYTE + 256;
 
 // GGUF's kinds of token.
-const NORMAL: i32 = 1;
+pub(crate) const NORMAL: i32 = 1;
 const UNKNOWN: i32 = 2;
-const CONTROL: i32 = 3;
+pub(crate) const CONTROL: i32 = 3;
 const USER_DEFINED: i32 = 4;
 const BYTE: i32 = 6;
 
@@ -41,8 +41,8 @@ pub(crate) fn is_letter(token: usize) -> bool {
     (byte_token(b'a')..=byte_token(b'z')).contains(&(token as u32))
 }
 
-/// Sets the keys of a vocabulary of `size` tokens, and the chat template.
-pub fn describe_vocabulary(metadata: &mut GgufWriter, size: usize) {
+/// The spellings and the kinds of a vocabulary of `size` tokens.
+pub(crate) fn tokens(size: usize) -> (Vec<String>, Vec<i32>) {
     let named = |(text, kind): (&str, i32)| (text.to_owned(), kind);
     let first = [("<unk>", UNKNOWN), ("<s>", CONTROL), ("</s>", CONTROL)].map(named);
     let bytes = (0..=u8::MAX).map(|byte| (format!("<0x{byte:02X}>"), BYTE));
@@ -55,7 +55,12 @@ pub fn describe_vocabulary(metadata: &mut GgufWriter, size: usize) {
     ];
     let spares = (0..).map(|number| (format!("<spare{number}>"), NORMAL));
     let all = first.into_iter().chain(bytes).chain(marks.map(named)).chain(spares);
-    let (tokens, kinds): (Vec<String>, Vec<i32>) = all.take(size).unzip();
+    all.take(size).unzip()
+}
+
+/// Sets the keys of a vocabulary of `size` tokens, and the chat template.
+pub fn describe_vocabulary(metadata: &mut GgufWriter, size: usize) {
+    let (tokens, kinds) = tokens(size);
     metadata
         .set("tokenizer.ggml.model", "llama")
         .set("tokenizer.ggml.tokens", tokens)

@@ -8,10 +8,11 @@ use crate::{
     shell::{Checked, command, root, work_folder},
 };
 
-/// Puts two replicas behind HAProxy, and then sends one server 2,000 requests.
+/// Puts two replicas behind HAProxy, sends one server 2,000 requests, and has a trained model call
+/// tools.
 pub fn server() -> Result<()> {
     let haproxy = setup::locate("haproxy", &["haproxy"])?;
-    let mut tests = ignored_tests(&["serve::replicas", "serve::soak"]);
+    let mut tests = ignored_tests(&["serve::replicas", "serve::soak", "serve::agent"]);
     // glibc's pool for each thread fills at its own pace, by more than a small leak would.
     tests.env("HAPROXY", haproxy).env("MALLOC_ARENA_MAX", "1").run()
 }

@@ -296,16 +296,17 @@ fn a_convolution_remembers_its_last_inputs() {
 
 #[test]
 fn the_delta_rule_carries_a_matrix_for_each_value_head() {
-    check_recurrence(true);
+    check_recurrence(true, 6, 19);
 }
 
 #[test]
 fn a_selective_scan_carries_a_matrix_for_each_value_head() {
-    check_recurrence(false);
+    check_recurrence(false, 6, 19);
+    check_recurrence(false, 128, 40);
 }
 
-fn check_recurrence(is_delta: bool) {
-    let (tokens, n, m) = (9, 6, 19);
+fn check_recurrence(is_delta: bool, n: usize, m: usize) {
+    let tokens = 9;
     let [q, k] = [1, 2].map(|seed| halves(seed, &[tokens, 2, n]).map(|x| (x.value / 2.0).into()));
     let v = halves(3, &[tokens, 4, m]);
     let [decay, strength] =

@@ -157,8 +157,8 @@ fn what_cannot_be_converted_is_named() {
         (llama().set("hidden_size", ()), &["hidden_size is missing"]),
         (llama().set("hidden_size", "wide"), &["hidden_size", "wide"]),
         (llama().set("num_attention_heads", 0), &["num_attention_heads", "above 0"]),
-        (llama().set("num_hidden_layers", u32::MAX), &["layers.1.", "missing"]),
-        (llama().set("head_dim", 1 << 30), &["q_proj", "[32, 32]"]),
+        (llama().set("num_hidden_layers", 2), &["blk.1.", "config.json"]),
+        (llama().set("head_dim", 1 << 10), &["q_proj", "[32, 32]"]),
         (llama().set("hidden_act", "relu"), &["hidden_act", "relu"]),
         (llama().set("rope_scaling", json!({"type": "longrope"})), &["longrope"]),
         (llama().set("quantization_config", json!({})), &["already quantised"]),
@@ -178,6 +178,47 @@ fn what_cannot_be_converted_is_named() {
     ];
     for (folder, words) in cases {
         folder.assert_refused(words);
+    }
+}
+
+#[test]
+fn a_setting_that_is_not_understood_is_not_dropped() {
+    let known = Folder::new("ernie4_5").set("rms_norm_eps", 1e-5).set("attention_dropout", 0.1);
+    let known = ["n_embd", "n_head", "n_layer", "n_positions"]
+        .iter()
+        .fold(known, |it, key| it.set(key, ()));
+    known.clone().set("use_wombats", false).convert();
+    known.clone().set("wombats", 3).assert_refused(&["wombats = 3", "remove it"]);
+    known.set("rope_scaling", json!({"burrow": 2})).assert_refused(&["rope_scaling.burrow"]);
+
+    let scratch = Scratch::new();
+    Folder::new("llama").set("wombats", 3).save(&scratch.path("tiny"));
+    let output = scratch.run(&["convert", "tiny", "out.gguf"]);
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["warning", "wombats = 3"]);
+    printed(output);
+}
+
+#[test]
+fn fp8_is_multiplied_by_the_scale_of_its_block() {
+    const NAME: &str = "model.layers.0.mlp.up_proj.weight";
+    // 1 and -3, by turns.
+    let codes = [0x38, 0xc4].repeat(32 * WIDTH);
+    let blocks: [(&[usize], [usize; 2]); 3] =
+        [(&[3, 2], [24, 20]), (&[64, 1], [1, 32]), (&[], [64, 32])];
+    for (shape, [high, wide]) in blocks {
+        let packing = json!({"quant_method": "fp8", "weight_block_size": [24, 20]});
+        let mut folder = Folder::new("llama").set("quantization_config", packing);
+        folder = folder.tensor(&format!("{NAME}_scale_inv"), shape);
+        let scales = Vec::from_iter(counting(shape).iter().map(|scale| scale + 2.0));
+        folder.stored.insert(
+            format!("{NAME}_scale_inv"),
+            (Dtype::F32, bytemuck::cast_slice(&scales).into()),
+        );
+        folder.stored.insert(NAME.into(), (Dtype::F8_E4M3, codes.clone()));
+        let scale =
+            |at: usize| scales[at / WIDTH / high * WIDTH.div_ceil(wide) + at % WIDTH / wide];
+        let expected = Vec::from_iter((0..codes.len()).map(|at| [1.0, -3.0][at % 2] * scale(at)));
+        assert_eq!(values(&folder.convert(), "blk.0.ffn_up.weight"), expected);
     }
 }
 

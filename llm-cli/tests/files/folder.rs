@@ -18,6 +18,8 @@ pub struct Folder {
     pub config: Value,
     pub tokenizer: Value,
     pub shapes: BTreeMap<String, Vec<usize>>,
+    /// The types and bytes of the tensors that do not count.
+    pub stored: BTreeMap<String, (Dtype, Vec<u8>)>,
     /// These come last, so they can replace the others.
     pub extras: BTreeMap<String, Vec<u8>>,
     pub shards: usize,
@@ -44,7 +46,14 @@ impl Folder {
             }
             shapes.insert(format!("{name}.weight"), shape);
         }
-        Self { config, tokenizer, shapes, extras: BTreeMap::new(), shards: 1 }
+        Self {
+            config,
+            tokenizer,
+            shapes,
+            stored: BTreeMap::new(),
+            extras: BTreeMap::new(),
+            shards: 1,
+        }
     }
 
     pub fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
@@ -82,8 +91,9 @@ impl Folder {
                 shapes.map(|(name, shape)| (name, shape, counting(shape))).collect();
             let views = tensors.iter().map(|(name, shape, values)| {
                 index["weight_map"][name] = file.as_str().into();
-                let bytes = bytemuck::cast_slice(values);
-                (name, TensorView::new(Dtype::F32, shape.to_vec(), bytes).unwrap())
+                let own = self.stored.get(*name).map(|(dtype, bytes)| (*dtype, &bytes[..]));
+                let (dtype, bytes) = own.unwrap_or((Dtype::F32, bytemuck::cast_slice(values)));
+                (name, TensorView::new(dtype, shape.to_vec(), bytes).unwrap())
             });
             let bytes = safetensors::serialize(views, None).unwrap();
             files.insert(file, bytes);

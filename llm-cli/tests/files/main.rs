@@ -3,7 +3,9 @@
 #[cfg(feature = "hub")]
 mod cached;
 mod convert;
+mod families;
 mod folder;
+mod importance;
 #[cfg(feature = "hub")]
 mod mock;
 #[cfg(feature = "hub")]

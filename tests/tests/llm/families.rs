@@ -78,7 +78,8 @@ fn assert_as_recorded(case: Case, tier: &str) {
         Vec::from_iter(pairs.map(squares).map(|sum: f32| (sum / PROJECTIONS as f32).sqrt()));
     let wrong = Vec::from_iter((0..TOKENS).filter(|&row| errors[row] > tolerance.worst_row));
     // Rounding can send a token to another expert, which is no fault.
-    let has_experts = Gguf::open(&file).unwrap().tensor("blk.0.ffn_gate_inp.weight").is_ok();
+    let has_experts =
+        Gguf::open(&file).unwrap().tensors().iter().any(|it| it.name().contains("_exps"));
     let excused = if has_experts { TOKENS / 100 } else { 0 };
     assert!(wrong.len() <= excused, "{label}: the rows at {wrong:?} differ");
     errors.sort_by(f32::total_cmp);

@@ -1,5 +1,6 @@
 //! `siskin-llm`, through its public API, on tiny models.
 
+mod adapters;
 mod batches;
 mod budget;
 mod cache_types;

@@ -37,8 +37,8 @@ fn files_that_are_not_language_models() {
 #[test]
 fn options_that_would_be_left_out() {
     let extra = |recipe, name| tiny(recipe).fill(name, &[4, 64], 0.0);
-    assert_refused(extra("llama", "blk.1.attn_sinks.weight"), Unsupported, "blk.1.attn_sinks");
-    assert_refused(extra("gemma4", "blk.0.ffn_gate_inp.weight"), Unsupported, "with experts");
+    assert_refused(extra("llama", "blk.1.attn_rel_b.weight"), Unsupported, "blk.1.attn_rel_b");
+    assert_refused(tiny("lfm2moe").set("lfm2moe.expert_gating_func", 4u32), Unsupported, "gating");
     assert_refused(tiny("llama").set("llama.rope.scaling.type", "ntk"), Unsupported, "ntk");
     assert_refused(tiny("llama").set("llama.attention.value_length", 8u32), Unsupported, "differ");
     builder().open(extra("gemma3", "v.blk.0.attn_q.weight").save()).expect("vision is optional");

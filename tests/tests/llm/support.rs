@@ -8,10 +8,10 @@ use siskin_tests::TinyModel;
 use siskin_tests::answers::SEED;
 use siskin_tests::device::{self, device};
 
-/// A recipe for each way of remembering: a full cache, windows, shared caches, convolutions and the
-/// delta rule.
-pub const KINDS_OF_MEMORY: [&str; 5] =
-    ["llama", "gemma3-capped", "gemma4", "lfm2-sliding", "qwen35"];
+/// A recipe for each way of remembering: a full cache, windows, shared caches, convolutions, the
+/// delta rule, and a scan beside a cache.
+pub const KINDS_OF_MEMORY: [&str; 6] =
+    ["llama", "gemma3-capped", "gemma4", "lfm2-sliding", "qwen35", "falcon-h1"];
 
 /// How far another order of sums, or a cache of 16-bit floats, may move a logit. Logits spread by
 /// about 4, and a wrong option moves them by tenths or more.

@@ -85,3 +85,41 @@ fn tools_that_cannot_be_used_are_refused() {
         assert!(refusal.contains(cause), "{refusal}");
     }
 }
+
+/// A model that has gpt-oss's markers, and always follows one token with the same next one.
+fn reciting(script: &[&str]) -> Model {
+    let template =
+        "{# <|channel|>commentary <|call|> #}{{ messages[0].content }}<|start|>assistant";
+    builder().chat_template(template).open(siskin_tests::reciting(b't', script).save()).unwrap()
+}
+
+#[test]
+fn channels_become_thoughts_text_and_calls() {
+    let thought = ["<|channel|>", "analysis<|message|>", "Hm.", "<|end|>", "<|start|>"];
+    let whole = |rest: &[&str], request: Value, schema: Option<&str>| -> Piece {
+        let model = reciting(&[&thought, rest, &["<|return|>"]].concat());
+        let schema = schema.map(|it| JsonSchema::new(&model, it).unwrap());
+        let options =
+            schema.iter().fold(greedy(60).split_reasoning(true), GenerateOptions::json_schema);
+        let prompt = prompt(&model, request).unwrap();
+        model.session().generate(&prompt, &options).collect::<Result<_, _>>().unwrap()
+    };
+    for schema in [None, Some(r#"{"const": 7}"#)] {
+        let piece = whole(&["assistant<|channel|>final", "<|message|>", "7"], json!({}), schema);
+        assert_eq!(
+            (piece.reasoning(), piece.text(), piece.finish()),
+            ("Hm.", "7", Some(Finish::EndToken))
+        );
+    }
+    let call =
+        ["assistant to=", "functions.", "lamp", "<|constrain|>", "<|message|>", "{\"on\":true}"];
+    for choice in ["auto", "required"] {
+        let piece = whole(&call, json!({"tool_choice": choice}), None);
+        let [call] = piece.tool_calls() else { panic!("{piece:?}") };
+        assert_eq!((piece.reasoning(), piece.text(), call.name()), ("Hm.", "", Some("lamp")));
+        assert_eq!(
+            serde_json::from_str::<Value>(call.arguments()).unwrap().as_object().unwrap().len(),
+            1
+        );
+    }
+}

@@ -92,51 +92,62 @@ pub(crate) struct Recurrence {
     pub output: Port,
 }
 
+/// A scan keeps a head's state in parts of at most so many floats, each of which stays in the
+/// first-level cache for all the tokens.
+const SCAN_PART: usize = 4096;
+/// Narrower parts would leave the kernel too few sums at once.
+const LEAST_PART_WIDTH: usize = 32;
+
 impl Step for Recurrence {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let context = run.context;
         let [queries, keys, values, decays, strengths] =
             self.inputs.map(|port| context.matrix(port));
-        let (out, heads, len) =
-            (context.matrix(self.output), decays.columns, keys.columns * values.columns);
-        let cost = len.saturating_mul(decays.rows / context.sequences.len().max(1));
+        let (out, heads) = (context.matrix(self.output), decays.columns);
+        let width = match self.rule {
+            Rule::Scan => (SCAN_PART / keys.columns).max(1).next_multiple_of(LEAST_PART_WIDTH),
+            Rule::Delta => values.columns,
+        };
+        let (parts, width) = (values.columns.div_ceil(width), width.min(values.columns));
+        let cost =
+            (keys.columns * width).saturating_mul(decays.rows / context.sequences.len().max(1));
 
-        let count = context.sequences.len() * heads;
-        run.pool.parallel_for(
-            count,
-            Grain::for_cost(cost).at_most(1),
-            [out.columns],
-            |tasks, [tile], _| {
-                for task in tasks {
-                    let (sequence, head) = (&context.sequences[task / heads], task % heads);
-                    let place = self.state.start + head * len..self.state.start + (head + 1) * len;
-                    let (before, after) =
-                        (sequence.recurrent(self.state), sequence.next_recurrent(self.state));
-                    // SAFETY: each task has a different head or sequence.
-                    let state = unsafe { after.floats_mut(place.clone()) };
-                    match before {
-                        Some(before) => state.copy_from_slice(before.floats(place)),
-                        None => state.fill(0.0),
-                    }
-                    let key_head = self.rule.key_head(head, heads, self.key_heads);
-                    for token in sequence.rows.clone() {
-                        let key_row = token * self.key_heads + key_head;
-                        let step = RecurrentStep {
-                            rule: self.rule,
-                            query: queries.row(key_row),
-                            key: keys.row(key_row),
-                            value: values.row(token * heads + head),
-                            decay: decays.get(token, head),
-                            strength: strengths.get(token, head),
-                        };
-                        context.tier.vectors.recur(state, step, tile);
-                        // SAFETY: each task has a different head or sequence.
-                        unsafe {
-                            out.write(&Block::row(token * heads + head, 0..out.columns), tile)
-                        };
-                    }
+        let count = context.sequences.len() * heads * parts;
+        // For one token, the state comes from memory, which serves long runs best.
+        let grain = Grain::for_cost(cost);
+        let grain = if decays.rows > context.sequences.len() { grain.at_most(1) } else { grain };
+        run.pool.parallel_for(count, grain, [width], |tasks, [tile], _| {
+            for task in tasks {
+                let (sequence, head) =
+                    (&context.sequences[task / parts / heads], task / parts % heads);
+                let columns = task % parts * width..values.columns.min((task % parts + 1) * width);
+                let place =
+                    |column| self.state.start + (head * values.columns + column) * keys.columns;
+                let (place, tile) =
+                    (place(columns.start)..place(columns.end), &mut tile[..columns.len()]);
+                // SAFETY: each task has a different part, head or sequence.
+                let state =
+                    unsafe { sequence.next_recurrent(self.state).floats_mut(place.clone()) };
+                match sequence.recurrent(self.state) {
+                    Some(before) => state.copy_from_slice(before.floats(place)),
+                    None => state.fill(0.0),
                 }
-            },
-        )
+                let key_head = self.rule.key_head(head, heads, self.key_heads);
+                for token in sequence.rows.clone() {
+                    let (row, key_row) = (token * heads + head, token * self.key_heads + key_head);
+                    let step = RecurrentStep {
+                        rule: self.rule,
+                        query: queries.row(key_row),
+                        key: keys.row(key_row),
+                        value: values.part(row, columns.clone()),
+                        decay: decays.get(token, head),
+                        strength: strengths.get(token, head),
+                    };
+                    context.tier.vectors.recur(state, step, tile);
+                    // SAFETY: each task has a different part, head or sequence.
+                    unsafe { out.write(&Block::row(row, columns.clone()), tile) };
+                }
+            }
+        })
     }
 }

@@ -79,20 +79,19 @@ pub struct Group<'a, const N: usize> {
 }
 
 impl<'a, const N: usize> Group<'a, N> {
-    /// Large weights matter more to a model than their squared error alone would say.
     pub fn new(Values { values, importance }: Values<'a, N>) -> Self {
-        let typical = (sum::<N>(|i| values[i] * values[i]) / N as f32).sqrt();
-        let mut weights = values.map(|value| typical + value.abs());
-        if let Some(importance) = importance {
+        let weights = match importance {
             // The floor keeps an input that the text never used from being given up altogether.
-            let unit = reciprocal(sum::<N>(|i| importance[i]) / N as f32);
-            let knob = |n: &str, d: f32| std::env::var(n).map_or(d, |it| it.parse().unwrap());
-            static K: std::sync::OnceLock<[f32; 2]> = std::sync::OnceLock::new();
-            let [floor, mix] = *K.get_or_init(|| [knob("FLOOR", 0.01), knob("MIX", 1.0)]);
-            weights = array::from_fn(|i| {
-                (typical + mix * values[i].abs()) * (importance[i] * unit + floor)
-            });
-        }
+            Some(importance) => {
+                let unit = reciprocal(sum::<N>(|i| importance[i]) / N as f32);
+                importance.map(|importance| importance * unit + 0.005)
+            }
+            // Large weights matter more to a model than their squared error alone would say.
+            None => {
+                let typical = (sum::<N>(|i| values[i] * values[i]) / N as f32).sqrt();
+                values.map(|value| typical + value.abs())
+            }
+        };
         Self { values, weights }
     }
 

@@ -1,6 +1,9 @@
 //! `serve`, over real connections. The ignored tests run from `cargo xtask test-server`.
 
 mod access;
+mod adapters;
+#[cfg(feature = "hub")]
+mod agent;
 mod answers;
 mod client;
 mod fields;

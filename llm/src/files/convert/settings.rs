@@ -172,7 +172,7 @@ impl Settings {
         if let Some(other) = kinds.iter().find(|&&kind| kind != first && kind != second) {
             return Err(self.config.inexpressible(format_args!("a layer of the kind {other:?}")));
         }
-        if kinds.len() != self.layers as usize {
+        if kinds.len() != self.layers as usize && !self.family.is_lenient {
             return Err(self.config.blame(invalid(format!("{key} must list every layer"))));
         }
         Ok(Some(kinds.iter().map(|&kind| kind == first).collect()))
@@ -191,7 +191,11 @@ impl Settings {
     /// The period of the layers that are false, for readers that take no list.
     pub fn period_of(&self, layers: &[bool]) -> Result<u32> {
         let period = layers.iter().take_while(|&&is_usual| is_usual).count() as u32 + 1;
-        match layers == self.all_but_every(period) {
+        match layers
+            .iter()
+            .zip(1u32..)
+            .all(|(&is_usual, number)| is_usual != number.is_multiple_of(period))
+        {
             true => Ok(period),
             false => Err(self.config.inexpressible("an irregular list of layer_types")),
         }

@@ -16,7 +16,7 @@ pub(super) fn describe<'a>(model: FamilyReader<'a>) -> Result<Decoder> {
     decoder.inputs.scale = model.factor("embedding_scale")?;
     decoder.layers.residual_scale = model.factor("residual_scale")?;
     decoder.head.scale = model.factor("logit_scale")?.map(f32::recip);
-    // Rotated products raise the 350M model's perplexity by 0.4%.
-    decoder.is_sensitive = true;
+    // Rotated products raise the perplexity of the 350M model, which has no Mamba, by 0.4%.
+    decoder.is_sensitive = decoder.layers.stack.iter().all(|it| it.state().recurrent.is_none());
     Ok(decoder)
 }

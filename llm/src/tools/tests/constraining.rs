@@ -150,12 +150,15 @@ fn text_is_free_but_a_call_is_not() {
         {
             let toolbox = &toolbox(format, &tools, ToolChoice::Auto);
             assert_eq!(spelled(compiler, toolbox, "<[No]>").text, "<[No]>");
-            let text = if format == "Llama 3" { "" } else { "So <" };
+            let text = if super::is_unmarked(format) { "" } else { "So <" };
             let joined = spelled(compiler, toolbox, &format!("{text}{written}"));
             assert_eq!((&*joined.text, joined.parsed()), (text, calls(format)));
 
             let is_refused = |text: String| spell(compiler, toolbox, &text).unwrap().is_none();
-            assert!(format == "Llama 3" || is_refused(written.replace("plan", "plot")), "{format}");
+            assert!(
+                super::is_unmarked(format) || is_refused(written.replace("plan", "plot")),
+                "{format}"
+            );
             assert_eq!(
                 is_refused(written.replace('2', "22")),
                 toolbox.tools[0].is_strict,
@@ -172,7 +175,8 @@ fn whatever_follows_an_opening_marker_is_a_call_with_json_arguments() {
     for compiler in &compilers() {
         for (format, written) in WRITTEN.into_iter().flat_map(|it| [it; 3]) {
             let toolbox = &toolbox(format, &tools(), ToolChoice::Auto);
-            let opening = written.find("plan").filter(|_| format == "Llama 3").map(|_| 32);
+            let opening =
+                written.find("\"city").filter(|_| super::is_unmarked(format)).map(|at| at + 1);
             let mut script = Vec::from_iter(tokens(
                 compiler,
                 &written[..opening.unwrap_or(toolbox.format.open.len())],

@@ -16,7 +16,7 @@ fn read(format: &str, text: &str) -> Joined {
 #[test]
 fn each_format_gives_the_same_calls() {
     for (format, written) in WRITTEN {
-        let text = if format == "Llama 3" { "" } else { "Is 1 < [2]?" };
+        let text = if super::is_unmarked(format) { "" } else { "Is 1 < [2]?" };
         let (joined, is_whole) = read_in(reader(format), &format!("{text}\n\n{written}\n"), || 3);
         assert_eq!((&*joined.text, joined.parsed(), is_whole), (text, calls(format), true));
     }

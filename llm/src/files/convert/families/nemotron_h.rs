@@ -32,6 +32,7 @@ fn settings(it: &mut Settings) -> Result<()> {
     it.config.ignore(&["mtp_hybrid_override_pattern", "mtp_layers_block_type"]);
     it.sizes()?;
     it.factor("attention.layer_norm_rms_epsilon", "layer_norm_epsilon")?;
+    it.factor("attention.layer_norm_epsilon", "layer_norm_epsilon")?;
     it.mamba(["mamba_num_heads", "mamba_head_dim", "n_groups", "ssm_state_size", "conv_kernel"])?;
     it.set("rope.scaling.finetuned", false).attending(pattern.iter().map(|&kind| kind == '*'));
 

@@ -3,6 +3,10 @@
 //! Keys and tensors are named as in published files. Windows, bases and original contexts are far
 //! smaller, so that each moves the logits within a few dozen tokens.
 
+mod dense;
+mod hybrid;
+mod sparse;
+
 use crate::builder::{Builder, CONTEXT, HEADS, HIDDEN, WIDTH};
 use crate::{TinyModel, VOCABULARY_SIZE};
 
@@ -29,6 +33,24 @@ const RECIPES: &[(&str, Recipe)] = &[
     ("gemma4", gemma4),
     ("gemma4-large", gemma4_large),
     ("gpt2", gpt2),
+    ("gemma2", dense::gemma2),
+    ("olmo2", dense::olmo2),
+    ("exaone4", dense::exaone4),
+    ("hunyuan-dense", qwen3),
+    ("ernie4_5", |m| plain_layers(m.tied(), 2)),
+    ("cohere2", dense::cohere2),
+    ("glm4", dense::glm4),
+    ("granitehybrid", hybrid::granite),
+    ("nemotron_h", |m| hybrid::nemotron(m, false)),
+    ("nemotron_h_moe", |m| hybrid::nemotron(m, true)),
+    ("falcon-h1", hybrid::falcon),
+    ("granitemoe", sparse::granite),
+    ("gpt-oss", sparse::gpt_oss),
+    ("deepseek2", |m| sparse::deepseek(m, true)),
+    ("deepseek2-joint", |m| sparse::deepseek(m, false)),
+    ("lfm2moe", |m| lfm2_with(m, sparse::lfm2_feed_forward)),
+    ("qwen35moe", |m| qwen35_with(m, sparse::qwen35_feed_forward)),
+    ("gemma4-experts", sparse::gemma4),
 ];
 
 /// The names of the recipes. Each is an architecture, which may be followed by `-` and a variant.
@@ -39,7 +61,9 @@ pub fn recipes() -> impl Iterator<Item = &'static str> {
 pub(crate) fn build(recipe: &str, seed: u64) -> TinyModel {
     let found = RECIPES.iter().find(|(name, _)| *name == recipe);
     let &(name, write) = found.unwrap_or_else(|| panic!("there is no recipe for {recipe}"));
-    let mut builder = Builder::new(name.split('-').next().unwrap_or(name), seed);
+    let is_whole = ["falcon-h1", "gpt-oss", "hunyuan-dense"].contains(&name);
+    let architecture = name.split('-').next().filter(|_| !is_whole).unwrap_or(name);
+    let mut builder = Builder::new(architecture, seed);
     write(&mut builder);
     builder.model
 }
@@ -105,8 +129,11 @@ fn phi3(m: &mut Builder, original_context: usize) -> &mut Builder {
 }
 
 fn granite(m: &mut Builder) -> &mut Builder {
-    plain_layers(m.tied(), 2)
-        .key("embedding_scale", 3f32)
+    granite_multipliers(plain_layers(m.tied(), 2))
+}
+
+fn granite_multipliers(m: &mut Builder) -> &mut Builder {
+    m.key("embedding_scale", 3f32)
         .key("residual_scale", 0.6f32)
         .key("attention.scale", 0.35f32)
         .key("logit_scale", 1.5f32)
@@ -122,6 +149,10 @@ fn mistral3(m: &mut Builder) -> &mut Builder {
 }
 
 fn lfm2(m: &mut Builder) -> &mut Builder {
+    lfm2_with(m, |m, _| _ = m.feed_forward())
+}
+
+fn lfm2_with(m: &mut Builder, feed_forward: fn(&mut Builder, usize)) -> &mut Builder {
     let kv_heads = [0, m.kv_heads, 0];
     m.tied_ends("token_embd_norm").counts("attention.head_count_kv", kv_heads);
     m.count("shortconv.l_cache", 3).layers(kv_heads.len(), |m, layer| {
@@ -133,12 +164,16 @@ fn lfm2(m: &mut Builder) -> &mut Builder {
                 .matrix("shortconv.conv", &[WIDTH, 3])
                 .scaled_matrix("shortconv.out_proj", &[WIDTH, WIDTH], 0.5);
         }
-        m.feed_forward();
+        feed_forward(m, layer);
     })
 }
 
-/// Three layers and a draft layer.
 fn qwen35(m: &mut Builder) -> &mut Builder {
+    qwen35_with(m, |m| m.gated_matrices(HIDDEN))
+}
+
+/// Three layers and a draft layer.
+fn qwen35_with(m: &mut Builder, feed_forward: Recipe) -> &mut Builder {
     let (size, key_heads, value_heads) = (16, 2, 4);
     let (values, channels) = (value_heads * size, (2 * key_heads + value_heads) * size);
     m.tied()
@@ -167,7 +202,7 @@ fn qwen35(m: &mut Builder) -> &mut Builder {
                 .norm("ssm_norm", size)
                 .matrix("ssm_out", &[WIDTH, values]);
         }
-        m.norm("post_attention_norm", WIDTH).gated_matrices(HIDDEN);
+        feed_forward(m.norm("post_attention_norm", WIDTH));
         if layer == 3 {
             m.matrix("nextn.eh_proj", &[WIDTH, 2 * WIDTH]);
             m.norm("nextn.enorm", WIDTH).norm("nextn.hnorm", WIDTH);
