@@ -72,6 +72,12 @@ pub trait Dot: Copy + Sync + 'static {
     /// The token for its vectors.
     fn simd(self) -> Self::Simd;
 
+    /// Whether this CPU reads one token's weights fastest as one stream, with no prefetching.
+    #[inline(always)]
+    fn prefers_plain_stream(self) -> bool {
+        false
+    }
+
     /// Runs `work` in a function that may use its instructions.
     fn with_features<T>(self, work: impl FnOnce() -> T) -> T;
 

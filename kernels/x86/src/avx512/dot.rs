@@ -1,6 +1,7 @@
 //! Quantised tiles: a vector is a whole panel's rows, and each instruction broadcasts its inputs.
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use siskin_kernels::intrinsics;
 use siskin_kernels::packed::Packing;
@@ -25,6 +26,17 @@ impl Dot for Avx512 {
     #[inline(always)]
     fn simd(self) -> Self {
         self
+    }
+
+    /// Zen 4 is a quarter faster so. It is the only CPU of AMD's family 19h that has this tier.
+    #[inline(always)]
+    fn prefers_plain_stream(self) -> bool {
+        // In a virtual machine, asking the CPU takes tens of microseconds.
+        static IS_ZEN_4: LazyLock<bool> = LazyLock::new(|| {
+            let is_amd = __cpuid(0).ebx == u32::from_le_bytes(*b"Auth");
+            is_amd && __cpuid(1).eax >> 20 & 0xff == 0x19 - 0xf
+        });
+        *IS_ZEN_4
     }
 
     #[inline(always)]

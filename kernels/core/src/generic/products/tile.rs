@@ -96,7 +96,8 @@ impl<D: Dot, P: Packing> TileJob for Tile<'_, D, P> {
         } else if const { V > NARROW && T < D::TILE_TOKENS } {
             let streams = V * D::Simd::LANES / PANEL_ROWS;
             let is_long = self.weights.len() >= streams * LEAST_STREAM_BYTES;
-            let wide = if is_long { panels - panels % streams } else { 0 };
+            let wide =
+                if is_long && !dot.prefers_plain_stream() { panels - panels % streams } else { 0 };
             dot.with_features(inline!(|| {
                 self.multiply::<V, T, false>(0..wide);
                 self.multiply::<NARROW, T, false>(wide..panels);
@@ -130,6 +131,7 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
             assert!(size_of_val(expanded) >= streams * D::STRIP_COLUMNS * PANEL_ROWS);
         }
 
+        let prefetches = T > 1 || !self.dot.prefers_plain_stream();
         let tile_rows = V * lanes / streams;
         for tile in 0..stream_panels * PANEL_ROWS / tile_rows {
             let row = panels.start * PANEL_ROWS + tile * tile_rows;
@@ -151,6 +153,7 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
                     row: row % PANEL_ROWS,
                     weights: self.weights.as_ptr().add(row / PANEL_ROWS * panel_bytes),
                     stream_bytes: stream_panels * panel_bytes,
+                    prefetches,
                     expanded: expanded.as_ptr().cast(),
                     inputs: self.inputs.as_ptr().cast(),
                     packing: PhantomData,
@@ -198,6 +201,7 @@ struct Cursor<'a, D, P, const V: usize, const T: usize, const EXPANDED: bool> {
     weights: *const u8,
     /// How far apart the blocks lie, in a tile that spans several panels.
     stream_bytes: usize,
+    prefetches: bool,
     expanded: *const u8,
     inputs: *const QuantisedRun<T>,
     packing: PhantomData<P>,
@@ -223,7 +227,7 @@ impl<D: Dot, P: Packing, const V: usize, const T: usize, const EXPANDED: bool>
     /// Prefetches weights further on, as many bytes as one run takes.
     #[inline(always)]
     fn prefetch(&self, run: usize) {
-        if D::STREAM_AHEAD > 0 && !EXPANDED {
+        if D::STREAM_AHEAD > 0 && !EXPANDED && self.prefetches {
             let share = const { P::LAYOUT.bytes().div_ceil(P::LAYOUT.runs) };
             let start = self.weights.wrapping_add(D::STREAM_AHEAD + run * share);
             for stream in 0..(V * D::Simd::LANES).div_ceil(PANEL_ROWS) {
