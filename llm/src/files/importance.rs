@@ -7,11 +7,14 @@ use std::sync::Arc;
 
 use siskin_ggml::{Gguf, GgufWriter, TensorType};
 
+use super::weighted::Inputs;
 use super::{AtPath, invalid, unfinished};
 use crate::network::Activations;
 use crate::{Error, Result};
 
-const SUMS: &str = ".in_sum2";
+const SQUARES: &str = ".in_sum2";
+/// Siskin's addition, which llama.cpp passes over.
+const SUMS: &str = ".in_sum";
 const COUNTS: &str = ".counts";
 
 /// How large the inputs of each column of a model's matrices were on some text. With one, quantising
@@ -41,16 +44,19 @@ impl ImportanceMatrix {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut entries) = (path.as_ref(), BTreeMap::new());
         let file = Gguf::open(path)?;
-        for sums in file.tensors() {
-            let Some(name) = sums.name().strip_suffix(SUMS) else { continue };
-            let (sums, counts) =
-                (sums.to_f32()?, file.tensor(&format!("{name}{COUNTS}"))?.to_f32()?);
-            let is_usable = sums.iter().chain(&counts).all(|it| it.is_finite() && *it >= 0.0);
-            if !is_usable || sums.is_empty() || !sums.len().is_multiple_of(counts.len()) {
+        for name in file.tensors().iter().filter_map(|it| it.name().strip_suffix(SQUARES)) {
+            let read = |suffix| file.tensor(&format!("{name}{suffix}"))?.to_f32();
+            let sums =
+                file.tensor_opt(&format!("{name}{SUMS}")).map(|it| it.to_f32()).transpose()?;
+            let (squares, sums, counts) = (read(SQUARES)?, sums.unwrap_or_default(), read(COUNTS)?);
+            let is_usable = squares.iter().chain(&counts).all(|it| it.is_finite() && *it >= 0.0)
+                && sums.iter().all(|it| it.is_finite())
+                && [0, squares.len()].contains(&sums.len());
+            if !is_usable || squares.is_empty() || !squares.len().is_multiple_of(counts.len()) {
                 return Err(invalid(format!("its entry for {name} is damaged; make it again")))
                     .at(path);
             }
-            entries.insert(name.into(), Activations { sums, counts });
+            entries.insert(name.into(), Activations { squares, sums, counts });
         }
         if entries.is_empty() {
             return Err(Error::invalid_input("this is not an importance matrix")).at(path);
@@ -67,14 +73,18 @@ impl ImportanceMatrix {
         let mut header = GgufWriter::new();
         header.set("general.type", "imatrix").set("imatrix.datasets", vec![dataset.to_owned()]);
         header.set("imatrix.chunk_count", self.chunks).set("imatrix.chunk_size", self.chunk_size);
-        for (name, Activations { sums, counts }) in self.entries.iter() {
-            let shape = [counts.len(), sums.len() / counts.len()];
-            header.add_tensor(&format!("{name}{SUMS}"), &shape, TensorType::F32)?;
-            header.add_tensor(&format!("{name}{COUNTS}"), &[counts.len(), 1], TensorType::F32)?;
+        let mut all = Vec::new();
+        for (name, Activations { squares, sums, counts }) in self.entries.iter() {
+            let parts = [(SQUARES, squares), (SUMS, sums), (COUNTS, counts)];
+            for (suffix, values) in parts.into_iter().filter(|(_, values)| !values.is_empty()) {
+                let shape = [counts.len(), values.len() / counts.len()];
+                header.add_tensor(&format!("{name}{suffix}"), &shape, TensorType::F32)?;
+                all.push(values);
+            }
         }
         let mut file = unfinished::create_beside(path, &[]).at(path)?;
         let mut out = header.start(file.as_file_mut()).at(path)?;
-        for values in self.entries.values().flat_map(|entry| [&entry.sums, &entry.counts]) {
+        for values in all {
             out.write(bytemuck::cast_slice(values)).at(path)?;
         }
         out.finish().at(path)?;
@@ -103,7 +113,7 @@ impl ImportanceMatrix {
     ) -> Result<()> {
         let (mut found, mut lacking) = (0, Vec::new());
         for (&(name, shape), chosen) in shapes.iter().zip(types) {
-            match self.columns(name, shape)? {
+            match self.inputs(name, shape)? {
                 Some(_) => found += 1,
                 None if chosen.is_some() && name.starts_with("blk.") => lacking.push(name),
                 None => {}
@@ -120,16 +130,18 @@ impl ImportanceMatrix {
                 lacking.len()
             );
         }
-        if types.iter().flatten().all(|&it| it.is_float() || it == TensorType::Q8_0) {
+        if !types.iter().flatten().any(|&it| Inputs::matter_to(it)) {
             log::warn!("an importance matrix makes no difference to this type");
         }
         Ok(())
     }
 
-    /// The mean square of each column's inputs, for each matrix of a tensor, if it has been seen.
-    pub(super) fn columns(&self, name: &str, shape: &[usize]) -> Result<Option<Vec<f32>>> {
-        let Some(Activations { sums, counts }) = self.entries.get(name) else { return Ok(None) };
-        let found = [counts.len(), sums.len() / counts.len()];
+    /// The inputs of each matrix of a tensor, if it has been seen.
+    pub(super) fn inputs(&self, name: &str, shape: &[usize]) -> Result<Option<Vec<Inputs>>> {
+        let Some(Activations { squares, sums, counts }) = self.entries.get(name) else {
+            return Ok(None);
+        };
+        let found = [counts.len(), squares.len() / counts.len()];
         let wanted = shape
             .split_last_chunk()
             .map(|(outer, &[_, columns])| [outer.iter().product(), columns]);
@@ -138,12 +150,15 @@ impl ImportanceMatrix {
                 "the importance matrix is another model's: it has {found:?} for {name}, of shape {shape:?}"
             )));
         }
-        let matrices = sums.chunks(found[1]).zip(counts);
-        Ok(Some(
-            matrices
-                .flat_map(|(sums, count)| sums.iter().map(|sum| sum / count.max(1.0)))
-                .collect(),
-        ))
+        let inputs = |(matrix, count): (usize, &f32)| {
+            let columns = matrix * found[1]..(matrix + 1) * found[1];
+            let mean = |all: &[f32], at: usize| all.get(at).map_or(0.0, |sum| sum / count.max(1.0));
+            Inputs::new(
+                columns.clone().map(|at| mean(squares, at)),
+                columns.map(|at| mean(sums, at)),
+            )
+        };
+        Ok(Some(counts.iter().enumerate().map(inputs).collect()))
     }
 }
 

@@ -25,6 +25,7 @@ mod options;
 mod output;
 mod quantize;
 mod unfinished;
+mod weighted;
 
 use std::path::Path;
 

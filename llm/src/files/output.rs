@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use siskin_ggml::{Gguf, GgufWriter, TensorType, TensorWriter};
 
 use super::unfinished;
+use super::weighted::Inputs;
 use super::{
     AtPath, FileOptions, FileType, Stage, invalid,
     mix::{self, ModelShape},
@@ -138,29 +139,33 @@ impl Stream<'_> {
         resources::expect_room(2 * BATCH * size_of::<f32>(), "to write a tensor")?;
         let count = tensor.value_count();
         let (name, matrix) = (&tensor.name, self.options.importance.as_ref());
-        let columns = matrix.map(|it| it.columns(name, &tensor.shape)).transpose()?.flatten();
-        let [rows, width] =
-            tensor.shape.last_chunk().map_or([1; 2], |it| it.map(|size| size as u64));
+        let matrix = matrix.filter(|_| Inputs::matter_to(target));
+        let inputs = matrix.map(|it| it.inputs(name, &tensor.shape)).transpose()?.flatten();
+        let [rows, width] = tensor.shape.last_chunk().copied().unwrap_or([1; 2]);
+        // With inputs, a piece is one row.
+        let piece = if inputs.is_some() { width } else { PIECE };
+        let batch = (BATCH / piece).max(1) * piece;
         let encode = |first: u64, values: &[f32]| {
-            let importance = columns.as_ref().map(|columns| {
-                let of =
-                    |place: u64| columns[(place / (rows * width) * width + place % width) as usize];
-                Vec::from_iter((first..).take(values.len()).map(of))
-            });
-            encode(values, importance.as_deref(), target, name)
+            check_range(values, target, name)?;
+            match &inputs {
+                Some(all) => {
+                    all[(first / width as u64 / rows as u64) as usize].quantize_row(values, target)
+                }
+                None => Ok(target.quantize(values)?),
+            }
         };
         let Data { tensor_type: stored, read } = &tensor.data;
         let bytes = |values| byte_count(*stored, values);
-        (0..count).step_by(BATCH).try_for_each(|start| {
-            let len = bytes((count - start).min(BATCH as u64)) as usize;
+        (0..count).step_by(batch).try_for_each(|start| {
+            let len = bytes((count - start).min(batch as u64)) as usize;
             let mut batch = resources::zeros(len, "to hold a tensor")?;
             read(bytes(start), &mut batch)?;
             if *stored == target {
                 return self.put(Ok(vec![batch]));
             }
-            let pieces = batch.par_chunks(bytes(PIECE as u64) as usize);
-            let pieces = pieces.enumerate().map(|(index, piece)| {
-                encode(start + (index * PIECE) as u64, &stored.dequantize(piece)?)
+            let pieces = batch.par_chunks(bytes(piece as u64) as usize);
+            let pieces = pieces.enumerate().map(|(index, blocks)| {
+                encode(start + (index * piece) as u64, &stored.dequantize(blocks)?)
             });
             self.put(self.pool.install(|| pieces.collect()))
         })
@@ -176,17 +181,11 @@ impl Stream<'_> {
     }
 }
 
-fn encode(
-    values: &[f32],
-    importance: Option<&[f32]>,
-    target: TensorType,
-    name: &str,
-) -> Result<Vec<u8>> {
+fn check_range(values: &[f32], target: TensorType, name: &str) -> Result<()> {
     let is_wide = matches!(target, TensorType::F32 | TensorType::BF16);
     let limit = if is_wide { f32::MAX } else { half::f16::MAX.to_f32() };
     match values.iter().find(|value| !(..=limit).contains(&value.abs())) {
-        None => Ok(importance
-            .map_or_else(|| target.quantize(values), |it| target.quantize_weighted(values, it))?),
+        None => Ok(()),
         Some(value) if value.is_finite() => Err(invalid(format!(
             "tensor {name} holds {value}, which is too large for {target}; use BF16 or F32"
         ))),
