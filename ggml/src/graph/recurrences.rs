@@ -10,7 +10,7 @@ use crate::memory::product;
 use crate::{Result, Size, Tensor};
 
 /// # Recurrences
-impl Node<'_> {
+impl<'g> Node<'g> {
     /// Convolves each channel of (tokens, channels) with its row of `weights`, (channels, taps).
     /// The last tap multiplies the token itself, and the others those before it, or zeros.
     #[doc(alias("conv1d", "ssm_conv"))]
@@ -69,7 +69,7 @@ impl Node<'_> {
     }
 
     #[track_caller]
-    fn recur(self, (name, rule): (&'static str, Rule), others: [Self; 4]) -> Self {
+    fn recur(self, (name, rule): (&'static str, Rule), others: [Node<'g>; 4]) -> Self {
         let [keys, values, decay, strength] = others;
         let operands = [self, keys, values, decay, strength];
         self.graph.record(name, &operands, |builder| {

@@ -15,6 +15,9 @@ layout(constant_id = 5) const uint FOURS = 8;
 layout(constant_id = 6) const uint CHUNKS = 2;
 // A GPU with few registers fills only this many places of each four.
 layout(constant_id = 7) const uint QUERIES = 4;
+layout(constant_id = 10) const bool HAS_CAP = false;
+// With a cache, the slot of the keys may hold a sink for each head.
+layout(constant_id = 11) const bool HAS_SINKS = false;
 
 const float LOG2_E = 1.44269504;
 const uint LANES = THREADS / 16 / FOURS, COLUMN_GROUPS = (SIZE + 64 * CHUNKS - 1) / (64 * CHUNKS);
@@ -118,7 +121,7 @@ void main() {
     }
 
     vec4 top = vec4(LOWEST), total = vec4(0.0);
-    if (IS_PAGED && has_sinks && first_part + GROUP.z == 0) {
+    if (HAS_SINKS && first_part + GROUP.z == 0) {
         // A sink is a key with a fixed score and no value.
         [[unroll]] for (uint i = 0; i < QUERIES; i++) {
             top[i] = keys[element(OPERAND, 0, query(QUERIES * four + i).y % heads)] * LOG2_E;
@@ -154,7 +157,7 @@ void main() {
         [[unroll]] for (uint i = 0; i < 4; i++) {
             uvec4 position = uvec4(first + 4 * own + i);
             dots[i] *= scale;
-            if (cap != 0.0) dots[i] = cap - 2.0 * cap / (exp(min(2.0 * dots[i], 80.0)) + 1.0);
+            if (HAS_CAP) dots[i] = cap - 2.0 * cap / (exp(min(2.0 * dots[i], 80.0)) + 1.0);
             dots[i] = mix(dots[i], vec4(LOWEST), lessThan(position, starts));
             dots[i] = mix(dots[i], vec4(LOWEST), greaterThanEqual(position, ends));
             best = max(best, dots[i]);

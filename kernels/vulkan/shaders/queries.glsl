@@ -18,11 +18,9 @@ layout(push_constant) uniform Arguments {
     // The number of new tokens that the sequence has or, with no cache, the number of keys.
     uint tokens;
     uint window;
-    // In base 2, a score is `scale * dot` or, unless the cap is 0, `cap * tanh(scale * dot)`.
+    // In base 2, a score is `scale * dot` or, with a cap, `cap * tanh(scale * dot)`.
     float scale;
     float cap;
-    // With a cache, the slot of the keys may hold a sink for each head.
-    bool has_sinks;
     // The number of partial results that each query has. If it is 1, they are final.
     uint parts;
     // This dispatch reads one slab, and makes `splits` parts from number `first_part` on.

@@ -61,6 +61,11 @@ pub fn catalogue(adapter: &Adapter) -> Vec<Entry> {
     add("128/decode/quantised", tiles.attention(128, Some(quantised), 4).0, true);
     add("128/prefill/quantised", tiles.attention(128, Some(quantised), 512).0, true);
     add("", Kernel::new(QuantiseKv, &[128]).with_pages(quantised), false);
+    add(
+        "64/prefill/cap_and_sinks",
+        tiles.attention(64, Some(halves), 512).0.with_scoring(true, true),
+        true,
+    );
     add("no_cache", tiles.attention(64, None, 512).0, false);
     add("delta", Kernel::new(Recurrence, &[128, 1]), true);
     add("scan", Kernel::new(Recurrence, &[128, 0]), true);

@@ -120,6 +120,12 @@ impl Kernel {
         self
     }
 
+    /// Sets what attention does to its scores.
+    pub(crate) fn with_scoring(mut self, has_cap: bool, has_sinks: bool) -> Self {
+        self.constants[10..12].copy_from_slice(&[has_cap.into(), has_sinks.into()]);
+        self
+    }
+
     /// Sets the constants of `weights.glsl`.
     pub(crate) fn with_format(mut self, format: Format) -> Self {
         let Some(layout) = format.layout() else {

@@ -102,16 +102,15 @@ impl Updates {
         Ok(Self(updates))
     }
 
-    /// Adds to `result`, which is the `product` of `x` and the model's weight.
-    pub fn add<'g>(
+    /// What they add to the `product` of `x` and the model's weight. If it is made before that product,
+    /// the sum is fused into the product, with all that follows.
+    pub fn of<'g>(
         &self,
-        result: Node<'g>,
         x: Node<'g>,
         product: impl Fn(Node<'g>, &Weight) -> Node<'g>,
-    ) -> Node<'g> {
-        self.0.iter().fold(result, |sum, update| {
-            update.scaled(product(x, &update.down)).map_or(sum, |it| sum + product(it, &update.up))
-        })
+    ) -> Option<Node<'g>> {
+        let change = |it: &Update| Some(product(it.scaled(product(x, &it.down))?, &it.up));
+        self.0.iter().filter_map(change).reduce(|sum, change| sum + change)
     }
 
     /// Adds to an embedding's `rows`.

@@ -1,5 +1,7 @@
 //! A mixture of experts (MoE): a feed-forward of which each token uses a few parts.
 
+use std::ops::Add;
+
 use siskin_ggml::Node;
 
 use super::activations::Probe;
@@ -140,8 +142,8 @@ impl Stack {
         self.probe.iter().for_each(|probe| probe.record_routed(x, chosen));
         let product = |x: Node<'g>, stack: &Weight| x.expert_linear(stack.tensor(), chosen);
         let bias = self.bias.as_ref().map(|bias| bias.look_up(x.graph(), chosen));
-        let result = product(x, &self.weight);
-        self.updates.add(bias.map_or(result, |bias| result + bias), x, product)
+        let change = self.updates.of(x, product);
+        bias.into_iter().chain(change).fold(product(x, &self.weight), Add::add)
     }
 }
 

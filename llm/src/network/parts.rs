@@ -1,5 +1,7 @@
 //! The small parts that every family is made of.
 
+use std::ops::Add;
+
 use siskin_ggml::Node;
 
 use super::activations::Probe;
@@ -36,7 +38,8 @@ impl Linear {
     pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
         self.probe.iter().for_each(|probe| probe.record(x));
         let product = |x: Node<'g>, weight: &Weight| x.linear(weight.tensor());
-        self.updates.add(biased(product(x, &self.weight), &self.bias), x, product)
+        let change = self.updates.of(x, product);
+        change.into_iter().fold(biased(product(x, &self.weight), &self.bias), Add::add)
     }
 }
 

@@ -157,6 +157,7 @@ impl<'a> Launch<'a> {
         };
         let (kernel, group_queries, groups_across) =
             tiles.attention(attention.queries.columns, precisions, queries);
+        let kernel = kernel.with_scoring(attention.cap.is_some(), attention.sinks.is_some());
         let groups = queries.div_ceil(group_queries) * attention.kv_heads * groups_across;
         let splits = (tiles.busy_groups() / groups.max(1)).min(MOST_SPLITS);
         let pages = match &segment.keys {
@@ -221,7 +222,7 @@ impl<'a> Launch<'a> {
 
     /// Adds what `queries.glsl` needs, up to `slab`.
     fn bind(&self, dispatch: Dispatch, tokens: &Range<usize>) -> Dispatch {
-        let (Attention { heads, kv_heads, scale, cap, sinks, window, chosen, .. }, own) =
+        let (Attention { heads, kv_heads, scale, cap, window, chosen, .. }, own) =
             (self.attention, &self.segment.tokens);
         let chosen = chosen.as_ref().map(|chosen| chosen.slice_rows(tokens.clone()));
         let first_token = if chosen.is_some() { own.start } else { tokens.start - own.start };
@@ -243,7 +244,7 @@ impl<'a> Launch<'a> {
             ])
             .float(scale * cap.map_or(LOG2_E, f32::recip))
             .float(cap.unwrap_or(0.0) * LOG2_E)
-            .sizes(&[sinks.is_some().into(), self.parts()])
+            .sizes(&[self.parts()])
             .sharing_output()
     }
 }
