@@ -154,7 +154,9 @@ fn each_token_meets_its_own_experts() {
     let up = weights(&context, 3, &[experts, hidden, width], TensorType::F32);
     let down = weights(&context, 4, &[experts, 5, hidden], TensorType::BF16);
 
-    let values = noise(5, 210 * width);
+    // SME rounds the input of F16 weights to f16, which these values pass unchanged.
+    let to_half = |value| half::f16::from_f32(value).to_f32();
+    let values = Vec::from_iter(noise(5, 210 * width).into_iter().map(to_half));
     let x = Array::new(&[210, width], &values);
     let (scores, stacks) = (x.linear(&router), [&gate, &up, &down].map(Array::of));
     let mut expected = Array { shape: vec![210, 5], values: Vec::new() };
