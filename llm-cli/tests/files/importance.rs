@@ -67,3 +67,18 @@ fn a_wrong_file_is_refused_and_left_alone() {
     assert_refused(quantize("model.gguf"), &["model.gguf", "not an importance matrix"]);
     assert_refused(run(&scratch, "imatrix -m model.gguf -f text -o other.gguf"), &["not replaced"]);
 }
+
+/// Both are of the tiny llama: one from llama.cpp, and one from Siskin, which has the inputs' sums too.
+#[test]
+fn stored_matrices_still_open() {
+    let scratch = Scratch::new();
+    fs::write(scratch.path("model.gguf"), TinyModel::new("llama", 1).to_bytes()).unwrap();
+    let quantized = |flag: &str| {
+        printed(run(&scratch, &format!("quantize model.gguf small.gguf Q4_0{flag}")));
+        fs::read(scratch.path("small.gguf")).unwrap()
+    };
+    for sample in [&include_bytes!("llama_cpp.imatrix")[..], include_bytes!("siskin.imatrix")] {
+        fs::write(scratch.path("sample"), sample).unwrap();
+        assert!(quantized(" --imatrix sample") != quantized(""));
+    }
+}
