@@ -74,11 +74,7 @@ impl Updates {
             let claim = |name: &str, matrix: [usize; 2]| {
                 let shape = [stack, &matrix].concat();
                 match weights.file.tensor(name)?.shape() {
-                    found
-                        if found.iter().product::<usize>() > 0 && Weights::fits(found, &shape) =>
-                    {
-                        weights.claim(name, layer, &shape, Storage::Packed)
-                    }
+                    found if found == shape => weights.claim(name, layer, &shape, Storage::Packed),
                     found => Err(misfit(
                         weights,
                         format!("{name} has the shape {found:?}, where the model needs {shape:?}"),

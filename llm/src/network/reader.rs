@@ -228,7 +228,10 @@ impl FamilyReader<'_> {
 
     /// A tensor that is used value by value, and so cannot be quantised.
     pub fn floats(self, name: &str, shape: &[usize]) -> Result<Weight> {
-        let weight = self.matrix(name, shape)?;
+        // llama.cpp's quantiser drops outer axes of 1.
+        let found = self.weights.file.tensor(&self.name(name))?.shape();
+        let is_cut = shape.strip_suffix(found).is_some_and(|outer| outer.iter().all(|&it| it == 1));
+        let weight = self.matrix(name, if is_cut { found } else { shape })?;
         match weight.info().tensor_type()? {
             stored if stored.is_float() => Ok(weight),
             stored => {

@@ -79,16 +79,11 @@ impl<'a> Weights<'a> {
         }
     }
 
-    /// Whether two shapes are the same. llama.cpp's writer drops outer axes of 1.
-    pub fn fits(found: &[usize], wanted: &[usize]) -> bool {
-        wanted.strip_suffix(found).is_some_and(|outer| outer.iter().all(|&axis| axis == 1))
-    }
-
     /// A tensor that must be present, of a known type and of this shape.
     pub fn check(&self, name: &str, shape: &[usize]) -> Result<&'a TensorInfo> {
         let info = self.file.tensor(name)?;
         info.tensor_type()?;
-        if !Self::fits(info.shape(), shape) {
+        if info.shape() != shape {
             let found = info.shape();
             return Err(self.damaged(format!("{name} has the shape {found:?}, not {shape:?}")));
         }

@@ -11,7 +11,7 @@ const FIELD: &str = "lora";
 
 #[derive(Deserialize)]
 struct Choice {
-    id: usize,
+    id: Option<usize>,
     scale: f32,
 }
 
@@ -20,6 +20,7 @@ pub fn scales(fields: &Fields, model: &Model) -> Result<Option<Vec<f32>>> {
     let Some(choices) = fields.get::<Vec<Choice>>(FIELD)? else { return Ok(None) };
     let mut scales = vec![0.0; model.adapters().len()];
     for Choice { id, scale } in choices.into_iter().filter(|choice| choice.scale != 0.0) {
+        let id = id.ok_or_else(|| ApiError::in_field(FIELD, "each adapter needs its id"))?;
         let fault =
             || ApiError::in_field(FIELD, format!("there is no adapter {id}; see /lora-adapters"));
         *scales.get_mut(id).ok_or_else(fault)? = scale;
