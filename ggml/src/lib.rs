@@ -64,7 +64,9 @@ pub use error::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use gguf::FileContents;
 pub use gguf::{FromValue, Gguf, GgufWriter, TensorInfo, TensorType, TensorWriter, Value};
-pub use graph::{Attention, Cache, CacheOptions, Graph, Node, Operand, Rope};
+pub use graph::{
+    Attention, Cache, CacheOptions, Graph, Interpolation, Node, Operand, Padding, Rope, Window,
+};
 #[doc(hidden)]
 pub use plan::StatePool;
 pub use plan::{Pass, Plan, State, StepTime};

@@ -32,6 +32,15 @@ impl Engine {
     }
 }
 
+pub fn expect_pictures(model: &Model) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        model.reads_pictures(),
+        "the model reads only text; if it is a vision model, give its projector with --mmproj, or \
+         `rm` it from the cache and pull it again"
+    );
+    Ok(())
+}
+
 /// The flag that would let a conversation grow longer.
 pub fn limiting_flag(model: &Model) -> &'static str {
     if model.token_limit() < model.context_size() { "--cache-memory" } else { "-c" }

@@ -23,8 +23,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use self::arguments::Arguments;
 use self::commands::{
-    bench, chat, completions, doctor, files, imatrix, inspect, logits, perplexity, run, serve,
-    template, tokenize,
+    bench, chat, completions, doctor, embed, files, imatrix, inspect, logits, perplexity, rerank,
+    run, serve, template, tokenize,
 };
 
 /// Siskin runs quantised GGUF language models on the CPU, or on a GPU through Vulkan.
@@ -47,6 +47,10 @@ enum Command {
     Chat(Box<chat::Args>),
     /// Answer over HTTP, with OpenAI's API and a chat page
     Serve(Box<serve::Args>),
+    /// Turn texts into vectors, with an embedding model
+    Embed(embed::Args),
+    /// Sort texts by how well they answer a query, with a reranker
+    Rerank(rerank::Args),
     #[command(flatten)]
     Files(files::Command),
     /// Measure which weights matter most on a text, for `quantize --imatrix`
@@ -95,6 +99,8 @@ impl Cli {
             Command::Run(args) => run::run(&args, hardware),
             Command::Chat(args) => chat::run(&args, hardware),
             Command::Serve(args) => serve::run(*args, hardware),
+            Command::Embed(args) => embed::run(&args, hardware),
+            Command::Rerank(args) => rerank::run(&args, hardware),
             Command::Files(command) => command.run(),
             Command::Imatrix(args) => imatrix::run(&args, hardware),
             Command::Inspect(args) => inspect::run(&args),

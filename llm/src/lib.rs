@@ -2,7 +2,8 @@
 //!
 //! A [`Model`] holds the weights and is shared. A [`Session`] holds one conversation and its KV
 //! cache. A [`Batch`] runs several sessions in the same forward passes, and a [`Scheduler`] runs a
-//! batch for many threads, with continuous batching.
+//! batch for many threads, with continuous batching. A [`Message`] may hold [`Picture`]s. An
+//! [`Embedder`] turns texts into vectors, and a [`Reranker`] scores documents.
 //!
 //! ```no_run
 //! use siskin_llm::{Chat, GenerateOptions, Message, Model};
@@ -24,6 +25,7 @@
 mod cache;
 mod chat;
 mod draft;
+mod embedding;
 mod error;
 pub mod files;
 mod generation;
@@ -44,10 +46,12 @@ mod session;
 mod structured;
 mod tokenizer;
 mod tools;
+mod vision;
 
 pub use cache::CacheStats;
 pub use chat::{Chat, ChatTemplate, Message, Prompt};
 pub use draft::Draft;
+pub use embedding::{EmbedOptions, Embedder, Embeddings, RankOptions, Ranking, Reranker};
 pub use error::{Error, ErrorKind, Result};
 pub use generation::{
     Batch, Finish, GenerateOptions, Generation, Job, JsonSchema, Piece, Request, Usage,
@@ -56,7 +60,7 @@ pub use generation::{
 pub use gpu::isolation;
 pub use gpu::{DeviceChoice, Gpu};
 pub use model::{Adapter, Model, ModelBuilder, ModelInfo};
-pub use network::architectures;
+pub use network::{ModelKind, architectures};
 pub use perplexity::{Perplexity, PerplexityOptions};
 pub use sampling::{Logprob, SamplerOrder, Sampling};
 pub use saved::SavedSession;
@@ -66,6 +70,7 @@ pub use siskin_ggml::cpu::CpuMask;
 pub use siskin_ggml::{CacheType, Cancel, Context, Device, Gguf, StepTime};
 pub use tokenizer::{EncodeOptions, Tokenizer};
 pub use tools::{ToolCallPart, ToolChoice};
+pub use vision::Picture;
 
 /// For the project's own fuzzer. No ordinary build has it.
 #[cfg(fuzzing)]

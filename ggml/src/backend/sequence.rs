@@ -12,6 +12,8 @@ pub(crate) struct Sequence<'a> {
     pub rows: Range<usize>,
     /// The position of its first row.
     pub position: usize,
+    /// Whether its tokens of this pass see each other.
+    pub is_bidirectional: bool,
     /// One for each cache group.
     pub page_tables: &'a [PageTable],
     /// The recurrent state before the pass, by side. There is none at position 0, where it counts as

@@ -5,17 +5,19 @@ use std::iter;
 use siskin_kernels::{Binary, Head, Precision};
 
 use super::device::Cpu;
-use super::steps::attention::{CausalAttention, KvPorts, QueryPorts, StoreKv, UnmaskedAttention};
+use super::steps::attention::{CausalAttention, KvPorts, QueryPorts, StoreKv, UncachedAttention};
 use super::steps::branch::{Branch, Factor};
 use super::steps::chain::Chain;
 use super::steps::elementwise::Elementwise;
-use super::steps::gather::{Concat, Gather, LookUp, Pick, Table, ToFloat};
+use super::steps::gather::{Concat, Gather, LookUp, Pick, Scatter, Table};
 use super::steps::linear::{Linear, LinearInput};
+use super::steps::map::Mapping;
 use super::steps::matmul::Matmul;
 use super::steps::recurrent::{CausalConv, Recurrence};
 use super::steps::reduce::{ReduceColumns, ReduceRows, TopK};
 use super::steps::rope::{Positions, Rope, RopeTable};
-use super::steps::rows::{Normalise, Normaliser, Softmax};
+use super::steps::rows::{CumulativeSum, Normalise, Normaliser, Softmax};
+use super::steps::sliding::{Slide, Slider};
 use super::steps::{Output, Port, Step};
 use super::weights::{ExpertStack, pack};
 use crate::backend::StateLayout;
@@ -115,9 +117,25 @@ impl<'a> Lowering<'a> {
                     output,
                 })
             }
-            Op::ToFloat => {
-                Box::new(ToFloat { source: self.list(inputs[0]), output: self.output(fused, 0) })
+            Op::Scatter => Box::new(Scatter {
+                source: self.read(inputs[0], 1),
+                indices: self.list(inputs[1]),
+                rows: self.read(inputs[2], self.values[inputs[1]].shape.len()),
+                output: self.output(fused, 1),
+            }),
+            Op::CumulativeSum => Box::new(CumulativeSum {
+                source: self.rows(inputs[0]),
+                output: self.output(fused, last),
+            }),
+            Op::Map(map) => {
+                let split = self.even_split(inputs);
+                let inputs = inputs.iter().map(|&input| self.read(input, split)).collect();
+                Box::new(Mapping { map, inputs, output: self.output(fused, split) })
             }
+            Op::Slide(ref sliding) => Box::new(Slide {
+                slider: self.slider(value),
+                output: self.output(fused, sliding.split),
+            }),
             Op::Matmul { transposed } => Box::new(self.matmul(fused, value, transposed)),
             _ => self.sequence_step(fused, value),
         })
@@ -145,17 +163,19 @@ impl<'a> Lowering<'a> {
             Op::StoreKv { cache } => {
                 Box::new(StoreKv { kv: self.kv_ports(inputs), cache: self.state.caches[cache] })
             }
-            Op::Attention { cache, ref scoring, may_round } => Box::new(CausalAttention {
-                may_round,
+            Op::Attention { cache, ref scoring } => Box::new(CausalAttention {
                 queries: self.query_ports(fused, value, scoring),
                 tokens: inputs.get(2).map(|&tokens| self.list(tokens)),
                 cache: self.state.caches[cache],
             }),
-            Op::Attend(ref scoring) => Box::new(UnmaskedAttention {
+            Op::Attend(ref scoring) => Box::new(UncachedAttention {
                 queries: self.query_ports(fused, value, scoring),
                 kv: self.kv_ports(&inputs[1..]),
                 kv_heads: values[inputs[1]].fixed_size(1),
-                head: Head::new(value.fixed_size(2), Precision::Single),
+                head: Head::new(
+                    value.fixed_size(2),
+                    if scoring.may_round { Precision::Half } else { Precision::Single },
+                ),
                 by_sequence: inputs
                     .iter()
                     .all(|&id| Some(values[id].shape[0]) == self.program.token_axis),
@@ -177,16 +197,17 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// Treats as many trailing axes as columns as every operand can walk with one stride.
-    fn elementwise(&mut self, fused: &FusedChain, source: Id) -> Elementwise {
+    /// Treats as many trailing axes as columns as each of these values can walk with one stride.
+    fn even_split(&self, values: &[Id]) -> usize {
         let suits = |&split: &usize| {
-            fused
-                .operands()
-                .chain([source])
-                .all(|id| self.values[id].probe.stride_from(split).is_some())
+            values.iter().all(|&id| self.values[id].probe.stride_from(split).is_some())
         };
-        let last = self.values[source].last_axis();
-        let split = (0..last).find(suits).unwrap_or(last);
+        let last = self.values[values[0]].last_axis();
+        (0..last).find(suits).unwrap_or(last)
+    }
+
+    fn elementwise(&mut self, fused: &FusedChain, source: Id) -> Elementwise {
+        let split = self.even_split(&Vec::from_iter(iter::once(source).chain(fused.operands())));
         Elementwise {
             source: self.read(source, split),
             output: self.output_over(fused, split, source),
@@ -194,12 +215,18 @@ impl<'a> Lowering<'a> {
     }
 
     fn linear(&mut self, group: &FusedGroup, inputs: &[Id]) -> Result<Linear> {
-        let source = match group.prologue.as_ref().map(|norm| self.normaliser(norm)) {
-            Some((normaliser, chain)) => LinearInput::Normalised(normaliser, chain),
+        let last = self.values[inputs[0]].last_axis();
+        let source = match group.prologue.as_ref().map(|it| (it, &self.values[it.members[0]])) {
+            Some((fused, value @ Value { op: Op::Slide(_), .. })) => {
+                LinearInput::Patches(self.slider(value), self.chain(&fused.ops, last))
+            }
+            Some((fused, _)) => {
+                let (normaliser, chain) = self.normaliser(fused);
+                LinearInput::Normalised(normaliser, chain)
+            }
             None => LinearInput::Rows(self.rows(inputs[0])),
         };
         let chosen = inputs.get(1).map(|&chosen| self.list(chosen));
-        let last = self.values[inputs[0]].last_axis();
         let branches = group.parts.iter().map(|fused| {
             Ok(Branch {
                 main: self.factor(fused, last)?,
@@ -242,6 +269,15 @@ impl<'a> Lowering<'a> {
             ref all => (None, all),
         };
         (Normaliser { norm, source: self.rows(value.inputs[0]), gain }, self.chain(rest, last))
+    }
+
+    fn slider(&mut self, value: &Value) -> Slider {
+        let Op::Slide(sliding) = &value.op else { unreachable!("it is a sliding window") };
+        Slider {
+            source: self.read(value.inputs[0], sliding.split),
+            weights: value.inputs.get(1).map(|&weights| self.rows(weights)),
+            sliding: sliding.clone(),
+        }
     }
 
     fn matmul(&mut self, fused: &FusedChain, value: &Value, transposed: bool) -> Matmul {

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::ops::Index;
 
 use crate::element::Kind;
-use crate::ir::{Id, Op, Origin, Program, RopeAngles, Value};
+use crate::ir::{Id, Op, Origin, Program, Value};
 use crate::layout::{Layout, MAX_AXES, View};
 use crate::shape::describe;
-use crate::{Error, ErrorKind, Result, Size, Tensor};
+use crate::{Context, Error, ErrorKind, Result, Rope, Size, Tensor};
 
 /// Returns a mistake in the graph, unless the condition holds.
 macro_rules! require {
@@ -31,8 +31,8 @@ pub(super) struct Builder {
     /// A 2 for each `Dim`: see [`Value::probe`].
     pub probe_dims: Vec<usize>,
     pub positions: Option<Id>,
-    /// The RoPE tables made so far: the positions, the angles and the table.
-    pub angles: Vec<(Id, RopeAngles, Id)>,
+    /// The RoPE tables made so far: the positions, the RoPE and the table.
+    pub angles: Vec<(Id, Rope, Id)>,
     /// The Hadamard matrices made so far.
     pub rotations: Vec<Tensor>,
     /// Views and copies are made once, so that the planner sees which operations share an input.
@@ -79,6 +79,12 @@ impl Builder {
     pub fn constant(&mut self, tensor: &Tensor) -> Result<Id> {
         let shape = tensor.shape().iter().map(|&size| Size::Fixed(size)).collect();
         self.push(Op::Constant(tensor.clone()), &[], shape, Kind::F32)
+    }
+
+    /// One value in every place, which takes no room.
+    pub fn full(&mut self, context: &Context, shape: Vec<Size>, value: f32) -> Result<Id> {
+        let scalar = self.constant(&context.tensor([], &[value])?)?;
+        self.view(scalar, View::Broadcast, shape)
     }
 
     /// Adds a view, of a copy if the strides allow no other.

@@ -136,18 +136,6 @@ impl<'g> Node<'g> {
         self.combine("maximum", Binary::Max, other.into_term(self.graph))
     }
 
-    /// Indices or positions as the nearest floats. Floats stay as they are.
-    #[track_caller]
-    pub fn to_f32(self) -> Self {
-        self.derive("to_f32", |builder, id| match builder[id].kind {
-            Kind::F32 => Ok(id),
-            Kind::U32 => {
-                let id = builder.indices(id)?;
-                builder.push_like(Op::ToFloat, &[id])
-            }
-        })
-    }
-
     #[track_caller]
     fn map(self, name: &'static str, op: Op) -> Self {
         self.derive(name, |builder, id| {

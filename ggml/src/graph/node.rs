@@ -84,6 +84,20 @@ impl Graph {
         self.record("constant", &[], |builder| builder.constant(tensor))
     }
 
+    /// One value in every place of a shape.
+    #[doc(alias("fill", "zeros", "ones"))]
+    #[track_caller]
+    pub fn full(&self, shape: impl IntoShape, value: f32) -> Node<'_> {
+        let shape = shape.into_sizes();
+        self.record("full", &[], |builder| builder.full(&self.context, shape, value))
+    }
+
+    /// The floats 0, 1, 2 and so on, `len` of them.
+    #[track_caller]
+    pub fn arange(&self, len: impl Into<Size>) -> Node<'_> {
+        self.full(len.into(), 1.0).cumulative_sum(0) - 1.0
+    }
+
     /// The input that has this name. It is for `siskin-llm`, and not part of the stable interface.
     #[doc(hidden)]
     pub fn find_input(&self, name: &str) -> Option<Node<'_>> {

@@ -1,7 +1,7 @@
 //! Operations that read a whole axis.
 
 use super::Node;
-use super::builder::{Builder, require};
+use super::builder::{Builder, mistake, require};
 use crate::element::Kind;
 use crate::ir::{Id, Norm, Op, Reduction};
 use crate::layout::View;
@@ -31,6 +31,20 @@ impl Node<'_> {
         self.derive("max", |builder, id| builder.reduce(id, axis, Reduction::Max))
     }
 
+    /// The smallest value along an axis, which is dropped: NaN if there is one, and ∞ if the axis is
+    /// empty.
+    #[track_caller]
+    pub fn min(self, axis: isize) -> Self {
+        self.neg().max(axis).neg()
+    }
+
+    /// The sum of each value and all those before it along an axis.
+    #[doc(alias("cumsum", "prefix sum", "scan"))]
+    #[track_caller]
+    pub fn cumulative_sum(self, axis: isize) -> Self {
+        self.derive("cumulative_sum", |builder, id| builder.along(id, axis, Op::CumulativeSum))
+    }
+
     /// The `u32` index of the largest value along an axis, which is dropped. NaN counts as the
     /// largest, and the first of equals wins. An empty axis is an error.
     #[track_caller]
@@ -55,6 +69,23 @@ impl Node<'_> {
         (values, indices)
     }
 
+    /// The values along the last axis, largest first, and their `u32` indices. The order is that of
+    /// [`argmax`](Self::argmax).
+    #[doc(alias("argsort"))]
+    #[track_caller]
+    pub fn sort_descending(self) -> (Self, Self) {
+        let indices = self.derive("sort", Builder::sort);
+        (self.pick(indices), indices)
+    }
+
+    /// The same, smallest first. NaN still comes first, and equals keep their order.
+    #[doc(alias("argsort"))]
+    #[track_caller]
+    pub fn sort_ascending(self) -> (Self, Self) {
+        let indices = self.neg().derive("sort", Builder::sort);
+        (self.pick(indices), indices)
+    }
+
     /// From each row, the values at the `u32` indices in the same row of `columns`. The two shapes
     /// differ only in their last axis. An index that is out of range fails the run.
     #[doc(alias("gather", "take_along_axis"))]
@@ -73,12 +104,7 @@ impl Node<'_> {
     /// `exp(x) / Σ exp(x)` along an axis. Large values do not overflow.
     #[track_caller]
     pub fn softmax(self, axis: isize) -> Self {
-        self.derive("softmax", |builder, id| {
-            let (axis, last) = (builder.axis(id, axis)?, builder[id].last_axis());
-            let id = builder.transpose(id, axis, last)?;
-            let id = builder.along_rows(id, Op::Softmax)?;
-            builder.transpose(id, axis, last)
-        })
+        self.derive("softmax", |builder, id| builder.along(id, axis, Op::Softmax))
     }
 
     /// `x / sqrt(mean(x²) + epsilon)` along the last axis. Multiply by the gain afterwards.
@@ -94,6 +120,45 @@ impl Node<'_> {
         self.norm("layer_norm", Norm { centred: true, epsilon })
     }
 
+    /// `x / max(‖x‖, epsilon)` along the last axis.
+    #[doc(alias("normalize"))]
+    #[track_caller]
+    pub fn l2_norm(self, epsilon: f32) -> Self {
+        let mut shape = self.shape();
+        shape.last_mut().into_iter().for_each(|size| *size = 1.into());
+        self / self.sqr().sum(-1).sqrt().maximum(epsilon).reshape(shape)
+    }
+
+    /// A [layer norm](Self::layer_norm) of each group of channels, over all their places. This node
+    /// is (batch, …, channels), and only the batch may be a `Dim`. Multiply by the gain and add the
+    /// bias afterwards.
+    #[doc(alias("instance_norm"))]
+    #[track_caller]
+    pub fn group_norm(self, groups: usize, epsilon: f32) -> Self {
+        let (mut places, mut channels) = (1, 1);
+        let x = self.derive("group_norm", |builder, id| {
+            let sizes = builder[id]
+                .shape
+                .iter()
+                .skip(1)
+                .map(|size| size.fixed())
+                .collect::<Option<Vec<_>>>();
+            let Some((&all, others)) = sizes.as_deref().and_then(<[_]>::split_last) else {
+                return Err(mistake("it must be (batch, …, channels), with no Dim but the batch"));
+            };
+            require!(
+                groups > 0 && all.is_multiple_of(groups),
+                "{groups} groups do not divide {all} channels"
+            );
+            (places, channels) = (others.iter().product(), all / groups);
+            Ok(id)
+        });
+        let batch = x.size(0);
+        let grouped = x.reshape((batch, places, groups, channels)).transpose(1, 2);
+        let normed = grouped.reshape((batch, groups, places * channels)).layer_norm(epsilon);
+        normed.reshape((batch, groups, places, channels)).transpose(1, 2).reshape(x.shape())
+    }
+
     #[track_caller]
     fn norm(self, name: &'static str, norm: Norm) -> Self {
         self.derive(name, |builder, id| {
@@ -104,6 +169,18 @@ impl Node<'_> {
 }
 
 impl Builder {
+    fn along(&mut self, id: Id, axis: isize, op: Op) -> Result<Id> {
+        let (axis, last) = (self.axis(id, axis)?, self[id].last_axis());
+        let id = self.transpose(id, axis, last)?;
+        let id = self.along_rows(id, op)?;
+        self.transpose(id, axis, last)
+    }
+
+    fn sort(&mut self, id: Id) -> Result<Id> {
+        let rows = self.float_rows(id)?;
+        self.push(Op::TopK, &[rows], self[rows].shape.clone(), Kind::U32)
+    }
+
     fn along_rows(&mut self, id: Id, op: Op) -> Result<Id> {
         let rows = self.float_rows(id)?;
         self.push_like(op, &[rows])

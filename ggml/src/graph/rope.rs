@@ -6,9 +6,10 @@ use siskin_kernels::{MAX_HEAD_SIZE, Pairing};
 
 use super::Node;
 use super::builder::{Builder, require};
-use crate::Result;
 use crate::element::Kind;
-use crate::ir::{Id, Op, RopeAngles};
+use crate::ir::{Id, Map, Op, RopeAngles};
+use crate::layout::View;
+use crate::{Context, Result, Size};
 
 /// A rotation that encodes positions, for [`Node::rope`].
 ///
@@ -26,6 +27,7 @@ pub struct Rope {
     yarn: Option<Yarn>,
     rounds_ramp: bool,
     magnitude: f32,
+    axes: Option<Vec<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +51,7 @@ impl Rope {
             yarn: None,
             rounds_ramp: true,
             magnitude: 1.0,
+            axes: None,
         }
     }
 
@@ -91,6 +94,21 @@ impl Rope {
         Self { magnitude, ..self }
     }
 
+    /// Gives each token several positions, such as a row and a column, in a shape of (tokens, axes).
+    /// `axes` says which of them turns each of the `r / 2` pairs.
+    #[doc(alias("M-RoPE", "rope_multi", "axial"))]
+    pub fn axes(self, axes: &[usize]) -> Self {
+        Self { axes: Some(axes.to_vec()), ..self }
+    }
+
+    /// The pair that a value belongs to, and whether it is the first of that.
+    fn pair_of(&self, index: usize) -> (usize, bool) {
+        match self.pairing {
+            Pairing::Adjacent => (index / 2, index.is_multiple_of(2)),
+            Pairing::Halves => (index % (self.size / 2), index < self.size / 2),
+        }
+    }
+
     /// The angle that one position adds to a pair, in radians.
     fn frequency(&self, pair: usize) -> f64 {
         let (size, base) = (self.size as f64, f64::from(self.base));
@@ -114,15 +132,14 @@ impl Rope {
         let factors = self.factors.as_ref().map_or(pairs, Vec::len);
         require!(factors == pairs, "there are {factors} factors for {pairs} pairs");
         let turns = |index: usize| {
-            let (pair, is_first) = match self.pairing {
-                Pairing::Adjacent => (index / 2, index.is_multiple_of(2)),
-                Pairing::Halves => (index % pairs, index < pairs),
-            };
+            let (pair, is_first) = self.pair_of(index);
             self.frequency(pair) / if is_first { -TAU } else { TAU }
         };
         let turns: Vec<_> = (0..self.size).map(turns).collect();
         let is_finite = turns.iter().all(|turns| turns.is_finite()) && self.magnitude.is_finite();
         require!(is_finite, "the base, factors, scale and magnitude give no finite rotation");
+        let axes = self.axes.as_ref().map_or(pairs, Vec::len);
+        require!(axes == pairs, "there are {axes} axes for {pairs} pairs");
         Ok(RopeAngles { turns, magnitude: self.magnitude })
     }
 }
@@ -134,14 +151,24 @@ impl<'g> Node<'g> {
     pub fn rope(self, positions: Node<'g>, rope: &Rope) -> Self {
         self.graph.record("rope", &[self, positions], |builder| {
             let (tokens, _, size) = builder.heads(self.id)?;
-            require!(builder[positions.id].shape == [tokens], "each token needs one position");
+            let shape = &builder[positions.id].shape;
+            if let Some(axes) = &rope.axes {
+                let fits = matches!(shape[..], [own, Size::Fixed(count @ 1..)]
+                    if own == tokens && axes.iter().all(|&axis| axis < count));
+                require!(fits, "each token needs a position on each axis");
+            } else {
+                require!(*shape == [tokens], "each token needs one position");
+            }
             let r = rope.size;
             let fits = r <= size.min(MAX_HEAD_SIZE) && r.is_multiple_of(2);
             require!(fits, "cannot rotate {r} values of each head, in pairs");
             if r == 0 {
                 return Ok(self.id);
             }
-            let inputs = [builder.dense_from(self.id, 1)?, builder.angles(positions.id, rope)?];
+            let inputs = [
+                builder.dense_from(self.id, 1)?,
+                builder.angles(&self.graph.context, positions.id, rope)?,
+            ];
             builder.push_like(Op::Rope(rope.pairing), &inputs)
         })
     }
@@ -149,16 +176,44 @@ impl<'g> Node<'g> {
 
 impl Builder {
     /// The table of cosines and sines, which all the layers with the same RoPE share.
-    fn angles(&mut self, positions: Id, rope: &Rope) -> Result<Id> {
+    fn angles(&mut self, context: &Context, positions: Id, rope: &Rope) -> Result<Id> {
         let angles = rope.angles()?;
-        let known = self.angles.iter().find(|known| known.0 == positions && known.1 == angles);
-        if let Some(&(_, _, table)) = known {
+        if let Some(&(.., table)) = self.angles.iter().find(|it| it.0 == positions && it.1 == *rope)
+        {
             return Ok(table);
         }
-        let shape = vec![self[positions].shape[0], (2 * rope.size).into()];
-        let list = self.indices(positions)?;
-        let table = self.push(Op::RopeAngles(angles.clone()), &[list], shape, Kind::F32)?;
-        self.angles.push((positions, angles, table));
+        let tokens = self[positions].shape[0];
+        let table_of = |builder: &mut Self, positions| {
+            let (list, shape) = (builder.indices(positions)?, vec![tokens, (2 * rope.size).into()]);
+            builder.push(Op::RopeAngles(angles.clone()), &[list], shape, Kind::F32)
+        };
+        let table = match &rope.axes {
+            None => table_of(self, positions)?,
+            // Each axis makes a whole table, and gives the columns that are its own.
+            Some(axes) => {
+                let count = self[positions].fixed_size(1);
+                let mut tables = Vec::new();
+                for axis in 0..count {
+                    let own = self.slice(positions, 1, axis..axis + 1)?;
+                    tables.push(table_of(self, own)?);
+                }
+                let width = 2 * rope.size;
+                let column =
+                    |index: usize| (axes[rope.pair_of(index % rope.size).0] * width + index) as f32;
+                let columns = self
+                    .constant(&context.tensor([width], &Vec::from_iter((0..width).map(column)))?)?;
+                let columns = self.view(columns, View::Broadcast, vec![tokens, width.into()])?;
+                let columns = self.push(
+                    Op::Map(Map::ToIndex),
+                    &[columns],
+                    vec![tokens, width.into()],
+                    Kind::U32,
+                )?;
+                let inputs = [self.concat(&tables, 1)?, columns];
+                self.push(Op::Pick, &inputs, vec![tokens, width.into()], Kind::F32)?
+            }
+        };
+        self.angles.push((positions, rope.clone(), table));
         Ok(table)
     }
 }

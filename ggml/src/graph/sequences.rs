@@ -46,6 +46,8 @@ pub struct Attention {
     scale: Option<f32>,
     cap: Option<f32>,
     sinks: Option<Vec<f32>>,
+    window: Option<[usize; 2]>,
+    sees_ahead: bool,
     may_round: bool,
 }
 
@@ -70,6 +72,21 @@ impl Attention {
     /// has no value. Only attention to a cache has them.
     pub fn sinks(self, scores: &[f32]) -> Self {
         Self { sinks: Some(scores.to_vec()), ..self }
+    }
+
+    /// Lets a query of [`Node::attend`] see only the key at its own place, so many before that, and so
+    /// many after. `window(usize::MAX, 0)` is a causal mask. A cache has
+    /// [its own window](CacheOptions::window).
+    #[doc(alias("causal", "local attention", "sliding window"))]
+    pub fn window(self, before: usize, after: usize) -> Self {
+        Self { window: Some([before, after]), ..self }
+    }
+
+    /// Lets attention to a cache honour [`Pass::bidirectional`](crate::Pass::bidirectional). It is for
+    /// `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn sees_ahead(self, sees_ahead: bool) -> Self {
+        Self { sees_ahead, ..self }
     }
 
     /// Lets attention to a long context do its products in 16 bits, where that is faster. It
@@ -149,7 +166,7 @@ impl<'g> Node<'g> {
         })
     }
 
-    /// Attention with no cache and no mask, as in an encoder. Queries are (tokens, heads, size), and
+    /// Attention with no cache, as in an encoder. Queries are (tokens, heads, size), and
     /// keys and values (any number, heads or a divisor of that, size).
     ///
     /// Where all three lie on the token axis, each sequence of a pass sees only itself. In a graph
@@ -181,7 +198,7 @@ impl Builder {
         }
     }
 
-    fn key_heads(&self, keys: Id, values: Id) -> Result<(Size, usize, usize)> {
+    pub(super) fn key_heads(&self, keys: Id, values: Id) -> Result<(Size, usize, usize)> {
         let (tokens, heads, size) = self.heads(keys)?;
         require!(self[values].shape == self[keys].shape, "keys and values differ in shape");
         require!(size <= MAX_HEAD_SIZE, "a head holds at most {MAX_HEAD_SIZE} values");
@@ -189,7 +206,7 @@ impl Builder {
     }
 
     /// Checks that queries fit their keys, and settles the options.
-    fn scoring(&self, queries: Id, keys: Id, options: &Attention) -> Result<Scoring> {
+    pub(super) fn scoring(&self, queries: Id, keys: Id, options: &Attention) -> Result<Scoring> {
         let ((_, heads, size), (_, key_heads, key_size)) =
             (self.heads(queries)?, self.heads(keys)?);
         require!(size == key_size, "queries and keys differ in size");
@@ -203,7 +220,15 @@ impl Builder {
             require!(sinks.len() == heads, "there are {} sinks for {heads} heads", sinks.len());
             require!(sinks.iter().all(|sink| sink.is_finite()), "a sink is not finite");
         }
-        Ok(Scoring { scale, cap: options.cap, sinks: options.sinks.clone().unwrap_or_default() })
+        let Attention { cap, ref sinks, window, sees_ahead, may_round, .. } = *options;
+        Ok(Scoring {
+            scale,
+            cap,
+            sinks: sinks.clone().unwrap_or_default(),
+            window,
+            sees_ahead,
+            may_round,
+        })
     }
 
     fn attention(
@@ -216,14 +241,14 @@ impl Builder {
     ) -> Result<Id> {
         let Op::StoreKv { cache } = self[store].op else { unreachable!("a cache holds a store") };
         let scoring = self.scoring(queries, store, options)?;
+        require!(scoring.window.is_none(), "a cache takes its window from its own options");
         let tokens = rows.map_or(&self[store].shape[..1], |rows| &self[rows].shape);
         require!(self[queries].shape[..1] == *tokens, "the numbers of tokens differ");
         let CacheShape { keys, values, .. } = self.program.caches[cache];
         let queries = self.rotate(context, queries, keys, KEY_CHANNELS)?;
         let mut inputs = vec![self.float_rows(queries)?, store];
         inputs.extend(rows.map(|rows| self.indices(rows)).transpose()?);
-        let op = Op::Attention { cache, scoring, may_round: options.may_round };
-        let result = self.push_like(op, &inputs)?;
+        let result = self.push_like(Op::Attention { cache, scoring }, &inputs)?;
         self.rotate(context, result, values, VALUE_CHANNELS)
     }
 

@@ -1,6 +1,6 @@
 //! Operations that only rearrange elements.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use super::builder::{Builder, mistake, require};
 use super::{Graph, Node};
@@ -56,8 +56,8 @@ impl<'g> Node<'g> {
         let (start, end) = (range.start_bound().cloned(), range.end_bound().cloned());
         self.derive("slice", |builder, id| {
             let axis = builder.axis(id, axis)?;
-            let mut shape = builder[id].shape.clone();
-            let size = shape[axis].fixed().ok_or_else(|| mistake("a Dim cannot be sliced"))?;
+            let size =
+                builder[id].shape[axis].fixed().ok_or_else(|| mistake("a Dim cannot be sliced"))?;
             let start = match start {
                 Bound::Included(start) => start,
                 Bound::Excluded(before) => before.saturating_add(1),
@@ -69,8 +69,20 @@ impl<'g> Node<'g> {
                 Bound::Unbounded => size,
             };
             require!(start <= end && end <= size, "{start}..{end} is not within 0..{size}");
-            shape[axis] = Size::Fixed(end - start);
-            builder.view(id, View::Slice { axis, start }, shape)
+            builder.slice(id, axis, start..end)
+        })
+    }
+
+    /// Repeats the axes that are absent or of size 1, as an [`Operand`](crate::Operand)'s are.
+    #[doc(alias("expand", "repeat"))]
+    #[track_caller]
+    pub fn broadcast_to(self, shape: impl IntoShape) -> Self {
+        let shape = shape.into_sizes();
+        self.derive("broadcast_to", |builder, id| {
+            builder.probe(&shape)?;
+            let fits = builder.broadcast(&shape, &builder[id].shape)? == shape;
+            require!(fits, "it cannot become {}", builder.describe(&shape));
+            builder.view(id, View::Broadcast, shape)
         })
     }
 
@@ -110,6 +122,28 @@ impl<'g> Node<'g> {
             builder.push(Op::Gather, &[source, indices], shape, kind)
         })
     }
+
+    /// This node with `rows` in place of those that [`rows(indices)`](Self::rows) would pick. Of
+    /// equal indices, the last wins. An index that is out of range fails the run.
+    #[doc(alias("scatter", "index_copy"))]
+    #[track_caller]
+    pub fn set_rows(self, indices: Node<'g>, rows: Node<'g>) -> Self {
+        self.graph.record("set_rows", &[self, indices, rows], |builder| {
+            let (indices, source) = (builder.indices(indices.id)?, &builder[self.id]);
+            require!(!source.shape.is_empty(), "a scalar has no rows");
+            let (shape, kind) = (source.shape.clone(), source.kind);
+            let picked = [&builder[indices].shape, &shape[1..]].concat();
+            require!(
+                builder[rows.id].shape == picked,
+                "the rows must be {}",
+                builder.describe(&picked)
+            );
+            builder.expect(rows.id, kind)?;
+            let rows = builder.dense_from(rows.id, builder[indices].shape.len())?;
+            let inputs = [builder.dense_from(self.id, 1)?, indices, rows];
+            builder.push(Op::Scatter, &inputs, shape, kind)
+        })
+    }
 }
 
 impl Graph {
@@ -118,28 +152,40 @@ impl Graph {
     pub fn concat(&self, parts: &[Node<'_>], axis: isize) -> Node<'_> {
         self.record("concat", parts, |builder| {
             let first = parts.first().ok_or_else(|| mistake("there is nothing to join"))?.id;
-            let (axis, kind) = (builder.axis(first, axis)?, builder[first].kind);
-            let mut shape = builder[first].shape.clone();
-            let (mut total, mut inputs) = (0usize, Vec::new());
-            for part in parts {
-                builder.expect(part.id, kind)?;
-                let own = &builder[part.id].shape;
-                let agrees = |index| index == axis || own[index] == shape[index];
-                require!(
-                    own.len() == shape.len() && (0..own.len()).all(agrees),
-                    "the other axes differ"
-                );
-                let size = own[axis].fixed().ok_or_else(|| mistake("a Dim cannot be joined"))?;
-                total = fits(total.checked_add(size))?;
-                inputs.push(builder.dense_from(part.id, axis)?);
-            }
-            shape[axis] = Size::Fixed(total);
-            builder.push(Op::Concat { axis }, &inputs, shape, kind)
+            builder.concat(
+                &Vec::from_iter(parts.iter().map(|part| part.id)),
+                builder.axis(first, axis)?,
+            )
         })
     }
 }
 
 impl Builder {
+    pub(super) fn concat(&mut self, parts: &[Id], axis: usize) -> Result<Id> {
+        let (mut shape, kind) = (self[parts[0]].shape.clone(), self[parts[0]].kind);
+        let (mut total, mut inputs) = (0usize, Vec::new());
+        for &part in parts {
+            self.expect(part, kind)?;
+            let own = &self[part].shape;
+            let agrees = |index| index == axis || own[index] == shape[index];
+            require!(
+                own.len() == shape.len() && (0..own.len()).all(agrees),
+                "the other axes differ"
+            );
+            let size = own[axis].fixed().ok_or_else(|| mistake("a Dim cannot be joined"))?;
+            total = fits(total.checked_add(size))?;
+            inputs.push(self.dense_from(part, axis)?);
+        }
+        shape[axis] = Size::Fixed(total);
+        self.push(Op::Concat { axis }, &inputs, shape, kind)
+    }
+
+    pub(super) fn slice(&mut self, id: Id, axis: usize, range: Range<usize>) -> Result<Id> {
+        let mut shape = self[id].shape.clone();
+        shape[axis] = range.len().into();
+        self.view(id, View::Slice { axis, start: range.start }, shape)
+    }
+
     pub(super) fn transpose(&mut self, id: Id, first: usize, second: usize) -> Result<Id> {
         let mut order: Vec<_> = (0..self[id].shape.len()).collect();
         order.swap(first, second);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use siskin_kernels::{Binary, Unary};
 
+use super::SlidingMode;
 use super::program::{Id, Op, Origin, Program, Value};
 
 /// An operation, and the elementwise ones after it whose intermediate results nothing else reads.
@@ -41,7 +42,7 @@ pub(crate) enum ChainOp<T> {
 pub(crate) struct FusedGroup {
     /// More than one only for products that read the same rows.
     pub parts: Vec<FusedChain>,
-    /// The norm that makes those rows, if nothing else reads it.
+    /// The norm or the convolution's patches that make those rows, if nothing else reads them.
     pub prologue: Option<FusedChain>,
 }
 
@@ -132,7 +133,7 @@ pub(crate) fn groups(values: &[Value], readers: &[usize]) -> Vec<FusedGroup> {
             chains.push(fused);
         }
     }
-    fuser.fuse_norms(fuser.group_siblings(chains.into_iter().rev()))
+    fuser.fuse_prologues(fuser.group_siblings(chains.into_iter().rev()))
 }
 
 struct Fuser<'a> {
@@ -150,7 +151,14 @@ impl Fuser<'_> {
             op,
             Linear(_) | Matmul { .. } | Norm(_) | Softmax | LookUp(_) | CausalConv { .. }
         );
-        self.readers[id] == 1 && (is_elementwise || takes_chain)
+        self.readers[id] == 1 && (is_elementwise || takes_chain || self.sliding_mode(id).is_some())
+    }
+
+    /// The mode of a sliding window that makes one row at each place.
+    fn sliding_mode(&self, id: Id) -> Option<SlidingMode> {
+        let value = &self.values[id];
+        let Op::Slide(sliding) = &value.op else { return None };
+        (sliding.split + 1 == value.shape.len()).then_some(sliding.mode)
     }
 
     /// The longest chain that ends in this value, found by walking back through fusable inputs.
@@ -227,19 +235,22 @@ impl Fuser<'_> {
         groups
     }
 
-    /// Moves each norm into the product that is its only reader.
-    fn fuse_norms(&self, mut groups: Vec<FusedGroup>) -> Vec<FusedGroup> {
-        let mut norms = HashMap::new();
+    /// Moves each norm, and each set of patches, into the product that is its only reader.
+    fn fuse_prologues(&self, mut groups: Vec<FusedGroup>) -> Vec<FusedGroup> {
+        let mut prologues = HashMap::new();
         for index in 0..groups.len() {
             let first = &groups[index].parts[0];
-            if first.computed(self.values).is_some_and(|value| matches!(value.op, Op::Norm(_))) {
-                norms.insert(first.result(), index);
+            if let ChainStart::Compute(id) = first.start
+                && (matches!(self.values[id].op, Op::Norm(_))
+                    || self.sliding_mode(id) == Some(SlidingMode::Copy))
+            {
+                prologues.insert(first.result(), index);
             } else if let Some(&[rows, ..]) = first.product_inputs(self.values)
-                && let Some(&norm) = norms.get(&rows)
+                && let Some(&prologue) = prologues.get(&rows)
                 && self.readers[rows]
                     == groups[index].parts.iter().flat_map(FusedChain::factors).count()
             {
-                groups[index].prologue = groups[norm].parts.pop();
+                groups[index].prologue = groups[prologue].parts.pop();
             }
         }
         groups.retain(|group| !group.parts.is_empty());

@@ -5,9 +5,11 @@ mod aliasing;
 pub mod fusion;
 mod liveness;
 mod program;
+mod sliding;
 
 pub(crate) use aliasing::{Accesses, Write};
 pub(crate) use liveness::ArenaLayout;
 pub(crate) use program::{
-    CacheShape, Id, Norm, Op, Origin, Program, Reduction, RopeAngles, Scoring, Value, Weights,
+    CacheShape, Id, Map, Norm, Op, Origin, Program, Reduction, RopeAngles, Scoring, Value, Weights,
 };
+pub(crate) use sliding::{OUTSIDE, Sliding, SlidingMode, Taps};

@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 
 use siskin_kernels::{Binary, Pairing, Rule, Unary};
 
+use super::Sliding;
 use crate::CacheType;
 use crate::element::Kind;
 use crate::layout::{Layout, View};
@@ -61,9 +63,11 @@ pub(crate) enum Op {
     Scalar(Binary, f32),
     /// Left and right, which have its shape.
     Binary(Binary),
-    ToFloat,
+    /// Its one to three operands, which have its shape.
+    Map(Map),
     Norm(Norm),
     Softmax,
+    CumulativeSum,
     Reduce {
         reduction: Reduction,
         axis: usize,
@@ -77,6 +81,10 @@ pub(crate) enum Op {
     },
     /// A source, and the indices of its rows.
     Gather,
+    /// A source, the indices of the rows to replace, and the rows that replace them.
+    Scatter,
+    /// A source and, for a depthwise convolution, its weights.
+    Slide(Arc<Sliding>),
     /// Picks rows of a tensor that is not plain.
     LookUp(Tensor),
     /// Rows and, for a stack of MoE experts, the index of the expert for each row.
@@ -98,7 +106,6 @@ pub(crate) enum Op {
     Attention {
         cache: usize,
         scoring: Scoring,
-        may_round: bool,
     },
     /// Queries, keys and values.
     Attend(Scoring),
@@ -120,6 +127,26 @@ pub(crate) struct Scoring {
     pub cap: Option<f32>,
     /// One for each head, or none.
     pub sinks: Vec<f32>,
+    /// With no cache, how many keys a query sees before its own place, and how many after.
+    pub window: Option<[usize; 2]>,
+    /// Whether the tokens of a sequence that is bidirectional in a pass see each other.
+    pub sees_ahead: bool,
+    pub may_round: bool,
+}
+
+/// An elementwise operation that is not arithmetic, and so joins no chain.
+#[derive(Clone, Copy)]
+pub(crate) enum Map {
+    ToFloat,
+    ToIndex,
+    ToF16,
+    ToBf16,
+    Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
+    /// A condition, what it gives unless it is 0, and what it gives otherwise.
+    Select,
 }
 
 /// The constant side of a product: a matrix of shape (outputs, inputs), or a stack of them.
@@ -133,7 +160,7 @@ pub(crate) struct Weights {
 }
 
 /// What RoPE's table of cosines and sines is computed from.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub(crate) struct RopeAngles {
     /// For each value of a head, the angle that one position adds, in turns. It is negative for the
     /// first of a pair.

@@ -23,6 +23,7 @@ pub struct Pass<'a> {
 struct PassSequence<'a> {
     state: StateRef<'a>,
     tokens: usize,
+    is_bidirectional: bool,
 }
 
 #[derive(Debug)]
@@ -55,14 +56,26 @@ impl Plan {
 impl<'a> Pass<'a> {
     /// The next `tokens` rows continue the sequence that has this state.
     pub fn sequence(mut self, state: &'a mut State, tokens: usize) -> Self {
-        self.sequences.push(PassSequence { state: StateRef::Borrowed(state), tokens });
+        self.sequences.push(PassSequence {
+            state: StateRef::Borrowed(state),
+            tokens,
+            is_bidirectional: false,
+        });
         self
     }
 
     /// The next `tokens` rows are a whole sequence, whose state is not kept.
     pub fn temporary(mut self, tokens: usize) -> Self {
         let state = StateRef::Temporary(Box::new(State::new(self.plan)));
-        self.sequences.push(PassSequence { state, tokens });
+        self.sequences.push(PassSequence { state, tokens, is_bidirectional: false });
+        self
+    }
+
+    /// Lets the tokens that were added last see each other, as a picture's do in some models. It is
+    /// for `siskin-llm`, and not part of the stable interface.
+    #[doc(hidden)]
+    pub fn bidirectional(mut self, is_bidirectional: bool) -> Self {
+        self.sequences.last_mut().into_iter().for_each(|it| it.is_bidirectional = is_bidirectional);
         self
     }
 
@@ -104,7 +117,7 @@ impl<'a> Pass<'a> {
         }
 
         let outcome = self.execute(&dims);
-        for PassSequence { state, tokens } in &mut self.sequences {
+        for PassSequence { state, tokens, .. } in &mut self.sequences {
             match outcome {
                 Ok(()) => state.get().commit(*tokens),
                 Err(_) => state.get().abandon(),
@@ -116,12 +129,14 @@ impl<'a> Pass<'a> {
 
     fn execute(&mut self, dims: &[usize]) -> Result<()> {
         let (mut sequences, mut row) = (Vec::with_capacity(self.sequences.len()), 0);
-        for PassSequence { state, tokens } in &mut self.sequences {
+        for PassSequence { state, tokens, is_bidirectional } in &mut self.sequences {
             let state = state.get();
             // A panic in an earlier pass may have left pages that a fork has come to share.
             state.abandon();
             state.reserve(&self.plan.signature, *tokens)?;
-            sequences.extend((*tokens > 0).then_some(state.as_sequence(row..row + *tokens)));
+            sequences.extend(
+                (*tokens > 0).then_some(state.as_sequence(row..row + *tokens, *is_bidirectional)),
+            );
             row += *tokens;
         }
         self.plan.executable.run(PassData {

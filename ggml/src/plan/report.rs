@@ -37,7 +37,7 @@ impl StepTime {
 
 fn step_name(program: &Program, group: &FusedGroup) -> String {
     let parts: Vec<_> = group.parts.iter().map(|fused| chain_name(program, fused)).collect();
-    let prologue = group.prologue.iter().map(|norm| chain_name(program, norm) + " > ");
+    let prologue = group.prologue.iter().map(|fused| chain_name(program, fused) + " > ");
     prologue.chain([parts.join(" | ")]).collect()
 }
 
@@ -50,6 +50,7 @@ fn chain_name(program: &Program, fused: &FusedChain) -> String {
                 format!("{} {format} {outputs}x{inputs}", value.origin.name)
             }
             Op::Copy => "copy".to_owned(),
+            Op::Slide(_) if value.origin.name.starts_with("conv") => "taps".to_owned(),
             Op::RopeAngles(_) => "rope angles".to_owned(),
             _ => value.origin.name.to_owned(),
         }

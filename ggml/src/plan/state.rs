@@ -218,9 +218,16 @@ impl State {
     }
 
     /// What a back end needs to continue it with these rows of a pass.
-    pub(super) fn as_sequence(&self, rows: Range<usize>) -> Sequence<'_> {
+    pub(super) fn as_sequence(&self, rows: Range<usize>, is_bidirectional: bool) -> Sequence<'_> {
         let Snapshot { len, tables, recurrent } = &self.now;
-        Sequence { rows, position: *len, page_tables: tables, current: recurrent, next: &self.next }
+        Sequence {
+            rows,
+            position: *len,
+            is_bidirectional,
+            page_tables: tables,
+            current: recurrent,
+            next: &self.next,
+        }
     }
 
     /// Accepts the tokens of a pass that has succeeded.

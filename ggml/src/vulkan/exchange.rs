@@ -19,6 +19,7 @@ pub(super) const ALIGNMENT: usize = 64;
 /// The part of a sequence that a recording is made for.
 pub(super) struct SequenceShape {
     pub rows: Range<usize>,
+    pub is_bidirectional: bool,
     /// One for each cache group. Those of the CPU are empty.
     pub groups: Vec<GroupShape>,
     /// The recurrent state, unless it is zeros.
@@ -70,6 +71,7 @@ impl SequenceShape {
         let on_gpu = |pages: &[Arc<Page>]| pages.get(Side::Gpu as usize)?.slab().buffer().cloned();
         Self {
             rows: sequence.rows.clone(),
+            is_bidirectional: sequence.is_bidirectional,
             groups: (0..layout.groups.len()).map(group).collect(),
             current: on_gpu(sequence.current),
             next: on_gpu(sequence.next),
@@ -81,6 +83,7 @@ impl SequenceShape {
         let group = |_| GroupShape { slabs: vec![(Arc::clone(buffer), 1); 2], written: vec![0] };
         Self {
             rows: 0..tokens,
+            is_bidirectional: false,
             groups: layout.groups.iter().map(group).collect(),
             current: None,
             next: Some(Arc::clone(buffer)),
@@ -91,7 +94,12 @@ impl SequenceShape {
     pub fn extend_key(&self, key: &mut Vec<u64>) {
         let id =
             |buffer: &Option<Arc<Buffer>>| buffer.as_ref().map_or(u64::MAX, |buffer| buffer.id());
-        key.extend([self.rows.len() as u64, id(&self.current), id(&self.next)]);
+        key.extend([
+            self.rows.len() as u64,
+            self.is_bidirectional.into(),
+            id(&self.current),
+            id(&self.next),
+        ]);
         for GroupShape { slabs, written } in &self.groups {
             key.extend(
                 [slabs.len(), written.len()].iter().chain(written).map(|&number| number as u64),

@@ -15,8 +15,8 @@ pub(super) struct Resources {
     /// By the product or the look-up that reads them.
     pub weights: HashMap<Id, Weights>,
     pub constants: Arc<Buffer>,
-    /// The first word there of each constant, of the turns of each table of RoPE's angles, and of
-    /// each attention's sinks.
+    /// The first word there of each constant, of the turns of each table of RoPE's angles, of each
+    /// attention's sinks, and of each window's taps.
     pub starts: HashMap<Id, usize>,
 }
 
@@ -42,9 +42,14 @@ impl Resources {
                         continue;
                     }
                     Op::Attention { scoring, .. } if !scoring.sinks.is_empty() => {
-                        let mut sinks = Memory::new(size_of_val(&*scoring.sinks))?;
-                        sinks.bytes_mut().copy_from_slice(bytemuck::cast_slice(&scoring.sinks));
-                        constants.insert(id, Arc::new(sinks));
+                        constants.insert(id, words(bytemuck::cast_slice(&scoring.sinks))?);
+                        continue;
+                    }
+                    Op::Slide(sliding) => {
+                        let taps =
+                            sliding.taps.iter().flat_map(|it| it.sources.iter().zip(&it.weights));
+                        let taps = taps.flat_map(|(&source, weight)| [source, weight.to_bits()]);
+                        constants.insert(id, words(&Vec::from_iter(taps))?);
                         continue;
                     }
                     _ => continue,
@@ -67,6 +72,12 @@ impl Resources {
         buffer.write(0, all.bytes_mut())?;
         Ok(Self { weights, constants: Arc::new(buffer), starts })
     }
+}
+
+fn words(words: &[u32]) -> Result<Arc<Memory>> {
+    let mut memory = Memory::new(size_of_val(words))?;
+    memory.bytes_mut().copy_from_slice(bytemuck::cast_slice(words));
+    Ok(Arc::new(memory))
 }
 
 /// The turns that a position adds, as 64-bit fractions with the high word first. A GPU has no f64,

@@ -5,15 +5,18 @@ mod concurrency;
 mod elementwise;
 mod experts;
 mod loading;
+mod masks;
 mod matrix_units;
 mod mistakes;
 mod planner;
 mod products;
 mod random;
 mod reference;
+mod selection;
 mod sequences;
 mod states;
 mod tensors;
+mod windows;
 
 use siskin_ggml::{Context, Device, cpu};
 

@@ -4,8 +4,7 @@
 #include "common.glsl"
 #include "chain.glsl"
 
-layout(constant_id = 3) const bool IS_INTEGER = false;
-layout(constant_id = 4) const bool IS_IN_PLACE = false;
+layout(constant_id = 3) const bool IS_IN_PLACE = false;
 layout(push_constant) uniform Arguments { GRID uint rows; uint columns; uint source_columns; };
 layout(binding = OUTPUT) buffer Output { uint results[]; };
 layout(binding = SOURCE) readonly buffer Source { uint source[]; };
@@ -19,7 +18,6 @@ void main() {
     } else if (column < source_columns) {
         bits = source[element(SOURCE, row, column)];
     }
-    if (IS_INTEGER) bits = floatBitsToUint(float(bits));
     if (CHAIN != 0) bits = floatBitsToUint(chained(uintBitsToFloat(bits), row, column));
     results[at] = bits;
 }

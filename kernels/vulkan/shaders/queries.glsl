@@ -2,7 +2,7 @@
 
 #include "pages.glsl"
 
-// Otherwise there is no cache and no mask, and keys and values are rows of f32.
+// Otherwise there is no cache, and keys and values are rows of f32.
 layout(constant_id = 4) const bool IS_PAGED = true;
 
 layout(push_constant) uniform Arguments {
@@ -17,7 +17,9 @@ layout(push_constant) uniform Arguments {
     bool is_chosen;
     // The number of new tokens that the sequence has or, with no cache, the number of keys.
     uint tokens;
+    // How many keys a query sees up to its own, and how many after.
     uint window;
+    uint ahead;
     // In base 2, a score is `scale * dot` or, with a cap, `cap * tanh(scale * dot)`.
     float scale;
     float cap;
@@ -47,7 +49,6 @@ bool is_in_sequence(uint token) {
 // From the first position that a token sees to past the last.
 uvec2 visible(uint token) {
     if (!is_in_sequence(token)) return uvec2(0xFFFFFFFFu, 0);
-    if (!IS_PAGED) return uvec2(0, tokens);
-    uint end = first_position() + place_in_sequence(token) + 1;
-    return uvec2(end - min(end, window), end);
+    uint first = IS_PAGED ? first_position() : 0, next = first + place_in_sequence(token) + 1;
+    return min(uvec2(next - min(next, window), next + ahead), first + tokens);
 }

@@ -2,21 +2,13 @@
 // The indices of the largest values of each row. A workgroup takes a row, and finds one a round.
 
 #include "common.glsl"
+#include "order.glsl"
 
 layout(push_constant) uniform Arguments { GRID uint columns; uint count; };
 layout(binding = OUTPUT) writeonly buffer Output { uint results[]; };
 layout(binding = SOURCE) readonly buffer Source { float source[]; };
 
-// A candidate is a rank and a column. NaN ranks highest, and the zeros rank alike.
 shared ivec2 candidates[THREADS];
-
-int rank(float x) {
-    return is_nan(x) ? 0x7FFFFFFF : magnitude_bits(x) == 0 ? 0 : ordered(x);
-}
-
-bool precedes(ivec2 a, ivec2 b) {
-    return a.x > b.x || (a.x == b.x && a.y < b.y);
-}
 
 void main() {
     uint start = row_start(SOURCE, GROUP.x);

@@ -84,13 +84,18 @@ pub fn catalogue(adapter: &Adapter) -> Vec<Entry> {
     let others = [
         CheckIndices,
         Compact,
+        CumulativeSum,
         Gather,
+        Map,
         Peak,
         ReduceColumns,
         ReduceRows,
         RopeAngles,
         Route,
+        Scatter,
+        Slide,
         Softmax,
+        Sort,
         ToHalf,
         TopK,
     ];

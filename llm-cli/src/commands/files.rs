@@ -50,6 +50,9 @@ pub enum Command {
         #[arg(long = "type", alias = "outtype", value_name = "TYPE", help = types())]
         #[arg(default_value_t = FileType::F16)]
         file_type: FileType,
+        /// Write the vision tower and its projector, for --mmproj, instead of the language model
+        #[arg(long)]
+        mmproj: bool,
         #[command(flatten)]
         work: Work,
     },
@@ -90,7 +93,10 @@ impl Command {
                 let cache = Cache::from_env()?;
                 Ok(names.iter().try_for_each(|name| cache.remove(name))?)
             }
-            Self::Convert { folder, output, file_type, work } => {
+            Self::Convert { folder, output, file_type, mmproj: true, work } => {
+                work.run(|options| files::convert_projector(folder, output, file_type, options))
+            }
+            Self::Convert { folder, output, file_type, mmproj: false, work } => {
                 work.run(|options| files::convert(folder, output, file_type, options))
             }
             Self::Quantize { input, output, file_type, work } => {

@@ -1,16 +1,18 @@
 //! `run`: one streamed answer.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 use siskin_llm::{
-    Chat, Finish, GenerateOptions, Generation, Message, Model, Piece, Prompt, Request, Usage,
+    Chat, Finish, GenerateOptions, Generation, Message, Model, Picture, Piece, Prompt, Request,
+    Usage,
 };
 
 use crate::builder::set;
-use crate::engine::{Engine, limiting_flag};
+use crate::engine::{Engine, expect_pictures, limiting_flag};
 use crate::gpus;
 use crate::options::compatibility::{self, OneSequence};
 use crate::options::{
@@ -30,6 +32,10 @@ pub struct Args {
 
     #[command(flatten)]
     system_prompt: SystemPrompt,
+
+    /// A picture to show the model before the text: PNG, JPEG, WebP, GIF or BMP. May be repeated
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["raw", "no_conversation"])]
+    image: Vec<PathBuf>,
 
     /// Continue the text with no chat template; spellings of control tokens count as those tokens
     #[arg(long, conflicts_with_all = ["SystemPrompt", "TemplateOptions"])]
@@ -83,13 +89,18 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
     let text = args.prompt.text()?;
+    let pictures = args.image.iter().map(Picture::open).collect::<Result<Vec<_>, _>>()?;
     let mut cache = args.prompt_cache.open()?;
-    let (engine, origin) = args.answer.load(hardware, cache.is_used())?;
+    let (engine, origin) = args.answer.load(hardware, cache.is_used(), !pictures.is_empty())?;
     // Only now, since the template may have come from standard input.
     args.prompt.warn_of_unread_input();
     let (model, load_time) = (&engine.model, origin.load_time);
     let schema = schema.map(|schema| schema.compile(model)).transpose()?;
-    let prompt = args.prompt_for(&engine, system_prompt, text).context(origin.template_file)?;
+    if !pictures.is_empty() {
+        expect_pictures(model)?;
+    }
+    let prompt =
+        args.prompt_for(&engine, system_prompt, text, pictures).context(origin.template_file)?;
 
     let is_chat = engine.can_chat() && !args.is_raw();
     let mut options = engine.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
@@ -140,21 +151,22 @@ impl Args {
         engine: &Engine,
         system_prompt: Option<String>,
         text: String,
+        pictures: Vec<Picture>,
     ) -> Result<Prompt> {
         if self.is_raw() {
             return Ok(Prompt::raw(text));
         }
         if !engine.can_chat() {
             ensure!(
-                system_prompt.is_none() && engine.chat_defaults.is_none(),
-                "has no chat template, which --system-prompt, --reasoning, --reasoning-effort and \
-                 --chat-template-kwargs need; give one with --chat-template-file"
+                system_prompt.is_none() && engine.chat_defaults.is_none() && pictures.is_empty(),
+                "has no chat template, which --system-prompt, --image, --reasoning, --reasoning-effort \
+                 and --chat-template-kwargs need; give one with --chat-template-file"
             );
             return Ok(Prompt::text(text));
         }
         let mut chat = Chat::new();
         system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
-        chat.push(Message::user(text));
+        chat.push(pictures.into_iter().fold(Message::user(text), Message::with_picture));
         Ok(engine.chat_prompt(chat)?)
     }
 }

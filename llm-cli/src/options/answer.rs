@@ -4,19 +4,25 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use siskin_llm::ModelBuilder;
+use siskin_ggml::Gguf;
+use siskin_llm::{Chat, ErrorKind, ModelBuilder, Sampling};
 
 use super::draft::share_budget;
+use super::pictures::{PictureOptions, Projector};
 use super::{
     DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, compatibility,
 };
 use crate::builder::set;
 use crate::engine::Engine;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct AnswerOptions {
     #[command(flatten)]
-    model: ModelOptions,
+    pub model: ModelOptions,
+
+    #[command(flatten)]
+    pictures: PictureOptions,
 
     #[command(flatten)]
     template: TemplateOptions,
@@ -41,14 +47,61 @@ pub struct Origin {
     pub load_time: Duration,
 }
 
+/// The options once they have been checked, with their files downloaded.
+pub struct Located {
+    pub path: PathBuf,
+    draft_path: Option<PathBuf>,
+    projector: Option<Projector>,
+    sampling: Sampling,
+    replacement: Option<String>,
+    chat_defaults: Option<Chat>,
+}
+
+impl Located {
+    /// Whether any flag was given that only generating has a use for.
+    pub fn has_answer_flags(&self) -> bool {
+        let has_files =
+            self.draft_path.is_some() || self.projector.as_ref().is_some_and(|it| it.is_named);
+        has_files
+            || self.sampling != Sampling::new()
+            || self.replacement.is_some()
+            || self.chat_defaults.is_some()
+    }
+}
+
 impl AnswerOptions {
-    pub fn load(&self, hardware: &Hardware, share_prefixes: bool) -> Result<(Engine, Origin)> {
+    pub fn load(
+        &self,
+        hardware: &Hardware,
+        share_prefixes: bool,
+        expects_pictures: bool,
+    ) -> Result<(Engine, Origin)> {
+        let located = self.locate(expects_pictures)?;
+        let file = Gguf::open(&located.path)?;
+        self.load_located(located, &file, hardware, share_prefixes)
+    }
+
+    pub fn locate(&self, expects_pictures: bool) -> Result<Located> {
         // Whatever can be wrong with the arguments is found before a download or a long load.
         let sampling = self.sampling.sampling()?;
         let (replacement, chat_defaults) =
             (self.template.replacement()?, self.template.defaults()?);
 
         let (path, draft_path) = (self.model.file.path()?, self.draft.path()?);
+        let looks =
+            expects_pictures && cfg!(feature = "vision") && self.model.file.has_own_folder();
+        let projector = self.pictures.projector(looks.then_some(&path))?;
+        Ok(Located { path, draft_path, projector, sampling, replacement, chat_defaults })
+    }
+
+    pub fn load_located(
+        &self,
+        located: Located,
+        file: &Gguf,
+        hardware: &Hardware,
+        share_prefixes: bool,
+    ) -> Result<(Engine, Origin)> {
+        let Located { path, draft_path, projector, sampling, replacement, chat_defaults } = located;
         let builders = [self.model.builder(hardware), self.model.without_adapters(hardware)];
         let [mut builder, mut draft_builder] = builders.map(|it| it.share_prefixes(share_prefixes));
         if let Some((bytes, draft_path)) = self.model.cache_memory.zip(draft_path.as_deref()) {
@@ -58,7 +111,19 @@ impl AnswerOptions {
         }
         let started = Instant::now();
         let builder = builder.draft_head(self.draft.uses_head());
-        let model = set(builder, ModelBuilder::chat_template, replacement).open(&path)?;
+        let builder = set(builder, ModelBuilder::chat_template, replacement);
+        let seeing =
+            projector.map(|it| (self.pictures.apply(builder.clone(), &it).load(file), it.is_named));
+        let model = match seeing {
+            // A projector that nobody asked for must not keep a model from reading text.
+            Some((Err(error), false)) if error.kind() != ErrorKind::OutOfMemory => {
+                builder.load(file).inspect(|_| {
+                    terminal::warning(format_args!("the model will read only text: {error}"))
+                })?
+            }
+            Some((model, _)) => model?,
+            None => builder.load(file)?,
+        };
         let draft = self.draft.load(&model, draft_path.as_deref(), draft_builder)?;
         let template_file = self.template.file_name().unwrap_or_else(|| path.display().to_string());
         let origin = Origin { path, template_file, load_time: started.elapsed() };

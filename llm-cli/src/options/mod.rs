@@ -5,6 +5,7 @@ pub mod compatibility;
 mod draft;
 mod hardware;
 mod model;
+mod pictures;
 mod prompt;
 mod prompt_cache;
 mod sampling;
@@ -12,6 +13,7 @@ mod schema;
 pub mod size;
 mod system_prompt;
 mod template;
+mod texts;
 mod threads;
 
 use std::fmt;
@@ -26,6 +28,7 @@ use self::sampling::SamplingOptions;
 pub use self::schema::SchemaOptions;
 pub use self::system_prompt::SystemPrompt;
 pub use self::template::TemplateOptions;
+pub use self::texts::TextOptions;
 pub use self::threads::ThreadOptions;
 
 /// The form of a command's result.

@@ -35,6 +35,11 @@ impl ModelFile {
         locate(&self.name()?)
     }
 
+    /// Whether it is a hub model or a folder, so that the files beside its own belong to it.
+    pub fn has_own_folder(&self) -> bool {
+        self.name().is_ok_and(|name| !name.is_file())
+    }
+
     /// The model, as `-m` alone would name it.
     fn name(&self) -> Result<PathBuf> {
         let Some(repository) = &self.hf_repo else {

@@ -1,10 +1,10 @@
 //! A conversation as plain data.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::message::{Message, parse};
 use crate::tools::{Format, adapt_calls};
-use crate::{Error, Result, ToolChoice};
+use crate::{Error, Picture, Result, ToolChoice};
 
 /// Messages, the tools on offer, and the settings that a chat template reads.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -199,18 +199,29 @@ impl Chat {
         }
     }
 
+    pub(super) fn pictures(&self) -> Result<Vec<Picture>> {
+        match self.messages.iter().find(|it| it.role() != "user" && !it.pictures.is_empty()) {
+            Some(other) => Err(Error::invalid_input(format!(
+                "a message with the role {:?} cannot have an image",
+                other.role()
+            ))),
+            None => Ok(self.messages.iter().flat_map(|message| message.pictures.clone()).collect()),
+        }
+    }
+
     /// Whether the model is to be shown any tools.
     pub(super) fn offers_tools(&self) -> bool {
         !self.tools.is_empty() && self.tool_choice != ToolChoice::None
     }
 
-    /// The conversation in the form that a template with this source expects.
+    /// The conversation in the form that a template with this source expects. Of its pictures,
+    /// only their places are left.
     pub(super) fn adapted(&self, template: &str, format: Option<&Format>) -> Self {
         let mut chat = self.clone();
         chat.messages.iter_mut().for_each(|message| message.adapt(template));
         let fields = chat.messages.into_iter().map(|message| message.fields).collect();
-        chat.messages =
-            adapt_calls(fields, format).into_iter().map(|fields| Message { fields }).collect();
+        let message = |fields| Message { fields, pictures: Vec::new() };
+        chat.messages = adapt_calls(fields, format).into_iter().map(message).collect();
         chat
     }
 
@@ -226,8 +237,15 @@ impl Chat {
             let mut last = run[run.len() - 1].clone();
             if run[0].role() == "system" {
                 let texts = Vec::from_iter(run.iter().map(Message::text));
+                let mut parts = last.parts();
+                let content = if parts.iter().any(|part| part["type"] == "image") {
+                    parts.insert(0, json!({"type": "text", "text": texts[..run.len() - 1].join("\n\n") + "\n\n"}));
+                    parts.into()
+                } else {
+                    texts.join("\n\n").into()
+                };
                 last.fields.insert("role".into(), "user".into());
-                last.fields.insert("content".into(), texts.join("\n\n").into());
+                last.fields.insert("content".into(), content);
             }
             messages.push(last);
         }

@@ -1,14 +1,16 @@
 //! A message as plain data.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Picture, Result};
 
 /// One turn of a conversation.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Message {
     /// As JSON, because templates read whatever fields their model knows.
     pub(super) fields: Map<String, Value>,
+    /// One for each part of the content whose type is `image`.
+    pub(super) pictures: Vec<Picture>,
 }
 
 impl Message {
@@ -27,9 +29,29 @@ impl Message {
         Self::new("assistant", content.into())
     }
 
-    /// Any message in OpenAI's form, such as a tool call or its result.
+    /// Any message in OpenAI's form, such as a tool call or its result. A user's may have
+    /// `image_url` parts, each a [`data:` URL](Picture::from_data_url).
     pub fn from_json(json: &str) -> Result<Self> {
         Self::from_value(parse(json)?)
+    }
+
+    /// Adds a picture, after any others and before the text that follows those. Only a user's message
+    /// may have one.
+    #[doc(alias = "image")]
+    #[must_use]
+    pub fn with_picture(mut self, picture: Picture) -> Self {
+        let mut parts = self.parts();
+        let place =
+            parts.iter().rposition(|part| part["type"] == "image").map_or(0, |last| last + 1);
+        parts.insert(place, json!({"type": "image"}));
+        self.fields.insert("content".into(), parts.into());
+        self.pictures.push(picture);
+        self
+    }
+
+    /// Its pictures, in order.
+    pub fn pictures(&self) -> &[Picture] {
+        &self.pictures
     }
 
     /// Who speaks: `system`, `user`, `assistant`, `tool`, or a role of the model's own.
@@ -48,13 +70,21 @@ impl Message {
         }
     }
 
+    /// The content as a list.
+    pub(super) fn parts(&self) -> Vec<Value> {
+        match self.fields.get("content") {
+            Some(Value::Array(parts)) => parts.clone(),
+            _ => vec![json!({"type": "text", "text": self.text()})],
+        }
+    }
+
     fn new(role: &str, content: String) -> Self {
         let fields = [("role".into(), role.into()), ("content".into(), content.into())];
-        Self { fields: Map::from_iter(fields) }
+        Self { fields: Map::from_iter(fields), pictures: Vec::new() }
     }
 
     pub(super) fn from_value(value: Value) -> Result<Self> {
-        let Value::Object(fields) = value else {
+        let Value::Object(mut fields) = value else {
             return Err(Error::invalid_input("must be a JSON object"));
         };
         let Some(role) = fields.get("role").and_then(Value::as_str) else {
@@ -67,14 +97,23 @@ impl Message {
                 "the role {role:?} must be written {usual:?}"
             )));
         }
-        match fields.get("content") {
-            None | Some(Value::Null) if ["system", "user"].contains(&role) => {
+        let (needs_content, mut pictures) = (["system", "user"].contains(&role), Vec::new());
+        match fields.get_mut("content") {
+            None | Some(Value::Null) if needs_content => {
                 return Err(Error::invalid_input("needs a \"content\""));
             }
-            Some(Value::Array(parts)) => parts.iter().try_for_each(check_part)?,
+            Some(Value::Array(parts)) => {
+                for part in parts {
+                    match part["type"] == "image_url" {
+                        true => pictures
+                            .push(take_picture(part).map_err(|error| error.about("image_url"))?),
+                        false => check_part(part)?,
+                    }
+                }
+            }
             _ => {}
         }
-        Ok(Self { fields })
+        Ok(Self { fields, pictures })
     }
 
     /// Refuses a thought that is a part of the content, unless the template reads such parts.
@@ -99,6 +138,10 @@ impl Message {
         if is_text {
             self.fields.insert("content".into(), self.text().into());
         }
+        // Some templates for pictures would take each letter of a text for a part.
+        if template.contains("== 'image'") && !template.contains(" string") {
+            self.fields.insert("content".into(), self.parts().into());
+        }
         // gpt-oss's template has another name for thoughts, and takes text beside a call for them.
         let has_own = self.fields.contains_key("tool_calls") && !self.text().is_empty();
         let thought = self.fields.get("reasoning_content").filter(|it| it.is_string() && !has_own);
@@ -106,6 +149,13 @@ impl Message {
             self.fields.entry("thinking").or_insert(thought);
         }
     }
+}
+
+/// Leaves the part that templates know.
+fn take_picture(part: &mut Value) -> Result<Picture> {
+    let given = std::mem::replace(part, json!({"type": "image"}));
+    let url = given["image_url"]["url"].as_str().or(given["image_url"].as_str());
+    Picture::from_data_url(url.ok_or_else(|| Error::invalid_input("needs a \"url\""))?)
 }
 
 fn check_part(part: &Value) -> Result<()> {
@@ -120,7 +170,7 @@ fn check_part(part: &Value) -> Result<()> {
 }
 
 fn unsupported_part(name: &str) -> Error {
-    let message = format!("content of type {name:?} is not supported, only text");
+    let message = format!("content of type {name:?} is not supported, only text and image_url");
     Error::new(ErrorKind::Unsupported, message)
 }
 

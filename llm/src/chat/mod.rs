@@ -4,6 +4,7 @@ mod channels;
 mod continuation;
 mod conversation;
 mod escape;
+mod expansion;
 mod jinja;
 mod message;
 mod named;
@@ -15,6 +16,7 @@ mod tests;
 mod thoughts;
 
 pub use self::conversation::Chat;
+pub(crate) use self::expansion::Expansion;
 pub use self::message::Message;
 pub(crate) use self::prompt::EncodedPrompt;
 pub use self::prompt::Prompt;

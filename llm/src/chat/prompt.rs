@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::Expansion;
+use crate::network::PictureSpan;
 use crate::tokenizer::{check_ids, common_prefix};
 use crate::tools::Toolbox;
-use crate::{Error, Message, Result, Tokenizer};
+use crate::{Error, Message, Picture, Result, Tokenizer};
 
 /// How many of the user's last messages get a checkpoint before them.
 const LAST_TURNS: usize = 2;
@@ -34,16 +36,20 @@ pub(super) struct Markup {
     /// The marker with which the model may begin a thought of its own accord.
     pub possible_thought: Option<&'static str>,
     pub toolbox: Option<Arc<Toolbox>>,
+    pub pictures: Vec<Picture>,
+    /// Once those have been expanded, the tokens of each tile and the byte that they go before.
+    pub tiles: Vec<(usize, Vec<u32>)>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct EncodedPrompt {
-    /// Never empty, and all within the vocabulary.
+    /// Never empty, and all within the vocabulary but for the pictures'.
     pub tokens: Vec<u32>,
     /// How many tokens come before the generation prompt, which the next turn may rewrite.
     pub checkpoint: Option<usize>,
     /// How many come before some of the user's messages, if the model has a use for that.
     pub turns: Vec<usize>,
+    pub pictures: Vec<PictureSpan>,
 }
 
 impl Prompt {
@@ -86,6 +92,16 @@ impl Prompt {
         self.as_markup()?.toolbox.as_ref()
     }
 
+    pub(crate) fn pictures(&self) -> &[Picture] {
+        self.as_markup().map_or(&[], |markup| &markup.pictures)
+    }
+
+    /// With an expansion in place of each picture's placeholder.
+    pub(crate) fn expanded(&self, placeholder: &str, expansions: Vec<Expansion>) -> Result<Self> {
+        self.as_markup()
+            .map_or(Ok(self.clone()), |it| it.expanded(placeholder, expansions).map(Self::markup))
+    }
+
     fn as_markup(&self) -> Option<&Markup> {
         match &self.0 {
             PromptKind::Markup(markup) => Some(markup),
@@ -106,7 +122,7 @@ impl Prompt {
             let message = "the prompt is empty, so the model has nothing to continue";
             return Err(Error::invalid_input(message));
         }
-        Ok(EncodedPrompt { tokens, checkpoint, turns: Vec::new() })
+        Ok(EncodedPrompt { tokens, checkpoint, turns: Vec::new(), pictures: Vec::new() })
     }
 
     /// How many of its `tokens` come before each of the user's messages that it knows of.
@@ -147,8 +163,15 @@ impl Markup {
     }
 
     fn encode_until(&self, end: usize, tokenizer: &Tokenizer) -> Result<Vec<u32>> {
-        let is_control = |at| self.quoted.binary_search(&at).is_err();
-        let mut tokens = tokenizer.encode_with(&self.text[..end], is_control)?;
+        let (mut tokens, mut start) = (Vec::new(), 0);
+        let tiles =
+            self.tiles.iter().take_while(|(at, _)| *at <= end).map(|(at, own)| (*at, &own[..]));
+        for (end, tile) in tiles.chain([(end, &[][..])]) {
+            let is_control = |at| self.quoted.binary_search(&(start + at)).is_err();
+            tokens.extend(tokenizer.encode_with(&self.text[start..end], is_control)?);
+            tokens.extend(tile);
+            start = end;
+        }
         tokenizer.start_with_bos(&mut tokens);
         Ok(tokens)
     }

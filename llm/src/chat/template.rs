@@ -70,7 +70,7 @@ impl ChatTemplate {
     /// It is an error to offer tools if the template's way of calling them is unknown.
     pub fn prompt(&self, chat: &Chat, tokenizer: &Tokenizer) -> Result<Prompt> {
         let source = self.jinja_for(chat).source();
-        let format = Format::of(source);
+        let (format, pictures) = (Format::of(source), chat.pictures()?);
         let chat = &chat.adapted(source, format);
         let toolbox = Toolbox::new(format, &chat.tools, &chat.tool_choice, !chat.single_call)?;
 
@@ -78,7 +78,7 @@ impl ChatTemplate {
         let folded = || markup(&chat.with_system_folded()?).ok();
         let mut markup = markup(chat).or_else(|refusal| folded().ok_or(refusal))?;
         markup.find_turns(&chat.messages);
-        Ok(Prompt::markup(Markup { toolbox: toolbox.map(Arc::new), ..markup }))
+        Ok(Prompt::markup(Markup { toolbox: toolbox.map(Arc::new), pictures, ..markup }))
     }
 
     fn jinja_for(&self, chat: &Chat) -> &Jinja {

@@ -16,6 +16,7 @@ use self::cost::Cost;
 use self::draft_head::DraftHead;
 use self::draft_model::DraftModel;
 use self::ngrams::Ngrams;
+use crate::network::is_picture;
 use crate::{Error, Model, Result, Session};
 
 /// A sliding-window KV cache can always be rewound by 64 tokens, and no more.
@@ -113,7 +114,8 @@ impl Drafter {
         let cost =
             Cost { row, guess: 0.0, undone: (!session.is_rewindable()).then_some(undone + 1) };
         let most = most.min(self.max_tokens).min(MOST_TOKENS.saturating_sub(undone));
-        let guesses = self.ngrams.guess(session.tokens(), most, cost);
+        let mut guesses = self.ngrams.guess(session.tokens(), most, cost);
+        guesses.truncate(guesses.iter().take_while(|&&token| !is_picture(token)).count());
         match (&mut self.draft_model, &mut self.draft_head) {
             (Some(draft_model), _) if guesses.is_empty() => draft_model.guess(session, most, cost),
             (_, Some(head)) if guesses.is_empty() => Ok(head.guess(session, most, cost)),

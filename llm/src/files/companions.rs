@@ -1,7 +1,14 @@
 //! Tells a model from the GGUF files that are published beside it: projectors, importance matrices
 //! and draft heads.
 
-use super::names::{base_name, type_in};
+use std::path::{Path, PathBuf};
+
+use super::listing::entries;
+use super::names::{base_name, model_stem, type_in};
+use crate::Result;
+
+/// The name of a model's projector in the cache.
+pub(crate) const PROJECTOR: &str = "mmproj.gguf";
 
 /// The kinds of draft head, as llama.cpp names their files.
 const HEADS: &[&str] = &["mtp", "eagle3", "dflash", "dspark"];
@@ -10,6 +17,33 @@ const HEADS: &[&str] = &["mtp", "eagle3", "dflash", "dspark"];
 const OTHERS: &[&str] = &["draft", "eagle", "mmproj", "projector"];
 
 const IMATRIX: &str = "imatrix";
+
+/// The `mmproj` file beside a model that the [`Cache`](super::Cache) or the hub has given, if it has
+/// one. In any other folder, such a file may be another model's.
+pub fn find_projector(model: impl AsRef<Path>) -> Result<Option<PathBuf>> {
+    let model = model.as_ref();
+    let folder = model.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let (files, own) = (entries(folder)?, model.file_name().unwrap_or_default().to_string_lossy());
+    let others = files.iter().map(|(name, _)| name.as_str()).filter(|name| *name != own);
+    Ok(best_projector(others, &own).map(|name| folder.join(name)))
+}
+
+/// Of these paths, the projector that best suits a model: as precise as it is, and no more.
+pub(crate) fn best_projector<'a>(
+    paths: impl Iterator<Item = &'a str>,
+    model: &str,
+) -> Option<&'a str> {
+    let is_float = type_in(model).is_some_and(|it| it.starts_with(['F', 'B']));
+    let order =
+        if is_float { ["F16", "BF16", "F32", "Q8_0"] } else { ["Q8_0", "F16", "BF16", "F32"] };
+    let is_projector = |path: &&str| {
+        model_stem(path).is_some_and(|(stem, _)| by_name(stem) == Some(Companion::Projector))
+    };
+    let rank = |path: &&str| {
+        order.iter().take_while(|name| type_in(path).as_deref() != Some(name)).count()
+    };
+    paths.filter(is_projector).min_by_key(rank)
+}
 
 /// Whether the file with this stem is a model, given the stems of all the files around it.
 pub(crate) fn is_model(stem: &str, all: &[&str]) -> bool {

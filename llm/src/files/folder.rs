@@ -74,7 +74,11 @@ impl Cache {
                     fs::remove_dir_all(&outdated).at(&outdated)?;
                 }
             }
-            conversion.write(&staging.join(format!("{name}-{file_type}.gguf")), file_type, options)
+            conversion.write_with_projector(
+                &staging.join(format!("{name}-{file_type}.gguf")),
+                file_type,
+                options,
+            )
         })
     }
 }

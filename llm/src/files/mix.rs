@@ -11,6 +11,7 @@ const NEVER_QUANTIZED: &[&str] = &[
     "ffn_gate_inp",
     "position_embd",
     "token_types",
+    "cls.",
     "per_layer_model_proj",
     "conv1d",
     "shortconv.conv",

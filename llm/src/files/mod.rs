@@ -30,7 +30,8 @@ mod weighted;
 use std::path::Path;
 
 pub use cache::{Cache, CachedModel};
-pub use convert::convert;
+pub use companions::find_projector;
+pub use convert::{convert, convert_projector};
 pub use file_type::FileType;
 pub use importance::ImportanceMatrix;
 pub use options::{FileOptions, Progress, Stage};

@@ -151,7 +151,9 @@ pub(crate) fn file_stem(path: &Path) -> String {
 /// The GGUF file in a folder, or the first shard.
 fn model_in(folder: &Path) -> Result<Option<PathBuf>> {
     let mut files = entries(folder)?.into_iter();
-    Ok(files.find(|(name, _)| name.ends_with(".gguf")).map(|(_, file)| file))
+    Ok(files
+        .find(|(name, _)| name.ends_with(".gguf") && name != companions::PROJECTOR)
+        .map(|(_, file)| file))
 }
 
 fn alias_note(alias: &str) -> String {

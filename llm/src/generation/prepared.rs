@@ -27,7 +27,7 @@ impl PreparedRequest {
         let biased = options.sampling.biased_tokens();
         model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
         let scales = options.adapter_scales.as_ref().map(|it| model.scales(it)).transpose()?;
-        let encoded = model.encode(prompt)?;
+        let encoded = model.encode(prompt, options.cancel.as_ref())?;
 
         let mut options = options.clone();
         let structured = match structured_output(model, prompt, &options) {

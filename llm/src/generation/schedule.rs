@@ -71,6 +71,7 @@ pub(super) fn schedule<'a, Key>(
     // Drafted tokens get only the room that is left.
     let (rows, mut with_drafts) = (model.batch_size() - room, Vec::new());
     for (Slot { key, session, task }, tokens) in shares {
+        let tokens = session.pass_len(tokens);
         let is_whole = tokens == session.unread();
         match if is_whole { task.draft(session, room, rows) } else { Ok(0) } {
             Err(error) => results.push((key, Err(task.fail(error)))),

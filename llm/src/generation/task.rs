@@ -60,6 +60,7 @@ impl Task {
         session.publish(false);
         session.read_with(scales);
         session.restart_with(mem::take(&mut prompt.tokens));
+        session.set_pictures(mem::take(&mut prompt.pictures));
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),
             options,
@@ -201,7 +202,7 @@ impl Task {
         logits: &[f32],
         piece: &mut Piece,
     ) -> Result<Option<Finish>> {
-        let chosen = self.choose(model, session.tokens(), logits);
+        let chosen = self.choose(model, &session.text_tokens(), logits);
         let token = chosen.or_else(|error| model.check_logits(logits).and(Err(error)))?;
         session.push(token);
         self.note_time();

@@ -78,7 +78,7 @@ impl Trial {
         let nudged = self.load(bench, bench.cpu, Purpose::Noise)?.logits()?;
         let mut sample = self.load(bench, bench.cpu, Purpose::Comparing)?;
         let reference =
-            Reference::new(sample.logits()?, &nudged, sample.vocabulary, sample.has_experts);
+            Reference::new(sample.logits()?, &nudged, sample.row_len, sample.has_experts);
         drop(sample);
         let time = || self.load(bench, bench.cpu, Purpose::Timing)?.time();
         Ok((reference, self.is_timed.then(time).transpose()?))
@@ -138,7 +138,7 @@ struct Sample<'a> {
     network: Network,
     /// As many as a timed prompt has, unless the model has fewer positions.
     tokens: Vec<u32>,
-    vocabulary: usize,
+    row_len: usize,
     has_experts: bool,
     bench: &'a Bench<'a>,
 }
@@ -147,7 +147,7 @@ impl<'a> Sample<'a> {
     fn new(network: Network, spec: &NetworkSpec, bench: &'a Bench) -> Self {
         let (vocabulary, mut random) = (spec.vocabulary_size(), fastrand::Rng::with_seed(0));
         let tokens = (0..spec.context_size).map(|_| random.u32(..vocabulary as u32)).collect();
-        Self { network, tokens, vocabulary, has_experts: spec.has_experts(), bench }
+        Self { network, tokens, row_len: spec.output_len(), has_experts: spec.has_experts(), bench }
     }
 
     /// The logits of all the passes, end to end.
@@ -156,7 +156,7 @@ impl<'a> Sample<'a> {
         for (count, wanted) in PASSES {
             let Some(tokens) = self.tokens.get(state.len()..state.len() + count) else { break };
             (self.bench.announce)("running");
-            let part = SequencePart { state: &mut state, tokens, wanted, scales: &[] };
+            let part = SequencePart::new(&mut state, tokens, wanted);
             self.network.run(vec![part], Some(self.bench.cancel))?;
             logits.extend(self.network.logits()?);
         }
@@ -174,12 +174,7 @@ impl<'a> Sample<'a> {
         for _ in (0..4 * RUNS).take_while(|&run| run < 2 || started.elapsed() < TIME_FOR_EACH) {
             (self.bench.announce)("timing");
             state.rewind(0);
-            let part = SequencePart {
-                state: &mut state,
-                tokens: &self.tokens[..tokens],
-                wanted: 1,
-                scales: &[],
-            };
+            let part = SequencePart::new(&mut state, &self.tokens[..tokens], 1);
             let start = Instant::now();
             self.network.run(vec![part], Some(self.bench.cancel))?;
             best = best.min(start.elapsed());

@@ -92,7 +92,8 @@ impl Hub {
     /// `TYPE` picks one of the repository's GGUF models, by its type or its name; the default is
     /// `Q4_K_M`, or the nearest that there is. Where there is no such file, the safetensors are
     /// converted, by default to `Q8_0`. Every file is checked against its hash, and a download that
-    /// was interrupted, or a cached file that was cut, goes on from where it stops.
+    /// was interrupted, or a cached file that was cut, goes on from where it stops. A model's
+    /// projector comes with it, and [`find_projector`](crate::files::find_projector) gives that.
     pub fn pull(&self, name: &str, options: &FileOptions) -> Result<PathBuf> {
         address::refuse(name)?;
         let name: HubName = name.parse()?;

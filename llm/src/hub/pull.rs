@@ -14,7 +14,8 @@ use super::{
 use crate::{
     Error, ErrorKind, Result,
     files::{
-        AtPath, FileType, companions,
+        AtPath, FileType,
+        companions::{self, PROJECTOR},
         convert::{self, Conversion},
         invalid,
         listing::entries,
@@ -111,10 +112,22 @@ impl Client<'_> {
         }
     }
 
-    fn download_gguf(&self, listing: &[RemoteFile], paths: &[&str], staging: &Path) -> Result<()> {
-        keep_only(staging, |name| paths.iter().any(|path| name.starts_with(base_name(path))))?;
-        let mut files = listing.iter().filter(|file| paths.contains(&file.path.as_str()));
-        files.try_for_each(|file| self.download(file, &staging.join(base_name(&file.path))))
+    fn download_gguf<'a>(
+        &self,
+        listing: &'a [RemoteFile],
+        paths: &[&str],
+        staging: &Path,
+    ) -> Result<()> {
+        let projector =
+            companions::best_projector(listing.iter().map(|file| file.path.as_str()), paths[0]);
+        let name_of = |path: &'a str| match paths.contains(&path) {
+            true => Some(base_name(path)),
+            false => (Some(path) == projector).then_some(PROJECTOR),
+        };
+        let files =
+            Vec::from_iter(listing.iter().filter_map(|file| Some((file, name_of(&file.path)?))));
+        keep_only(staging, |name| files.iter().any(|(_, own)| name.starts_with(own)))?;
+        files.into_iter().try_for_each(|(file, name)| self.download(file, &staging.join(name)))
     }
 
     fn download_and_convert(
@@ -145,8 +158,8 @@ impl Client<'_> {
 
     fn convert(&self, conversion: Conversion, file_type: FileType, staging: &Path) -> Result<()> {
         let output = format!("{}-{file_type}.gguf", self.name.repository);
-        conversion.write(&staging.join(&output), file_type, self.options)?;
-        keep_only(staging, |name| name == output)
+        conversion.write_with_projector(&staging.join(&output), file_type, self.options)?;
+        keep_only(staging, |name| name == output || name == PROJECTOR)
     }
 }
 

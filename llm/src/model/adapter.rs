@@ -11,11 +11,17 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone, Debug)]
 #[doc(alias = "LoRA")]
 pub struct Adapter {
-    pub(super) path: PathBuf,
-    pub(super) scale: f32,
+    path: PathBuf,
+    scale: f32,
+    /// Set here, so that an app which adds no adapter does not link the converter.
+    convert: fn(&Path, &Gguf) -> Result<Gguf>,
 }
 
 impl Adapter {
+    pub(super) fn new(path: PathBuf, scale: f32) -> Self {
+        Self { path, scale, convert: peft::convert }
+    }
+
     /// Its GGUF file, or its PEFT folder.
     pub fn path(&self) -> &Path {
         &self.path
@@ -30,7 +36,7 @@ impl Adapter {
         let refuse =
             |kind, message: &str| Err(Error::new(kind, message).about(self.path.display()));
         if self.path.is_dir() {
-            return peft::convert(&self.path, model);
+            return (self.convert)(&self.path, model);
         }
         if self.path.extension().is_some_and(|it| it == "safetensors") {
             return refuse(

@@ -1,48 +1,40 @@
-//! Settings, and loading a model with them.
+//! The settings that a model is loaded with.
 
+use std::fmt;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
-use std::{fmt, panic, thread};
+use std::sync::Arc;
 
-use bytesize::ByteSize;
 use siskin_ggml::cpu::CpuMask;
-use siskin_ggml::{CacheType, Cancel, Context, ContextBuilder, Device, Gguf, LoadOptions};
+use siskin_ggml::{CacheType, Cancel, Context, ContextBuilder, Gguf};
 
-use super::experts;
-use super::identity::Identity;
-use super::info::check_vocabulary;
-use super::limit::TokenLimit;
-use super::runner::{Devices, Runner, Source};
-use super::{Adapter, Model, ModelInfo, Shared};
-use crate::cache::{Budget, KvCache};
-use crate::files::{Progress, Stage};
+use super::{Adapter, Model};
+use crate::files::Progress;
+use crate::gpu::GpuSettings;
 use crate::gpu::isolation::{Answer, Isolation, Question};
-use crate::gpu::{GpuSettings, Placement};
-use crate::network::{AdapterScales, DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
-use crate::resources::{SystemMemory, no_thread};
-use crate::{ChatTemplate, DeviceChoice, Error, Gpu, Result, Sampling, Tokenizer};
+use crate::network::NetworkSettings;
+use crate::{DeviceChoice, Gpu, ModelKind, Result};
 
 /// Settings to load a [`Model`] with.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ModelBuilder {
-    gpu: GpuSettings,
-    shared_context: Option<Context>,
+    pub(super) gpu: GpuSettings,
+    pub(super) shared_context: Option<Context>,
     pub(crate) network: NetworkSettings,
-    adapters: Vec<Adapter>,
-    batch_size: Option<usize>,
-    cache_memory: Option<u64>,
-    shares_prefixes: bool,
-    chat_template: Option<String>,
-    packed_cache: Option<PathBuf>,
-    observer: Option<Observer>,
+    pub(super) adapters: Vec<Adapter>,
+    pub(super) batch_size: Option<usize>,
+    pub(super) cache_memory: Option<u64>,
+    pub(super) shares_prefixes: bool,
+    pub(super) chat_template: Option<String>,
+    pub(super) packed_cache: Option<PathBuf>,
+    pub(super) observer: Option<Observer>,
+    pub(super) projector: Option<PathBuf>,
+    pub(super) picture_tokens: Option<usize>,
 }
 
 #[derive(Clone)]
-struct Observer(Arc<dyn Fn(&Progress<'_>) + Send + Sync>);
+pub(super) struct Observer(pub Arc<dyn Fn(&Progress<'_>) + Send + Sync>);
 
 impl fmt::Debug for Observer {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -169,8 +161,22 @@ impl ModelBuilder {
     /// An adapter for another model fails the load. A folder is converted in a temporary file.
     #[doc(alias("LoRA", "PEFT"))]
     pub fn adapter(mut self, path: impl Into<PathBuf>, scale: f32) -> Self {
-        self.adapters.push(Adapter { path: path.into(), scale });
+        self.adapters.push(Adapter::new(path.into(), scale));
         self
+    }
+
+    /// Lets the model read [pictures](crate::Picture), with the vision tower in this `mmproj` file. The
+    /// file is checked at once, and its weights are read when the first picture needs them.
+    #[doc(alias("mmproj", "vision"))]
+    pub fn projector(self, path: impl Into<PathBuf>) -> Self {
+        Self { projector: Some(path.into()), ..self }
+    }
+
+    /// The most tokens that a picture may take. Fewer are faster, and show less detail. The default is
+    /// as the model's own processor has it.
+    #[doc(alias = "image_max_tokens")]
+    pub fn picture_tokens(self, tokens: usize) -> Self {
+        Self { picture_tokens: Some(tokens), ..self }
     }
 
     /// Lets every session go on from the longest prefix that any other has read, even one that has
@@ -223,165 +229,12 @@ impl ModelBuilder {
 
     /// Loads a file whose metadata has been read already.
     pub fn load(&self, file: &Gguf) -> Result<Model> {
-        let mut settings = self.network;
-        for (setting, value) in [("context", settings.context_size), ("batch", self.batch_size)] {
-            if value == Some(0) {
-                let message = format!("the {setting} size must be at least 1");
-                return Err(Error::invalid_input(message));
-            }
-        }
-        let scales = Vec::from_iter(self.adapters.iter().map(Adapter::scale));
-        let adapter_scales = AdapterScales::new(&scales, scales.len())?;
-        let adapters = self.adapters.iter().map(|it| it.open(file)).collect::<Result<Vec<_>>>()?;
-        let mut spec = settings.read(file, &adapters)?;
-        let (info, context_size) = (ModelInfo::new(&spec), spec.context_size);
-        if settings.expert_memory.is_some() && !info.has_experts() {
-            log::warn!("{} has no experts, so their budget (expert-memory) is unused", file.name());
-        }
-        if settings.context_size > Some(spec.trained_context) {
-            log::warn!(
-                "{} was trained on contexts of {} tokens",
-                file.name(),
-                spec.trained_context
-            );
-        }
-        let chat_template = match &self.chat_template {
-            Some(source) => Some(ChatTemplate::new(source)?),
-            None => ChatTemplate::from_gguf(file)?,
-        };
-
-        let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
-        let mut devices = self.devices(file, &spec, batch_size)?;
-        if let Some(budget) = self.default_expert_memory(&spec, &devices) {
-            settings.expert_memory = Some(budget);
-            spec = settings.read(file, &adapters)?;
-            // Without their experts, more layers fit on a GPU.
-            if devices.placement.take().is_some() {
-                devices = self.devices(file, &spec, batch_size)?;
-            }
-        }
-        let devices = Arc::new(devices);
-
-        // Building a large vocabulary is work for one thread, so it runs while the weights pack.
-        let (network, tokenizer) = thread::scope(|scope| -> Result<_> {
-            let builder = thread::Builder::new()
-                .spawn_scoped(scope, || Tokenizer::from_gguf(file))
-                .map_err(no_thread)?;
-            let network =
-                devices.load((file, &adapters), settings, &self.loading(file), &self.gpu.cancel)?;
-            Ok((network, builder.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?))
-        })?;
-        check_vocabulary(file, &tokenizer, &info)?;
-        self.report_split(&devices, info.layers());
-
-        // A model on a GPU keeps its file, to load it again for the CPU.
-        let source = devices.gpu().map(|_| {
-            let loading = Loading { options: self.load_options(), observer: None };
-            Source { file: file.clone(), adapters: adapters.clone(), settings, loading }
-        });
-        let gpu = devices.gpu().map(|placement| &placement.gpu);
-        let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
-        let budget = self.cache_memory.map_or_else(default_budget, Budget::of);
-        let limit = TokenLimit::new(context_size, batch_size, budget, network.new_pool())?;
-        let cache = Arc::new(KvCache::new(budget, network.pool.clone()));
-        let network = Runner::new(devices.clone(), source, network, cache.clone(), batch_size);
-
-        Ok(Model(Arc::new(Shared {
-            name: file.name().into(),
-            info,
-            devices,
-            limit,
-            cache,
-            shares_prefixes: self.shares_prefixes,
-            identity: Identity::new(file, &adapters, spec.has_long_context)?,
-            adapters: self.adapters.clone(),
-            adapter_scales,
-            tokenizer: Arc::new(tokenizer),
-            grammar_compiler: Mutex::default(),
-            chat_template,
-            sampling: Sampling::from_gguf(file),
-            network: Mutex::new(network),
-            next_in_line: Mutex::new(()),
-        })))
-    }
-
-    /// A budget for the experts, if none was given and they would not fit.
-    fn default_expert_memory(&self, spec: &NetworkSpec, devices: &Devices) -> Option<u64> {
-        // The system drops the pages of a packed cache by itself.
-        if !spec.has_experts()
-            || self.network.expert_memory.is_some()
-            || self.packed_cache.is_some()
-        {
-            return None;
-        }
-        let (weights, memory) = (spec.weight_bytes(), SystemMemory::of_process()?);
-        let others = weights - spec.expert_bytes();
-        let budget =
-            experts::default_budget(&memory, weights - devices.discrete_bytes(spec), others)?;
-        log::warn!(
-            "{} of weights do not fit in {} of memory, so {} of experts are held (expert-memory), \
-             and the others are read from the file as they are needed",
-            ByteSize(weights),
-            ByteSize(memory.total),
-            ByteSize(budget)
-        );
-        Some(budget)
-    }
-
-    fn load_options(&self) -> LoadOptions {
-        self.packed_cache.iter().fold(LoadOptions::new(), LoadOptions::packed_cache)
-    }
-
-    fn loading(&self, file: &Gguf) -> Loading {
-        let options = self.load_options().cancel(&self.gpu.cancel);
-        let Some(Observer(observer)) = self.observer.clone() else {
-            return Loading { options, observer: None };
-        };
-        let path = Path::new(file.name());
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let furthest = AtomicU64::new(0);
-        // A load that starts again with fewer layers on the GPU is not heard until it has caught up.
-        let report = move |done, total| {
-            if done >= furthest.fetch_max(done, Relaxed) || done == total {
-                observer(&Progress::new(Stage::Loading, &name, done, total));
-            }
-        };
-        Loading { options, observer: Some(Arc::new(report)) }
+        self.load_as(file, ModelKind::Generator)
     }
 
     fn with_context(mut self, change: impl FnOnce(ContextBuilder) -> ContextBuilder) -> Self {
         self.gpu.context = change(self.gpu.context);
         self
-    }
-
-    /// Chooses between the CPU and a GPU.
-    fn devices(&self, file: &Gguf, spec: &NetworkSpec, batch_size: usize) -> Result<Devices> {
-        let mut settings = self.gpu.clone();
-        let context = match self.shared_context.clone() {
-            Some(context) if context.device() == Device::Cpu => {
-                return Ok(Devices::new(context, None));
-            }
-            Some(context) => {
-                settings.choice = context.device().into();
-                context
-            }
-            None => settings.context.clone().build()?,
-        };
-        let placement = settings.select(file, spec, batch_size, &context)?;
-        let cpu = placement.as_ref().map_or(&context, |placement| &placement.context).cpu();
-        Ok(Devices::new(cpu, placement))
-    }
-
-    /// Warns if memory has held the GPU to fewer layers than were wanted.
-    fn report_split(&self, devices: &Devices, layers: usize) {
-        let (wanted, placed) =
-            (self.gpu.layers.unwrap_or(layers).min(layers), devices.gpu_layers());
-        if let Some(Placement { gpu, .. }) = &devices.placement
-            && placed < wanted
-            && !devices.has_failed()
-        {
-            log::warn!("{gpu} has room for {placed} of {layers} layers; the CPU runs the rest");
-        }
     }
 }
 

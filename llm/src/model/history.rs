@@ -4,7 +4,7 @@ use siskin_ggml::{Cancel, State, StatePool};
 
 use crate::Result;
 use crate::cache::NetworkId;
-use crate::network::{Network, SequencePart};
+use crate::network::{Network, PictureSpan, SequencePart};
 
 /// What the network has read of a sequence.
 ///
@@ -87,7 +87,7 @@ impl History {
     pub(super) fn state_for(
         &mut self,
         (network, number): (&mut Network, NetworkId),
-        (tokens, scales): (&[u32], &[f32]),
+        (tokens, scales, pictures): (&[u32], &[f32], &[PictureSpan]),
         batch_size: usize,
         cancel: Option<&Cancel>,
     ) -> Result<&mut State> {
@@ -97,8 +97,12 @@ impl History {
             None => {
                 let mut state = network.new_state();
                 for end in [self.checkpoint, self.lost_len] {
-                    for tokens in tokens[state.len()..end].chunks(batch_size) {
-                        let part = SequencePart { state: &mut state, tokens, wanted: 0, scales };
+                    while state.len() < end {
+                        let (start, most) = (state.len(), end - state.len());
+                        let len =
+                            PictureSpan::pass_len(pictures, start, most.min(batch_size)).min(most);
+                        let text = SequencePart::new(&mut state, &tokens[start..start + len], 0);
+                        let part = SequencePart { scales, pictures, ..text };
                         network.run(vec![part], cancel)?;
                     }
                     if end == self.checkpoint {
@@ -128,11 +132,10 @@ mod tests {
         spec.load(&context, 0, &Loading::default()).unwrap();
         let (mut network, all) = (spec.plan(&context).unwrap(), byte_tokens("once upon a time"));
         let mut read = |history: &mut History, number, end| {
-            let state = history.state_for((&mut network, number), (&all, &[]), 3, None).unwrap();
+            let state =
+                history.state_for((&mut network, number), (&all, &[], &[]), 3, None).unwrap();
             let tokens = &all[state.len()..end];
-            network
-                .run(vec![SequencePart { state, tokens, wanted: 1, scales: &[] }], None)
-                .unwrap();
+            network.run(vec![SequencePart::new(state, tokens, 1)], None).unwrap();
             network.logits().unwrap().to_vec()
         };
 

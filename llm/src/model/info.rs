@@ -11,6 +11,7 @@ pub struct ModelInfo {
     architecture: &'static str,
     width: usize,
     vocabulary_size: usize,
+    output_len: usize,
     trained_context: usize,
     parameters: u64,
     weight_bytes: u64,
@@ -33,6 +34,7 @@ impl ModelInfo {
             architecture: spec.architecture,
             width: spec.width,
             vocabulary_size: spec.vocabulary_size(),
+            output_len: spec.output_len(),
             trained_context: spec.trained_context,
             parameters: spec.parameters(),
             weight_bytes: spec.weight_bytes(),
@@ -42,7 +44,7 @@ impl ModelInfo {
         }
     }
 
-    /// The family: one of [`architectures`](crate::architectures).
+    /// The family. That of a model that generates is one of [`architectures`](crate::architectures).
     pub fn architecture(&self) -> &str {
         self.architecture
     }
@@ -92,6 +94,11 @@ impl ModelInfo {
             .iter()
             .map(|state| state.bytes(tokens, [keys, values]))
             .fold(0, u64::saturating_add)
+    }
+
+    /// The length of a row of logits, or of what is pooled.
+    pub(crate) fn output_len(&self) -> usize {
+        self.output_len
     }
 
     pub(crate) fn has_experts(&self) -> bool {

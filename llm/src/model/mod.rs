@@ -8,6 +8,8 @@ mod history;
 mod identity;
 mod info;
 mod limit;
+mod loading;
+mod pictures;
 mod runner;
 
 use std::fmt;
@@ -31,8 +33,9 @@ use crate::grammar::Compiler;
 use crate::network::{AdapterScales, are_finite};
 use crate::sampling::Sampler;
 use crate::tokenizer::check_ids;
+use crate::vision::Vision;
 use crate::{
-    Chat, ChatTemplate, Error, ErrorKind, Gpu, Prompt, Result, Sampling, Session, Tokenizer,
+    Cancel, Chat, ChatTemplate, Error, ErrorKind, Gpu, Prompt, Result, Sampling, Session, Tokenizer,
 };
 
 /// A longer prompt is refused without being tokenised, if even the longest tokens could not fit it.
@@ -60,6 +63,7 @@ struct Shared {
     grammar_compiler: Mutex<Option<Arc<Compiler>>>,
     chat_template: Option<ChatTemplate>,
     sampling: Sampling,
+    vision: Option<Vision>,
     network: Mutex<Runner>,
     next_in_line: Mutex<()>,
 }
@@ -87,12 +91,16 @@ impl Model {
             let message = "the model has no chat template; supply one, or continue plain text";
             Error::new(ErrorKind::Template, message).about(&self.0.name)
         })?;
+        // A template for text alone would fail in some way of its own.
+        if chat.messages().iter().any(|message| !message.pictures().is_empty()) {
+            self.vision()?;
+        }
         template.prompt(chat, self.tokenizer())
     }
 
     /// How much of the context a prompt takes up.
     pub fn count_tokens(&self, prompt: &Prompt) -> Result<usize> {
-        Ok(prompt.encode(self.tokenizer())?.tokens.len())
+        Ok(self.with_picture_tokens(prompt, usize::MAX)?.encode(self.tokenizer())?.tokens.len())
     }
 
     /// Turns text into this model's tokens, and back.
@@ -138,13 +146,15 @@ impl Model {
 
     /// Gives all idle memory back to the system, for when that is short of it: the shared prefixes,
     /// free pages, the scratch space of passes, [experts](ModelBuilder::expert_memory) that can be
-    /// read again, and the tables for grammars. Sessions keep what they hold.
+    /// read again, recent pictures, and the tables for grammars. Sessions keep what they hold.
     ///
     /// It waits for a running pass to end, and says about how many bytes have gone.
     #[doc(alias("onTrimMemory", "trim"))]
     pub fn release_memory(&self) -> u64 {
         self.0.grammar_compiler.lock().unwrap_or_else(PoisonError::into_inner).take();
-        self.cache().release() + self.network().release()
+        self.cache().release()
+            + self.network().release()
+            + self.0.vision.as_ref().map_or(0, Vision::release)
     }
 
     /// The most tokens that one pass reads.
@@ -245,7 +255,7 @@ impl Model {
     }
 
     /// Encodes a prompt, unless the context cannot hold it.
-    pub(crate) fn encode(&self, prompt: &Prompt) -> Result<EncodedPrompt> {
+    pub(crate) fn encode(&self, prompt: &Prompt, cancel: Option<&Cancel>) -> Result<EncodedPrompt> {
         let bytes = prompt.text_len();
         if bytes > QUICKLY_COUNTED_BYTES
             && let least = (bytes - 1) / self.tokenizer().longest_token()
@@ -253,11 +263,13 @@ impl Model {
         {
             return Err(self.0.limit.beyond_context(format_args!("more than {least} tokens")));
         }
+        let prompt = self.with_picture_tokens(prompt, self.context_size())?;
         let mut encoded = prompt.encode(self.tokenizer())?;
         self.check_length(encoded.tokens.len())?;
         if self.info().needs_checkpoints() {
             encoded.turns = prompt.turns(self.tokenizer(), &encoded.tokens)?;
         }
+        encoded.pictures = self.picture_spans(&prompt, &encoded.tokens, cancel)?;
         Ok(encoded)
     }
 

@@ -12,7 +12,8 @@ use super::History;
 use crate::cache::{KvCache, NetworkId};
 use crate::gpu::{NAN_LOGITS, Placement, fewer_layers};
 use crate::network::{
-    Activations, Loading, Network, NetworkSettings, NetworkSpec, SequencePart, are_finite,
+    Activations, Loading, Network, NetworkSettings, NetworkSpec, PictureSpan, SequencePart,
+    are_finite, is_picture,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -24,6 +25,7 @@ pub(crate) struct Segment<'a> {
     /// How many of the last tokens need logits.
     pub wanted: usize,
     pub scales: &'a [f32],
+    pub pictures: &'a [PictureSpan],
 }
 
 /// Where a model runs. It can be read while a pass is running.
@@ -215,8 +217,10 @@ impl Runner {
         if history.state().is_none_or(|(_, fits)| fits != number) {
             *history = History::of(head.new_state(), number);
         }
-        let state = history.state_for((head, number), (&[], &[]), 1, None)?;
-        head.run_after(hidden, SequencePart { state, tokens, wanted, scales: &[] })?;
+        let state = history.state_for((head, number), (&[], &[], &[]), 1, None)?;
+        // It knows a picture only by the hidden states.
+        let tokens = Vec::from_iter(tokens.iter().map(|&it| if is_picture(it) { 0 } else { it }));
+        head.run_after(hidden, SequencePart::new(state, &tokens, wanted))?;
         Ok(head)
     }
 
@@ -227,10 +231,20 @@ impl Runner {
     ) -> Result<()> {
         let (number, batch_size) = (self.number, self.batch_size);
         let (network, mut parts) = (self.network()?, Vec::with_capacity(segments.len()));
-        for (start, Segment { history, tokens, wanted, scales }) in segments {
-            let state =
-                history.state_for((network, number), (tokens, scales), batch_size, cancel)?;
-            parts.push(SequencePart { state, tokens: &tokens[*start..], wanted: *wanted, scales });
+        for (start, Segment { history, tokens, wanted, scales, pictures }) in segments {
+            let state = history.state_for(
+                (network, number),
+                (tokens, scales, pictures),
+                batch_size,
+                cancel,
+            )?;
+            parts.push(SequencePart {
+                state,
+                tokens: &tokens[*start..],
+                wanted: *wanted,
+                scales,
+                pictures,
+            });
         }
         network.run(parts, cancel)
     }

@@ -37,6 +37,16 @@ pub(super) struct AttentionSpec {
     pub unit_values: bool,
     /// The earlier layer whose KV cache this one shares.
     pub kv_cache_of: Option<usize>,
+    /// Otherwise there is no cache, and the window is the width of both sides.
+    pub is_causal: bool,
+    /// Whether the tokens of a picture see each other.
+    pub sees_ahead: bool,
+}
+
+/// What queries attend to.
+enum Keys<'g> {
+    Cache(Cache<'g>),
+    Rows(Node<'g>, Node<'g>),
 }
 
 /// What the norms of queries and keys work on.
@@ -76,7 +86,7 @@ enum Projections {
 
 impl Mixer for Attention {
     fn mix<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> Node<'g> {
-        let (query, cache) = self.project(h, sequence);
+        let (query, keys) = self.project(h, sequence);
         let (rows, size) = (query.size(0), self.spec.head_size);
         let (query, gate) = if self.spec.gated {
             let [query, gate] = split(query.reshape((rows, self.heads, 2 * size)), [size; 2]);
@@ -89,16 +99,23 @@ impl Mixer for Attention {
         if let Some(temperature) = self.spec.temperature {
             query *= temperature.gains(sequence);
         }
-        let query = self.with_rope(query, sequence.needed(sequence.positions), &self.query_norm);
-        let seen = sequence.attend(query, cache, &self.options());
+        let query = self.with_rope(query, sequence, &self.query_norm);
+        let seen = match keys {
+            Keys::Cache(cache) => sequence.attend(query, cache, &self.options()),
+            Keys::Rows(key, value) => {
+                let reach = self.spec.window.map_or(usize::MAX, |window| window / 2);
+                query.attend(key, value, &self.options().window(reach, reach))
+            }
+        };
         let seen = gate.map_or(seen, |gate| seen * gate.sigmoid());
         self.output.apply(seen.reshape((rows, self.heads * size)))
     }
 
     fn state(&self) -> LayerState {
-        let AttentionSpec { head_size, window, kv_cache_of, .. } = self.spec;
+        let AttentionSpec { head_size, window, kv_cache_of, is_causal, .. } = self.spec;
         let own = KvShape { heads: self.kv_heads, size: head_size, window };
-        LayerState { kv_cache: kv_cache_of.is_none().then_some(own), kv_cache_of, recurrent: None }
+        let kv_cache = (is_causal && kv_cache_of.is_none()).then_some(own);
+        LayerState { kv_cache, kv_cache_of, recurrent: None }
     }
 }
 
@@ -107,43 +124,42 @@ impl Attention {
         let scale = self.spec.scale.unwrap_or((self.spec.head_size as f32).sqrt().recip());
         // A quantised product rounds its input to 8 bits, which hides any rounding to 16.
         let options = ggml::Attention::new().scale(scale).may_round(self.output.is_quantised());
+        let options = options.sees_ahead(self.spec.sees_ahead);
         let options = self.spec.cap.into_iter().fold(options, ggml::Attention::soft_cap);
         self.sinks.as_deref().into_iter().fold(options, ggml::Attention::sinks)
     }
 
-    /// The queries of the needed rows, and the KV cache that they attend to.
-    fn project<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> (Node<'g>, Cache<'g>) {
+    /// The queries of the needed rows, and what they attend to.
+    fn project<'g>(&self, h: Node<'g>, sequence: &mut Sequence<'g>) -> (Node<'g>, Keys<'g>) {
         match &self.projections {
             Projections::Separate { query, key, value } => {
                 let (query, key) = (query.apply(sequence.needed(h)), key.apply(h));
                 let value = value.as_ref().map_or(key, |value| value.apply(h));
-                (query, self.append_to_kv_cache(key, value, sequence))
+                (query, self.keys(key, value, sequence))
             }
             Projections::Fused(all) => {
                 let sizes = self.spec.projected_sizes(self.heads, self.kv_heads);
                 let [query, key, value] = split(all.apply(h), sizes);
-                (sequence.needed(query), self.append_to_kv_cache(key, value, sequence))
+                (sequence.needed(query), self.keys(key, value, sequence))
             }
             Projections::QueryOnly { query, kv_cache_of } => {
-                (query.apply(sequence.needed(h)), sequence.kv_caches[kv_cache_of])
+                (query.apply(sequence.needed(h)), Keys::Cache(sequence.kv_caches[kv_cache_of]))
             }
         }
     }
 
-    fn append_to_kv_cache<'g>(
-        &self,
-        key: Node<'g>,
-        value: Node<'g>,
-        sequence: &mut Sequence<'g>,
-    ) -> Cache<'g> {
+    fn keys<'g>(&self, key: Node<'g>, value: Node<'g>, sequence: &mut Sequence<'g>) -> Keys<'g> {
         let shape = (sequence.tokens, self.kv_heads, self.spec.head_size);
         let key = self.norm_before_rope(key.reshape(shape), &self.key_norm);
-        let key = self.with_rope(key, sequence.positions, &self.key_norm);
+        let key = self.with_rope(key, sequence, &self.key_norm);
         let value = value.reshape(shape);
         let value = self.value_epsilon.map_or(value, |epsilon| value.rms_norm(epsilon));
+        if !self.spec.is_causal {
+            return Keys::Rows(key, value);
+        }
         let cache = sequence.cache(key, value, self.spec.window);
         sequence.kv_caches.insert(self.layer, cache);
-        cache
+        Keys::Cache(cache)
     }
 
     fn norm_before_rope<'g>(&self, heads: Node<'g>, norm: &Option<Norm>) -> Node<'g> {
@@ -156,9 +172,14 @@ impl Attention {
         }
     }
 
-    fn with_rope<'g>(&self, heads: Node<'g>, positions: Node<'g>, norm: &Option<Norm>) -> Node<'g> {
+    fn with_rope<'g>(
+        &self,
+        heads: Node<'g>,
+        sequence: &Sequence<'g>,
+        norm: &Option<Norm>,
+    ) -> Node<'g> {
         let rope = self.spec.rope.as_ref();
-        let heads = rope.map_or(heads, |rope| heads.rope(positions, &rope.build()));
+        let heads = rope.map_or(heads, |rope| rope.apply(heads, sequence));
         if self.spec.qk_norm == QkNorm::HeadAfterRope { normed(heads, norm) } else { heads }
     }
 }
@@ -207,6 +228,8 @@ impl AttentionSpec {
             temperature: None,
             unit_values: false,
             kv_cache_of: None,
+            is_causal: model.is_causal,
+            sees_ahead: false,
         })
     }
 

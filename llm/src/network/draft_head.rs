@@ -4,11 +4,11 @@
 use siskin_ggml::Graph;
 
 use super::decoder::Decoder;
-use super::head::Head;
+use super::head::{Head, Output};
 use super::inputs::{Embedded, Inputs};
 use super::layers::{Layer, Layers};
 use super::mixer::{CacheTypes, Sequence};
-use super::parts::{Linear, Norm, product};
+use super::parts::{Linear, Norm, normed, product};
 use super::reader::FamilyReader;
 use super::{HIDDEN, LOGITS, WANTED};
 use crate::Result;
@@ -53,10 +53,15 @@ impl DraftHead {
             embedding = block.table("nextn.embed_tokens.weight", &shape)?;
         }
         if block.has("nextn.shared_head_norm.weight") {
-            head.norm = Norm::read(block, "nextn.shared_head_norm")?;
+            head.norm = Some(Norm::read(block, "nextn.shared_head_norm")?);
         }
         if block.has("nextn.shared_head_head.weight") {
-            head.output = Linear::read(block, "nextn.shared_head_head", shape[0], block.width)?;
+            head.output = Output::Logits(Linear::read(
+                block,
+                "nextn.shared_head_head",
+                shape[0],
+                block.width,
+            )?);
         }
         Ok(Self {
             inputs: Inputs::new(embedding),
@@ -77,14 +82,15 @@ impl DraftHead {
     /// and logits.
     pub fn forward(&self, graph: &Graph, cache_types: CacheTypes) {
         let mut sequence = Sequence::new(graph, cache_types);
-        let tokens = self.token_norm.apply(self.inputs.embed(&sequence).rows);
+        let tokens = self.token_norm.apply(self.inputs.embed(&mut sequence).rows);
         let earlier = graph.input::<f32>(EARLIER_HIDDEN, (sequence.tokens, tokens.size(1)));
         let both = graph.concat(&[tokens, self.hidden_norm.apply(earlier)], -1);
-        let input = Embedded { rows: self.projection.apply(both), per_layer: None };
+        let input = Embedded::from(self.projection.apply(both));
         let wanted = graph.input::<u32>(WANTED, graph.dim(WANTED));
-        let hidden = self.head.norm.apply(self.layers.forward(input, &mut sequence, Some(wanted)));
+        let hidden =
+            normed(self.layers.forward(input, &mut sequence, Some(wanted)), &self.head.norm);
         graph.output(HIDDEN, hidden);
-        graph.output(LOGITS, self.head.logits(hidden));
+        graph.output(LOGITS, self.head.apply(hidden, &sequence, wanted));
     }
 }
 

@@ -14,7 +14,9 @@ const SWIGLU_LIMIT: f32 = 7.0;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Activation {
     Silu,
+    /// With tanh.
     Gelu,
+    ExactGelu,
     SquaredRelu,
     /// gpt-oss's: both halves are bounded, and the gate multiplies one more than the other half.
     ClampedSwiglu,
@@ -25,6 +27,7 @@ impl Activation {
         match self {
             Self::Silu => x.silu(),
             Self::Gelu => x.gelu_tanh(),
+            Self::ExactGelu => x.gelu_erf(),
             Self::SquaredRelu => x.relu().sqr(),
             Self::ClampedSwiglu => x.minimum(SWIGLU_LIMIT).gelu_quick(),
         }
@@ -82,13 +85,13 @@ impl FeedForward {
     }
 
     /// One whose `ffn_up` holds the gate's rows, then its own.
-    pub fn read_fused(layer: FamilyReader) -> Result<Self> {
+    pub fn read_fused(layer: FamilyReader, activation: Activation) -> Result<Self> {
         let hidden = layer.count(HIDDEN)?;
         let gate_and_up = Linear::read(layer, "ffn_up", product(2, hidden), layer.width)?;
         let down = Linear::read(layer, "ffn_down", layer.width, hidden)?;
         Ok(Self::new(move |h| {
             let [gate, up] = split(gate_and_up.apply(h), [hidden; 2]);
-            down.apply(gate.silu() * up)
+            down.apply(activation.gate(gate, up))
         }))
     }
 }

@@ -28,18 +28,44 @@ pub(super) struct Layer {
     pub feed_forward_norm: Option<Norm>,
     pub feed_forward: Option<FeedForward>,
     pub post_feed_forward_norm: Option<Norm>,
+    /// These two are of the residual stream itself, after each half has added to it.
+    pub mixer_sum_norm: Option<Norm>,
+    pub feed_forward_sum_norm: Option<Norm>,
     /// The feed-forward reads what the mixer reads, and not its result.
     pub is_parallel: bool,
     pub output_scale: Option<Weight>,
 }
 
 impl Layers {
+    pub fn read<'a>(
+        model: FamilyReader<'a>,
+        read_layer: impl FnMut(FamilyReader<'a>) -> Result<Layer>,
+    ) -> Result<Self> {
+        let layers = (0..model.layers).map(|index| model.layer(index));
+        Ok(Self { stack: layers.map(read_layer).collect::<Result<_>>()?, residual_scale: None })
+    }
+
     /// The hidden states of the `wanted` rows, or else of all.
     pub fn forward<'g>(
         &self,
         input: Embedded<'_, 'g>,
         sequence: &mut Sequence<'g>,
         wanted: Option<Node<'g>>,
+    ) -> Node<'g> {
+        let pictures = input.pictures;
+        self.forward_with(input, sequence, wanted, &mut |layer, x| match pictures {
+            Some(pictures) if layer + 1 < self.stack.len() => pictures.add_after(layer, x),
+            _ => x,
+        })
+    }
+
+    /// The same, with `after` given each layer's number and its result, which it may change.
+    pub fn forward_with<'g>(
+        &self,
+        input: Embedded<'_, 'g>,
+        sequence: &mut Sequence<'g>,
+        wanted: Option<Node<'g>>,
+        after: &mut dyn FnMut(usize, Node<'g>) -> Node<'g>,
     ) -> Node<'g> {
         // Once the last layer with state has stored every token, only the wanted rows matter.
         let last_with_state = self.stack.iter().rposition(|layer| !layer.state().is_empty());
@@ -54,11 +80,13 @@ impl Layers {
                 let change = mixer.mix(h, sequence);
                 x = sequence.needed(x);
                 x += scaled(normed(change, &layer.post_mixer_norm), self.residual_scale);
+                x = normed(x, &layer.mixer_sum_norm);
             }
             if let Some(feed_forward) = &layer.feed_forward {
                 let h = if layer.is_parallel { sequence.needed(h) } else { x };
                 let change = feed_forward.apply(normed(h, &layer.feed_forward_norm));
                 x += scaled(normed(change, &layer.post_feed_forward_norm), self.residual_scale);
+                x = normed(x, &layer.feed_forward_sum_norm);
             }
             if let Some(per_layer) = &input.per_layer {
                 x += per_layer.change(layer.index, x, sequence);
@@ -66,6 +94,7 @@ impl Layers {
             if let Some(scale) = &layer.output_scale {
                 x *= scale.tensor();
             }
+            x = after(index, x);
         }
         x
     }

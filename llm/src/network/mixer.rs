@@ -70,11 +70,16 @@ impl LayerState {
     }
 }
 
+/// The axis whose position turns a pair of RoPE.
+type AxisOfPair = Box<dyn Fn(usize) -> usize>;
+
 /// What the mixers of one graph share.
 pub(super) struct Sequence<'g> {
     pub graph: &'g Graph,
     pub tokens: Dim,
     pub positions: Node<'g>,
+    /// Positions on several axes, which RoPE takes instead where there are pictures.
+    pub axes: Option<(Node<'g>, AxisOfPair)>,
     /// The rows whose logits are wanted. It is set from the last layer with state on, since the
     /// other rows need not be computed after it.
     pub wanted: Option<Node<'g>>,
@@ -93,6 +98,7 @@ impl<'g> Sequence<'g> {
             graph,
             tokens,
             positions,
+            axes: None,
             wanted: None,
             cache_types,
             kv_caches: HashMap::new(),

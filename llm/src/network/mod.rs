@@ -12,6 +12,7 @@ mod families;
 mod feed_forward;
 mod head;
 mod inputs;
+mod kind;
 mod latent_attention;
 mod layers;
 mod loading;
@@ -21,10 +22,13 @@ mod mixer;
 mod moe;
 mod parts;
 mod per_layer_inputs;
+mod pictures;
+mod pooling;
 mod reader;
 mod rope;
 mod routing;
 mod sample;
+mod tower;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -33,16 +37,21 @@ use siskin_ggml::{Cancel, Context, Gguf, Graph, Plan, State, StatePool, StepTime
 
 pub(crate) use activations::Activations;
 pub use families::architectures;
+pub use kind::ModelKind;
 pub(crate) use loading::Loading;
 pub(crate) use lora::AdapterScales;
 pub(crate) use mixer::{CacheTypes, LayerState};
+pub(crate) use pictures::{FIRST_PICTURE_TOKEN, PictureRows, PictureSpan, is_picture};
+pub(crate) use tower::{ProjectorType, Tower, TowerSpec};
 
-use crate::Result;
+use crate::{Error, ErrorKind, Result};
 use activations::Probe;
 use decoder::Decoder;
 use draft_head::EARLIER_HIDDEN;
-use inputs::IDS;
+use head::Output;
+use inputs::{IDS, TYPES};
 use lora::ADAPTER_SCALES;
+use pictures::PictureInputs;
 use reader::FamilyReader;
 use weights::Weights;
 
@@ -63,6 +72,9 @@ pub(crate) struct NetworkSettings {
     pub draft_head: bool,
     /// Whether the inputs of the layers' matrices are measured.
     pub has_probes: bool,
+    /// Whether it is to give a vector or a score for a whole text, and not logits.
+    pub pools: bool,
+    pub reads_pictures: bool,
 }
 
 impl NetworkSettings {
@@ -71,7 +83,8 @@ impl NetworkSettings {
         weights.probes = self.has_probes.then(Default::default);
         weights.adapters = adapters.iter().map(Weights::new).collect();
         (weights.expert_memory, weights.wants_draft_head) = (self.expert_memory, self.draft_head);
-        let spec = NetworkSpec::new(weights, self.context_size)?;
+        weights.pools = self.pools;
+        let spec = NetworkSpec::new(weights, self)?;
         Ok(spec.with_cache_types(self.cache_types))
     }
 }
@@ -90,15 +103,22 @@ pub(crate) struct NetworkSpec<'a> {
 }
 
 impl<'a> NetworkSpec<'a> {
-    /// The context size defaults to the trained one.
+    /// It is read as what its file says that it is. The context size defaults to the trained one.
     pub fn read(file: &'a Gguf, context_size: Option<usize>) -> Result<Self> {
-        Self::new(Weights::new(file), context_size)
+        let pools = ModelKind::of(file) != ModelKind::Generator;
+        NetworkSettings { context_size, pools, ..NetworkSettings::default() }.read(file, &[])
     }
 
-    fn new(weights: Weights<'a>, context_size: Option<usize>) -> Result<Self> {
+    fn new(weights: Weights<'a>, settings: NetworkSettings) -> Result<Self> {
         let (architecture, describe) = families::of(weights.file)?;
-        let model = FamilyReader::new(&weights, architecture, context_size)?;
-        let decoder = describe(model)?;
+        let model = FamilyReader::new(&weights, architecture, settings.context_size)?;
+        if !model.is_causal && !settings.pools {
+            let message = ModelKind::of(weights.file).refusal(ModelKind::Generator);
+            return Err(Error::new(ErrorKind::Unsupported, message).about(weights.file.name()));
+        }
+        let mut decoder = describe(model)?;
+        decoder.inputs.pictures =
+            settings.reads_pictures.then(|| PictureInputs::read(model)).transpose()?;
         weights.refuse_leftovers(architecture)?;
         weights.adapters.iter().try_for_each(|it| lora::refuse_misfits(it, architecture))?;
 
@@ -125,6 +145,19 @@ impl<'a> NetworkSpec<'a> {
 
     pub fn vocabulary_size(&self) -> usize {
         self.decoder.inputs.embedding.info().shape()[0]
+    }
+
+    /// The length of a row of logits, or of what is pooled.
+    pub fn output_len(&self) -> usize {
+        match &self.decoder.head.output {
+            Output::Logits(_) => self.vocabulary_size(),
+            Output::Pooled(pooler) => pooler.width,
+        }
+    }
+
+    /// The length of a picture's rows, and whether they see each other, if it reads pictures.
+    pub fn picture_rows(&self) -> Option<(usize, bool)> {
+        self.decoder.inputs.pictures.map(|inputs| (inputs.row_len(), self.decoder.sees_ahead))
     }
 
     /// What each layer keeps of a sequence between passes.
@@ -185,7 +218,10 @@ impl<'a> NetworkSpec<'a> {
         let adapters = self.weights.adapters.len();
         let forward = |graph: &Graph| self.decoder.forward(graph, self.cache_types, &self.weights);
         let probes = self.weights.probes.iter().flat_map(|all| all.borrow().clone()).collect();
-        let mut network = Network { adapters, probes, ..Network::new(context, forward)? };
+        let (pictures, types) = (self.decoder.inputs.pictures, self.decoder.inputs.types.as_ref());
+        let separator = types.and_then(|types| types.separator);
+        let mut network =
+            Network { adapters, probes, pictures, separator, ..Network::new(context, forward)? };
         if let Some(head) = &self.decoder.draft_head {
             let head = Network::new(context, |graph| head.forward(graph, self.cache_types))?;
             network.draft_head = Some(Box::new(head));
@@ -202,6 +238,15 @@ pub(crate) struct SequencePart<'a> {
     pub wanted: usize,
     /// One for each adapter. Those that are missing are 0.
     pub scales: &'a [f32],
+    /// Those of the whole sequence.
+    pub pictures: &'a [PictureSpan],
+}
+
+impl<'a> SequencePart<'a> {
+    /// Text, with no adapter.
+    pub fn new(state: &'a mut State, tokens: &'a [u32], wanted: usize) -> Self {
+        Self { state, tokens, wanted, scales: &[], pictures: &[] }
+    }
 }
 
 /// A network that is ready to run.
@@ -212,6 +257,9 @@ pub(crate) struct Network {
     wanted: Vec<u32>,
     adapters: usize,
     scales: Vec<f32>,
+    pictures: Option<PictureInputs>,
+    /// The token after which a pair's tokens have the second type.
+    separator: Option<u32>,
     probes: Vec<Probe>,
     /// What the probes have measured, by the names of the weights.
     pub activations: BTreeMap<String, Activations>,
@@ -231,6 +279,8 @@ impl Network {
             wanted,
             adapters: 0,
             scales,
+            pictures: None,
+            separator: None,
             probes,
             activations,
             draft_head: None,
@@ -253,6 +303,16 @@ impl Network {
             let end = self.ids.len();
             self.wanted.extend((end - part.wanted..end).map(|row| row as u32));
         }
+        if let Some(pictures) = self.pictures {
+            pictures.feed(&mut self.plan, &parts, &mut self.ids, cancel)?;
+        }
+        if let Some(separator) = self.separator {
+            let types = parts.iter().flat_map(|part| {
+                let first = part.tokens.iter().take_while(|&&token| token != separator).count();
+                (0..part.tokens.len()).map(move |index| u32::from(index > first))
+            });
+            self.plan.set(TYPES, &Vec::from_iter(types))?;
+        }
         self.plan.set(IDS, &self.ids)?;
         self.plan.set(WANTED, &self.wanted)?;
         if self.adapters > 0 {
@@ -266,7 +326,9 @@ impl Network {
 
         let mut pass = self.plan.pass();
         for part in parts {
-            pass = pass.sequence(part.state, part.tokens.len());
+            let is_bidirectional =
+                PictureSpan::is_bidirectional_at(part.pictures, part.state.len());
+            pass = pass.sequence(part.state, part.tokens.len()).bidirectional(is_bidirectional);
         }
         // A pass of one token is too short to be worth cancelling.
         if let Some(cancel) = cancel.filter(|_| self.ids.len() > 1) {

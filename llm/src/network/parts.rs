@@ -17,18 +17,30 @@ pub(super) struct Linear {
     bias: Option<Weight>,
     updates: Updates,
     probe: Option<Probe>,
+    /// The least and the most that goes in, and that comes out.
+    bounds: [Option<[f32; 2]>; 2],
 }
 
 impl Linear {
     pub fn read(reader: FamilyReader, name: &str, outputs: usize, inputs: usize) -> Result<Self> {
         let weight = reader.matrix(&format!("{name}.weight"), &[outputs, inputs])?;
-        Ok(Self { bias: bias(reader, name, outputs)?, ..Self::unbiased(reader, name, weight)? })
+        let bounds = |side: &str| -> Result<_> {
+            let [least, most] =
+                ["min", "max"].map(|end| reader.values(&format!("{name}.{side}_{end}"), 1));
+            Ok(least?.zip(most?).map(|(least, most)| [least[0], most[0]]))
+        };
+        let bounds = [bounds("input")?, bounds("output")?];
+        Ok(Self {
+            bias: bias(reader, name, outputs)?,
+            bounds,
+            ..Self::unbiased(reader, name, weight)?
+        })
     }
 
     /// One that has this name, though its weight may have another.
     pub fn unbiased(reader: FamilyReader, name: &str, weight: Weight) -> Result<Self> {
         let updates = reader.updates(&format!("{name}.weight"), weight.info().shape())?;
-        Ok(Self { probe: reader.probe(&weight), weight, bias: None, updates })
+        Ok(Self { probe: reader.probe(&weight), weight, bias: None, updates, bounds: [None; 2] })
     }
 
     pub fn is_quantised(&self) -> bool {
@@ -36,10 +48,14 @@ impl Linear {
     }
 
     pub fn apply<'g>(&self, x: Node<'g>) -> Node<'g> {
+        let bounded = |x: Node<'g>, side: usize| {
+            self.bounds[side].map_or(x, |[least, most]| x.clamp(least, most))
+        };
+        let x = bounded(x, 0);
         self.probe.iter().for_each(|probe| probe.record(x));
         let product = |x: Node<'g>, weight: &Weight| x.linear(weight.tensor());
         let change = self.updates.of(x, product);
-        change.into_iter().fold(biased(product(x, &self.weight), &self.bias), Add::add)
+        bounded(change.into_iter().fold(biased(product(x, &self.weight), &self.bias), Add::add), 1)
     }
 }
 
@@ -83,6 +99,10 @@ impl Norm {
             gain: reader.floats(&format!("{name}.weight"), &[size])?,
             bias: bias(reader, name, size)?,
         })
+    }
+
+    pub fn with_epsilon(self, epsilon: f32) -> Self {
+        Self { epsilon, ..self }
     }
 
     pub fn size(&self) -> usize {

@@ -1,6 +1,6 @@
 //! Reads a model's keys and tensors by their short names, and checks each.
 
-use siskin_ggml::{FromValue, Value};
+use siskin_ggml::{FromValue, Gguf, Value};
 
 use super::activations::Probe;
 use super::lora::Updates;
@@ -13,6 +13,8 @@ const MAX_COUNT: usize = 1 << 30;
 /// The deepest published models have fewer than 200.
 const MAX_LAYERS: usize = 4096;
 
+const TOWER: &str = "clip.vision";
+
 /// A view of a model file, or of one layer of it. Keys are named without the architecture, and
 /// tensors without `blk.N.`.
 #[derive(Clone, Copy)]
@@ -20,8 +22,10 @@ pub(super) struct FamilyReader<'a> {
     weights: &'a Weights<'a>,
     architecture: &'a str,
     layer: Option<usize>,
-    /// A tensor's usual name, and its name in this family.
-    alias: Option<(&'a str, &'a str)>,
+    /// Tensors' usual names, and their names in this family.
+    aliases: &'a [(&'a str, &'a str)],
+    /// Whether a token sees only those before it.
+    pub is_causal: bool,
     /// Norms subtract the mean.
     pub centred: bool,
     /// Norms and the layers' matrices must have biases.
@@ -38,11 +42,33 @@ impl<'a> FamilyReader<'a> {
         architecture: &'a str,
         context_size: Option<usize>,
     ) -> Result<Self> {
+        let model = Self::with_sizes(weights, architecture)?;
+        let trained_context = model.count("context_length")?;
+        // An embedding model may have been trained on shorter texts than it has positions for.
+        let usual = model
+            .count_opt("max_sequence_length")?
+            .filter(|_| weights.pools)
+            .unwrap_or(trained_context);
+        Ok(Self {
+            is_causal: super::families::is_causal(weights.file, architecture),
+            trained_context,
+            context_size: context_size.unwrap_or(usual.min(trained_context)),
+            ..model
+        })
+    }
+
+    /// A view of the vision tower in an `mmproj` file.
+    pub fn for_tower(weights: &'a Weights<'a>) -> Result<Self> {
+        Self::with_sizes(weights, TOWER)
+    }
+
+    fn with_sizes(weights: &'a Weights<'a>, architecture: &'a str) -> Result<Self> {
         let keys = Self {
             weights,
             architecture,
             layer: None,
-            alias: None,
+            aliases: &[],
+            is_causal: false,
             centred: false,
             biased: false,
             layers: 0,
@@ -50,20 +76,11 @@ impl<'a> FamilyReader<'a> {
             trained_context: 0,
             context_size: 0,
         };
-        if keys.get("attention.causal")? == Some(false) {
-            return Err(keys.unsupported("an embedding model, whose attention looks ahead"));
-        }
-        let (trained_context, layers) = (keys.count("context_length")?, keys.count("block_count")?);
+        let layers = keys.count("block_count")?;
         if layers > MAX_LAYERS {
             return Err(keys.impossible("block_count", layers));
         }
-        Ok(Self {
-            layers,
-            width: keys.count("embedding_length")?,
-            trained_context,
-            context_size: context_size.unwrap_or(trained_context),
-            ..keys
-        })
+        Ok(Self { layers, width: keys.count("embedding_length")?, ..keys })
     }
 
     pub fn layer(self, index: usize) -> Self {
@@ -85,8 +102,8 @@ impl<'a> FamilyReader<'a> {
         (self.index() + 1).is_multiple_of(period)
     }
 
-    pub fn with_alias(self, usual: &'a str, actual: &'a str) -> Self {
-        Self { alias: Some((usual, actual)), ..self }
+    pub fn with_aliases(self, aliases: &'a [(&'a str, &'a str)]) -> Self {
+        Self { aliases, ..self }
     }
 
     pub fn with_centred_norms(self) -> Self {
@@ -103,6 +120,14 @@ impl<'a> FamilyReader<'a> {
 
     pub fn wants_draft_head(self) -> bool {
         self.weights.wants_draft_head
+    }
+
+    pub fn pools(self) -> bool {
+        self.weights.pools
+    }
+
+    pub fn file(self) -> &'a Gguf {
+        self.weights.file
     }
 
     pub fn damaged(self, cause: impl Into<String>) -> Error {
@@ -137,6 +162,14 @@ impl<'a> FamilyReader<'a> {
         item.map(Some).ok_or_else(|| self.damaged(format!("{name} has no value for layer {layer}")))
     }
 
+    /// A list that is not one of layers.
+    pub fn list<T>(self, key: &str) -> Result<Option<Vec<T>>>
+    where
+        Vec<T>: FromValue<'a>,
+    {
+        Ok(self.weights.file.get_opt(&self.key(key))?)
+    }
+
     pub fn is_list(self, key: &str) -> bool {
         let value = self.weights.file.get_opt::<&Value>(&self.key(key));
         value.is_ok_and(|value| value.and_then(Value::array_len).is_some())
@@ -166,7 +199,7 @@ impl<'a> FamilyReader<'a> {
 
     /// What a norm adds under its square root.
     pub fn epsilon(self) -> Result<f32> {
-        let key = match self.centred {
+        let key = match self.centred || self.architecture == TOWER {
             true => "attention.layer_norm_epsilon",
             false => "attention.layer_norm_rms_epsilon",
         };
@@ -194,15 +227,18 @@ impl<'a> FamilyReader<'a> {
 /// Tensors, named with their `.weight` or `.bias`. Shapes are (outputs, inputs).
 impl FamilyReader<'_> {
     fn name(self, name: &str) -> String {
-        let name = match self.alias {
-            Some((usual, actual)) if name.starts_with(usual) => name.replacen(usual, actual, 1),
-            _ => name.into(),
-        };
-        self.layer.map_or_else(|| name.clone(), |layer| format!("blk.{layer}.{name}"))
+        let alias = self.aliases.iter().find(|(usual, _)| name.starts_with(usual));
+        let name = alias.map_or(name.into(), |(usual, actual)| name.replacen(usual, actual, 1));
+        let tower = if self.architecture == TOWER { "v." } else { "" };
+        self.layer.map_or_else(|| name.clone(), |layer| format!("{tower}blk.{layer}.{name}"))
     }
 
     pub fn has(self, name: &str) -> bool {
         self.weights.file.tensor_opt(&self.name(name)).is_some()
+    }
+
+    pub fn shape(self, name: &str) -> Result<Vec<usize>> {
+        Ok(self.weights.file.tensor(&self.name(name))?.shape().into())
     }
 
     /// The length of a tensor's outermost axis.
@@ -261,8 +297,7 @@ impl FamilyReader<'_> {
     /// A vector's values, if the file has it. They are read at once.
     pub fn values(self, name: &str, len: usize) -> Result<Option<Vec<f32>>> {
         let read = || Ok(self.weights.check(&self.name(name), &[len])?.to_f32()?);
-        self.skip(name);
-        self.has(name).then(read).transpose()
+        self.has(name).then(|| self.skip(name)).map(|()| read()).transpose()
     }
 
     /// Leaves out the tensors whose names start with `prefix`.

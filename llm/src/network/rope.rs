@@ -1,8 +1,9 @@
 //! RoPE (rotary position embeddings), and its scaling to a longer context: linear, YaRN and
 //! LongRoPE.
 
-use siskin_ggml::Rope;
+use siskin_ggml::{Node, Rope};
 
+use super::mixer::Sequence;
 use super::reader::FamilyReader;
 use crate::Result;
 
@@ -14,6 +15,8 @@ pub(super) const SLIDING_BASE: &str = "rope.freq_base_swa";
 pub(super) enum RopePairs {
     Adjacent,
     Halves,
+    /// Each half of a head is paired as a whole head is by `Halves`.
+    Quarters,
 }
 
 #[derive(Clone)]
@@ -68,6 +71,50 @@ impl RopeSpec {
         })
     }
 
+    /// The RoPE of a vision tower, in which each of two axes turns half the pairs at all the
+    /// frequencies. It also says how many pairs that is.
+    pub fn axial(
+        model: FamilyReader,
+        pairs: RopePairs,
+        size: usize,
+        base: f32,
+    ) -> Result<(Self, usize)> {
+        if !size.is_multiple_of(4) || size > model.width {
+            return Err(model.unsupported(format!("a tower with heads of {size}")));
+        }
+        let exponent = |pair: usize| {
+            (4 * (pair % (size / 4))) as f32 / size as f32 - (2 * pair) as f32 / size as f32
+        };
+        let factors = Some((0..size / 2).map(|pair| base.powf(exponent(pair))).collect());
+        let scaling = RopeScaling::None;
+        Ok((
+            Self { pairs, size, base, factors, scaling, magnitude: 1.0, rounds_ramp: true },
+            size / 4,
+        ))
+    }
+
+    /// Rotates the heads of the needed rows, or else of all.
+    pub fn apply<'g>(&self, mut heads: Node<'g>, sequence: &Sequence<'g>) -> Node<'g> {
+        let (tokens, shape) = (heads.size(0), heads.shape());
+        if let RopePairs::Quarters = self.pairs {
+            // Queries and keys are reordered alike, so their products stay the same.
+            heads = heads
+                .reshape((tokens, heads.size(1), 2, 2, self.size / 4))
+                .transpose(2, 3)
+                .reshape(shape);
+        }
+        let own = |positions| {
+            if tokens == sequence.tokens.into() { positions } else { sequence.needed(positions) }
+        };
+        match &sequence.axes {
+            Some((positions, axis)) => heads.rope(
+                own(*positions),
+                &self.build().axes(&Vec::from_iter((0..self.size / 2).map(axis))),
+            ),
+            None => heads.rope(own(sequence.positions), &self.build()),
+        }
+    }
+
     /// The RoPE of sliding-window layers, which never see far and so are not scaled.
     pub fn for_window(&self, model: FamilyReader) -> Result<Self> {
         let base = model.factor(SLIDING_BASE)?.unwrap_or(DEFAULT_BASE);
@@ -77,7 +124,7 @@ impl RopeSpec {
     pub fn build(&self) -> Rope {
         let mut rope = match self.pairs {
             RopePairs::Adjacent => Rope::adjacent(self.size),
-            RopePairs::Halves => Rope::halves(self.size),
+            RopePairs::Halves | RopePairs::Quarters => Rope::halves(self.size),
         };
         rope = rope.base(self.base).magnitude(self.magnitude * self.scaling.gain(1.0));
         if !self.rounds_ramp {

@@ -82,12 +82,8 @@ mod tests {
 
             spec.load(&context, 0, &Loading::default()).unwrap();
             let mut network = spec.plan(&context).unwrap();
-            let part = SequencePart {
-                state: &mut network.new_state(),
-                tokens: &[5, 6],
-                wanted: 1,
-                scales: &[],
-            };
+            let mut state = network.new_state();
+            let part = SequencePart::new(&mut state, &[5, 6], 1);
             network.run(vec![part], None).unwrap();
             assert!(are_finite(network.logits().unwrap()), "{recipe}");
         }

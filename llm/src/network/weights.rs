@@ -58,6 +58,8 @@ pub(super) struct Weights<'a> {
     pub file: &'a Gguf,
     pub expert_memory: Option<u64>,
     pub wants_draft_head: bool,
+    /// Whether the model is to give a vector or a score for a whole text, and not logits.
+    pub pools: bool,
     pub adapters: Vec<Self>,
     /// The weights whose inputs are measured, if any are to be.
     pub probes: Option<RefCell<Vec<Probe>>>,
@@ -72,6 +74,7 @@ impl<'a> Weights<'a> {
             file,
             expert_memory: None,
             wants_draft_head: false,
+            pools: false,
             adapters,
             probes,
             claimed,

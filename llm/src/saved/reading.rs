@@ -9,7 +9,7 @@ use siskin_ggml::{State, StatePool};
 
 use super::format::{CHECKSUM_BYTES, Checked, Head, damaged};
 use crate::cache::NetworkId;
-use crate::network::AdapterScales;
+use crate::network::{AdapterScales, is_picture};
 use crate::{Error, Model, Result};
 
 /// A file from [`Session::save`](crate::Session::save), ready for
@@ -65,7 +65,9 @@ impl SavedSession {
         if self.head.vocabulary != model.identity().vocabulary(model.tokenizer()) {
             return Err(Error::invalid_input("saved by a model with another vocabulary"));
         }
-        model.check_tokens(self.tokens())?;
+        self.tokens()
+            .split(|&token| is_picture(token))
+            .try_for_each(|text| model.check_tokens(text))?;
         model.check_length(self.tokens().len())
     }
 

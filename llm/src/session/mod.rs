@@ -7,6 +7,7 @@ mod logits;
 mod saving;
 mod sharing;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::{fmt, mem};
 
@@ -16,7 +17,7 @@ pub use logits::Logits;
 
 use crate::cache::LEAST_SHARED;
 use crate::model::{History, Segment};
-use crate::network::AdapterScales;
+use crate::network::{AdapterScales, PictureSpan, is_picture};
 use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, GenerateOptions, Generation, Model, Prompt, Result};
 
@@ -28,6 +29,8 @@ pub struct Session {
     model: Model,
     /// `history` holds a prefix of these. The next pass starts with the rest.
     tokens: Arc<Vec<u32>>,
+    /// What some of the tokens stand for. It is unknown after a restore, until a prompt says.
+    pictures: Option<Arc<[PictureSpan]>>,
     /// The KV cache, and the state of any recurrent layers.
     history: History,
     /// The latest logits, copied out of the network so that they can be read without its lock.
@@ -45,7 +48,17 @@ impl Session {
     pub(crate) fn new(model: Model, is_sharing: bool) -> Self {
         let (tokens, history, logits) = Default::default();
         let (scales, own_scales) = (model.default_scales(), model.default_scales());
-        Self { model, tokens, history, logits, draft_session: None, is_sharing, scales, own_scales }
+        Self {
+            model,
+            tokens,
+            pictures: Some([].into()),
+            history,
+            logits,
+            draft_session: None,
+            is_sharing,
+            scales,
+            own_scales,
+        }
     }
 
     /// A session with the same tokens and checkpoint, which goes on by itself. It takes constant
@@ -56,6 +69,7 @@ impl Session {
         Self {
             model: self.model.clone(),
             tokens: Arc::clone(&self.tokens),
+            pictures: self.pictures.clone(),
             history: self.history.fork(),
             logits: Vec::new(),
             draft_session: self.draft_session.as_ref().map(|draft| Box::new(draft.fork())),
@@ -70,7 +84,8 @@ impl Session {
         &self.model
     }
 
-    /// The tokens so far, prompts and answers alike.
+    /// The tokens so far, prompts and answers alike. Those of a picture are 2³¹ or more, and are not
+    /// in the vocabulary.
     pub fn tokens(&self) -> &[u32] {
         &self.tokens
     }
@@ -107,6 +122,10 @@ impl Session {
     #[doc(alias("seq_rm", "truncate"))]
     pub fn rewind(&mut self, len: usize) {
         self.tokens_mut().truncate(len);
+        if self.pictures().last().is_some_and(|last| last.start >= len) {
+            self.pictures =
+                Some(self.pictures().iter().filter(|span| span.start < len).cloned().collect());
+        }
         if self.history.len() > len {
             self.history.rewind(len);
         }
@@ -141,6 +160,11 @@ impl Session {
         cancel: Option<&Cancel>,
         receive: impl FnMut(&[f32]),
     ) -> Result<()> {
+        if self.pictures.is_none() && self.tokens.iter().copied().any(is_picture) {
+            return Err(Error::invalid_input(
+                "a saved session holds no pictures, so it needs its prompt again",
+            ));
+        }
         let before = self.tokens.len();
         self.model.check_length(before + tokens.len())?;
         self.model.check_tokens(tokens)?;
@@ -175,6 +199,28 @@ impl Session {
     pub(crate) fn restart_with(&mut self, tokens: Vec<u32>) {
         self.rewind(self.shared_with(&tokens).min(tokens.len().saturating_sub(1)));
         self.tokens = Arc::new(tokens);
+    }
+
+    pub(crate) fn set_pictures(&mut self, pictures: Vec<PictureSpan>) {
+        self.pictures = Some(pictures.into());
+    }
+
+    fn pictures(&self) -> &[PictureSpan] {
+        self.pictures.as_deref().unwrap_or_default()
+    }
+
+    /// The tokens that are not a picture's.
+    pub(crate) fn text_tokens(&self) -> Cow<'_, [u32]> {
+        match self.pictures() {
+            [] => self.tokens().into(),
+            _ => self.tokens.iter().copied().filter(|&token| !is_picture(token)).collect(),
+        }
+    }
+
+    /// How many tokens the next pass reads, if it has room for `limit`. Some pictures cannot be cut.
+    pub(crate) fn pass_len(&self, limit: usize) -> usize {
+        PictureSpan::pass_len(self.pictures(), self.read(), self.unread().min(limit))
+            .min(self.unread())
     }
 
     pub(crate) fn push(&mut self, token: u32) {
@@ -218,15 +264,16 @@ impl Session {
         self.tokens.len() - self.read()
     }
 
-    /// Up to `limit` unread tokens. Those among the session's last `keep` want logits.
+    /// The next pass's tokens. Those among the session's last `keep` want logits.
     pub(crate) fn segment(&mut self, limit: usize, keep: usize) -> Segment<'_> {
-        let (start, count) = (self.read(), self.unread().min(limit));
+        let (start, count) = (self.read(), self.pass_len(limit));
         let wanted = keep.saturating_sub(self.unread() - count).min(count);
         Segment {
             tokens: &self.tokens[..start + count],
             history: &mut self.history,
             wanted,
             scales: self.scales.values(),
+            pictures: self.pictures.as_deref().unwrap_or_default(),
         }
     }
 

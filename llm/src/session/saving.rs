@@ -43,7 +43,7 @@ impl Session {
         saved.check_tokens(&self.model).map_err(about)?;
         self.release_state();
         self.read_with(None);
-        self.tokens = Arc::new(saved.tokens().to_vec());
+        (self.tokens, self.pictures) = (Arc::new(saved.tokens().to_vec()), None);
         match saved.read_states(&self.model, &self.scales, self.is_sharing) {
             Ok(Some((state, network))) => self.history = History::of(state, network),
             Ok(None) => {}

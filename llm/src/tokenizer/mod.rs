@@ -1,11 +1,16 @@
 //! Text to tokens and back, as a GGUF file's metadata describes it.
 //!
 //! Special tokens are split out first. A [`Scheme`] cuts the text between them into words, and a
-//! [`Merger`] turns each word into tokens.
+//! [`Merger`] turns each word into tokens. What is not BPE goes through a [`Pipeline`] instead.
 
 mod bytes;
 mod decode;
 mod merge;
+#[cfg(feature = "tokenizers")]
+mod pipeline;
+#[cfg(not(feature = "tokenizers"))]
+#[path = "no_pipeline.rs"]
+mod pipeline;
 mod scheme;
 mod special;
 mod split;
@@ -21,6 +26,7 @@ use siskin_ggml::Gguf;
 
 pub(crate) use self::decode::Decoder;
 use self::merge::Merger;
+use self::pipeline::Pipeline;
 use self::scheme::{Family, Scheme};
 use self::special::{Special, SpecialTokens};
 pub(crate) use self::split::expressions;
@@ -30,6 +36,11 @@ use crate::{Error, ErrorKind, Result, resources};
 
 /// Far more than any context holds. However it is spelled, 32 bits can count its bytes.
 const MOST_TEXT_BYTES: usize = 128 << 20;
+
+/// The keys that hold a whole `tokenizer.json`, or two of its stages.
+pub(crate) const TOKENIZER_JSON: &str = "tokenizer.huggingface.json";
+pub(crate) const NORMALIZER: &str = "tokenizer.huggingface.normalizer";
+pub(crate) const PRE_TOKENIZER: &str = "tokenizer.huggingface.pre_tokenizer";
 
 /// Choices for [`Tokenizer::encode`].
 #[derive(Debug, Clone)]
@@ -66,7 +77,7 @@ impl Default for EncodeOptions {
 /// A model's vocabulary, with its rules for cutting text into tokens.
 #[doc(alias("vocab", "BPE"))]
 pub struct Tokenizer {
-    merger: Merger,
+    encoder: Encoder,
     specials: SpecialTokens,
     adds_bos: bool,
     /// Each stretch of text is encoded as if a space came before it.
@@ -75,13 +86,19 @@ pub struct Tokenizer {
     strips_space: bool,
 }
 
+enum Encoder {
+    Merger(Merger),
+    Pipeline(Pipeline, Vocabulary, Scheme),
+}
+
 impl Tokenizer {
     /// Reads the `tokenizer.*` keys of a file, which needs no weights and may be of any architecture.
     pub fn from_gguf(file: &Gguf) -> Result<Self> {
         let scheme = Scheme::from_gguf(file)?;
         let is_sentencepiece = scheme.family == Family::SentencePiece;
         let numbered = Roles { unknown: Some(0), bos: Some(1), eos: Some(2) };
-        let roles = if is_sentencepiece { numbered } else { Roles::default() };
+        let roles =
+            if is_sentencepiece && !scheme.has_pipeline { numbered } else { Roles::default() };
         let vocabulary = Vocabulary::from_gguf(file, roles)?;
         let specials = SpecialTokens::new(&vocabulary);
 
@@ -89,14 +106,22 @@ impl Tokenizer {
         let wants_bos = file.get_opt("tokenizer.ggml.add_bos_token")?.unwrap_or(scheme.adds_bos);
         let adds_bos =
             (wants_bos || scheme.family == Family::Gemma4) && vocabulary.roles.bos.is_some();
-        let adds_space =
-            is_sentencepiece && file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
+        let marks_spaces = is_sentencepiece || scheme.family == Family::Unigram;
+        let adds_space = scheme.family == Family::WordPiece
+            || marks_spaces && file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
         // GGUF has no key for this property of Phi-3's tokens, so llama.cpp goes by the name too.
         let name = file.get_opt::<Cow<str>>("general.name")?.unwrap_or_default().to_lowercase();
         let strips_space = name.contains("phi-3") || name.contains("phi3");
 
-        let merger = Merger::from_gguf(file, scheme, vocabulary)?;
-        Ok(Self { merger, specials, adds_bos, adds_space, strips_space })
+        let encoder = match scheme.has_pipeline {
+            true => Encoder::Pipeline(
+                Pipeline::from_gguf(file, scheme.family, &vocabulary)?,
+                vocabulary,
+                scheme,
+            ),
+            false => Encoder::Merger(Merger::from_gguf(file, scheme, vocabulary)?),
+        };
+        Ok(Self { encoder, specials, adds_bos, adds_space, strips_space })
     }
 
     /// The tokens of `text`.
@@ -168,14 +193,14 @@ impl Tokenizer {
             if self.scheme().mask_strips_space && spelling == "<mask>" {
                 before = before.trim_ascii_end();
             }
-            self.encode_ordinary(before, &mut tokens)?;
+            self.encode_ordinary(before, done == 0, &mut tokens)?;
             tokens.push(special.token);
             done = special.end;
             if self.strips_space && !["<unk>", "<s>", "<|endoftext|>"].contains(&spelling) {
                 done = text.len() - text[done..].trim_ascii_start().len();
             }
         }
-        self.encode_ordinary(&text[done..], &mut tokens)?;
+        self.encode_ordinary(&text[done..], done == 0, &mut tokens)?;
         Ok(tokens)
     }
 
@@ -216,18 +241,29 @@ impl Tokenizer {
         })
     }
 
-    fn encode_ordinary(&self, text: &str, tokens: &mut Vec<u32>) -> Result<()> {
+    fn encode_ordinary(&self, text: &str, is_first: bool, tokens: &mut Vec<u32>) -> Result<()> {
+        let merger = match &self.encoder {
+            Encoder::Merger(merger) => merger,
+            Encoder::Pipeline(..) if text.is_empty() => return Ok(()),
+            Encoder::Pipeline(pipeline, vocabulary, _) => {
+                return pipeline.encode(text, is_first, vocabulary, tokens);
+            }
+        };
         let is_spaced = self.adds_space && !text.is_empty();
         let text = if is_spaced { Cow::from(format!(" {text}")) } else { Cow::from(text) };
-        self.scheme().for_each_word(&text, &mut |word| self.merger.tokenize(word, tokens))
+        self.scheme().for_each_word(&text, &mut |word| merger.tokenize(word, tokens))
     }
 
     fn vocabulary(&self) -> &Vocabulary {
-        &self.merger.vocabulary
+        let (Encoder::Merger(Merger { vocabulary, .. }) | Encoder::Pipeline(_, vocabulary, _)) =
+            &self.encoder;
+        vocabulary
     }
 
     fn scheme(&self) -> &Scheme {
-        &self.merger.scheme
+        let (Encoder::Merger(Merger { scheme, .. }) | Encoder::Pipeline(.., scheme)) =
+            &self.encoder;
+        scheme
     }
 }
 

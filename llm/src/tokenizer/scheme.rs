@@ -24,6 +24,10 @@ pub(super) enum Family {
     Gemma4,
     /// Merges by rank, on characters as they are.
     Characters,
+    /// The longest piece first. In GGUF, those that start a word are spelled with `▁`.
+    WordPiece,
+    /// The likeliest cut, on SentencePiece's spellings.
+    Unigram,
 }
 
 /// All that a file says by naming its tokenizer.
@@ -40,11 +44,21 @@ pub(super) struct Scheme {
     pub composes: bool,
     /// `<mask>` swallows the white space before it.
     pub mask_strips_space: bool,
+    /// The `tokenizers` crate cuts the text, and the family says only how tokens are spelled.
+    pub has_pipeline: bool,
 }
 
 impl Scheme {
     pub fn from_gguf(file: &Gguf) -> Result<Self> {
+        let piped =
+            |family, adds_bos| Ok(Self { adds_bos, has_pipeline: true, ..Self::new(family, &[]) });
         let scheme = match file.get::<&str>("tokenizer.ggml.model")? {
+            "bert" => piped(Family::WordPiece, true),
+            "t5" => piped(Family::Unigram, false),
+            "huggingface" if file.get_opt("tokenizer.ggml.pre")? == Some("byte-level") => {
+                piped(Family::ByteLevel, false)
+            }
+            "huggingface" => piped(Family::SentencePiece, false),
             "llama" => Ok(Self { adds_bos: true, ..Self::new(Family::SentencePiece, &[]) }),
             "gemma4" => Self::named("gemma4"),
             "gpt2" => match file.get_opt("tokenizer.ggml.pre")? {
@@ -74,8 +88,9 @@ impl Scheme {
             ]),
             "falcon" => bytes(&[Isolate(punctuation), Isolate(gpt2), Isolate(three_digits)]),
             "gpt-2" | "a.x-4.0" | "exaone4" | "gigachat" | "granite-docling" | "jais" | "jina-de"
-            | "jina-es" | "jina-v1-en" | "mellum" | "modern-bert" | "mpt" | "olmo" | "phi-2"
+            | "jina-es" | "jina-v1-en" | "mellum" | "mpt" | "olmo" | "phi-2"
             | "roberta-bpe" | "trillion" => bytes(&[Isolate(gpt2)]),
+            "modern-bert" => composed(bytes(&[Isolate(gpt2)])),
             "jina-v2-code" | "jina-v2-de" | "jina-v2-es" => {
                 Self { mask_strips_space: true, ..bytes(&[Isolate(gpt2)]) }
             }
@@ -147,6 +162,7 @@ impl Scheme {
             adds_bos: false,
             composes: false,
             mask_strips_space: false,
+            has_pipeline: false,
         }
     }
 

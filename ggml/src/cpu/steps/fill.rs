@@ -7,7 +7,7 @@ use crate::Result;
 use crate::cpu::threads::Grain;
 
 /// The usual size of a block: with its operands, it stays in the first-level cache.
-const BLOCK_LEN: usize = 2048;
+pub(super) const BLOCK_LEN: usize = 2048;
 /// Blocks are no narrower than this, however much each value costs.
 const LEAST_WIDTH: usize = 256;
 

@@ -135,17 +135,27 @@ impl Step for Concat {
     }
 }
 
-pub(crate) struct ToFloat {
+/// Copies a value, with some of its rows replaced.
+pub(crate) struct Scatter {
     pub source: Port,
+    pub indices: Port,
+    pub rows: Port,
     pub output: Output,
 }
 
-impl Step for ToFloat {
+impl Step for Scatter {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
-        let indices = run.context.matrix(self.source).indices();
+        let [source, indices, rows] =
+            [self.source, self.indices, self.rows].map(|it| run.context.matrix(it));
+        check_indices(indices.indices(), source.rows)?;
+        let mut replacements = vec![None; source.rows];
+        for (row, &index) in indices.indices().iter().enumerate() {
+            replacements[index as usize] = Some(row);
+        }
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
-            for (value, &index) in tile.iter_mut().zip(&indices[block.columns.clone()]) {
-                *value = index as f32;
+            for (row, tile) in block.each_row(tile) {
+                let (matrix, row) = replacements[row].map_or((source, row), |row| (rows, row));
+                tile.copy_from_slice(matrix.part(row, block.columns.clone()));
             }
         })
     }

@@ -1,7 +1,7 @@
 //! Products of rows with packed weights: GEMM in prefill, GEMV in decode, and the experts of MoE.
 //!
 //! One step serves all the matrices that read the same rows, such as a layer's q, k and v. Threads
-//! first prepare the rows, after their norm if nothing else reads it. Then they claim runs of
+//! first prepare the rows, after their norm or as a convolution's patches. Then they claim runs of
 //! panels, in the order of the weights in memory, and multiply each into a tile. Experts that
 //! stay in their file are fetched a group at a time, and all that is done for each group.
 
@@ -15,6 +15,7 @@ use super::branch::{Branch, ExpertGroup};
 use super::chain::Chain;
 use super::rows::Normaliser;
 use super::schedule::linear::{Job, Schedule, Strip, Work};
+use super::sliding::Slider;
 use super::{Block, Port, Step, StepContext, StepRunner, check_indices, overlap, pieces};
 use crate::Result;
 use crate::cpu::threads::{Grain, Role};
@@ -44,6 +45,7 @@ pub(crate) struct Linear {
 pub(crate) enum LinearInput {
     Rows(Port),
     Normalised(Normaliser, Chain),
+    Patches(Slider, Chain),
 }
 
 impl Step for Linear {
@@ -182,6 +184,10 @@ impl LinearTasks<'_> {
             LinearInput::Rows(port) => context.matrix(*port).read(block, &mut tile[part]),
             LinearInput::Normalised(normaliser, chain) => {
                 normaliser.compute(context, block, &mut tile[part.clone()]);
+                chain.apply(context, block, &mut tile[part], spare);
+            }
+            LinearInput::Patches(slider, chain) => {
+                slider.compute(context, block, &mut tile[part.clone()]);
                 chain.apply(context, block, &mut tile[part], spare);
             }
         });

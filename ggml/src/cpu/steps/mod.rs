@@ -13,6 +13,7 @@ pub mod elementwise;
 mod fill;
 pub mod gather;
 pub mod linear;
+pub mod map;
 pub mod matmul;
 mod matrix;
 mod ranges;
@@ -21,6 +22,7 @@ pub mod reduce;
 pub mod rope;
 pub mod rows;
 mod schedule;
+pub mod sliding;
 mod step;
 
 pub(crate) use chain::Output;

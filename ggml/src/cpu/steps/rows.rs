@@ -1,4 +1,4 @@
-//! Steps that need a whole row at once: norms and softmax.
+//! Steps that need a whole row at once: norms, softmax and running sums.
 
 use siskin_kernels::InOut;
 
@@ -40,6 +40,27 @@ impl Step for Normalise {
         let context = run.context;
         run.fill(&self.output, Tiling::WHOLE_ROWS, |block, tile, _| {
             self.normaliser.compute(context, block, tile);
+        })
+    }
+}
+
+pub(crate) struct CumulativeSum {
+    pub source: Port,
+    pub output: Output,
+}
+
+impl Step for CumulativeSum {
+    fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
+        let source = run.context.matrix(self.source);
+        run.fill(&self.output, Tiling::WHOLE_ROWS.cost(4), |block, tile, _| {
+            for (row, tile) in block.each_row(tile) {
+                // Each sum waits for the one before, so f64 is as fast as f32.
+                let mut total = 0.0;
+                for (sum, &value) in tile.iter_mut().zip(source.row(row)) {
+                    total += f64::from(value);
+                    *sum = total as f32;
+                }
+            }
         })
     }
 }

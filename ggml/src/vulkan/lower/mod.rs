@@ -11,7 +11,7 @@ use super::exchange::{ALIGNMENT, Exchange, SequenceShape};
 use super::resources::Resources;
 use crate::backend::StateLayout;
 use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
-use crate::ir::{ArenaLayout, Id, Op, Program, Reduction, Value};
+use crate::ir::{ArenaLayout, Id, Map, Op, Program, Reduction, SlidingMode, Value};
 use crate::{Error, Result};
 
 /// Why a step could not be lowered. The kernels' own errors stay apart, since the CPU can make up
@@ -179,9 +179,24 @@ impl Lowering<'_> {
                     (self.indices(inputs[0], table.outputs)?, self.rows(result)?);
                 self.recorder.look_up(table, &indices, chain, &output)?;
             }
-            Op::ToFloat => {
+            Op::Scatter => {
+                let (source, output) = (self.matrix(inputs[0], 1)?, self.matrix(result, 1)?);
+                let indices = self.indices(inputs[1], source.rows)?;
+                let rows = self.matrix(inputs[2], self.program.values[inputs[1]].shape.len())?;
+                self.recorder.scatter(&source, &indices, &rows, &output)?;
+            }
+            Op::CumulativeSum => {
                 let (source, output) = (self.rows(inputs[0])?, self.rows(result)?);
-                self.recorder.to_float(&source, &output)?;
+                self.recorder.cumulative_sum(&source, &output)?;
+            }
+            Op::Map(map) => {
+                let inputs = inputs.iter().map(|&id| self.rows(id)).collect::<Lowered<Vec<_>>>()?;
+                let output = self.rows(result)?;
+                self.recorder.map(map_of(map), &inputs, &output)?;
+            }
+            Op::Slide(ref sliding) => {
+                let output = self.matrix(result, sliding.split)?;
+                self.slide(id, chain, &output)?;
             }
             Op::Matmul { transposed } => {
                 let sides = [self.batches(inputs[0], result)?, self.batches(inputs[1], result)?];
@@ -207,15 +222,46 @@ impl Lowering<'_> {
             branches.iter().flat_map(|branch| branch.partner.iter().chain([&branch.main]));
         let experts = factors.map(|factor| factor.weights.matrices).min().unwrap_or(0);
         let chosen = inputs.get(1).map(|&chosen| self.indices(chosen, experts)).transpose()?;
-        let (source, prologue) = match &group.prologue {
-            Some(fused) => {
-                let norm = &self.program.values[fused.members[0]];
-                (norm.inputs[0], Some((norm_of(norm), self.chain(fused)?)))
-            }
-            None => (inputs[0], None),
-        };
-        let source = self.rows(source)?;
+        let (source, prologue) =
+            match group.prologue.as_ref().map(|it| (it, &self.program.values[it.members[0]])) {
+                Some((fused, Value { op: Op::Slide(_), .. })) => {
+                    let Branch { main, output, .. } = &branches[0];
+                    let (patches, chain) = (
+                        self.recorder.scratch(output.rows, main.weights.columns),
+                        self.chain(fused)?,
+                    );
+                    self.slide(fused.members[0], &chain, &patches)?;
+                    (patches, None)
+                }
+                Some((fused, norm)) => {
+                    (self.rows(norm.inputs[0])?, Some((norm_of(norm), self.chain(fused)?)))
+                }
+                None => (self.rows(inputs[0])?, None),
+            };
         Ok(self.recorder.linear(&Linear { source, prologue, chosen, branches })?)
+    }
+
+    fn slide(&mut self, id: Id, chain: &[kernels::ChainOp], output: &Matrix) -> Lowered {
+        let Value { op: Op::Slide(sliding), inputs, .. } = &self.program.values[id] else {
+            unreachable!("it is a sliding window");
+        };
+        let axes = sliding.taps.each_ref();
+        let count = axes.iter().map(|taps| taps.sources.len()).sum();
+        let slide = kernels::Slide {
+            mode: match sliding.mode {
+                SlidingMode::Copy => kernels::SlidingMode::Copy,
+                SlidingMode::Sum => kernels::SlidingMode::Sum,
+                SlidingMode::Max => kernels::SlidingMode::Max,
+                SlidingMode::Depthwise => kernels::SlidingMode::Depthwise,
+            },
+            source: self.matrix(inputs[0], sliding.split)?,
+            lens: axes.map(|taps| taps.len),
+            places: axes.map(|taps| taps.results()),
+            counts: axes.map(|taps| taps.count),
+            taps: Matrix::dense(&self.resources.constants, self.resources.starts[&id], count, 2),
+            weights: inputs.get(1).map(|&weights| self.rows(weights)).transpose()?,
+        };
+        Ok(self.recorder.slide(&slide, chain, output)?)
     }
 
     fn factor(&mut self, fused: &FusedChain) -> Lowered<Factor> {
@@ -254,6 +300,20 @@ impl Lowering<'_> {
             self.limits.push((self.step, limit));
         }
         Ok(indices)
+    }
+}
+
+fn map_of(map: Map) -> kernels::Map {
+    match map {
+        Map::ToFloat => kernels::Map::ToFloat,
+        Map::ToIndex => kernels::Map::ToIndex,
+        Map::ToF16 => kernels::Map::ToF16,
+        Map::ToBf16 => kernels::Map::ToBf16,
+        Map::Less => kernels::Map::Less,
+        Map::LessOrEqual => kernels::Map::LessOrEqual,
+        Map::Equal => kernels::Map::Equal,
+        Map::NotEqual => kernels::Map::NotEqual,
+        Map::Select => kernels::Map::Select,
     }
 }
 

@@ -53,7 +53,7 @@ impl Lowering<'_> {
                     self.recorder.store_kv(both.each_ref(), cache.heads, &pages, written)?;
                 }
             }
-            Op::Attention { cache, ref scoring, .. } => {
+            Op::Attention { cache, ref scoring } => {
                 let (cache, tokens) = (&self.state.caches[cache], self.exchange.positions.len());
                 let attention = Attention {
                     chosen: inputs
@@ -68,6 +68,7 @@ impl Lowering<'_> {
                 };
                 let segment = |(index, own): (usize, &SequenceShape)| Segment {
                     tokens: own.rows.clone(),
+                    ahead: if own.is_bidirectional && scoring.sees_ahead { usize::MAX } else { 0 },
                     keys: Keys::Paged(self.pages(index, cache)),
                 };
                 let segments: Vec<_> = sequences.iter().enumerate().map(segment).collect();
@@ -131,7 +132,7 @@ impl Lowering<'_> {
             scale: scoring.scale,
             cap: scoring.cap,
             sinks: None,
-            window: usize::MAX,
+            window: scoring.window.map_or(usize::MAX, |[before, _]| before.saturating_add(1)),
             output,
         })
     }
@@ -141,10 +142,12 @@ impl Lowering<'_> {
         let kv_heads = program.values[inputs[1]].fixed_size(1);
         let attention = self.attention(value, kv_heads, scoring, result)?;
         let (keys, values) = (self.rows(inputs[1])?, self.rows(inputs[2])?);
+        let ahead = scoring.window.map_or(usize::MAX, |[_, after]| after);
         let segments =
             if inputs.iter().all(|&id| Some(program.values[id].shape[0]) == program.token_axis) {
                 let segment = |own: &SequenceShape| Segment {
                     tokens: own.rows.clone(),
+                    ahead,
                     keys: Keys::Rows(
                         heads_of(&keys, kv_heads, &own.rows),
                         heads_of(&values, kv_heads, &own.rows),
@@ -154,6 +157,7 @@ impl Lowering<'_> {
             } else {
                 vec![Segment {
                     tokens: 0..attention.queries.rows / attention.heads,
+                    ahead,
                     keys: Keys::Rows(keys, values),
                 }]
             };

@@ -25,9 +25,9 @@ pub struct Pages {
 
 /// What some queries attend to.
 pub enum Keys {
-    /// A cache, causally.
+    /// A cache.
     Paged(Pages),
-    /// All of these keys and values, each with a row for each head of each token.
+    /// These keys and values, each with a row for each head of each token.
     Rows(Matrix, Matrix),
 }
 
@@ -35,6 +35,8 @@ pub enum Keys {
 pub struct Segment {
     /// Its place on the token axis.
     pub tokens: Range<usize>,
+    /// How many keys a query sees after its own.
+    pub ahead: usize,
     /// What its queries attend to.
     pub keys: Keys,
 }
@@ -55,7 +57,7 @@ pub struct Attention {
     pub cap: Option<f32>,
     /// For a cache, a row with a score for each head, which takes its share of the softmax.
     pub sinks: Option<Matrix>,
-    /// How many positions a query sees in a cache.
+    /// How many keys a query sees up to its own.
     pub window: usize,
     /// It has the shape of the queries.
     pub output: Matrix,
@@ -241,6 +243,7 @@ impl<'a> Launch<'a> {
                 chosen.is_some().into(),
                 count,
                 *window,
+                self.segment.ahead.min(count),
             ])
             .float(scale * cap.map_or(LOG2_E, f32::recip))
             .float(cap.unwrap_or(0.0) * LOG2_E)

@@ -13,12 +13,7 @@ impl Recorder {
         chain: &[ChainOp],
         output: &Matrix,
     ) -> Result<()> {
-        self.sweep(Some(source), false, chain, output)
-    }
-
-    /// Converts whole numbers to floats.
-    pub fn to_float(&mut self, source: &Matrix, output: &Matrix) -> Result<()> {
-        self.sweep(Some(source), true, &[], output)
+        self.sweep(Some(source), chain, output)
     }
 
     /// Copies a view into order. `axes` are its sizes and strides, innermost first, and `source`
@@ -33,7 +28,7 @@ impl Recorder {
 
     /// Runs what is left of a chain, in place.
     pub(crate) fn finish_chain(&mut self, chain: &[ChainOp], output: &Matrix) -> Result<()> {
-        if chain.is_empty() { Ok(()) } else { self.sweep(None, false, chain, output) }
+        if chain.is_empty() { Ok(()) } else { self.sweep(None, chain, output) }
     }
 
     /// The rows themselves if kernels can read them four values at a time, or else a padded copy.
@@ -46,13 +41,7 @@ impl Recorder {
         Ok(copy)
     }
 
-    fn sweep(
-        &mut self,
-        source: Option<&Matrix>,
-        is_integer: bool,
-        chain: &[ChainOp],
-        output: &Matrix,
-    ) -> Result<()> {
+    fn sweep(&mut self, source: Option<&Matrix>, chain: &[ChainOp], output: &Matrix) -> Result<()> {
         let matrices: Vec<_> =
             [output].into_iter().chain(source).chain(chain::operands(chain)).collect();
         self.in_batches(&matrices, output.columns, |recorder, rows| {
@@ -60,8 +49,7 @@ impl Recorder {
             let (fused, rest) = Fused::take(&chain);
             let (source, output) =
                 (source.map(|all| all.slice_rows(rows.clone())), output.slice_rows(rows));
-            let kernel =
-                Kernel::new(Shader::Elementwise, &[is_integer.into(), source.is_none().into()]);
+            let kernel = Kernel::new(Shader::Elementwise, &[source.is_none().into()]);
             let dispatch = Dispatch::for_elements(
                 kernel.with_chains(fused.code, 0),
                 output.rows * output.columns,

@@ -24,6 +24,20 @@ impl Recorder {
         })
     }
 
+    /// Copies `source`, with `rows` in the places that a column of indices names.
+    pub fn scatter(
+        &mut self,
+        source: &Matrix,
+        indices: &Matrix,
+        rows: &Matrix,
+        output: &Matrix,
+    ) -> Result<()> {
+        self.elementwise(source, &[], output)?;
+        let dispatch = Dispatch::for_rows(Kernel::new(Shader::Scatter, &[]), rows);
+        let dispatch = dispatch.bind(Slot::Indices, indices).bind(Slot::Output, output);
+        self.push(dispatch.sizes(&[rows.rows, output.rows]))
+    }
+
     /// Decodes the rows of packed weights that a column of indices names, and runs a chain on them.
     pub fn look_up(
         &mut self,

@@ -1,8 +1,11 @@
-//! Operations that read a whole row: norms, softmax, reductions and top-k.
+//! Operations that read a whole row: norms, softmax, reductions, running sums and top-k.
 
 use crate::chain::{self, Fused};
 use crate::dispatch::{Dispatch, Slot};
 use crate::{ChainOp, Kernel, Matrix, Recorder, Result, Shader};
+
+/// Top-k finds one value a round, so for more than this it is faster to sort.
+const MOST_ROUNDS: usize = 64;
 
 /// An RMS norm, or a layer norm.
 #[derive(Clone, Copy)]
@@ -61,9 +64,30 @@ impl Recorder {
 
     /// The indices of each row's largest values, as many as the output has columns.
     pub fn top_k(&mut self, source: &Matrix, output: &Matrix) -> Result<()> {
+        if output.columns > MOST_ROUNDS {
+            return self.sort(source, output);
+        }
         let finish =
             |dispatch: Dispatch| dispatch.sizes(&[output.columns]).times_cost(output.columns);
         self.each_row(Kernel::new(Shader::TopK, &[]), source, &[], output, &finish)
+    }
+
+    fn sort(&mut self, source: &Matrix, output: &Matrix) -> Result<()> {
+        let (kernel, len) = (Kernel::new(Shader::Sort, &[]), source.columns);
+        self.in_batches(&[output, source], 0, |recorder, rows| {
+            let grid = [len.div_ceil(kernel.threads()), rows.len(), 1];
+            let dispatch = Dispatch::new(kernel, grid, len.saturating_mul(8 * kernel.threads()))
+                .bind(Slot::Source, &source.slice_rows(rows.clone()))
+                .bind(Slot::Output, &output.slice_rows(rows));
+            recorder.push(dispatch.sizes(&[len, output.columns]))
+        })
+    }
+
+    /// The running sum of each row.
+    pub fn cumulative_sum(&mut self, source: &Matrix, output: &Matrix) -> Result<()> {
+        self.each_row(Kernel::new(Shader::CumulativeSum, &[]), source, &[], output, &|dispatch| {
+            dispatch
+        })
     }
 
     /// Reduces each row to one value.

@@ -7,11 +7,12 @@ use anyhow::{Result, bail};
 use crate::input::STDIN;
 
 /// Each command as it is typed, and what it does.
-pub const COMMANDS: [(&str, &str); 7] = [
+pub const COMMANDS: [(&str, &str); 8] = [
     ("/help", "show this"),
     ("/clear", "forget the conversation, but not the system prompt"),
     ("/regen", "answer the last message again"),
     ("/read FILE", "put a text file before your next message"),
+    ("/image FILE", "show the model a picture with your next message"),
     ("/save FILE", "keep the conversation, and what the model has read of it"),
     ("/load FILE", "go on with a saved conversation"),
     ("/exit", "leave, as Ctrl-D does"),
@@ -24,6 +25,7 @@ pub enum Entry<'a> {
     Clear,
     Regen,
     Read(PathBuf),
+    Image(PathBuf),
     Save(PathBuf),
     Load(PathBuf),
     Exit,
@@ -45,8 +47,11 @@ impl<'a> Entry<'a> {
             ("/clear", "") => Self::Clear,
             ("/regen", "") => Self::Regen,
             ("/exit" | "/quit", "") => Self::Exit,
-            ("/read" | "/save" | "/load", "") => bail!("{word} needs the name of a file"),
+            ("/read" | "/image" | "/save" | "/load", "") => {
+                bail!("{word} needs the name of a file")
+            }
             ("/read", name) => Self::Read(path(name)),
+            ("/image", name) => Self::Image(path(name)),
             ("/save", name) => Self::Save(path(name)),
             ("/load", name) => Self::Load(path(name)),
             _ if COMMANDS.iter().any(|(usage, _)| *usage == word) => {
@@ -75,7 +80,7 @@ fn path(typed: &str) -> PathBuf {
 }
 
 pub fn help() -> String {
-    let commands = COMMANDS.map(|(usage, purpose)| format!("  {usage:12}{purpose}\n")).concat();
+    let commands = COMMANDS.map(|(usage, purpose)| format!("  {usage:13}{purpose}\n")).concat();
     commands
         + "Ctrl-C stops an answer. The arrow keys and Ctrl-R recall what you typed, and Tab completes.\n\
            A paste is one message. To type several lines, end each but the last with \\.\n"

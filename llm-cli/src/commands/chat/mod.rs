@@ -8,12 +8,12 @@ mod saving;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use siskin_llm::{Cancel, Chat, Message, Prompt};
+use siskin_llm::{Cancel, Chat, Message, Picture, Prompt};
 
 use self::answer::Assistant;
 use self::entry::Entry;
 use self::reader::Reader;
-use crate::engine::limiting_flag;
+use crate::engine::{expect_pictures, limiting_flag};
 use crate::options::compatibility::{self, OneSequence};
 use crate::options::{AnswerOptions, Hardware, OrNone, PromptCacheOptions, SystemPrompt};
 use crate::{input, terminal};
@@ -30,6 +30,10 @@ pub struct Args {
     /// The first message, taken exactly
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
+
+    /// A picture to go with the first message. May be repeated
+    #[arg(long, value_name = "FILE")]
+    image: Vec<PathBuf>,
 
     /// The most tokens in one answer [default: no limit]
     #[arg(short = 'n', long, aliases = ["n-predict", "max-tokens"], value_name = "N")]
@@ -62,7 +66,7 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     let system_prompt = args.system_prompt.read()?;
     let mut reader = Reader::new(args.history.clone())?;
     let mut cache = args.prompt_cache.open()?;
-    let (engine, origin) = args.answer.load(hardware, cache.is_used())?;
+    let (engine, origin) = args.answer.load(hardware, cache.is_used(), true)?;
     ensure!(
         engine.can_chat(),
         "{}: has no chat template; give one with --chat-template-file, or continue a text \
@@ -91,8 +95,14 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
         cancel,
         is_quiet: args.quiet,
     };
-    let mut conversation =
-        Conversation { assistant, chat: opening.clone(), opening, attached: String::new() };
+    let mut conversation = Conversation {
+        assistant,
+        chat: opening.clone(),
+        opening,
+        attached: String::new(),
+        pictures: Vec::new(),
+    };
+    args.image.iter().try_for_each(|path| conversation.show(path))?;
     if let Some(first) = &args.prompt {
         conversation.act(Entry::Say(first))?;
     }
@@ -108,6 +118,7 @@ struct Conversation {
     chat: Chat,
     /// The files that go before the next message.
     attached: String,
+    pictures: Vec<Picture>,
 }
 
 impl Conversation {
@@ -139,9 +150,11 @@ impl Conversation {
             Entry::Help => terminal::aside(entry::help()),
             Entry::Clear => {
                 (self.chat, self.attached) = (self.opening.clone(), String::new());
+                self.pictures.clear();
                 terminal::aside("The conversation starts afresh.\n");
             }
             Entry::Read(path) => self.attach(&path)?,
+            Entry::Image(path) => self.show(&path)?,
             Entry::Save(path) => {
                 saving::save(&path, &self.chat, self.assistant.generation.session())?;
                 terminal::aside(format_args!("Saved in {}.\n", path.display()));
@@ -155,12 +168,13 @@ impl Conversation {
             Entry::Say(text) => {
                 let mut chat = self.without_last("user");
                 let attached = std::mem::take(&mut self.attached);
-                chat.push(Message::user(format!("{attached}{text}")));
-                let lost = if attached.is_empty() {
+                let lost = if attached.is_empty() && self.pictures.is_empty() {
                     "the message was"
                 } else {
                     "the message and its files were"
                 };
+                let message = Message::user(format!("{attached}{text}"));
+                chat.push(self.pictures.drain(..).fold(message, Message::with_picture));
                 self.chat = self.assistant.answer(chat).context(format!("{lost} left out"))?;
             }
         }
@@ -190,10 +204,20 @@ impl Conversation {
         Ok(())
     }
 
+    fn show(&mut self, path: &Path) -> Result<()> {
+        expect_pictures(self.assistant.model())?;
+        expect_file(path)?;
+        let picture = self.pictures.push_mut(Picture::open(path)?);
+        let (name, width, height) = (path.display(), picture.width(), picture.height());
+        terminal::aside(format_args!(
+            "{name} ({width} x {height}) will go with your next message.\n"
+        ));
+        Ok(())
+    }
+
     fn attach(&mut self, path: &Path) -> Result<()> {
-        // Reading a pipe or a device may never end.
+        expect_file(path)?;
         let name = path.display();
-        ensure!(path.metadata().context(name.to_string())?.is_file(), "{name}: is not a file");
         let text = input::read(path)?;
         ensure!(!text.is_empty(), "{name}: is empty");
 
@@ -208,4 +232,11 @@ impl Conversation {
         terminal::aside(format_args!("{name} ({tokens} tokens) will go with your next message.\n"));
         Ok(())
     }
+}
+
+/// Reading a pipe or a device may never end.
+fn expect_file(path: &Path) -> Result<()> {
+    let name = path.display();
+    ensure!(path.metadata().context(name.to_string())?.is_file(), "{name}: is not a file");
+    Ok(())
 }

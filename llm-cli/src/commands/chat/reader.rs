@@ -101,7 +101,10 @@ impl Completer for Completion {
         _: &rustyline::Context<'_>,
     ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let typed = &line[..cursor];
-        if ["/read ", "/save ", "/load "].iter().any(|command| typed.starts_with(command)) {
+        if ["/read ", "/image ", "/save ", "/load "]
+            .iter()
+            .any(|command| typed.starts_with(command))
+        {
             return self.0.complete_path(line, cursor);
         }
         let commands = COMMANDS.iter().map(|&(usage, _)| Pair {

@@ -20,15 +20,48 @@ const FREE_BYTES: usize = 32 << 10;
 const LARGEST_BODIES: usize = 4;
 const LEAST_BUDGET: usize = 32 << 20;
 
-/// The bytes that are left for all bodies, from when they arrive until they have been parsed.
+/// The usual limit on a body, and what its pictures may add to that.
+const TEXT_BYTES: usize = 4 << 20;
+const PICTURE_BYTES: usize = 64 << 20;
+
 #[derive(Clone)]
-pub struct Budget(Arc<AtomicUsize>);
+pub struct Budget {
+    /// The bytes that are left for all bodies, from when they arrive until they have been parsed.
+    left: Arc<AtomicUsize>,
+    /// The largest body, and the most of that which is not pictures.
+    most: usize,
+    most_text: usize,
+}
 
 impl Budget {
-    pub fn new(limits: &Limits) -> Self {
-        let bytes = limits.max_body_size.saturating_mul(LARGEST_BODIES).max(LEAST_BUDGET);
-        Self(Arc::new(bytes.into()))
+    pub fn new(limits: &Limits, reads_pictures: bool) -> Self {
+        let most_text = limits.max_body_size.unwrap_or(TEXT_BYTES);
+        let most = limits
+            .max_body_size
+            .unwrap_or(TEXT_BYTES + usize::from(reads_pictures) * PICTURE_BYTES);
+        Self {
+            left: Arc::new(most.saturating_mul(LARGEST_BODIES).max(LEAST_BUDGET).into()),
+            most,
+            most_text,
+        }
     }
+
+    /// Other JSON takes far more memory to parse than a picture's one string does.
+    pub fn check_text(&self, body: &[u8]) -> Result<()> {
+        let is_picture =
+            |string: &&[u8]| string.get(..5).is_some_and(|it| it.eq_ignore_ascii_case(b"data:"));
+        let pictures =
+            || body.split(|&byte| byte == b'"').filter(is_picture).map(<[u8]>::len).sum::<usize>();
+        match body.len() > self.most_text && body.len() - pictures() > self.most_text {
+            true => Err(too_large(self.most_text)),
+            false => Ok(()),
+        }
+    }
+}
+
+fn too_large(most: usize) -> ApiError {
+    let message = format!("the request is over the server's limit of {most} bytes");
+    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
 }
 
 /// A body's bytes. Dropping them gives their share of the budget back.
@@ -46,7 +79,7 @@ impl Received {
         if needed > self.bytes.capacity() {
             let capacity = self.bytes.capacity().saturating_mul(2).min(most).max(needed);
             let more = capacity.saturating_sub(FREE_BYTES) - self.share;
-            self.budget.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(more)).ok()?;
+            self.budget.left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(more)).ok()?;
             self.share += more;
             self.bytes.try_reserve_exact(capacity - self.bytes.len()).ok()?;
         }
@@ -65,22 +98,18 @@ impl Deref for Received {
 
 impl Drop for Received {
     fn drop(&mut self) {
-        self.budget.0.fetch_add(self.share, Relaxed);
+        self.budget.left.fetch_add(self.share, Relaxed);
     }
 }
 
 pub async fn read(body: Body, limits: &Limits, budget: &Budget) -> Result<Received> {
-    let (most, size) = (limits.max_body_size, body.size_hint());
-    let too_large = || {
-        let message = format!("the request is over the server's limit of {most} bytes");
-        ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-    };
+    let (most, size) = (budget.most, body.size_hint());
     let no_room = || {
         let message = "the server is receiving too many large requests; try again shortly";
         ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message)
     };
     if size.lower() > most as u64 {
-        return Err(refuse(body, limits, too_large()));
+        return Err(refuse(body, limits, too_large(most)));
     }
     let expected = size.exact().map_or(most, |bytes| bytes as usize);
     let read = async {
@@ -89,7 +118,7 @@ pub async fn read(body: Body, limits: &Limits, budget: &Budget) -> Result<Receiv
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(ApiError::invalid)?;
             let pushed = if chunk.len() > most - received.len() {
-                Err(too_large())
+                Err(too_large(most))
             } else {
                 received.push(&chunk, expected).ok_or_else(no_room)
             };

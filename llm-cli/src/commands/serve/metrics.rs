@@ -11,7 +11,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use siskin_llm::{CacheStats, Scheduler, Usage};
+use siskin_llm::{CacheStats, Usage};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -91,9 +91,18 @@ impl Metrics {
         self.duration.observe(took.as_secs_f64());
     }
 
-    pub fn report(&self, scheduler: &Scheduler, cache: CacheStats) -> Result<String, fmt::Error> {
-        self.running.set(scheduler.running() as i64);
-        self.waiting.set(scheduler.waiting() as i64);
+    /// A request to embed or to rerank, which has been answered.
+    pub fn count_encoded(&self, tokens: usize, took: Duration) {
+        self.prompt_tokens.inc_by(tokens as u64);
+        self.count_answer("stop", took);
+    }
+
+    pub fn set_requests(&self, running: usize, waiting: usize) {
+        self.running.set(running as i64);
+        self.waiting.set(waiting as i64);
+    }
+
+    pub fn set_cache(&self, cache: CacheStats) {
         for (counter, total) in [
             (&self.cache_hits, cache.hits()),
             (&self.cache_misses, cache.misses()),
@@ -105,6 +114,9 @@ impl Metrics {
         self.cache_prefixes.set(cache.prefixes() as i64);
         self.cache_used.set(cache.used_bytes() as i64);
         self.cache_budget.set(cache.budget_bytes().try_into().unwrap_or(i64::MAX));
+    }
+
+    pub fn report(&self) -> Result<String, fmt::Error> {
         let mut text = String::new();
         encode(&mut text, &self.registry).map(|()| text)
     }

@@ -1,4 +1,4 @@
-//! `serve`: OpenAI's HTTP API, in front of a [`Scheduler`]. docs/server.md is its manual.
+//! `serve`: OpenAI's HTTP API, in front of a model. docs/server.md is its manual.
 
 mod access;
 mod answer;
@@ -6,11 +6,13 @@ mod body;
 mod connections;
 mod error;
 mod incoming;
+mod intake;
 mod metrics;
 mod offload;
 mod openai;
 mod page;
 mod routes;
+mod served;
 mod signals;
 mod socket;
 
@@ -20,18 +22,16 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use siskin_llm::{Scheduler, SchedulerOptions};
 use tokio::sync::Semaphore;
 use tokio::{runtime, select, task};
 
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::offload::Offload;
+use self::served::Served;
 use self::signals::Signals;
-use crate::builder::set;
-use crate::engine::Engine;
 use crate::gpus;
-use crate::options::{AnswerOptions, Hardware, OrNone, size};
+use crate::options::{AnswerOptions, Hardware, OrNone, compatibility, size};
 use crate::terminal;
 
 /// How many requests are parsed and tokenised at once.
@@ -81,6 +81,14 @@ pub struct Args {
 
     #[command(flatten)]
     answer: AnswerOptions,
+
+    /// Insist on an embedding model. The model's file says what it is
+    #[arg(long, alias = "embedding", help_heading = compatibility::HEADING)]
+    embeddings: bool,
+
+    /// Insist on a reranker
+    #[arg(long, alias = "rerank", help_heading = compatibility::HEADING)]
+    reranking: bool,
 }
 
 #[derive(clap::Args)]
@@ -98,9 +106,10 @@ struct Limits {
     #[arg(short = 'n', long, aliases = ["n-predict", "max-tokens"], value_name = "N")]
     predict: Option<OrNone<usize>>,
 
-    /// The largest request; a larger one gets 413
-    #[arg(long, value_name = "BYTES", default_value = "4194304")]
-    max_body_size: usize,
+    /// The largest request; a larger one gets 413 [default: 4194304, and 71303168 with its pictures
+    /// for a model that reads those]
+    #[arg(long, value_name = "BYTES")]
+    max_body_size: Option<usize>,
 
     /// How long a client may take over its headers, over its body, or to read on
     #[arg(long, value_name = "SECONDS", default_value = "30")]
@@ -116,8 +125,13 @@ impl Limits {
         self.predict.and_then(|OrNone(tokens)| tokens).unwrap_or(usize::MAX)
     }
 
+    /// Those that are answered or wait.
+    fn requests(&self) -> usize {
+        self.parallel.get().saturating_add(self.queue).min(Semaphore::MAX_PERMITS)
+    }
+
     fn connections(&self) -> usize {
-        self.parallel.get().saturating_add(self.queue).saturating_add(SPARE_CONNECTIONS)
+        self.requests().saturating_add(SPARE_CONNECTIONS)
     }
 }
 
@@ -128,8 +142,9 @@ struct App {
     name: String,
     /// In seconds since 1970.
     started: u64,
-    engine: Engine,
-    scheduler: Scheduler,
+    served: Served,
+    /// A permit for each request to embed or rerank that may be in hand.
+    encodings: Semaphore,
     body_budget: body::Budget,
     offload: Offload,
     preparers: Arc<Semaphore>,
@@ -140,24 +155,19 @@ struct App {
 impl App {
     fn load(args: Args, hardware: &Hardware) -> Result<Self> {
         let access = Access::new(&args.access, &args.host)?;
-        let (engine, origin) = args.answer.load(hardware, true)?;
-        let stem = || origin.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let Limits { parallel, queue, .. } = args.limits;
-        let mut options = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
-        options = set(options, SchedulerOptions::session_dir, args.session_dir.clone());
-        options = set(options, SchedulerOptions::session_dir_size, args.session_dir_size);
+        let (served, stem) = Served::load(&args, hardware)?;
         Ok(Self {
             access,
-            name: args.alias.clone().unwrap_or_else(stem),
+            name: args.alias.clone().unwrap_or(stem),
             started: unix_time(),
-            scheduler: Scheduler::new(&engine.model, &options)?,
-            body_budget: body::Budget::new(&args.limits),
+            encodings: Semaphore::new(args.limits.requests()),
+            body_budget: body::Budget::new(&args.limits, served.reads_pictures()),
             // With one to spare, an answer never waits for requests to be prepared.
             offload: Offload::new(PREPARERS + 1)?,
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),
             metrics: Metrics::new(),
-            engine,
+            served,
             args,
         })
     }
@@ -193,10 +203,11 @@ async fn serve(args: Args, hardware: Hardware) -> Result<()> {
             "any site can pose as a local page, and use the model; set SISKIN_API_KEY or --api-key",
         );
     }
-    if !app.engine.can_chat() {
+    let engine = app.served.generator().ok().map(|generator| &generator.engine);
+    if engine.is_some_and(|engine| !engine.can_chat()) {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
     }
-    if let Some(gpu) = gpus::placement(&app.engine.model) {
+    if let Some(gpu) = engine.and_then(|engine| gpus::placement(&engine.model)) {
         terminal::aside(format_args!("GPU: {gpu}\n"));
     }
     terminal::aside(format_args!("serving {} at http://{address}\n", app.name));

@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::error::{ApiError, Result};
-use super::openai::{self, Endpoint};
-use super::{App, body, metrics, page};
+use super::openai::{self, Endpoint, embeddings};
+use super::served::Generator;
+use super::{App, PREPARERS, body, metrics, page};
 
 type Shared = State<Arc<App>>;
 
@@ -24,10 +25,18 @@ pub fn router(app: &Arc<App>) -> Router {
             openai::complete(app, endpoint, incoming, request.into_body())
         })
     };
+    let encodes = |work: embeddings::Work| {
+        post(move |State(app): Shared, Extension(incoming), request: Request| {
+            embeddings::answer(app, work, incoming, request.into_body())
+        })
+    };
     // A layer covers the routes above it, and runs before the layers above it.
     Router::new()
         .route("/v1/chat/completions", completes(Endpoint::Chat))
         .route("/v1/completions", completes(Endpoint::Text))
+        .route("/v1/embeddings", encodes(embeddings::embed))
+        .route("/v1/rerank", encodes(embeddings::rerank))
+        .route("/rerank", encodes(embeddings::rerank))
         .route("/v1/models", get(models))
         .route("/v1/models/{*name}", get(model))
         .route("/lora-adapters", get(adapters))
@@ -54,25 +63,31 @@ async fn model(State(app): Shared) -> Json<Value> {
         "object": "model",
         "created": app.started,
         "owned_by": "siskin",
-        "max_model_len": app.engine.model.token_limit(),
+        "max_model_len": app.served.token_limit(),
     }))
 }
 
-async fn adapters(State(app): Shared) -> Json<Value> {
-    Json(openai::adapters::list(&app.engine.model))
+async fn adapters(State(app): Shared) -> Result<Json<Value>> {
+    Ok(Json(openai::adapters::list(&app.served.generator()?.engine.model)))
 }
 
 async fn report_metrics(State(app): Shared) -> Result<Response> {
-    let report = app
-        .metrics
-        .report(&app.scheduler, app.engine.model.cache_stats())
-        .map_err(ApiError::internal)?;
+    if let Ok(Generator { engine, scheduler }) = app.served.generator() {
+        app.metrics.set_requests(scheduler.running(), scheduler.waiting());
+        app.metrics.set_cache(engine.model.cache_stats());
+    } else {
+        let running = PREPARERS - app.preparers.available_permits();
+        let all = app.args.limits.requests() - app.encodings.available_permits();
+        app.metrics.set_requests(running, all.saturating_sub(running));
+    }
+    let report = app.metrics.report().map_err(ApiError::internal)?;
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], report).into_response())
 }
 
 async fn unknown_path(State(app): Shared, request: Request) -> ApiError {
     let message = format!(
-        "{} is not served; there are /v1/chat/completions, /v1/completions and /v1/models",
+        "{} is not served; there are /v1/chat/completions, /v1/completions, /v1/embeddings, \
+         /v1/rerank and /v1/models",
         request.uri().path()
     );
     let error = ApiError::new(StatusCode::NOT_FOUND, message);

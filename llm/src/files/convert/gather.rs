@@ -30,6 +30,7 @@ pub(super) struct Gathered<'a> {
 
 pub(super) fn gather<'a>(
     weights: &'a Weights,
+    dense_heads: &'a [(&'static str, Weights)],
     settings: &Settings,
     key: &'a dyn Fn(&str) -> Option<usize>,
 ) -> Result<Gathered<'a>> {
@@ -57,6 +58,15 @@ pub(super) fn gather<'a>(
     }
     for (name, values) in &settings.tables {
         tensors.insert(outer(name), "of RoPE", Lazy::vector(values.clone()))?;
+    }
+
+    for (head, weights) in dense_heads {
+        for (name, stored) in &weights.0 {
+            let ending = name
+                .strip_prefix("linear")
+                .ok_or_else(|| unsupported(format!("a dense head has the tensor {name:?}")))?;
+            tensors.insert(outer(&format!("{head}{ending}")), name, Lazy::stored(stored)?)?;
+        }
     }
 
     let embedding = tensors.all.get(&outer(EMBEDDING));
@@ -100,12 +110,13 @@ fn place_all<'a>(
     for (whole, stored) in &weights.0 {
         let name = names::unwrapped(whole);
         let is_unused_head = name.starts_with("mtp.") && settings.draft_layers == 0;
-        if names::is_needless(name) || is_unused_head || is_scale(whole, weights) {
+        let is_left_out = settings.family.needless.iter().any(|start| name.starts_with(start));
+        if names::is_needless(name) || is_left_out || is_unused_head || is_scale(whole, weights) {
             continue;
         }
         let about = |error: Error| error.about(format!("tensor {name}"));
         let found =
-            names::place(name.trim_end_matches("_blocks"), settings.family.names, settings.layers);
+            names::place(name.trim_end_matches("_blocks"), settings.family, settings.layers);
         let last = settings.layers.saturating_add(settings.draft_layers);
         let (place, expert) =
             found.filter(|(place, _)| place.layer < Some(last)).ok_or_else(|| {
@@ -166,18 +177,19 @@ fn repack<'a>(place: &Place, halves: [&'a Stored; 2]) -> Result<Vec<Input<'a>>> 
 /// Leaves the embedding alone where it is the output matrix too.
 fn tie(tensors: &mut Tensors, settings: &Settings) -> Result<()> {
     let [embedding, output] = [EMBEDDING, OUTPUT].map(|role| tensors.all.remove(&outer(role)));
-    let (embedding, mut output) = match (settings.tied, embedding, output) {
-        (Some(false), _, None) => {
-            return Err(invalid("tensor lm_head.weight is missing from the weights"));
-        }
-        // Of two tied matrices, a file may hold either.
-        (None | Some(true), None, output) => (output, None),
-        // Fine-tuning can train the head apart and leave the configuration saying that it is tied.
-        (Some(true), Some(embedding), Some(output)) if output.1.equals(&embedding.1)? => {
-            (Some(embedding), None)
-        }
-        (_, embedding, output) => (embedding, output),
-    };
+    let (embedding, mut output) =
+        match (settings.tied.filter(|_| !settings.encodes()), embedding, output) {
+            (Some(false), _, None) => {
+                return Err(invalid("tensor lm_head.weight is missing from the weights"));
+            }
+            // Of two tied matrices, a file may hold either.
+            (None | Some(true), None, output) => (output, None),
+            // Fine-tuning can train the head apart and leave the configuration saying that it is tied.
+            (Some(true), Some(embedding), Some(output)) if output.1.equals(&embedding.1)? => {
+                (Some(embedding), None)
+            }
+            (_, embedding, output) => (embedding, output),
+        };
     if settings.gains.iter().any(|gain| [EMBEDDING, OUTPUT].contains(&gain.role)) {
         output = output.or(embedding.clone());
     }

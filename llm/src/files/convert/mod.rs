@@ -1,11 +1,15 @@
 //! From a folder as the Hugging Face hub lays it out to GGUF.
 
 mod families;
+mod framing;
 mod gather;
 mod json;
 mod lazy;
+mod modules;
 mod names;
 pub(crate) mod peft;
+mod pipeline;
+mod projector;
 mod published;
 mod rope;
 mod safetensors;
@@ -23,17 +27,21 @@ use std::path::{Path, PathBuf};
 use siskin_ggml::{Gguf, GgufWriter};
 
 use self::gather::{Gathered, gather};
+use self::projector::Projector;
+pub use self::projector::convert_projector;
 #[cfg(feature = "hub")]
 pub(crate) use self::safetensors::weight_files;
 pub(crate) use self::safetensors::{WEIGHTS, WEIGHTS_INDEX};
 use self::{json::Json, safetensors::Weights, settings::Settings, vocabulary::Vocabulary};
 use super::{
-    AtPath, FileOptions, FileType, invalid,
+    AtPath, FileOptions, FileType,
+    companions::PROJECTOR,
+    invalid,
     listing::entries,
     output::{self, Contents},
 };
 use crate::network::NetworkSettings;
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result, Tokenizer};
 
 pub(crate) const CONFIG: &str = "config.json";
 
@@ -52,14 +60,19 @@ const DESCRIPTIONS: &[&str] = &[
     "chat_template.jinja",
     "chat_template.json",
     WEIGHTS_INDEX,
+    modules::MODULES,
+    modules::TEXT_OPTIONS,
+    modules::PROMPTS,
+    projector::PROCESSOR,
+    projector::IMAGE_PROCESSOR,
 ];
 
 /// Writes the safetensors model in `folder` to `output` as GGUF.
 ///
 /// The folder holds `config.json`, the weights (sharded or not) and `tokenizer.json` or
-/// `tokenizer.model`. It may hold any family that [runs](crate::architectures), in floats, FP8 or
-/// MXFP4. Experts in MXFP4 stay so, whatever the type. An existing `output` is replaced once the new file is whole, unless it
-/// is part of the input, which is an error.
+/// `tokenizer.model`. It may hold any family that [runs](crate::architectures), or an embedding model
+/// or a reranker, in floats, FP8 or MXFP4. Experts in MXFP4 stay so, whatever the type. An existing
+/// `output` is replaced once the new file is whole, unless it is part of the input, which is an error.
 pub fn convert(
     folder: impl AsRef<Path>,
     output: impl AsRef<Path>,
@@ -76,6 +89,7 @@ pub(crate) struct Conversion {
     metadata: GgufWriter,
     settings: Settings,
     vocabulary: Vocabulary,
+    dense_heads: Vec<(&'static str, Weights)>,
 }
 
 impl Conversion {
@@ -95,21 +109,48 @@ impl Conversion {
         let generation = Json::read(&folder.join("generation_config.json"))?;
 
         let mut metadata = GgufWriter::new();
-        let settings = Settings::read(&config)?;
+        let mut settings = Settings::read(&config)?;
+        let dense_heads = modules::read(folder, &mut settings)?;
         metadata.set("general.architecture", settings.architecture);
         settings.describe(&mut metadata);
         metadata.set("general.type", "model").set("general.name", name);
         sampling_defaults(&generation, &mut metadata)?;
         let vocabulary = Vocabulary::read(folder, &settings, &config, &generation)?;
-        Ok(Self { folder: folder.into(), metadata, settings, vocabulary })
+        Ok(Self { folder: folder.into(), metadata, settings, vocabulary, dense_heads })
+    }
+
+    /// Writes a model for the cache, with its projector beside it if it has one. A model whose
+    /// projector cannot be converted still reads text.
+    pub fn write_with_projector(
+        self,
+        output: &Path,
+        file_type: FileType,
+        options: &FileOptions,
+    ) -> Result<()> {
+        let folder = self.folder.clone();
+        self.write(output, file_type, options)?;
+        // A tower loses much in fewer bits, and gains little.
+        let file_type = if file_type.base().is_float() { file_type } else { FileType::Q8_0 };
+        let write = |projector: Projector| {
+            projector.write(&output.with_file_name(PROJECTOR), file_type, options)
+        };
+        match Projector::read(&folder).and_then(|projector| projector.map(write).transpose()) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidFile) =>
+            {
+                log::warn!("the model will read only text: {error}");
+                Ok(())
+            }
+            outcome => outcome.map(drop),
+        }
     }
 
     pub fn write(self, output: &Path, file_type: FileType, options: &FileOptions) -> Result<()> {
-        let Self { folder, mut metadata, settings, vocabulary } = self;
+        let Self { folder, mut metadata, settings, vocabulary, dense_heads } = self;
         let weights = Weights::open(&folder)?;
         let key = |key: &str| settings.key(key);
         let Gathered { inputs: tensors, origins, tokens, draft_layers } =
-            gather(&weights, &settings, &key).at(&folder)?;
+            gather(&weights, &dense_heads, &settings, &key).at(&folder)?;
         let mut set =
             |key, size: u32| _ = metadata.set(&format!("{}.{key}", settings.architecture), size);
         set("vocab_size", tokens.try_into().unwrap_or(u32::MAX));
@@ -117,9 +158,23 @@ impl Conversion {
             set("block_count", settings.layers + draft_layers);
             set("nextn_predict_layers", draft_layers);
         }
+        let vocabulary_is_piped = vocabulary.has_pipeline();
         vocabulary.describe(tokens, &mut metadata).at(&folder)?;
         let (model_shape, sources) = (settings.model_shape(), inputs(&folder)?);
-        let check = &|file: &Gguf| check(file, &origins).at(&folder);
+        let runner = NetworkSettings {
+            draft_head: true,
+            pools: settings.encodes(),
+            ..NetworkSettings::default()
+        };
+        let check = &|file: &Gguf| {
+            explain(runner.read(file, &[]).map(drop), file, &origins).at(&folder)?;
+            // Only its own crate can tell whether a pipeline is sound.
+            vocabulary_is_piped
+                .then(|| Tokenizer::from_gguf(file))
+                .transpose()
+                .map(drop)
+                .at(&folder)
+        };
         output::write(
             Contents { metadata, model_shape, tensors, sources, check },
             output,
@@ -129,10 +184,9 @@ impl Conversion {
     }
 }
 
-/// Has the runner read a file's keys and shapes, and words its objection in the hub's terms.
-fn check(file: &Gguf, origins: &[(String, &str)]) -> Result<()> {
-    let settings = NetworkSettings { draft_head: true, ..NetworkSettings::default() };
-    let Err(error) = settings.read(file, &[]) else { return Ok(()) };
+/// Words the runner's objection to a file's keys and shapes in the hub's terms.
+fn explain(read: Result<()>, file: &Gguf, origins: &[(String, &str)]) -> Result<()> {
+    let Err(error) = read else { return Ok(()) };
     let message = error.to_string();
     let cause = message.strip_prefix(&format!("{}: ", file.name())).unwrap_or(&message);
     let cause = cause.split(';').next().unwrap_or(cause);
@@ -152,7 +206,8 @@ pub(super) fn has_weights(folder: &Path) -> bool {
 pub(super) fn inputs(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_input = |name: &str| DESCRIPTIONS.contains(&name) || name.ends_with(".safetensors");
     let files = entries(folder)?.into_iter().filter(|(name, _)| is_input(name));
-    Ok(files.chain(templates::files(folder)?).map(|(_, path)| path).collect())
+    let files = files.chain(templates::files(folder)?).map(|(_, path)| path);
+    Ok(files.chain(modules::files(folder)?).collect())
 }
 
 /// Whether [`Conversion::read`] needs the file that has this path in a repository.
@@ -160,7 +215,8 @@ pub(super) fn inputs(folder: &Path) -> Result<Vec<PathBuf>> {
 pub(crate) fn is_description(path: &str) -> bool {
     match path.split_once('/') {
         Some((templates::FOLDER, file)) => templates::name_of(file).is_some(),
-        _ => DESCRIPTIONS.contains(&path),
+        Some((folder, file)) => modules::is_module_file(folder, file),
+        None => DESCRIPTIONS.contains(&path),
     }
 }
 

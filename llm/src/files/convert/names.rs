@@ -1,11 +1,22 @@
 //! What GGUF calls the hub's tensors. Most names mean the same in every family.
 
+use super::families::Family;
+
 /// The hub's name and GGUF's. Unless they end in `.weight` or `.bias`, either may follow both.
 pub(super) type Names = &'static [(&'static str, &'static str)];
 
 /// What the classes that wrap a text model put before its names.
-const WRAPPERS: &[&str] =
-    &["base_model.", "model.", "language_model.", "transformer.", "backbone."];
+const WRAPPERS: &[&str] = &[
+    "base_model.",
+    "model.",
+    "language_model.",
+    "text_model.",
+    "transformer.",
+    "backbone.",
+    "bert.",
+    "roberta.",
+    "encoder.",
+];
 
 /// The modules in a layer. A name is sought with its module, and then without.
 const MODULES: &[&str] = &[
@@ -110,6 +121,7 @@ pub(super) fn is_needless(name: &str) -> bool {
         "vision_",
         "visual.",
         "multi_modal_projector.",
+        "connector.",
         "audio_tower.",
         "embed_vision.",
         "embed_audio.",
@@ -119,19 +131,21 @@ pub(super) fn is_needless(name: &str) -> bool {
 }
 
 /// The place of an unwrapped name in a model of so many layers, and its number if it is one expert
-/// of several. The family's `own` names come first.
-pub(super) fn place(name: &str, own: Names, layers: u32) -> Option<(Place, Option<usize>)> {
+/// of several. The family's own names come first.
+pub(super) fn place(name: &str, family: &Family, layers: u32) -> Option<(Place, Option<usize>)> {
     let (name, first) = name.strip_prefix("mtp.").map_or((name, 0), |inner| (inner, layers));
-    let Some(numbered) = name.strip_prefix("layers.").or(name.strip_prefix("h.")) else {
+    let Some(numbered) = ["layers.", "layer.", "h."].iter().find_map(|it| name.strip_prefix(it))
+    else {
         let (layer, names) =
             if first > 0 { (Some(first), DRAFT_HEAD) } else { (None, OUTSIDE_LAYERS) };
-        return Some((Place { layer, role: translate(name, names)? }, None));
+        let role = translate(name, family.outer).or_else(|| translate(name, names))?;
+        return Some((Place { layer, role }, None));
     };
     let (layer, name) = numbered.split_once('.')?;
     let layer = Some(layer.parse::<u32>().ok()?.checked_add(first)?);
     let (name, expert) = without_expert(name);
     let inner = MODULES.iter().find_map(|module| name.strip_prefix(module)).unwrap_or(&name);
-    let role = translate(&name, own).or_else(|| translate(inner, IN_LAYERS))?;
+    let role = translate(&name, family.names).or_else(|| translate(inner, IN_LAYERS))?;
     Some((Place { layer, role }, expert))
 }
 
@@ -148,8 +162,8 @@ fn translate(name: &str, names: Names) -> Option<String> {
     names.iter().find_map(|&(theirs, ours)| match name.strip_prefix(theirs)? {
         "" if theirs.ends_with(".weight") || BARE.contains(&ours) => Some(ours.into()),
         "" if ours.ends_with(".bias") || ours.ends_with(".scale") => Some(ours.into()),
-        "" | ".weight" => Some(format!("{ours}.weight")),
-        ".bias" | "_bias" => Some(format!("{ours}.bias")),
+        "" | ".weight" | ".gamma" => Some(format!("{ours}.weight")),
+        ".bias" | "_bias" | ".beta" => Some(format!("{ours}.bias")),
         _ => None,
     })
 }

@@ -91,7 +91,7 @@ fn lay_out<'a>(
         }
         let found = HALVES.iter().find_map(|(theirs, ours)| {
             let module = name.strip_suffix(theirs)?;
-            let (place, None) = names::place(&format!("{module}.weight"), family.names, 0)? else {
+            let (place, None) = names::place(&format!("{module}.weight"), family, 0)? else {
                 return None;
             };
             Some(Place { role: place.role + ours, ..place })

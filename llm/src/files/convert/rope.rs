@@ -86,6 +86,15 @@ pub(super) fn describe(settings: &mut Settings) -> Result<()> {
     Ok(())
 }
 
+/// Sets how M-RoPE shares the pairs among a picture's time, rows and columns.
+pub(super) fn sections(settings: &mut Settings, usual: [i32; 3]) -> Result<()> {
+    let rope = parameters(&settings.config)?.unwrap_or_else(|| settings.config.clone());
+    rope.ignore(&["mrope_interleaved"]);
+    let [time, rows, columns] = rope.get("mrope_section")?.unwrap_or(usual);
+    settings.set("rope.dimension_sections", vec![time, rows, columns, 0]);
+    Ok(())
+}
+
 fn yarn(settings: &mut Settings, rope: &Json) -> Result<()> {
     let (family, factor) = (settings.architecture, rope.positive::<f32>("factor", None)?);
     settings.set("rope.scaling.type", "yarn").set("rope.scaling.factor", factor);

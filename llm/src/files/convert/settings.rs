@@ -17,7 +17,8 @@ const MAX_LAYERS: u32 = 1 << 16;
 pub(super) struct Settings {
     pub family: &'static Family,
     pub architecture: &'static str,
-    /// That of the text model.
+    /// That of the whole folder, and that of the text model.
+    pub outer: Json,
     pub config: Json,
     /// Without the architecture's name.
     keys: BTreeMap<&'static str, Value>,
@@ -65,10 +66,11 @@ impl Settings {
             scaled_block: published::scaled_block(outer)?,
             gains: Vec::new(),
             tables: Vec::new(),
+            outer: outer.clone(),
             config,
         };
         (family.settings)(&mut settings)?;
-        unknown::refuse(outer, family)?;
+        unknown::refuse(outer, family.is_lenient)?;
         Ok(settings)
     }
 
@@ -226,6 +228,11 @@ impl Settings {
     pub fn attending(&mut self, layers: impl IntoIterator<Item = bool>) {
         let heads = layers.into_iter().map(|attends| u32::from(attends) * self.kv_heads);
         self.set("attention.head_count_kv", Vec::from_iter(heads));
+    }
+
+    /// Whether it is an embedding model or a reranker.
+    pub fn encodes(&self) -> bool {
+        ["pooling_type", "attention.causal"].iter().any(|key| self.keys.contains_key(key))
     }
 
     /// The value of a key that is a single size.

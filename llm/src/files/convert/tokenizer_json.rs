@@ -1,12 +1,19 @@
-//! Reads `tokenizer.json`, and recognises it as one of the tokenizers that GGUF can name.
+//! Reads `tokenizer.json`. It is one of the tokenizers that GGUF can name, or else a [`Pipeline`].
 
 use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::framing::Framing;
+use super::pipeline::{Pipeline, PipelineKind};
 use super::tokens::{AddedToken, Kind, Model, Token, Tokens};
-use crate::{Result, files::unsupported, tokenizer::expressions};
+use crate::{
+    Result,
+    files::{invalid, unsupported},
+    tokenizer::expressions,
+};
 
 #[derive(Deserialize)]
 pub(super) struct TokenizerJson {
@@ -18,18 +25,24 @@ pub(super) struct TokenizerJson {
     pre_tokenizer: Value,
     #[serde(default)]
     post_processor: Value,
-    model: Bpe,
+    model: ModelJson,
 }
 
+/// Early files do not say which kind it is.
 #[derive(Deserialize)]
-struct Bpe {
-    vocab: HashMap<String, u32>,
-    merges: Vec<Merge>,
+struct ModelJson {
+    /// Unigram's is a list of pieces and scores, and the others' a map to ids.
+    vocab: Box<RawValue>,
+    /// Only BPE has these.
+    merges: Option<Vec<Merge>>,
     #[serde(default)]
     byte_fallback: bool,
     #[serde(default)]
     ignore_merges: bool,
     unk_token: Option<String>,
+    unk_id: Option<u32>,
+    continuing_subword_prefix: Option<String>,
+    end_of_word_suffix: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -49,7 +62,7 @@ impl Merge {
 }
 
 /// The steps of one stage of the pipeline, which may be absent, single or a sequence.
-fn steps(stage: &Value) -> Vec<&Value> {
+pub(super) fn steps(stage: &Value) -> Vec<&Value> {
     let inner = ["normalizers", "pretokenizers", "processors"].map(|key| stage[key].as_array());
     match inner.into_iter().flatten().next() {
         Some(inner) => inner.iter().flat_map(steps).collect(),
@@ -68,42 +81,60 @@ impl TokenizerJson {
         steps(&self.post_processor).iter().any(|step| step["single"][0]["SpecialToken"].is_object())
     }
 
-    pub fn into_vocabulary(self) -> Result<(Model, Tokens)> {
-        if self.is_byte_level() {
-            self.into_byte_level()
-        } else if self.model.byte_fallback {
-            Ok(self.into_sentencepiece())
-        } else {
-            Err(unsupported("only byte-level and SentencePiece BPE tokenizers can be converted"))
-        }
+    pub fn framing(&self) -> Framing {
+        Framing::of(&self.post_processor)
     }
 
-    fn into_byte_level(self) -> Result<(Model, Tokens)> {
-        // GGUF has no normalisers. NFC is let pass, since nearly all text is in that form already.
-        if let Some(step) = steps(&self.normalizer).iter().find(|step| step["type"] != "NFC") {
-            return Err(unsupported(format!("the normalizer {step} cannot be converted to GGUF")));
-        }
-        let Some(pattern) = self.pattern_name() else {
-            return Err(unsupported(format!(
-                "its way of splitting text is not one that Siskin knows, and a guess would give \
-                 wrong tokens: {}",
-                self.pre_tokenizer
-            )));
+    pub fn is_bpe(&self) -> bool {
+        self.model.merges.is_some()
+    }
+
+    /// `text` gives the file, for a tokenizer that has to be kept whole.
+    pub fn into_vocabulary(self, text: impl FnOnce() -> Result<String>) -> Result<(Model, Tokens)> {
+        let (tokens, model, is_byte_level) = (self.tokens()?, &self.model, self.is_byte_level());
+        let has_only = |stage, kinds: &[&str]| {
+            steps(stage).iter().all(|it| kinds.iter().any(|kind| it["type"] == *kind))
         };
-        let merges = self.merges();
-        let token = |(text, id)| (id, Token { text, kind: Kind::Normal, score: 0.0 });
-        Ok((
-            Model::ByteLevel { pattern, merges },
-            self.model.vocab.into_iter().map(token).collect(),
-        ))
+        let marks = [&model.continuing_subword_prefix, &model.end_of_word_suffix]
+            .map(|it| it.as_deref().unwrap_or(""));
+        let kind = match (self.is_bpe(), marks) {
+            (false, ["##", ""]) => PipelineKind::WordPiece,
+            (false, ["", ""]) if model.unk_id.is_some() && !model.byte_fallback => {
+                PipelineKind::Unigram
+            }
+            // GGUF has no normalisers. NFC is let pass, since nearly all text is in that form already.
+            (true, ["", ""])
+                if is_byte_level
+                    && has_only(&self.normalizer, &["NFC"])
+                    && let Some(pattern) = self.pattern_name() =>
+            {
+                return Ok((Model::ByteLevel { pattern, merges: self.merges() }, tokens));
+            }
+            (true, ["", ""])
+                if model.byte_fallback
+                    && has_only(&self.normalizer, &["Prepend", "Replace", "NFC"])
+                    && has_only(&self.pre_tokenizer, &["Metaspace", "Split"]) =>
+            {
+                return Ok((Model::SentencePiece { space_prefix: self.adds_space() }, tokens));
+            }
+            (_, ["", ""]) => PipelineKind::Other { json: text()?, is_byte_level },
+            _ => {
+                return Err(unsupported(
+                    "a tokenizer that marks the pieces of words in its own way cannot be converted",
+                ));
+            }
+        };
+        let adds_space = self.adds_space();
+        let Self { normalizer, pre_tokenizer, .. } = self;
+        Ok((Model::Pipeline(Pipeline { kind, normalizer, pre_tokenizer, adds_space }), tokens))
     }
 
-    pub fn into_gemma4(self) -> (Model, Tokens) {
-        (Model::Gemma4 { merges: self.merges() }, self.into_sentencepiece().1)
+    pub fn into_gemma4(self) -> Result<(Model, Tokens)> {
+        Ok((Model::Gemma4 { merges: self.merges() }, self.tokens()?))
     }
 
     fn merges(&self) -> Vec<String> {
-        let merges = self.model.merges.iter().map(Merge::parts);
+        let merges = self.model.merges.iter().flatten().map(Merge::parts);
         merges.map(|(left, right)| format!("{left} {right}")).collect()
     }
 
@@ -129,8 +160,7 @@ impl TokenizerJson {
         expressions::pattern_name(&regexes, self.model.ignore_merges)
     }
 
-    /// SentencePiece merges the pair whose result scores best, so a merge's rank gives that score.
-    fn into_sentencepiece(self) -> (Model, Tokens) {
+    fn adds_space(&self) -> bool {
         let prepends = |step: &&Value| match step["type"].as_str() {
             Some("Metaspace") => {
                 step["prepend_scheme"] != "never" && step["add_prefix_space"] != false
@@ -138,23 +168,41 @@ impl TokenizerJson {
             kind => kind == Some("Prepend"),
         };
         let stages = [&self.normalizer, &self.pre_tokenizer];
-        let space_prefix = stages.into_iter().any(|stage| steps(stage).iter().any(prepends));
+        stages.into_iter().any(|stage| steps(stage).iter().any(prepends))
+    }
 
-        let Bpe { vocab, merges, unk_token, .. } = self.model;
-        let mut ranks = HashMap::new();
-        for (left, right) in merges.iter().map(Merge::parts) {
-            let rank = ranks.len();
-            ranks.entry([left, right].concat()).or_insert(rank);
-        }
-        let token = |(text, id): (String, u32)| {
-            let score = -(*ranks.get(&text).unwrap_or(&ranks.len()) as f32);
+    fn tokens(&self) -> Result<Tokens> {
+        let (ModelJson { vocab, merges, unk_token, unk_id, .. }, is_byte_level) =
+            (&self.model, self.is_byte_level());
+        let damaged = |error| invalid(format!("its vocabulary is damaged: {error}"));
+        let token = |text: String, id: u32, score: f32| {
             let kind = match text.as_bytes() {
+                _ if is_byte_level => Kind::Normal,
                 [b'<', b'0', b'x', _, _, b'>'] => Kind::Byte,
-                _ if unk_token.as_ref() == Some(&text) => Kind::Unknown,
+                _ if unk_token.as_ref() == Some(&text) || *unk_id == Some(id) => Kind::Unknown,
                 _ => Kind::Normal,
             };
             (id, Token { text, kind, score })
         };
-        (Model::SentencePiece { space_prefix }, vocab.into_iter().map(token).collect())
+        if vocab.get().starts_with('[') {
+            let pieces: Vec<(String, f32)> = serde_json::from_str(vocab.get()).map_err(damaged)?;
+            return Ok(pieces
+                .into_iter()
+                .zip(0..)
+                .map(|((text, score), id)| token(text, id, score))
+                .collect());
+        }
+        // SentencePiece merges the pair whose result scores best, so a merge's rank gives that score.
+        let mut ranks = HashMap::new();
+        for (left, right) in merges.iter().flatten().map(Merge::parts).filter(|_| !is_byte_level) {
+            let rank = ranks.len();
+            ranks.entry([left, right].concat()).or_insert(rank);
+        }
+        let ids: HashMap<String, u32> = serde_json::from_str(vocab.get()).map_err(damaged)?;
+        let scored = |(text, id)| {
+            let score = -(*ranks.get(&text).unwrap_or(&ranks.len()) as f32);
+            token(text, id, score)
+        };
+        Ok(ids.into_iter().map(scored).collect())
     }
 }

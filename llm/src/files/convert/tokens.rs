@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::pipeline::Pipeline;
+
 pub(super) enum Model {
     ByteLevel {
         pattern: &'static str,
@@ -16,6 +18,7 @@ pub(super) enum Model {
     Gemma4 {
         merges: Vec<String>,
     },
+    Pipeline(Pipeline),
 }
 
 /// A token's type. SentencePiece and GGUF use the same numbers.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use siskin_ggml::GgufWriter;
 
 use super::{
+    framing::Framing,
     json::{self, Json},
     sentencepiece,
     settings::Settings,
@@ -23,6 +24,8 @@ pub(super) struct Vocabulary {
     model: Model,
     tokens: Tokens,
     adds_bos: bool,
+    /// That of an embedding model or a reranker.
+    framing: Option<Framing>,
     /// GGUF's name for a role, such as `eos`, and the token that has it.
     roles: Vec<(&'static str, u32)>,
     /// The tokens that are never to be generated.
@@ -42,19 +45,22 @@ impl Vocabulary {
         let mut json = json::read::<TokenizerJson>(&path)?;
         let adds_bos = options.get("add_bos_token")?;
         let adds_bos = adds_bos.unwrap_or(json.as_ref().is_none_or(TokenizerJson::adds_bos));
+        let framing = json.as_ref().filter(|_| settings.encodes()).map(TokenizerJson::framing);
         let mut added = older_added_tokens(folder, &options)?;
         added.extend(json.iter_mut().flat_map(|json| json.added_tokens.drain(..)));
 
         // Only `tokenizer.model` has SentencePiece's own scores.
         let is_gemma4 = settings.architecture == "gemma4";
         let original = match &json {
-            Some(json) if json.is_byte_level() || is_gemma4 => None,
+            Some(json) if json.is_byte_level() || !json.is_bpe() || is_gemma4 => None,
             _ => sentencepiece::read(&folder.join("tokenizer.model"))?,
         };
         let (mut model, tokens) = match (original, json) {
             (Some(original), _) => original,
-            (None, Some(json)) if is_gemma4 => json.into_gemma4(),
-            (None, Some(json)) => json.into_vocabulary().at(&path)?,
+            (None, Some(json)) if is_gemma4 => json.into_gemma4().at(&path)?,
+            (None, Some(json)) => json
+                .into_vocabulary(|| json::read_text(&path).map(Option::unwrap_or_default))
+                .at(&path)?,
             (None, None) => {
                 let cause = "the folder has neither tokenizer.json nor tokenizer.model";
                 return Err(invalid(format!("{cause}; copy one from the model's source")))
@@ -69,11 +75,19 @@ impl Vocabulary {
         let suppressed = generation.get("suppress_tokens")?.or(config.get("suppress_tokens")?);
         let suppressed = suppressed.unwrap_or_default();
         let mut vocabulary =
-            Self { model, tokens, adds_bos, roles: Vec::new(), suppressed, templates };
+            Self { model, tokens, adds_bos, framing, roles: Vec::new(), suppressed, templates };
         added.into_iter().for_each(|token| vocabulary.add(token));
         let spellings = Json::read(&folder.join("special_tokens_map.json"))?;
         vocabulary.find_roles(&[&options, &spellings], &[generation, config])?;
+        let unknown = vocabulary.tokens.iter().find(|(_, token)| token.kind == Kind::Unknown);
+        if let (Model::Pipeline(_), Some((&id, _))) = (&vocabulary.model, unknown) {
+            vocabulary.roles.push(("unknown", id));
+        }
         Ok(vocabulary)
+    }
+
+    pub fn has_pipeline(&self) -> bool {
+        matches!(self.model, Model::Pipeline(_))
     }
 
     fn add(&mut self, AddedToken { id, content: text, special }: AddedToken) {
@@ -139,6 +153,7 @@ impl Vocabulary {
                 metadata.set("tokenizer.ggml.model", "gpt2").set("tokenizer.ggml.pre", pattern);
                 metadata.set("tokenizer.ggml.merges", merges);
             }
+            Model::Pipeline(pipeline) => pipeline.describe(&mut tokens, metadata),
             Model::Gemma4 { merges } => {
                 metadata.set("tokenizer.ggml.model", "gemma4").set("tokenizer.ggml.merges", merges);
                 metadata.set("tokenizer.ggml.add_space_prefix", false);
@@ -162,6 +177,7 @@ impl Vocabulary {
         for (role, id) in self.roles.into_iter().filter(|&(_, id)| (id as usize) < count) {
             metadata.set(&format!("tokenizer.ggml.{role}_token_id"), id);
         }
+        self.framing.into_iter().for_each(|framing| framing.describe(metadata));
         if !self.suppressed.is_empty() {
             metadata.set("tokenizer.ggml.suppress_tokens", self.suppressed);
         }

@@ -5,7 +5,7 @@ use siskin_ggml::Node;
 use super::prelude::*;
 
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
-    let model = model.with_alias("ffn_norm.weight", "ffn_norm");
+    let model = model.with_aliases(&[("ffn_norm.weight", "ffn_norm")]);
     let attention = AttentionSpec::new(model, RopePairs::Halves)?;
     Decoder::read(model, |layer| {
         let both = Both(attention.read(layer)?, Mamba::read(layer)?);

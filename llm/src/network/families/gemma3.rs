@@ -1,5 +1,5 @@
 //! Gemma 3: most layers have a sliding window, and each half of a layer has a norm after it as well
-//! as before.
+//! as before. EmbeddingGemma is the same, but looks both ways.
 
 use super::prelude::*;
 
@@ -9,12 +9,15 @@ pub(super) const PERIOD: usize = 6;
 const LAYERS_OF_27B: usize = 62;
 
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
-    let mut full = AttentionSpec::normed(model, RopePairs::Halves)?;
+    let mut full =
+        AttentionSpec { sees_ahead: true, ..AttentionSpec::normed(model, RopePairs::Halves)? };
     if model.layers == LAYERS_OF_27B {
         full.scale = Some((model.count(HEADS)? as f32 / model.width as f32).sqrt());
     }
     let sliding = with_window(model, &full)?;
-    read_decoder(model, |layer| read_layer(layer, sliding.read_or(&full, layer, PERIOD)?))
+    let decoder =
+        read_decoder(model, |layer| read_layer(layer, sliding.read_or(&full, layer, PERIOD)?))?;
+    Ok(Decoder { sees_ahead: true, ..decoder })
 }
 
 pub(super) fn with_window(model: FamilyReader, full: &AttentionSpec) -> Result<AttentionSpec> {

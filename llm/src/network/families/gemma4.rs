@@ -10,6 +10,9 @@ use crate::network::rope::rotated_size;
 
 const SHARED_LAYERS: &str = "attention.shared_kv_layers";
 
+/// The widths of E2B and E4B, which read a picture as they do a text. GGUF has no key for that.
+const CAUSAL_WIDTHS: [usize; 2] = [1536, 2560];
+
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     if !model.is_list(WINDOW_PATTERN) {
         return Err(model.missing(WINDOW_PATTERN));
@@ -18,6 +21,9 @@ pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let full = AttentionSpec { scale: Some(1.0), unit_values: true, ..plain };
     let mut sliding = gemma3::with_window(model, &full)?;
     sliding.window = Some(model.count(WINDOW)?);
+    sliding.sees_ahead = model
+        .get("attention.bidirectional_pictures")?
+        .unwrap_or(!CAUSAL_WIDTHS.contains(&model.width));
     sliding.head_size = model.count("attention.key_length_swa")?;
     if let Some(rope) = &mut sliding.rope {
         rope.size = rotated_size(model, "rope.dimension_count_swa", sliding.head_size)?;
@@ -42,6 +48,7 @@ pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
         if layer.has("ffn_gate_inp.weight") { with_experts(read, layer) } else { Ok(read) }
     })?;
 
+    decoder.sees_ahead = sliding.sees_ahead;
     let input_size = model.switch("embedding_length_per_layer_input")?;
     decoder.inputs.per_layer =
         input_size.map(|size| PerLayerInputs::read(model, size)).transpose()?;

@@ -8,7 +8,11 @@ pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let pairs = if has_sections { RopePairs::Halves } else { RopePairs::Adjacent };
     let attention = AttentionSpec::new(model, pairs)?;
     Decoder::read(without_draft_layers(model)?, |layer| {
-        Layer::read(layer, attention.read(layer)?, FeedForward::read_fused(layer)?)?
-            .with_post_norms(layer)
+        Layer::read(
+            layer,
+            attention.read(layer)?,
+            FeedForward::read_fused(layer, Activation::Silu)?,
+        )?
+        .with_post_norms(layer)
     })
 }

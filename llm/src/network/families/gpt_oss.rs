@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
-    let model = model.with_alias("ffn_norm", "post_attention_norm");
+    let model = model.with_aliases(&[("ffn_norm", "post_attention_norm")]);
     let mut full = AttentionSpec::new(model, RopePairs::Halves)?;
     // It was trained so, though GGUF has no key for it.
     full.rope.iter_mut().for_each(|rope| rope.rounds_ramp = false);

@@ -5,7 +5,7 @@ use siskin_ggml::Node;
 use super::prelude::*;
 
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
-    let model = model.with_alias("output_norm", "token_embd_norm");
+    let model = model.with_aliases(&[("output_norm", "token_embd_norm")]);
     let mut attention = AttentionSpec::normed(model, RopePairs::Halves)?;
     attention.window = model.switch(WINDOW)?;
     let dense_layers = model.switch("leading_dense_block_count")?.unwrap_or(0);

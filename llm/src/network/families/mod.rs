@@ -1,5 +1,6 @@
 //! The families of models. Each file says how one differs from the common decoder.
 
+mod bert;
 mod cohere2;
 mod deepseek2;
 mod exaone4;
@@ -15,6 +16,7 @@ mod hunyuan;
 mod lfm2;
 mod llama;
 mod mistral3;
+mod modern_bert;
 mod nemotron_h;
 mod olmo2;
 mod phi3;
@@ -78,10 +80,29 @@ const FAMILIES: &[(&str, Describe)] = &[
     ("qwen35", qwen35::describe),
     ("qwen35moe", qwen35::describe),
     ("qwen3moe", qwen::describe_3_moe),
+    ("qwen3vl", qwen::describe_3),
+    ("qwen3vlmoe", qwen::describe_3_moe),
     ("smollm3", smollm3::describe),
 ];
 
-/// The families that can run, as a file's `general.architecture` names them.
+/// The families that only embed and rank.
+const ENCODERS: &[(&str, Describe)] = &[
+    ("bert", bert::describe),
+    ("gemma-embedding", gemma3::describe),
+    ("modern-bert", modern_bert::describe),
+    ("nomic-bert", bert::describe_nomic),
+];
+
+/// The others whose attention a file may turn to look both ways.
+const CONVERTIBLE: &[&str] = &["gemma3", "llama", "qwen2", "qwen3"];
+
+pub(super) fn is_causal(file: &Gguf, architecture: &str) -> bool {
+    let looks_ahead =
+        file.get(&format!("{architecture}.attention.causal")).is_ok_and(|it: bool| !it);
+    !looks_ahead && ENCODERS.iter().all(|(name, _)| *name != architecture)
+}
+
+/// The families that can generate text, as a file's `general.architecture` names them.
 pub fn architectures() -> impl Iterator<Item = &'static str> {
     FAMILIES.iter().map(|&(name, _)| name)
 }
@@ -97,16 +118,30 @@ pub(super) fn of(file: &Gguf) -> Result<(&'static str, Describe)> {
         ),
         (Some("mmproj"), _) | (_, Some("clip")) => not_a_model(
             "this is an mmproj file, which holds only a model's image or audio encoder; \
-             use the model's main file",
+             give it with --mmproj, beside the model's main file",
         ),
         (Some("imatrix"), _) => not_a_model("this is an importance matrix, not a model"),
         _ if file.tensors().is_empty() => not_a_model("this file has no tensors, only metadata"),
         _ => {
             let architecture: &str = file.get("general.architecture")?;
-            if let Some(&family) = FAMILIES.iter().find(|(name, _)| *name == architecture) {
-                return Ok(family);
+            let is_it = |family: &&(&str, Describe)| family.0 == architecture;
+            match (ENCODERS.iter().find(is_it), FAMILIES.iter().find(is_it)) {
+                (Some(&family), _) => return Ok(family),
+                (_, Some(&family))
+                    if is_causal(file, architecture) || CONVERTIBLE.contains(&architecture) =>
+                {
+                    return Ok(family);
+                }
+                (_, Some(_)) => {
+                    return refuse(
+                        ErrorKind::Unsupported,
+                        &format!("cannot run a {architecture} model that looks ahead"),
+                    );
+                }
+                (None, None) => {}
             }
-            let known = architectures().collect::<Vec<_>>().join(", ");
+            let known =
+                Vec::from_iter(FAMILIES.iter().chain(ENCODERS).map(|family| family.0)).join(", ");
             let message =
                 format!("cannot run the architecture {architecture:?}; Siskin runs {known}");
             refuse(ErrorKind::Unsupported, &message)

@@ -5,6 +5,10 @@ use super::prelude::*;
 pub(super) fn describe(model: FamilyReader) -> Result<Decoder> {
     let attention = AttentionSpec::new(model, RopePairs::Halves)?;
     Decoder::read(model, |layer| {
-        Layer::read(layer, attention.read(layer)?, FeedForward::read_fused(layer)?)
+        Layer::read(
+            layer,
+            attention.read(layer)?,
+            FeedForward::read_fused(layer, Activation::Silu)?,
+        )
     })
 }

@@ -10,7 +10,7 @@ const HEAD_SIZE: &str = "ssm.state_size";
 const VALUE_HEADS: &str = "ssm.time_step_rank";
 
 pub(super) fn describe<'a>(model: FamilyReader<'a>) -> Result<Decoder> {
-    let model = model.with_alias("ffn_norm", "post_attention_norm");
+    let model = model.with_aliases(&[("ffn_norm", "post_attention_norm")]);
     let attention =
         AttentionSpec { gated: true, ..AttentionSpec::normed(model, RopePairs::Halves)? };
     let interval = model.count_opt("full_attention_interval")?.unwrap_or(4);

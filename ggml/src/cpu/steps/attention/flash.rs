@@ -43,7 +43,6 @@ pub(super) struct FlashAttention<'a> {
     pub queries: &'a QueryPorts,
     pub kv_heads: usize,
     pub head: Head,
-    pub may_round: bool,
     pub segments: &'a [Segment],
     pub locate: &'a LocatePage<'a>,
     /// The positions that a query sees, given its sequence and position. Neither end of the range
@@ -114,7 +113,7 @@ impl FlashAttention<'_> {
             // In a batch whose products are rotated, they do anyway.
             let form =
                 self.context.tier.products.input_form(Format::Q4_0, SPAN_BLOCK, own.tokens.len());
-            let exact = match self.may_round {
+            let exact = match self.queries.scoring.may_round {
                 true if form.encoding.has_spans() => 0,
                 true => count.min(LEAST_PIECE_TOKENS.saturating_sub(own.position) * ratio),
                 false => count,

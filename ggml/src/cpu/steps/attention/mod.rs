@@ -40,7 +40,6 @@ pub(crate) struct CausalAttention {
     pub queries: QueryPorts,
     /// Which tokens of the pass the queries belong to, if not all.
     pub tokens: Option<Port>,
-    pub may_round: bool,
     pub cache: CachePlace,
 }
 
@@ -59,19 +58,26 @@ impl Step for CausalAttention {
             queries: &self.queries,
             kv_heads: self.cache.heads,
             head: self.cache.head,
-            may_round: self.may_round,
             segments: &buffers.queries,
             locate: &|sequence, head, page| {
                 context.sequences[sequence].page(&self.cache, head, page)
             },
-            visible: &|_, position| (position + 1).saturating_sub(window)..position + 1,
+            visible: &|sequence, position| {
+                let end = match &context.sequences[sequence] {
+                    own if own.is_bidirectional && self.queries.scoring.sees_ahead => {
+                        own.position + own.rows.len()
+                    }
+                    _ => position + 1,
+                };
+                (position + 1).saturating_sub(window)..end
+            },
         };
         attention.run(run.pool, &mut buffers.tasks, &mut run.workspace.memory)
     }
 }
 
-/// Attention with no cache and no mask.
-pub(crate) struct UnmaskedAttention {
+/// Attention with no cache.
+pub(crate) struct UncachedAttention {
     pub queries: QueryPorts,
     pub kv: KvPorts,
     pub kv_heads: usize,
@@ -80,7 +86,7 @@ pub(crate) struct UnmaskedAttention {
     pub by_sequence: bool,
 }
 
-impl Step for UnmaskedAttention {
+impl Step for UncachedAttention {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let (context, buffers) = (run.context, &mut run.workspace.attention);
         let (heads, head) = (self.kv_heads, self.head);
@@ -107,15 +113,19 @@ impl Step for UnmaskedAttention {
         let writer = KvWriter { context, kv: &self.kv, heads, head, locate: &locate };
         writer.run(run.pool, keys, &mut buffers.page_runs)?;
 
+        let [before, after] = self.queries.scoring.window.unwrap_or([usize::MAX; 2]);
         let attention = FlashAttention {
             context,
             queries: &self.queries,
             kv_heads: heads,
             head,
-            may_round: false,
             segments: &buffers.queries,
             locate: &locate,
-            visible: &|sequence, _| 0..keys[sequence].tokens.len(),
+            visible: &|sequence, position| {
+                let window = position.saturating_sub(before)..(position + 1).saturating_add(after);
+                let count = keys[sequence].tokens.len();
+                window.start.min(count)..window.end.min(count)
+            },
         };
         attention.run(run.pool, &mut buffers.tasks, &mut run.workspace.memory)
     }

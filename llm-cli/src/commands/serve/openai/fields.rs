@@ -1,5 +1,8 @@
 //! The fields of a request, read one by one so that an error can name its field.
 
+use std::borrow::Cow;
+
+use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::{Map, Number, Value};
 
@@ -10,6 +13,15 @@ const MOST_TEXTS: usize = 64;
 pub const MOST_TEXT_BYTES: usize = 256;
 
 pub struct Fields(Map<String, Value>);
+
+pub fn text(body: &[u8]) -> Result<Cow<'_, str>> {
+    match UTF_8.decode(body) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => {
+            Err(ApiError::invalid(format!("the request is not valid {}", encoding.name())))
+        }
+    }
+}
 
 impl Fields {
     pub fn parse(json: &str) -> Result<Self> {

@@ -1,6 +1,7 @@
 //! `/v1/chat/completions` and `/v1/completions`.
 
 pub mod adapters;
+pub mod embeddings;
 mod fields;
 mod logprobs;
 mod reply;
@@ -9,13 +10,11 @@ mod sampling;
 mod unsupported;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use axum::Json;
 use axum::body::Body;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use futures_util::future::OptionFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use siskin_llm::Piece;
 
@@ -25,7 +24,9 @@ pub use self::request::Endpoint;
 use super::answer::Answer;
 use super::error::{ApiError, Result};
 use super::incoming::{Incoming, Watch};
-use super::{App, LARGE_BODY, body};
+use super::intake::{self, Arrival};
+use super::served::Generator;
+use super::{App, body};
 
 pub async fn complete(
     app: Arc<App>,
@@ -33,32 +34,25 @@ pub async fn complete(
     incoming: Incoming,
     body: Body,
 ) -> Result<Response> {
-    let limits = &app.args.limits;
-    if app.scheduler.is_full() {
-        return Err(body::refuse(body, limits, ApiError::busy()));
+    if app.served.generator().is_ok_and(|it| it.scheduler.is_full()) {
+        return Err(body::refuse(body, &app.args.limits, ApiError::busy()));
     }
-    let bytes = body::read(body, limits, &app.body_budget).await?;
-    let (arrived, watch) = (Instant::now(), incoming.watch());
-
-    // Waiting here, and not in the threads' queue, frees the body if the client hangs up.
-    let large = (bytes.len() > LARGE_BODY).then(|| app.large_preparers.clone().acquire_owned());
-    let permits = (OptionFuture::from(large).await, app.preparers.clone().acquire_owned().await);
-    let (cancel, shared) = (watch.cancel.clone(), app.clone());
-    let submit = move || -> Result<_> {
-        let (_permits, most_tokens) = (permits, app.args.limits.answer_tokens());
+    let submit = move |Arrival { app, bytes, time, cancel }| {
+        let (Generator { engine, scheduler }, most_tokens) =
+            (app.served.generator()?, app.args.limits.answer_tokens());
         let ApiRequest { request, form } =
-            ApiRequest::parse(&app.engine, most_tokens, endpoint, &bytes, &cancel)?;
+            ApiRequest::parse(engine, most_tokens, endpoint, &bytes, &cancel)?;
         drop(bytes);
         if cancel.is_cancelled() {
             return Err(ApiError::invalid("the client has hung up"));
         }
-        let ticket = app.scheduler.submit_request(&request)?;
-        Ok((form, Answer::new(ticket, app.clone(), arrived), Reply::new(app, endpoint, form)))
+        let ticket = scheduler.submit_request(&request)?;
+        Ok((form, Answer::new(ticket, app.clone(), time), Reply::new(app, endpoint, form)))
     };
-    let (form, answer, reply) = shared.offload.run(submit).await??;
+    let ((form, answer, reply), watch) = intake::take(&app, incoming, body, submit).await?;
     match form.is_streamed {
         true => Ok(streamed(answer, reply, watch)),
-        false => whole(&shared, answer, reply).await,
+        false => whole(&app, answer, reply).await,
     }
 }
 

@@ -109,7 +109,7 @@ impl Reply {
     }
 
     fn logprobs(&mut self, piece: &Piece) -> Option<Logprobs> {
-        let entries = logprobs::entries(piece, self.app.engine.model.tokenizer());
+        let entries = logprobs::entries(piece, self.app.served.tokenizer());
         let is_due = self.form.has_logprobs && !(self.form.is_streamed && entries.is_empty());
         is_due.then(|| match self.endpoint {
             Endpoint::Chat => Logprobs::for_chat(entries),

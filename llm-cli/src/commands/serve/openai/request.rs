@@ -1,11 +1,10 @@
 //! From the JSON body of a request to the library's [`Request`].
 
-use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt, Request};
 
-use super::fields::Fields;
+use super::fields::{self, Fields};
 use super::{adapters, sampling, unsupported};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
@@ -51,10 +50,7 @@ impl ApiRequest {
         bytes: &[u8],
         cancel: &Cancel,
     ) -> Result<Self> {
-        let (json, encoding, is_malformed) = UTF_8.decode(bytes);
-        if is_malformed {
-            return Err(ApiError::invalid(format!("the request is not valid {}", encoding.name())));
-        }
+        let json = fields::text(bytes)?;
         let fields = Fields::parse(&json)?;
         unsupported::refuse(&fields)?;
 

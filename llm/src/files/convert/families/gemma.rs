@@ -13,11 +13,12 @@ pub(super) const GEMMA2: Family = Family {
 
 pub(super) const GEMMA3: Family = Family {
     model_types: &["gemma3", "gemma3_text"],
-    architectures: &["gemma3"],
+    architectures: &["gemma3", "gemma-embedding"],
     is_lenient: true,
     settings: gemma3,
     names: &[("post_attention_layernorm", "post_attention_norm")],
     rearrange: |tensors| tensors.add_one_to_norms(),
+    ..USUAL
 };
 
 pub(super) const GEMMA4: Family = Family {
@@ -85,7 +86,10 @@ fn gemma3(it: &mut Settings) -> Result<()> {
         "max_position_embeddings": 131_072, "rope_theta": 1e6, "rope_local_base_freq": 1e4,
         "sliding_window": 4096, "query_pre_attn_scalar": 256,
     }));
-    it.config.expect("use_bidirectional_attention", &[false])?;
+    if it.config.get("use_bidirectional_attention")? == Some(true) {
+        it.architecture = "gemma-embedding";
+        it.set("attention.causal", false);
+    }
     it.config.expect_none(SCORE_CAP)?;
     common(it)?;
     it.window(6)?;
@@ -96,8 +100,8 @@ fn gemma3(it: &mut Settings) -> Result<()> {
 
 fn gemma4(it: &mut Settings) -> Result<()> {
     it.defaults(json!({ "global_head_dim": 512, "hidden_size_per_layer_input": 256 }));
-    // A picture's tokens may see each other, which changes nothing for text.
     it.config.expect("use_bidirectional_attention", &["vision"])?;
+    it.set("attention.bidirectional_pictures", it.config.has("use_bidirectional_attention"));
     it.config.ignore(&["attention_k_eq_v", "vocab_size_per_layer_input"]);
     common(it)?;
     let (sliding_head, slides) = (it.head, it.sliding_layers(6)?);

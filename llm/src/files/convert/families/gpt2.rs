@@ -16,6 +16,7 @@ pub(super) const GPT2: Family = Family {
         ("mlp.c_proj", "ffn_down"),
     ],
     rearrange,
+    ..USUAL
 };
 
 fn settings(it: &mut Settings) -> Result<()> {

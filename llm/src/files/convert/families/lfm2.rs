@@ -3,7 +3,7 @@
 use super::prelude::*;
 
 pub(super) const LFM2: Family = Family {
-    model_types: &["lfm2", "lfm2_moe"],
+    model_types: &["lfm2", "lfm2_moe", "lfm2_vl"],
     architectures: &["lfm2", "lfm2moe"],
     settings,
     names: &[

@@ -11,6 +11,13 @@ pub(super) const LLAMA: Family = Family {
     ..USUAL
 };
 
+pub(super) const IDEFICS3: Family = Family {
+    model_types: &["idefics3", "smolvlm"],
+    is_lenient: false,
+    settings: idefics3,
+    ..LLAMA
+};
+
 pub(super) const MIXTRAL: Family = Family {
     model_types: &["mixtral"],
     architectures: &["llama"],
@@ -54,6 +61,16 @@ fn llama(it: &mut Settings) -> Result<()> {
     it.config.expect("use_sliding_window", &[false])?;
     it.config.expect("rope_interleaved", &[false])?;
     it.decoder()
+}
+
+fn idefics3(it: &mut Settings) -> Result<()> {
+    it.config.expect("model_type", &["llama"])?;
+    it.config.expect("use_resampler", &[false])?;
+    it.config.expect("qk_layer_norms", &[false])?;
+    it.config.ignore(&["perceiver_config", "pixel_shuffle_factor", "neftune_noise_alpha"]);
+    // Where transformers has left it out, it is as its own Llama's.
+    it.defaults(json!({ "num_attention_heads": 32 }));
+    llama(it)
 }
 
 fn mixtral(it: &mut Settings) -> Result<()> {

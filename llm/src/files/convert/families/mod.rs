@@ -2,6 +2,7 @@
 //!
 //! None lists its tensors or their shapes: the description that runs a family checks the result.
 
+mod bert;
 mod cohere2;
 mod deepseek;
 mod falcon_h1;
@@ -31,6 +32,7 @@ mod prelude {
     pub(super) use super::{Family, USUAL};
     pub(super) use crate::Result;
     pub(super) use crate::files::convert::lazy::Lazy;
+    pub(super) use crate::files::convert::names::Names;
     pub(super) use crate::files::convert::rope;
     pub(super) use crate::files::convert::settings::{Gain, Settings};
     pub(super) use crate::files::convert::tensors::Tensors;
@@ -51,6 +53,10 @@ pub(super) struct Family {
     pub settings: fn(&mut Settings) -> Result<()>,
     /// The names in a layer that are its own.
     pub names: Names,
+    /// Those outside the layers.
+    pub outer: Names,
+    /// The starts of the names of tensors that are left out.
+    pub needless: &'static [&'static str],
     pub rearrange: fn(&mut Tensors) -> Result<()>,
 }
 
@@ -60,6 +66,8 @@ const USUAL: Family = Family {
     is_lenient: false,
     settings: Settings::decoder,
     names: &[],
+    outer: &[],
+    needless: &[],
     rearrange: |_| Ok(()),
 };
 
@@ -70,9 +78,11 @@ const FAMILIES: &[Family] = &[
     llama::SMOLLM3,
     llama::ERNIE,
     llama::HUNYUAN,
+    llama::IDEFICS3,
     qwen::QWEN2,
     qwen::QWEN3,
     qwen::QWEN3_MOE,
+    qwen::QWEN3_VL,
     qwen35::QWEN35,
     gemma::GEMMA2,
     gemma::GEMMA3,
@@ -89,6 +99,9 @@ const FAMILIES: &[Family] = &[
     cohere2::COHERE2,
     phi3::PHI3,
     phi3::GLM4,
+    bert::BERT,
+    bert::NOMIC,
+    bert::MODERN_BERT,
 ];
 
 pub(super) fn of_model_type(config: &Json) -> Result<&'static Family> {

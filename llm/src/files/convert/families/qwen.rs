@@ -25,6 +25,9 @@ pub(super) const QWEN3_MOE: Family = Family {
     ..USUAL
 };
 
+pub(super) const QWEN3_VL: Family =
+    Family { model_types: &["qwen3_vl"], architectures: &["qwen3vl"], settings: qwen3_vl, ..USUAL };
+
 fn qwen2(it: &mut Settings) -> Result<()> {
     it.defaults(json!({ "rms_norm_eps": 1e-6, "rope_theta": 1e4 }));
     it.config.expect("use_sliding_window", &[false])?;
@@ -35,6 +38,14 @@ fn qwen2(it: &mut Settings) -> Result<()> {
 fn qwen3(it: &mut Settings) -> Result<()> {
     it.defaults(json!({ "head_dim": 128 }));
     qwen2(it)
+}
+
+fn qwen3_vl(it: &mut Settings) -> Result<()> {
+    let tower = it.outer.get::<serde_json::Value>("vision_config")?.unwrap_or_default();
+    let deepstack = tower["deepstack_visual_indexes"].as_array().map_or(0, Vec::len);
+    it.set("n_deepstack_layers", deepstack as u32);
+    rope::sections(it, [24, 20, 20])?;
+    qwen3(it)
 }
 
 fn qwen3_moe(it: &mut Settings) -> Result<()> {

@@ -46,13 +46,7 @@ fn settings(it: &mut Settings) -> Result<()> {
     it.size("ssm.group_count", "linear_num_key_heads")?;
     it.size("ssm.conv_kernel", "linear_conv_kernel_dim")?;
     it.set("ssm.inner_size", heads.saturating_mul(head)).set("full_attention_interval", interval);
-
-    // For text, all the sections of multimodal RoPE have the same positions.
-    let rope = rope::parameters(&it.config)?.unwrap_or_else(|| it.config.clone());
-    rope.ignore(&["mrope_interleaved"]);
-    let [time, height, width] = rope.get("mrope_section")?.unwrap_or([11i32, 11, 10]);
-    it.set("rope.dimension_sections", vec![time, height, width, 0]);
-    Ok(())
+    rope::sections(it, [11, 11, 10])
 }
 
 /// On the hub, the value heads of one key head are neighbours. In GGUF, the key heads take turns.
