@@ -20,6 +20,7 @@ pub mod rows;
 mod tiny;
 mod vocabulary;
 
+pub use random::noise;
 pub use recipes::recipes;
 pub use reciting::reciting;
 pub use tiny::{SavedModel, TinyModel};

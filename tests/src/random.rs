@@ -18,3 +18,11 @@ impl SplitMix64 {
         (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb)
     }
 }
+
+/// What the scripts that record transformers' answers fill a tensor with.
+pub fn noise(name: &str, shape: &[usize]) -> Vec<f32> {
+    let first = 7 * name.bytes().map(u64::from).sum::<u64>();
+    let places = (first..).take(shape.iter().product());
+    let values = places.map(|at| ((at * at * 31 + at * 17) % 2003) as f32 / 2003.0 - 0.5);
+    values.map(|value| if shape.len() > 1 { value * 0.7 } else { value + 1.0 }).collect()
+}

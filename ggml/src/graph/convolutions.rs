@@ -41,6 +41,9 @@ impl Node<'_> {
             if kernel.is_depthwise() {
                 return builder.depthwise(self.id, &kernel, each(&axes, WindowAxis::taps)?);
             }
+            if let Some(result) = builder.winograd(self.id, &kernel, &axes)? {
+                return Ok(result);
+            }
             builder.in_groups(self.id, window.groups, |builder, part, group| {
                 let (split, taps) = (builder[part].last_axis(), each(&axes, WindowAxis::taps)?);
                 let patches = builder.slide(&[part], split, taps, SlidingMode::Copy)?;
@@ -112,12 +115,12 @@ fn each(axes: &[WindowAxis], taps: fn(WindowAxis) -> Result<Taps>) -> Result<Vec
 }
 
 /// A convolution's weights, as (groups, outer, inner, taps).
-struct Kernel<'a> {
-    context: &'a Context,
+pub(super) struct Kernel<'a> {
+    pub context: &'a Context,
     values: Vec<f32>,
-    groups: usize,
-    outer: usize,
-    inner: usize,
+    pub groups: usize,
+    pub outer: usize,
+    pub inner: usize,
     taps: usize,
 }
 
@@ -135,14 +138,14 @@ impl<'a> Kernel<'a> {
         self.outer == 1 && self.inner == 1
     }
 
-    fn at(&self, group: usize, outer: usize, inner: usize, tap: usize) -> f32 {
+    pub fn at(&self, group: usize, outer: usize, inner: usize, tap: usize) -> f32 {
         self.values[((group * self.outer + outer) * self.inner + inner) * self.taps + tap]
     }
 
     /// A matrix of three axes, with the middle one in its rows or in its columns.
-    fn matrix(
+    pub fn matrix(
         &self,
-        shape: [usize; 2],
+        shape: impl AsRef<[usize]>,
         [first, second, third]: [usize; 3],
         value: impl Fn(usize, usize, usize) -> f32,
     ) -> Result<Tensor> {

@@ -16,6 +16,7 @@ mod sequences;
 mod taps;
 mod views;
 mod window;
+mod winograd;
 
 pub use elementwise::Operand;
 pub use node::{Graph, Node};

@@ -26,9 +26,9 @@ pub struct Window {
 pub(super) struct WindowAxis {
     pub len: usize,
     pub size: i64,
-    stride: i64,
-    dilation: i64,
-    before: i64,
+    pub stride: i64,
+    pub dilation: i64,
+    pub before: i64,
     after: i64,
     output_padding: i64,
 }

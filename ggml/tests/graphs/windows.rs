@@ -92,15 +92,28 @@ impl Case {
     }
 }
 
+/// The least that takes Winograd's method, with half a tile at two edges.
+const WINOGRAD: Case = Case {
+    axes: 2,
+    len: [8, 15],
+    size: [3, 3],
+    stride: [1, 1],
+    dilation: [1, 1],
+    before: [0, 1],
+    after: [1, 1],
+};
+
 /// Groups, with the inputs and the outputs of each.
 const GROUPS: [[usize; 3]; 6] =
     [[1, 3, 20], [1, 17, 2], [3, 2, 5], [19, 1, 1], [2, 1, 3], [1, 1, 1]];
 
 #[test]
 fn convolutions_match_their_sums() {
-    for (context, seed) in every_tier().iter().flat_map(|it| (0..24).map(move |seed| (it, seed))) {
-        let (case, [groups, inputs, outputs]) =
-            (Case::new(&mut fastrand::Rng::with_seed(seed)), GROUPS[seed as usize % 6]);
+    for (context, seed) in every_tier().iter().flat_map(|it| (0..25).map(move |seed| (it, seed))) {
+        let (case, [groups, inputs, outputs]) = match seed {
+            24 => (WINOGRAD, [1, 64, 65]),
+            _ => (Case::new(&mut fastrand::Rng::with_seed(seed)), GROUPS[seed as usize % 6]),
+        };
         let ([height, width], [down, across]) = (case.len, case.places());
         let (values, x) = random(seed, &[2, height, width, groups * inputs]);
         let (kernel, w) = random(seed + 1, &[groups * outputs, inputs, case.size[0], case.size[1]]);

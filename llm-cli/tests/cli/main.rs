@@ -2,13 +2,19 @@
 
 mod chat;
 mod devices;
+#[cfg(feature = "tokenizers")]
+mod embed;
 #[cfg(target_os = "linux")]
 mod faults;
 mod inputs;
 mod llama_cpp;
 mod measure;
+#[cfg(feature = "vision")]
+mod pictures;
 mod program;
 mod read;
+#[cfg(any(feature = "tokenizers", feature = "vision"))]
+mod recorded;
 mod run;
 mod saving;
 mod serve;

@@ -6,6 +6,7 @@ use safetensors::Dtype;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::{Model, ModelBuilder};
+use siskin_tests::noise;
 
 use crate::folder::Folder;
 use crate::{Scratch, assert_has};
@@ -20,18 +21,11 @@ struct Recorded {
 }
 
 fn recorded() -> Vec<Recorded> {
-    serde_json::from_str(include_str!("families.json")).unwrap()
+    serde_json::from_str(include_str!("../recordings/families.json")).unwrap()
 }
 
 fn family(model_type: &str) -> Recorded {
     recorded().into_iter().find(|it| it.config["model_type"] == model_type).unwrap()
-}
-
-fn noise(name: &str, shape: &[usize]) -> Vec<f32> {
-    let first = 7 * name.bytes().map(u64::from).sum::<u64>();
-    let places = (first..).take(shape.iter().product());
-    let values = places.map(|at| ((at * at * 31 + at * 17) % 2003) as f32 / 2003.0 - 0.5);
-    values.map(|value| if shape.len() > 1 { value * 0.7 } else { value + 1.0 }).collect()
 }
 
 impl Folder {

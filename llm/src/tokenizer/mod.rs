@@ -41,6 +41,8 @@ const MOST_TEXT_BYTES: usize = 128 << 20;
 pub(crate) const TOKENIZER_JSON: &str = "tokenizer.huggingface.json";
 pub(crate) const NORMALIZER: &str = "tokenizer.huggingface.normalizer";
 pub(crate) const PRE_TOKENIZER: &str = "tokenizer.huggingface.pre_tokenizer";
+/// Whether a BPE's text is put in NFC first, which llama.cpp's keys cannot say.
+pub(crate) const COMPOSES: &str = "tokenizer.huggingface.nfc";
 
 /// Choices for [`Tokenizer::encode`].
 #[derive(Debug, Clone)]

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use siskin_ggml::Gguf;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::bytes;
 use super::split::{Step, Visit, cuts, patterns, split};
+use super::{COMPOSES, bytes};
 use crate::{Error, ErrorKind, Result};
 
 /// How SentencePiece spells a space.
@@ -70,7 +70,8 @@ impl Scheme {
             },
             other => Err(unsupported("tokenizer", other, "tokenizer.ggml.model")),
         };
-        scheme.map_err(|error| error.about(file.name()))
+        let scheme = scheme.map_err(|error| error.about(file.name()))?;
+        Ok(Self { composes: file.get_opt(COMPOSES)?.unwrap_or(scheme.composes), ..scheme })
     }
 
     /// The scheme for a value of `tokenizer.ggml.pre`.

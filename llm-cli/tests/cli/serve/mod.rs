@@ -6,10 +6,14 @@ mod adapters;
 mod agent;
 mod answers;
 mod client;
+#[cfg(feature = "tokenizers")]
+mod embeddings;
 mod fields;
 mod gpu;
 mod limits;
 mod page;
+#[cfg(feature = "vision")]
+mod pictures;
 mod refusals;
 #[cfg(unix)]
 mod replicas;

@@ -38,7 +38,7 @@ use super::{
     companions::PROJECTOR,
     invalid,
     listing::entries,
-    output::{self, Contents},
+    output::{self, Contents, Input},
 };
 use crate::network::NetworkSettings;
 use crate::{Error, ErrorKind, Result, Tokenizer};
@@ -158,6 +158,7 @@ impl Conversion {
             set("block_count", settings.layers + draft_layers);
             set("nextn_predict_layers", draft_layers);
         }
+        state_shapes(&tensors, settings.architecture, &mut metadata);
         let vocabulary_is_piped = vocabulary.has_pipeline();
         vocabulary.describe(tokens, &mut metadata).at(&folder)?;
         let (model_shape, sources) = (settings.model_shape(), inputs(&folder)?);
@@ -241,4 +242,20 @@ fn sampling_defaults(generation: &Json, metadata: &mut GgufWriter) -> Result<()>
         metadata.set("general.sampling.top_k", top_k);
     }
     Ok(())
+}
+
+/// llama.cpp wants these sizes of tensors as keys too.
+fn state_shapes(tensors: &[Input], architecture: &str, metadata: &mut GgufWriter) {
+    for Input { name, shape, .. } in tensors {
+        match (name.trim_end_matches(".weight"), &shape[..]) {
+            ("token_types", &[types, _]) => {
+                metadata.set("tokenizer.ggml.token_type_count", types as u32);
+            }
+            (head @ ("dense_2" | "dense_3"), &[outputs, inputs]) => {
+                metadata.set(&format!("{architecture}.{head}_feat_in"), inputs as u32);
+                metadata.set(&format!("{architecture}.{head}_feat_out"), outputs as u32);
+            }
+            _ => {}
+        }
+    }
 }

@@ -102,14 +102,15 @@ impl TokenizerJson {
             (false, ["", ""]) if model.unk_id.is_some() && !model.byte_fallback => {
                 PipelineKind::Unigram
             }
-            // GGUF has no normalisers. NFC is let pass, since nearly all text is in that form already.
             (true, ["", ""])
                 if is_byte_level
                     && has_only(&self.normalizer, &["NFC"])
                     && let Some(pattern) = self.pattern_name() =>
             {
-                return Ok((Model::ByteLevel { pattern, merges: self.merges() }, tokens));
+                let (merges, composes) = (self.merges(), !steps(&self.normalizer).is_empty());
+                return Ok((Model::ByteLevel { pattern, merges, composes }, tokens));
             }
+            // NFC is let pass, since nearly all text is in that form already.
             (true, ["", ""])
                 if model.byte_fallback
                     && has_only(&self.normalizer, &["Prepend", "Replace", "NFC"])

@@ -10,6 +10,7 @@ pub(super) enum Model {
     ByteLevel {
         pattern: &'static str,
         merges: Vec<String>,
+        composes: bool,
     },
     SentencePiece {
         space_prefix: bool,

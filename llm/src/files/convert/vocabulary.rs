@@ -18,6 +18,7 @@ use super::{
 use crate::{
     Result,
     files::{AtPath, invalid},
+    tokenizer::COMPOSES,
 };
 
 pub(super) struct Vocabulary {
@@ -149,7 +150,10 @@ impl Vocabulary {
             .collect();
 
         match self.model {
-            Model::ByteLevel { pattern, merges } => {
+            Model::ByteLevel { pattern, merges, composes } => {
+                if composes {
+                    metadata.set(COMPOSES, true);
+                }
                 metadata.set("tokenizer.ggml.model", "gpt2").set("tokenizer.ggml.pre", pattern);
                 metadata.set("tokenizer.ggml.merges", merges);
             }

@@ -1,5 +1,9 @@
 //! Gemma 2, 3 and 4.
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
 use super::prelude::*;
 
 pub(super) const GEMMA2: Family = Family {
@@ -98,7 +102,30 @@ fn gemma3(it: &mut Settings) -> Result<()> {
     scale_queries(it, "attn_q_norm.weight", 62)
 }
 
+/// Newer files list the sizes of each layer that sees the whole text, where older ones state them once.
+fn name_global_sizes(it: &mut Settings) -> Result<()> {
+    let Some(layers) = it.config.get::<BTreeMap<usize, Value>>("per_layer_config")? else {
+        return Ok(());
+    };
+    let kinds = it.config.get::<Vec<&str>>("layer_types")?.unwrap_or_default();
+    let global = (0..kinds.len()).filter(|&layer| kinds[layer] == "full_attention");
+    let sizes = layers.values().next().cloned().unwrap_or_default();
+    let is_known = |key: &String| ["head_dim", "num_key_value_heads"].contains(&key.as_str());
+    if !global.eq(layers.keys().copied())
+        || layers.values().any(|own| *own != sizes)
+        || !sizes.as_object().is_some_and(|sizes| sizes.keys().all(is_known))
+    {
+        return Err(it.config.inexpressible("this per_layer_config"));
+    }
+    it.defaults(json!({
+        "global_head_dim": sizes["head_dim"],
+        "num_global_key_value_heads": sizes["num_key_value_heads"],
+    }));
+    Ok(())
+}
+
 fn gemma4(it: &mut Settings) -> Result<()> {
+    name_global_sizes(it)?;
     it.defaults(json!({ "global_head_dim": 512, "hidden_size_per_layer_input": 256 }));
     it.config.expect("use_bidirectional_attention", &["vision"])?;
     it.set("attention.bidirectional_pictures", it.config.has("use_bidirectional_attention"));

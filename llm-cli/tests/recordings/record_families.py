@@ -1,21 +1,15 @@
-"""Writes families.json: a tiny folder of each family, and the logits that transformers gives for it.
-
-Run it where torch and transformers 5 are installed. The test fills the tensors as `noise` does.
-"""
+"""Writes families.json: a tiny folder of each family, and the logits that transformers gives for it."""
 
 import json
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from recording import Config, fill, rounded, write
 from transformers import AutoConfig, AutoModelForCausalLM
 
 TOKENS = [3, 1, 4, 1, 5, 0, 2, 6, 5, 3, 5, 7]
 SLIDING, FULL = "sliding_attention", "full_attention"
-
-Config = dict[str, Any]
 
 COMMON: Config = {
     "vocab_size": 8,
@@ -184,13 +178,6 @@ FAMILIES: dict[str, Config] = {
 }
 
 
-def noise(name: str, shape: list[int]) -> torch.Tensor:
-    """Small values for a matrix, and values near 1 for a vector."""
-    places = torch.arange(torch.Size(shape).numel()) + 7 * sum(name.encode())
-    values = ((places * places * 31 + places * 17) % 2003).reshape(shape) / 2003 - 0.5
-    return values * 0.7 if len(shape) > 1 else values + 1
-
-
 def record(model_type: str, own: Config) -> Config:
     config = {key: value for key, value in (COMMON | own).items() if value is not None}
     text = json.dumps(config | {"model_type": model_type})
@@ -199,12 +186,10 @@ def record(model_type: str, own: Config) -> Config:
         settings.write_text(text)
         AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(folder)).save_pretrained(folder)
         settings.write_text(text)
-        shapes = {name: list(tensor.shape) for name, tensor in load_file(weights).items()}
-        save_file({name: noise(name, shape) for name, shape in shapes.items()}, weights)
+        shapes = fill(weights)
         model = AutoModelForCausalLM.from_pretrained(folder, attn_implementation="eager")
-        logits = model(torch.tensor([TOKENS]), use_cache=False).logits[0, -3:].flatten().tolist()
-    return {"config": json.loads(text), "shapes": shapes, "logits": [round(it, 4) for it in logits]}
+        logits = model(torch.tensor([TOKENS]), use_cache=False).logits[0, -3:]
+    return {"config": json.loads(text), "shapes": shapes, "logits": rounded(logits)}
 
 
-lines = [json.dumps(record(*family), separators=(",", ":")) for family in FAMILIES.items()]
-Path(__file__).with_name("families.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+write("families.json", [record(*family) for family in FAMILIES.items()])

@@ -1,0 +1,67 @@
+//! `/v1/embeddings` and `/v1/rerank`.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Value, json};
+
+use super::server::Server;
+use crate::embed::TEXTS;
+use crate::recorded::Recorded;
+
+fn start(name: &str) -> (Recorded, Server) {
+    let family = Recorded::named(name);
+    let server = Server::spawn(&mut Server::command(&family.converted(), ""));
+    (family, server)
+}
+
+#[test]
+fn vectors_come_as_numbers_or_as_base64() {
+    let (family, server) = start("bert");
+    let vectors = |request| {
+        let data = server.post("/v1/embeddings", &request).json()["data"].take();
+        Vec::from_iter(data.as_array().unwrap().iter().map(|it| it["embedding"].clone()))
+    };
+    family.assert_near(&vectors(json!({"input": TEXTS})).into(), 2e-3);
+    let decode = |text: Value| {
+        let bytes = STANDARD.decode(text.as_str().unwrap()).unwrap();
+        Value::from_iter(bytes.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)))
+    };
+    let encoded = vectors(json!({"input": TEXTS, "encoding_format": "base64"}));
+    family.assert_near(&encoded.into_iter().map(decode).collect(), 2e-3);
+    assert_eq!(vectors(json!({"input": [0, 4, 2]})), vectors(json!({"input": "a"})));
+}
+
+#[test]
+fn a_bad_request_for_vectors_is_refused() {
+    let (_, server) = start("bert");
+    for (request, cause) in [
+        (json!({}), "input"),
+        (json!({"input": ["a", ""]}), "input 2"),
+        (json!({"input": [99]}), "99"),
+        (json!({"input": "a ".repeat(63)}), "65 tokens"),
+        (json!({"input": "a", "dimensions": 0}), "dimensions"),
+        (json!({"input": "a", "encoding_format": "hex"}), "encoding_format"),
+    ] {
+        server.post("/v1/embeddings", &request).fails(400, cause);
+    }
+    server.ask("Hi", json!({})).fails(400, "embed");
+    Server::start("").post("/v1/embeddings", &json!({"input": "a"})).fails(400, "embed");
+}
+
+#[test]
+fn the_best_documents_come_first() {
+    let (family, server) = start("bert reranker");
+    let request =
+        json!({"query": TEXTS[0], "documents": TEXTS, "top_n": 2, "return_documents": true});
+    let results = server.post("/v1/rerank", &request).json()["results"].take();
+    let mut best = [0, 1, 2];
+    best.sort_by(|&a, &b| family.answers[b].total_cmp(&family.answers[a]));
+    assert_eq!(results.as_array().unwrap().len(), 2);
+    for (result, index) in results.as_array().unwrap().iter().zip(best) {
+        assert_eq!(
+            (&result["index"], &result["document"]["text"]),
+            (&json!(index), &json!(TEXTS[index]))
+        );
+        assert!((result["relevance_score"].as_f64().unwrap() - family.answers[index]).abs() < 5e-3);
+    }
+}
