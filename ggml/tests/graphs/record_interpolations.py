@@ -1,4 +1,4 @@
-"""Prints interpolations.txt: a kind, the old length, and what PyTorch makes of the values sin(i²)."""
+"""Prints interpolations.txt: a kind, the old length, and what PyTorch makes of the values cos(i²)."""
 
 import torch
 
@@ -7,7 +7,7 @@ KINDS = {"": (False, False), "Aligned": (True, False), "Antialiased": (False, Tr
 for name, mode in (("Linear", "bilinear"), ("Cubic", "bicubic")):
     for kind, (is_aligned, is_antialiased) in KINDS.items():
         for old, new in ((5, 12), (13, 4), (4, 4), (1, 3), (6, 1)):
-            values = torch.arange(old, dtype=torch.float64).square().sin().view(1, 1, 1, old)
+            values = torch.arange(old, dtype=torch.float64).square().cos().view(1, 1, 1, old)
             resized = torch.nn.functional.interpolate(
                 values, (1, new), mode=mode, align_corners=is_aligned, antialias=is_antialiased
             )

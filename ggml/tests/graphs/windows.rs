@@ -251,7 +251,7 @@ fn interpolation_is_pytorchs() {
         let (old, expected) = (words[1].parse::<usize>().unwrap(), &words[2..]);
         for channels in [1, 9] {
             let values = Vec::from_iter(
-                (0..old * channels).map(|at| ((at / channels).pow(2) as f64).sin() as f32),
+                (0..old * channels).map(|at| ((at / channels).pow(2) as f64).cos() as f32),
             );
             let plan =
                 run(context, &[1, old, channels], &values, |x| x.resize(1, expected.len(), kind));

@@ -3,7 +3,7 @@
 use std::io::Cursor;
 
 use image::{ImageFormat, Rgb, RgbImage};
-use siskin_llm::{Chat, GenerateOptions, Message, Model, Picture, SavedSession};
+use siskin_llm::{Chat, GenerateOptions, Message, Model, Picture, Sampling, SavedSession};
 
 use crate::program::Setup;
 use crate::recorded::Recorded;
@@ -39,7 +39,8 @@ fn pixels_and_each_lossless_format_give_the_same_state() {
     let logits = |picture: siskin_llm::Result<Picture>| {
         let (mut chat, mut session) = (Chat::new(), model.session());
         chat.push(Message::user("ab").with_picture(picture.unwrap()));
-        let (prompt, options) = (model.chat_prompt(&chat), GenerateOptions::new().max_tokens(1));
+        let prompt = model.chat_prompt(&chat);
+ let options = GenerateOptions::new().sampling(Sampling::greedy()).max_tokens(1);
         session.generate(&prompt.unwrap(), &options).for_each(|event| drop(event.unwrap()));
         session.eval(&[0], 1).unwrap().as_slice().to_vec()
     };

@@ -44,7 +44,7 @@ fn byte_level_tokens_get_their_types_and_roles() {
 }
 
 #[test]
-fn split_patterns_are_recognised_or_refused() {
+fn split_patterns_are_recognised() {
     let after = |first: Value, use_regex: bool| {
         let last = json!({"type": "ByteLevel", "add_prefix_space": false, "use_regex": use_regex});
         with_tokenizer(
@@ -66,13 +66,29 @@ fn split_patterns_are_recognised_or_refused() {
     for (folder, name) in known {
         assert_eq!(key::<&str>(&folder.convert(), "pre"), name);
     }
-    after(split("[xyz]+"), false).assert_refused(&["tokenizer.json", "splitting", "[xyz]+"]);
-    let mut dropping = split(bloom);
-    (dropping["behavior"], dropping["invert"]) = ("Removed".into(), true.into());
-    after(dropping, false).assert_refused(&["splitting"]);
-    with_tokenizer(json!({"normalizer": {"type": "Lowercase"}})).assert_refused(&["Lowercase"]);
+    // The tokenizers crate wants fields that these leave out.
+    after(split("[xyz]+"), false).assert_refused(&["tokenizer", "missing field"]);
     Folder { tokenizer: Value::Null, ..Folder::new("llama") }
         .assert_refused(&["neither tokenizer"]);
+}
+
+#[cfg(feature = "tokenizers")]
+#[test]
+fn a_tokenizer_that_gguf_cannot_express_is_kept_whole() {
+    let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true});
+    let split = json!({"type": "Split", "pattern": {"Regex": "b"}, "behavior": "Isolated", "invert": false});
+    let both = json!({"type": "Sequence", "pretokenizers": [split, bytes]});
+    for (normalizer, pre_tokenizer, text, tokens) in [
+        (json!({"type": "Lowercase"}), &bytes, "AB", &[3][..]),
+        (Value::Null, &both, "ab", &[0, 1]),
+    ] {
+        let model = json!({"type": "BPE", "vocab": {"a": 0, "b": 1, "Ġ": 2, "ab": 3, "<end>": 5}, "merges": ["a b"]});
+        let stages = json!({"added_tokens": [], "normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "model": model});
+        let file = with_tokenizer(stages).convert();
+        assert_eq!(key::<&str>(&file, "model"), "huggingface");
+        let tokenizer = siskin_llm::Tokenizer::from_gguf(&file).unwrap();
+        assert_eq!(tokenizer.encode(text, &siskin_llm::EncodeOptions::new()).unwrap(), tokens);
+    }
 }
 
 /// A field of a protocol buffer that holds fewer than 128 bytes.

@@ -98,7 +98,7 @@ def gemma4() -> Family:
         tf.Gemma4ImageProcessor(patch_size=4, max_soft_tokens=70),
         words,
         tf.Gemma4VideoProcessor(),
-        template("<|image|>"),
+        "<end>" + template("<|image|>"),  # Gemma 4 always starts with BOS.
     )
     text = {
         "head_dim": 16,

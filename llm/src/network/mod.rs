@@ -118,7 +118,7 @@ impl<'a> NetworkSpec<'a> {
         }
         let mut decoder = describe(model)?;
         decoder.inputs.pictures =
-            settings.reads_pictures.then(|| PictureInputs::read(model)).transpose()?;
+            settings.reads_pictures.then(|| PictureInputs::read(model, weights.file)).transpose()?;
         weights.refuse_leftovers(architecture)?;
         weights.adapters.iter().try_for_each(|it| lora::refuse_misfits(it, architecture))?;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use siskin_ggml::{Cancel, Node, Plan};
+use siskin_ggml::{Gguf, Cancel, Node, Plan};
 
 use super::SequencePart;
 use super::mixer::Sequence;
@@ -89,6 +89,8 @@ pub(super) struct PictureInputs {
     pub deepstack: usize,
     /// M-RoPE: how many pairs turn by the row, and by the column.
     sections: Option<[usize; 2]>,
+    /// The token that stands for a picture's, where a layer looks up an input of its own.
+    padding: u32,
 }
 
 /// The pictures of a pass, in a graph.
@@ -100,7 +102,7 @@ pub(super) struct PictureFeatures<'g> {
 }
 
 impl PictureInputs {
-    pub fn read(model: FamilyReader) -> Result<Self> {
+    pub fn read(model: FamilyReader, file: &Gguf) -> Result<Self> {
         let deepstack = model.switch("n_deepstack_layers")?.unwrap_or(0);
         if deepstack >= model.layers {
             return Err(model.impossible("n_deepstack_layers", deepstack));
@@ -110,7 +112,10 @@ impl PictureInputs {
             Some(&[_, rows, columns, ..]) => Some([rows, columns]),
             Some(few) => return Err(model.impossible(SECTIONS, format_args!("{few:?}"))),
         };
-        Ok(Self { width: model.width, deepstack, sections })
+        let vocabulary = model.rows("token_embd.weight")?;
+        let padding = file.get_opt::<u32>("tokenizer.ggml.padding_token_id")?;
+        let padding = padding.filter(|&id| (id as usize) < vocabulary).unwrap_or(0);
+        Ok(Self { width: model.width, deepstack, sections, padding })
     }
 
     /// The values in each of a picture's rows.
@@ -133,8 +138,7 @@ impl PictureInputs {
         PictureFeatures { inputs: self, rows, places: graph.input::<u32>(PLACES, count) }
     }
 
-    /// Sets a pass's inputs, and gives the tokens of pictures the id 0, which is padding where it
-    /// matters.
+    /// Sets a pass's inputs, and turns the tokens of pictures into padding.
     pub fn feed(
         self,
         plan: &mut Plan,
@@ -165,7 +169,7 @@ impl PictureInputs {
             }
             first_row += part.tokens.len();
         }
-        places.iter().for_each(|&place| ids[place as usize] = 0);
+        places.iter().for_each(|&place| ids[place as usize] = self.padding);
         if ids.iter().copied().any(is_picture) {
             return Err(Error::invalid_input("a token stands for a picture that was not given"));
         }

@@ -31,7 +31,8 @@ fn files_that_are_not_language_models() {
     assert_refused(with("general.type", "adapter"), InvalidInput, "LoRA");
     assert_refused(with("general.type", "mmproj"), InvalidInput, "mmproj");
     assert_refused(with("general.architecture", "clip"), InvalidInput, "mmproj");
-    assert_refused(tiny("llama").set("llama.attention.causal", false), Unsupported, "embedding");
+    let encoder = tiny("llama").set("llama.attention.causal", false).save();
+    assert_says(&builder().open(&encoder).unwrap_err(), Unsupported, "embedding");
 }
 
 #[test]

@@ -198,7 +198,7 @@ fn qwen_composes_accents() {
 fn faulty_vocabularies_are_refused_by_name() {
     let refusal = |keys: &_| Tokenizer::from_gguf(&file(keys)).unwrap_err().to_string();
     assert!(refusal(&keys("gpt2", "wombat", &[])).contains("split pattern \"wombat\""));
-    assert!(refusal(&keys("t5", "", &[])).contains("tokenizer \"t5\""));
+    assert!(refusal(&keys("rwkv", "", &[])).contains("tokenizer \"rwkv\""));
     assert!(refusal(keys("gemma4", "", &[]).remove("tokenizer.ggml.merges")).contains("merges"));
     let mut short = keys("llama", "", &[]);
     assert!(refusal(short.set("tokenizer.ggml.scores", vec![0f32; 3])).contains("3 values"));
