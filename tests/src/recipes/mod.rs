@@ -52,7 +52,7 @@ const RECIPES: &[(&str, Recipe)] = &[
     ("qwen35moe", |m| qwen35_with(m, sparse::qwen35_feed_forward)),
     ("gemma4-experts", sparse::gemma4),
     ("qwen3vl", |m| qwen3(m).counts("rope.dimension_sections", [6, 5, 5, 0])),
-    ("qwen3vlmoe", |m| qwen3moe(m).counts("rope.dimension_sections", [4, 2, 2, 0])),
+    ("qwen3vlmoe", |m| qwen3moe(m).counts("rope.dimension_sections", [3, 3, 2, 0])),
 ];
 
 /// The names of the recipes. Each is an architecture, which may be followed by `-` and a variant.
