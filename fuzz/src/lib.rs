@@ -13,9 +13,16 @@ mod engine;
 mod commands {
     pub mod serve {
         pub mod error;
+        pub mod fields;
+        mod turns;
+        pub mod anthropic {
+            pub mod request;
+        }
+        pub mod responses {
+            pub mod request;
+        }
         pub mod openai {
             pub mod adapters;
-            pub mod fields;
             pub mod request;
             mod sampling;
             mod unsupported;

@@ -2,20 +2,24 @@
 
 /**
  * @typedef {object} Message
- * @property {"system" | "user" | "assistant"} role
- * @property {string} content
+ * @property {string} role
+ * @property {string | object[]} content
  */
+
+/** @typedef {{id: string, max_model_len: number, capabilities: string[]}} Model */
 
 /**
  * @typedef {object} Chunk
  * @property {{delta: Delta, finish_reason: string | null}[]} choices
  * @property {{predicted_n: number, predicted_per_second: number | null}} [timings]
+ * @property {{total_tokens: number}} [usage]
  * @property {{message: string}} [error]
  */
 
 /** @typedef {{content?: string, reasoning_content?: string}} Delta */
 
 export class KeyNeeded extends Error {}
+export class ContextFull extends Error {}
 
 /**
  * @param {string} path
@@ -25,6 +29,12 @@ export class KeyNeeded extends Error {}
  */
 async function call(path, key, options) {
   const headers = new Headers({ "Content-Type": "application/json" });
+  // No header can hold such a key, and the server has none like it.
+  if (/[^!-~]/.test(key)) {
+    throw new KeyNeeded(
+      "That API key is wrong: it has a space, or a character such as a curly quote.",
+    );
+  }
   if (key) headers.set("Authorization", `Bearer ${key}`);
   const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached.");
@@ -35,27 +45,28 @@ async function call(path, key, options) {
   }
   // A proxy's errors are not JSON.
   const body = await response.json().catch(() => null);
-  throw new Error(body?.error?.message ?? `The server answered ${response.status}.`);
+  const Kind = body?.error?.code === "context_length_exceeded" ? ContextFull : Error;
+  throw new Kind(body?.error?.message ?? `The server answered ${response.status}.`);
 }
 
 /**
  * @param {string} key
- * @returns {Promise<string>}
+ * @returns {Promise<Model[]>}
  */
-export async function modelName(key) {
-  const { data } = await (await call("v1/models", key)).json();
-  return data[0].id;
+export async function models(key) {
+  return (await (await call("v1/models", key)).json()).data;
 }
 
 /**
  * Streams the answer to a conversation.
- * @param {Message[]} messages
+ * @param {{model: string, messages: Message[], continue_final_message: boolean}} request
  * @param {string} key
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<Chunk>}
  */
-export async function* answer(messages, key, signal) {
-  const body = JSON.stringify({ messages, stream: true, timings_per_token: true });
+export async function* answer(request, key, signal) {
+  const form = { stream: true, stream_options: { include_usage: true }, timings_per_token: true };
+  const body = JSON.stringify({ ...request, ...form });
   const response = await call("v1/chat/completions", key, { method: "POST", body, signal });
   for await (const line of lines(response)) {
     if (line === "data: [DONE]") return;

@@ -48,13 +48,13 @@ mod tokenizer;
 mod tools;
 mod vision;
 
-pub use cache::CacheStats;
+pub use cache::{CacheGroup, CacheStats};
 pub use chat::{Chat, ChatTemplate, Message, Prompt};
 pub use draft::Draft;
 pub use embedding::{EmbedOptions, Embedder, Embeddings, RankOptions, Ranking, Reranker};
 pub use error::{Error, ErrorKind, Result};
 pub use generation::{
-    Batch, Finish, GenerateOptions, Generation, Job, JsonSchema, Piece, Request, Usage,
+    Batch, Finish, GenerateOptions, Generation, Grammar, Job, JsonSchema, Piece, Request, Usage,
 };
 #[doc(hidden)]
 pub use gpu::isolation;
@@ -62,6 +62,8 @@ pub use gpu::{DeviceChoice, Gpu};
 pub use model::{Adapter, Model, ModelBuilder, ModelInfo};
 pub use network::{ModelKind, architectures};
 pub use perplexity::{Perplexity, PerplexityOptions};
+#[doc(hidden)]
+pub use resources::memory_limit;
 pub use sampling::{Logprob, SamplerOrder, Sampling};
 pub use saved::SavedSession;
 pub use scheduler::{Scheduler, SchedulerOptions, Ticket};

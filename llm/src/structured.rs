@@ -68,6 +68,12 @@ impl StructuredOutput {
         Ok(output)
     }
 
+    /// For an answer that has only to fit a caller's grammar.
+    pub fn of(compiler: &Arc<Compiler>, grammar: &Grammar, thought: Option<&str>) -> Result<Self> {
+        let constraint = Constraint::new(compiler, std::slice::from_ref(grammar), thought, "")?;
+        Ok(Self { constraint: Some(constraint), ..Self::default() })
+    }
+
     /// Whether one grammar holds the whole answer, apart from its thoughts.
     pub fn is_eager(&self) -> bool {
         self.constraint.is_some() && self.lazy_grammar.is_none()

@@ -8,7 +8,10 @@ use siskin_tests::{CHAT_TEMPLATE, SavedModel, TinyModel};
 
 use super::{is_accepted, one_thread};
 use crate::Target;
+use crate::commands::serve::error::Result;
+use crate::commands::serve::fields::{self, Fields};
 use crate::commands::serve::openai::request::{ApiRequest, Endpoint};
+use crate::commands::serve::{anthropic, responses};
 use crate::engine::Engine;
 
 /// What shows a template to be of each format.
@@ -20,6 +23,9 @@ const FORMATS: [&str; 6] = [
     "List of tools: ",
     "<|tool_call>call:",
 ];
+
+const GRAMMAR: &str = r#"root ::= ("(" root* ")" | word{1,2}) "\x61"? # c
+word ::= [^\n-a\]]+ ."#;
 
 pub struct Requests {
     engines: [Engine; FORMATS.len()],
@@ -79,12 +85,33 @@ impl Target for Requests {
             "dry_multiplier": 0.8, "dry_sequence_breakers": ["a"], "xtc_probability": 0.5,
             "typical_p": 0.9, "top_n_sigma": 1, "dynatemp_range": 0.5, "logit_bias": [["a", false]],
         });
+        let responses = json!({
+            "instructions": "a", "max_output_tokens": 3, "truncation": "auto", "reasoning": {"effort": "low"},
+            "tools": [{"type": "function", "name": "f", "parameters": {}}], "tool_choice": {"type": "function", "name": "f"},
+            "input": [
+                {"role": "developer", "content": [{"type": "input_text", "text": "b"}]},
+                {"type": "reasoning", "summary": [{"type": "summary_text", "text": "c"}]},
+                {"type": "function_call", "call_id": "1", "name": "f", "arguments": "{}"},
+                {"type": "function_call_output", "call_id": "1", "output": "d"},
+            ],
+        });
+        let messages = json!({
+            "system": "a", "max_tokens": 3, "stop_sequences": ["b"], "thinking": {"type": "enabled"},
+            "tools": [{"name": "f", "input_schema": {}}], "tool_choice": {"type": "any"},
+            "messages": [
+                {"role": "assistant", "content": [{"type": "thinking", "thinking": "c"}, {"type": "tool_use", "id": "1", "name": "f", "input": {}}]},
+                {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "is_error": true}, {"type": "text", "text": "d"}]},
+            ],
+        });
         let bodies = (0..6).map(|format| (format, with_tools.clone()));
         let bodies = bodies.chain([
             (0, with_schema),
             (0, samplers),
             (128, text),
-            (128, json!({"prompt": [[1, 9]]})),
+            (128, json!({"prompt": [[1, 9], "ab"], "n": 2, "echo": true, "logprobs": 1})),
+            (128, json!({"prompt": "a", "grammar": GRAMMAR})),
+            (192, responses),
+            (224, messages),
         ]);
         bodies.map(|(first, body)| [&[first], body.to_string().as_bytes()].concat()).collect()
     }
@@ -92,13 +119,12 @@ impl Target for Requests {
     fn run(&self, input: &[u8]) -> bool {
         let [first, body @ ..] = input else { return false };
         let engine = &self.engines[usize::from(*first) % FORMATS.len()];
-        let endpoint = if *first < 128 { Endpoint::Chat } else { Endpoint::Text };
-        match ApiRequest::parse(engine, 4, endpoint, body, &Cancel::new()) {
-            Ok(ApiRequest { request, .. }) => {
+        match read(engine, *first, body) {
+            Ok(request) => request.into_requests().take(3).all(|request| {
                 let mut generation = Generation::from(engine.model.session());
                 generation.start(&request);
                 is_accepted(generation.try_for_each(|piece| piece.map(drop)))
-            }
+            }),
             Err(refusal) => {
                 let said = refusal.to_json();
                 assert!(refusal.into_response().status().is_client_error(), "{said}");
@@ -106,4 +132,18 @@ impl Target for Requests {
             }
         }
     }
+}
+
+fn read(engine: &Engine, route: u8, body: &[u8]) -> Result<ApiRequest> {
+    let fields = Fields::parse(&fields::text(body)?)?;
+    let (endpoint, fields) = match route {
+        ..128 => (Endpoint::Chat, fields),
+        128..192 => (Endpoint::Text, fields),
+        192..224 => {
+            let items = responses::request::items(&fields)?;
+            (Endpoint::Chat, responses::request::translate(fields, &items)?)
+        }
+        224.. => (Endpoint::Chat, anthropic::request::translate(fields)?),
+    };
+    ApiRequest::read(engine, 4, endpoint, &fields, &Cancel::new())
 }

@@ -15,7 +15,7 @@ use crate::builder::set;
 use crate::engine::{Engine, expect_pictures, limiting_flag};
 use crate::gpus;
 use crate::options::compatibility::{self, OneSequence};
-use crate::options::{
+use crate::options::{GrammarOptions, 
     AnswerOptions, Format, Hardware, OrNone, PromptCacheOptions, PromptOptions, SchemaOptions,
     SystemPrompt,
 };
@@ -59,6 +59,9 @@ pub struct Args {
     schema: SchemaOptions,
 
     #[command(flatten)]
+    grammar: GrammarOptions,
+
+    #[command(flatten)]
     prompt_cache: PromptCacheOptions,
 
     /// Stream the answer, or print one object when it is whole
@@ -88,7 +91,7 @@ pub struct Args {
 pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.sequences.warn();
     let (schema, system_prompt) = (args.schema.read()?, args.system_prompt.read()?);
-    let text = args.prompt.text()?;
+    let (grammar, text) = (args.grammar.read()?, args.prompt.text()?);
     let pictures = args.image.iter().map(Picture::open).collect::<Result<Vec<_>, _>>()?;
     let mut cache = args.prompt_cache.open()?;
     let (engine, origin) = args.answer.load(hardware, cache.is_used(), !pictures.is_empty())?;
@@ -96,6 +99,7 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     args.prompt.warn_of_unread_input();
     let (model, load_time) = (&engine.model, origin.load_time);
     let schema = schema.map(|schema| schema.compile(model)).transpose()?;
+    let grammar = grammar.map(|compile| compile(model)).transpose()?;
     if !pictures.is_empty() {
         expect_pictures(model)?;
     }
@@ -106,6 +110,7 @@ pub fn run(args: &Args, hardware: &Hardware) -> Result<()> {
     let mut options = engine.options().ignore_eos(args.ignore_eos).split_reasoning(is_chat);
     options = set(options, GenerateOptions::max_tokens, args.predict.and_then(|OrNone(n)| n));
     options = set(options, GenerateOptions::json_schema, schema.as_ref());
+    options = set(options, GenerateOptions::grammar, grammar.as_ref());
     options = args.stop.iter().fold(options, GenerateOptions::stop);
     let mut generation = Generation::from(cache.session(model));
     generation.start(&Request::new(prompt, options));

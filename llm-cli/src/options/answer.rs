@@ -3,17 +3,18 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use siskin_ggml::Gguf;
-use siskin_llm::{Chat, ErrorKind, ModelBuilder, Sampling};
+use siskin_llm::{CacheGroup, Chat, ErrorKind, ModelBuilder, Sampling};
 
 use super::draft::share_budget;
 use super::pictures::{PictureOptions, Projector};
 use super::{
-    DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, compatibility,
+    DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, WrongUsage, compatibility,
 };
 use crate::builder::set;
 use crate::engine::Engine;
+use crate::locate::locate;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -48,6 +49,7 @@ pub struct Origin {
 }
 
 /// The options once they have been checked, with their files downloaded.
+#[derive(Clone)]
 pub struct Located {
     pub path: PathBuf,
     draft_path: Option<PathBuf>,
@@ -58,6 +60,10 @@ pub struct Located {
 }
 
 impl Located {
+    pub fn has_projector(&self) -> bool {
+        self.projector.is_some()
+    }
+
     /// Whether any flag was given that only generating has a use for.
     pub fn has_answer_flags(&self) -> bool {
         let has_files =
@@ -76,22 +82,34 @@ impl AnswerOptions {
         share_prefixes: bool,
         expects_pictures: bool,
     ) -> Result<(Engine, Origin)> {
-        let located = self.locate(expects_pictures)?;
+        self.model.file.expect_one()?;
+        let located = self.locate_all(expects_pictures)?.remove(0);
         let file = Gguf::open(&located.path)?;
-        self.load_located(located, &file, hardware, share_prefixes)
+        self.load_located(located, &file, hardware, &|it| it.share_prefixes(share_prefixes))
     }
 
-    pub fn locate(&self, expects_pictures: bool) -> Result<Located> {
+    /// One for each model that was named.
+    pub fn locate_all(&self, expects_pictures: bool) -> Result<Vec<Located>> {
         // Whatever can be wrong with the arguments is found before a download or a long load.
         let sampling = self.sampling.sampling()?;
         let (replacement, chat_defaults) =
             (self.template.replacement()?, self.template.defaults()?);
 
-        let (path, draft_path) = (self.model.file.path()?, self.draft.path()?);
-        let looks =
-            expects_pictures && cfg!(feature = "vision") && self.model.file.has_own_folder();
-        let projector = self.pictures.projector(looks.then_some(&path))?;
-        Ok(Located { path, draft_path, projector, sampling, replacement, chat_defaults })
+        let names = self.model.file.names()?;
+        let is_for_one = self.model.has_adapters() || self.pictures.is_named() || self.draft.has_model();
+        ensure!(
+            names.len() == 1 || !is_for_one,
+            WrongUsage("--lora, --mmproj and --model-draft each belong to one model, but there are several")
+        );
+        let locate_one = |name: &PathBuf| {
+            let (path, draft_path) = (locate(name)?, self.draft.path()?);
+            // The files beside a hub model's, or a folder's, belong to it.
+            let looks = expects_pictures && cfg!(feature = "vision") && !name.is_file();
+            let projector = self.pictures.projector(looks.then_some(&path))?;
+            let (sampling, replacement, chat_defaults) = (sampling.clone(), replacement.clone(), chat_defaults.clone());
+            Ok(Located { path, draft_path, projector, sampling, replacement, chat_defaults })
+        };
+        names.iter().map(locate_one).collect()
     }
 
     pub fn load_located(
@@ -99,11 +117,13 @@ impl AnswerOptions {
         located: Located,
         file: &Gguf,
         hardware: &Hardware,
-        share_prefixes: bool,
+        adjust: &dyn Fn(ModelBuilder) -> ModelBuilder,
     ) -> Result<(Engine, Origin)> {
         let Located { path, draft_path, projector, sampling, replacement, chat_defaults } = located;
         let builders = [self.model.builder(hardware), self.model.without_adapters(hardware)];
-        let [mut builder, mut draft_builder] = builders.map(|it| it.share_prefixes(share_prefixes));
+        let [mut builder, mut draft_builder] = builders.map(adjust);
+        // A draft model has a share of the budget to itself.
+        draft_builder = draft_builder.cache_group(&CacheGroup::new());
         if let Some((bytes, draft_path)) = self.model.cache_memory.zip(draft_path.as_deref()) {
             let [own, draft] = share_budget(bytes, [&path, draft_path])?;
             (builder, draft_builder) =

@@ -49,7 +49,11 @@ impl DraftOptions {
 
     /// Whether the model's own head is to guess, if it has one.
     pub fn uses_head(&self) -> bool {
-        !self.no_draft && self.model_draft.is_none() && self.hf_repo_draft.is_none()
+        !self.no_draft && !self.has_model()
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.model_draft.is_some() || self.hf_repo_draft.is_some()
     }
 
     /// How to draft for `model`, if at all. A draft model is loaded as that was, on its device

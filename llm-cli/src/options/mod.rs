@@ -18,14 +18,14 @@ mod threads;
 
 use std::fmt;
 
-pub use self::answer::AnswerOptions;
+pub use self::answer::{AnswerOptions, Located};
 use self::draft::DraftOptions;
 pub use self::hardware::Hardware;
 pub use self::model::{ModelFile, ModelOptions};
 pub use self::prompt::PromptOptions;
 pub use self::prompt_cache::PromptCacheOptions;
 use self::sampling::SamplingOptions;
-pub use self::schema::SchemaOptions;
+pub use self::schema::{GrammarOptions, SchemaOptions};
 pub use self::system_prompt::SystemPrompt;
 pub use self::template::TemplateOptions;
 pub use self::texts::TextOptions;

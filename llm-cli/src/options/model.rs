@@ -16,9 +16,9 @@ use crate::terminal::progress;
 
 #[derive(clap::Args)]
 pub struct ModelFile {
-    /// A GGUF file or any of its shards, a hub-style folder, or hf:OWNER/REPO[:TYPE]
+    /// A GGUF file or any of its shards, a hub-style folder, or hf:OWNER/REPO[:TYPE]. `serve` takes several
     #[arg(short, long, required_unless_present = "hf_repo")]
-    model: Option<PathBuf>,
+    model: Vec<PathBuf>,
 
     /// Also -hf. The same as -m hf:OWNER/REPO[:TYPE]
     #[arg(long, value_name = "OWNER/REPO[:TYPE]")]
@@ -32,23 +32,25 @@ pub struct ModelFile {
 impl ModelFile {
     /// The GGUF file, which is first downloaded or converted if need be.
     pub fn path(&self) -> Result<PathBuf> {
-        locate(&self.name()?)
+        self.expect_one()?;
+        locate(&self.names()?[0])
     }
 
-    /// Whether it is a hub model or a folder, so that the files beside its own belong to it.
-    pub fn has_own_folder(&self) -> bool {
-        self.name().is_ok_and(|name| !name.is_file())
+    pub fn expect_one(&self) -> Result<()> {
+        ensure!(self.model.len() < 2, WrongUsage("--model is given twice, and only `serve` takes several"));
+        Ok(())
     }
 
-    /// The model, as `-m` alone would name it.
-    fn name(&self) -> Result<PathBuf> {
+    /// The models, as `-m` alone would name them. There is at least one.
+    pub fn names(&self) -> Result<Vec<PathBuf>> {
         let Some(repository) = &self.hf_repo else {
-            return Ok(self.model.clone().ok_or(WrongUsage("no model: give -m or -hf"))?);
+            ensure!(!self.model.is_empty(), WrongUsage("no model: give -m or -hf"));
+            return Ok(self.model.clone());
         };
         // Model cards from before `--hf-file` name the repository's file with `-m`.
-        let is_local = self.model.as_ref().is_some_and(|it| it.exists() || it.iter().count() > 1);
-        ensure!(!is_local, WrongUsage("-m and -hf each name a model; give one"));
-        Ok(hub_name(repository, self.hf_file.as_deref().or(self.model.as_deref())))
+        let is_local = self.model.iter().any(|it| it.exists() || it.iter().count() > 1);
+        ensure!(!is_local && self.model.len() < 2, WrongUsage("-m and -hf each name a model; give one"));
+        Ok(vec![hub_name(repository, self.hf_file.as_ref().or(self.model.first()).map(PathBuf::as_path))])
     }
 
     /// Opens the file and its tokenizer, and reads no weights.
@@ -133,6 +135,10 @@ impl ModelOptions {
     /// To llama.cpp, and so to us, `-c 0` asks for the default.
     pub fn context_size(&self) -> Option<usize> {
         self.ctx_size.filter(|&size| size > 0)
+    }
+
+    pub fn has_adapters(&self) -> bool {
+        !self.lora.is_empty() || !self.lora_scaled.is_empty()
     }
 
     pub fn builder(&self, hardware: &Hardware) -> ModelBuilder {

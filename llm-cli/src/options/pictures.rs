@@ -26,12 +26,17 @@ pub struct PictureOptions {
 }
 
 /// A projector's file, and whether a flag named it.
+#[derive(Clone)]
 pub struct Projector {
     path: PathBuf,
     pub is_named: bool,
 }
 
 impl PictureOptions {
+    pub fn is_named(&self) -> bool {
+        self.mmproj.is_some()
+    }
+
     /// `model` is given if its projector may lie beside it.
     pub fn projector(&self, model: Option<&Path>) -> Result<Option<Projector>> {
         if let Some(path) = self.mmproj.clone() {

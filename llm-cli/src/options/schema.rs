@@ -1,9 +1,9 @@
-//! The JSON schema that an answer must fit.
+//! The JSON schema or the grammar that an answer must fit.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use siskin_llm::{JsonSchema, Model};
+use siskin_llm::{Grammar, JsonSchema, Model};
 
 use crate::input;
 
@@ -17,6 +17,30 @@ pub struct SchemaOptions {
     /// The same, with the schema in a file
     #[arg(long, value_name = "FILE")]
     json_schema_file: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false, conflicts_with = "SchemaOptions")]
+pub struct GrammarOptions {
+    /// Answer in text that fits this GBNF grammar
+    #[arg(long, value_name = "GBNF")]
+    grammar: Option<String>,
+
+    /// The same, with the grammar in a file
+    #[arg(long, value_name = "FILE")]
+    grammar_file: Option<PathBuf>,
+}
+
+impl GrammarOptions {
+    /// Reads the grammar now, and gives what compiles it once there is a model.
+    pub fn read(&self) -> Result<Option<impl FnOnce(&Model) -> Result<Grammar>>> {
+        let (text, source) = match (&self.grammar, &self.grammar_file) {
+            (Some(text), _) => (text.clone(), "--grammar".into()),
+            (_, Some(file)) => (input::read(file)?, input::name(file)),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(move |model: &Model| Grammar::from_gbnf(model, &text).context(source)))
+    }
 }
 
 /// A schema that is known to be JSON, and what to call it in a message.

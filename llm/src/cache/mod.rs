@@ -5,14 +5,16 @@
 //! pass, the least recently used prefixes are evicted until the pass fits the budget.
 
 mod budget;
+mod group;
 mod stats;
 mod tree;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use siskin_ggml::{State, StatePool};
 
 pub(crate) use budget::Budget;
+pub use group::CacheGroup;
 pub use stats::CacheStats;
 pub(crate) use tree::{EntryId, Key};
 
@@ -31,6 +33,7 @@ pub(crate) type NetworkId = usize;
 
 pub(crate) struct KvCache {
     pub budget: Budget,
+    group: CacheGroup,
     inner: Mutex<Inner>,
 }
 
@@ -52,8 +55,11 @@ pub(crate) struct Found {
 }
 
 impl KvCache {
-    pub fn new(budget: Budget, pool: StatePool) -> Self {
-        Self { budget, inner: Mutex::new(Inner { pool: Some(pool), ..Inner::default() }) }
+    pub fn new(budget: Budget, pool: StatePool, group: CacheGroup) -> Arc<Self> {
+        let inner = Mutex::new(Inner { pool: Some(pool), ..Inner::default() });
+        let cache = Arc::new(Self { budget, group, inner });
+        cache.group.add(&cache);
+        cache
     }
 
     /// Forgets every prefix, and uses this network's pool from now on.
@@ -91,15 +97,32 @@ impl KvCache {
     /// Evicts until the bytes that `growth` counts fit the budget. It counts again each time, since
     /// a page that is no longer shared need not be copied.
     pub fn make_room(&self, growth: impl Fn(&StatePool) -> u64) -> Result<()> {
+        let pool = self.pool().map(|(pool, _)| pool).filter(|pool| growth(pool) > 0);
+        let Some(pool) = pool else { return Ok(()) };
+        // Other models give way first. Only one cache is ever locked at a time.
+        let own = growth(&pool).saturating_add(pool.resident_bytes() as u64);
+        let others = self.group.others(self).into_iter().fold(0u64, |held, other| {
+            held + other.shrink_to(self.budget.idle.saturating_sub(own.saturating_add(held)))
+        });
         let mut inner = self.lock();
-        let Some(pool) = inner.pool.clone().filter(|pool| growth(pool) > 0) else { return Ok(()) };
-        let needed = || growth(&pool).saturating_add(pool.used_bytes() as u64);
+        let needed = || growth(&pool).saturating_add(others + pool.used_bytes() as u64);
         while needed() > self.budget.idle && inner.evict() {}
         // Free pages of one kind are of no use to another.
-        if growth(&pool).saturating_add(pool.resident_bytes() as u64) > self.budget.idle {
+        if growth(&pool).saturating_add(others + pool.resident_bytes() as u64) > self.budget.idle {
             pool.trim();
         }
         self.budget.check(needed())
+    }
+
+    /// Gives back what is idle beyond these bytes, and says how many it still holds.
+    fn shrink_to(&self, bytes: u64) -> u64 {
+        let mut inner = self.lock();
+        let Some(pool) = inner.pool.clone() else { return 0 };
+        while pool.used_bytes() as u64 > bytes && inner.evict() {}
+        if pool.resident_bytes() as u64 > bytes {
+            pool.trim();
+        }
+        pool.used_bytes() as u64
     }
 
     /// Evicts every prefix, and says how many bytes have gone back to the system.

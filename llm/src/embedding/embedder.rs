@@ -161,6 +161,11 @@ impl Embedder {
         self.encoder.model.info()
     }
 
+    /// As [`Model::context`](crate::Model::context).
+    pub fn context(&self) -> &crate::Context {
+        self.encoder.model.context()
+    }
+
     /// Where it runs now.
     pub fn device(&self) -> Device {
         self.encoder.model.device()

@@ -120,6 +120,11 @@ impl Reranker {
         self.0.model.info()
     }
 
+    /// As [`Model::context`](crate::Model::context).
+    pub fn context(&self) -> &crate::Context {
+        self.0.model.context()
+    }
+
     /// Where it runs now.
     pub fn device(&self) -> Device {
         self.0.model.device()

@@ -6,18 +6,21 @@
 
 mod batch;
 mod checkpoints;
+mod grammar;
 mod options;
 mod piece;
 mod prepared;
 mod request;
 mod schedule;
 mod schema;
+mod scoring;
 mod single;
 mod step;
 mod stop;
 mod task;
 
 pub use batch::{Batch, Job};
+pub use grammar::Grammar;
 pub use options::GenerateOptions;
 pub use piece::{Finish, Piece, Usage};
 pub(crate) use prepared::PreparedRequest;

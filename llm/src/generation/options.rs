@@ -2,7 +2,7 @@
 
 use siskin_ggml::Cancel;
 
-use crate::{Draft, JsonSchema, Sampling};
+use crate::{Draft, Grammar, JsonSchema, Sampling};
 
 /// Settings for one answer.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +15,10 @@ pub struct GenerateOptions {
     pub(super) control_tokens: bool,
     pub(super) split_reasoning: bool,
     pub(super) schema: Option<JsonSchema>,
+    pub(super) grammar: Option<Grammar>,
     pub(super) logprobs: Option<usize>,
+    pub(super) prompt_logprobs: Option<usize>,
+    pub(super) choice: u64,
     pub(super) draft: Option<Draft>,
     pub(super) adapter_scales: Option<Vec<f32>>,
     pub(super) cancel: Option<Cancel>,
@@ -67,6 +70,27 @@ impl GenerateOptions {
     /// and [`ignore_eos`](Self::ignore_eos) do not apply.
     pub fn json_schema(self, schema: &JsonSchema) -> Self {
         Self { schema: Some(schema.clone()), ..self }
+    }
+
+    /// Makes the text fit a grammar. As with a [schema](Self::json_schema), a model may think first.
+    /// It cannot go with a schema, or with tools.
+    #[doc(alias = "GBNF")]
+    pub fn grammar(self, grammar: &Grammar) -> Self {
+        Self { grammar: Some(grammar.clone()), ..self }
+    }
+
+    /// Says which of several answers to one prompt this is, from 0. With one
+    /// [seed](Sampling::seed), each then has random numbers of its own.
+    #[doc(alias = "n")]
+    pub fn choice(self, index: usize) -> Self {
+        Self { choice: index as u64, ..self }
+    }
+
+    /// Gives [`Piece::prompt_logprobs`](crate::Piece::prompt_logprobs), each with this many
+    /// alternatives. All of the prompt is then read, whatever is cached. It may hold no picture.
+    #[doc(alias = "echo")]
+    pub fn prompt_logprobs(self, alternatives: usize) -> Self {
+        Self { prompt_logprobs: Some(alternatives), ..self }
     }
 
     /// Gives [`Piece::logprobs`](crate::Piece::logprobs), each with this many alternatives.

@@ -14,14 +14,17 @@ pub struct Piece {
     pub(super) tool_calls: Vec<ToolCallPart>,
     pub(super) tokens: Vec<u32>,
     pub(super) logprobs: Vec<Logprob>,
+    pub(super) prompt_logprobs: Vec<Logprob>,
     pub(super) finish: Option<Finish>,
+    pub(super) stop_string: Option<String>,
     pub(super) usage: Usage,
 }
 
 impl Piece {
     pub(super) fn empty(usage: Usage) -> Self {
-        let (text, reasoning, tool_calls, tokens, logprobs) = Default::default();
-        Self { text, reasoning, tool_calls, tokens, logprobs, finish: None, usage }
+        let (text, reasoning, tool_calls, tokens, logprobs, prompt_logprobs) = Default::default();
+        let (finish, stop_string) = (None, None);
+        Self { text, reasoning, tool_calls, tokens, logprobs, prompt_logprobs, finish, stop_string, usage }
     }
 
     /// The new text. It is empty while a character or a possible stop string is incomplete.
@@ -49,6 +52,17 @@ impl Piece {
         &self.logprobs
     }
 
+    /// In the first piece, one for each of the prompt's tokens but its first, with
+    /// [`prompt_logprobs`](crate::GenerateOptions::prompt_logprobs).
+    pub fn prompt_logprobs(&self) -> &[Logprob] {
+        &self.prompt_logprobs
+    }
+
+    /// The stop string that ended the answer, if this is its last piece and one did.
+    pub fn stop_string(&self) -> Option<&str> {
+        self.stop_string.as_deref()
+    }
+
     /// Why the answer ended, if this is its last piece.
     pub fn finish(&self) -> Option<Finish> {
         self.finish
@@ -64,13 +78,15 @@ impl Piece {
 impl FromIterator<Self> for Piece {
     fn from_iter<I: IntoIterator<Item = Self>>(pieces: I) -> Self {
         let mut whole = Self::empty(Usage::default());
-        for Self { text, reasoning, tool_calls, tokens, logprobs, finish, usage } in pieces {
-            whole.text += &text;
-            whole.reasoning += &reasoning;
-            whole.tool_calls.extend(tool_calls);
-            whole.tokens.extend(tokens);
-            whole.logprobs.extend(logprobs);
-            (whole.finish, whole.usage) = (finish, usage);
+        for piece in pieces {
+            whole.text += &piece.text;
+            whole.reasoning += &piece.reasoning;
+            whole.tool_calls.extend(piece.tool_calls);
+            whole.tokens.extend(piece.tokens);
+            whole.logprobs.extend(piece.logprobs);
+            whole.prompt_logprobs.extend(piece.prompt_logprobs);
+            (whole.finish, whole.stop_string) = (piece.finish, piece.stop_string);
+            whole.usage = piece.usage;
         }
         whole
     }
@@ -118,6 +134,7 @@ pub struct Usage {
     pub(super) prompt_tokens: usize,
     pub(super) cached_tokens: usize,
     pub(super) generated_tokens: usize,
+    pub(super) reasoning_tokens: usize,
     pub(super) drafted_tokens: usize,
     pub(super) accepted_tokens: usize,
     pub(super) prompt_time: Duration,
@@ -139,6 +156,11 @@ impl Usage {
     /// The number of tokens chosen, an end token included.
     pub fn generated_tokens(&self) -> usize {
         self.generated_tokens
+    }
+
+    /// How many of those were thoughts.
+    pub fn reasoning_tokens(&self) -> usize {
+        self.reasoning_tokens
     }
 
     /// The number of tokens that were guessed, with [`draft`](crate::GenerateOptions::draft).

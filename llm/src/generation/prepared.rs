@@ -6,7 +6,7 @@ use crate::draft::Drafter;
 use crate::network::AdapterScales;
 use crate::sampling::Sampler;
 use crate::structured::StructuredOutput;
-use crate::{Cancel, ErrorKind, Model, Prompt, Result};
+use crate::{Cancel, Error, ErrorKind, Model, Prompt, Result};
 
 /// Making one tokenises the prompt, compiles the grammar and checks the options. It does not need
 /// the model's lock, so any thread may do it while passes run.
@@ -23,11 +23,14 @@ pub(crate) struct PreparedRequest {
 
 impl PreparedRequest {
     pub fn new(model: &Model, prompt: &Prompt, options: &GenerateOptions) -> Result<Self> {
-        let sampler = model.sampler(&options.sampling)?;
+        let sampler = model.sampler(&options.sampling.for_choice(options.choice))?;
         let biased = options.sampling.biased_tokens();
         model.check_tokens(&biased).map_err(|error| error.about("the logit bias"))?;
         let scales = options.adapter_scales.as_ref().map(|it| model.scales(it)).transpose()?;
         let encoded = model.encode(prompt, options.cancel.as_ref())?;
+        if options.prompt_logprobs.is_some() && !encoded.pictures.is_empty() {
+            return Err(Error::invalid_input("a prompt with pictures cannot be scored"));
+        }
 
         let mut options = options.clone();
         let structured = match structured_output(model, prompt, &options) {
@@ -66,14 +69,11 @@ fn structured_output(
 ) -> Result<StructuredOutput> {
     let schema = options.schema.as_ref().map(|schema| &schema.0);
     let (tools, cancel) = (prompt.toolbox().map(AsRef::as_ref), options.cancel.as_ref());
-    if schema.is_none() && tools.is_none() {
-        return Ok(StructuredOutput::default());
+    let thought = prompt.possible_thought();
+    match (&options.grammar, schema.is_some() || tools.is_some()) {
+        (None, false) => Ok(StructuredOutput::default()),
+        (None, true) => StructuredOutput::new(&model.grammar_compiler()?, schema, tools, thought, cancel),
+        (Some(grammar), false) => StructuredOutput::of(&model.grammar_compiler()?, &grammar.0, thought),
+        (Some(_), true) => Err(Error::invalid_input("a grammar cannot go with a schema or tools")),
     }
-    StructuredOutput::new(
-        &model.grammar_compiler()?,
-        schema,
-        tools,
-        prompt.possible_thought(),
-        cancel,
-    )
 }

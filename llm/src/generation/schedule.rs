@@ -57,7 +57,7 @@ pub(super) fn schedule<'a, Key>(
     for Slot { key, session, task } in ready {
         let is_decoding = task.is_decoding(session);
         let most = if is_decoding { room } else { room.min(prefill.tokens) };
-        let tokens = task.checkpoints.tokens_until_next(session).min(most);
+        let tokens = task.next_pass(session).min(most);
         if shares.iter_mut().any(|leader| lead(leader, session)) || tokens == 0 {
             task.waited += 1;
             continue;

@@ -51,8 +51,8 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
         [(alone, _)] => alone.task.cancel().cloned(),
         _ => None,
     };
-    for (Slot { session, task, .. }, _) in &mut *shares {
-        session.reserve_logits(task.rows_wanted())?;
+    for (Slot { session, task, .. }, tokens) in &mut *shares {
+        session.reserve_logits(task.rows_wanted().min(*tokens))?;
     }
     let mut network = model.network();
     let segments = shares
@@ -64,11 +64,10 @@ fn forward<Key>(model: &Model, shares: &mut [Share<'_, Key>]) -> Result<()> {
         if let Some(own) = hidden.split_off(..*tokens * model.info().width()) {
             task.drafter.iter_mut().for_each(|drafter| drafter.note_hidden(session, own));
         }
-        if session.unread() == 0 {
-            let own;
-            (own, logits) = logits.split_at(task.rows_wanted() * model.vocabulary_size());
-            session.logits_mut().extend_from_slice(own);
-        }
+        let rows = task.rows_wanted().saturating_sub(session.unread()).min(*tokens);
+        let own;
+        (own, logits) = logits.split_at(rows * model.vocabulary_size());
+        session.logits_mut().extend_from_slice(own);
     }
     Ok(())
 }

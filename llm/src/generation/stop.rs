@@ -6,22 +6,22 @@ use std::mem;
 pub(super) struct StopStrings {
     stops: Vec<String>,
     held: String,
-    reached: bool,
+    reached: Option<String>,
 }
 
 impl StopStrings {
     pub fn new(stops: Vec<String>) -> Self {
-        Self { stops, held: String::new(), reached: false }
+        Self { stops, held: String::new(), reached: None }
     }
 
     /// The text that is now known to come before any stop string.
     pub fn push(&mut self, text: &str) -> String {
-        if self.reached {
+        if self.is_reached() {
             return String::new();
         }
         let mut text = mem::take(&mut self.held) + text;
-        if let Some(start) = self.stops.iter().filter_map(|stop| text.find(stop)).min() {
-            self.reached = true;
+        if let Some((start, stop)) = self.stops.iter().filter_map(|it| Some((text.find(it)?, it))).min() {
+            self.reached = Some(stop.clone());
             text.truncate(start);
             return text;
         }
@@ -39,7 +39,11 @@ impl StopStrings {
     }
 
     pub fn is_reached(&self) -> bool {
-        self.reached
+        self.reached.is_some()
+    }
+
+    pub fn reached(&self) -> Option<String> {
+        self.reached.clone()
     }
 }
 

@@ -10,6 +10,7 @@ use siskin_ggml::Cancel;
 
 use super::checkpoints::Checkpoints;
 use super::prepared::PreparedRequest;
+use super::scoring::{MOST_SCORED_AT_ONCE, PromptScores};
 use super::stop::StopStrings;
 use super::{Finish, GenerateOptions, Piece, Usage};
 use crate::chat::Reply;
@@ -25,6 +26,7 @@ pub(super) struct Task {
     structured: StructuredOutput,
     reply: Reply,
     stops: StopStrings,
+    scores: PromptScores,
     pub drafter: Option<Drafter>,
     /// The drafted tokens, which stay at the end of the session until the pass has verified them.
     drafted: Vec<u32>,
@@ -59,10 +61,14 @@ impl Task {
         let prompt_tokens = prompt.tokens.len();
         session.publish(false);
         session.read_with(scales);
+        if options.prompt_logprobs.is_some() {
+            session.rewind(0);
+        }
         session.restart_with(mem::take(&mut prompt.tokens));
         session.set_pictures(mem::take(&mut prompt.pictures));
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),
+            scores: options.prompt_logprobs.map(|it| PromptScores::new(prompt_tokens, it)).unwrap_or_default(),
             options,
             sampler,
             structured,
@@ -103,7 +109,7 @@ impl Task {
     /// Skips what other sessions have read, and takes any checkpoint that is then due.
     pub fn catch_up(&mut self, session: &mut Session) -> Result<()> {
         if !self.is_decoding(session)
-            && let Some(branch) = session.catch_up(1)
+            && let Some(branch) = session.catch_up(1 + self.scores.left())
         {
             // A third prompt is likely to diverge where a second one did.
             self.checkpoints.add(session, branch);
@@ -116,6 +122,9 @@ impl Task {
     /// Lets other sessions use what a pass has read. It would cost a page to do so for each token.
     pub fn after_pass(&mut self, session: &mut Session) -> Result<()> {
         self.furthest = self.furthest.max(session.read());
+        if self.scores.left() > 0 {
+            self.scores.take_rows(session, &mut self.sampler)?;
+        }
         let is_prefill = self.usage.generated_tokens == 0 || session.unread() > 0;
         if is_prefill && !self.checkpoints.take_due(session)? {
             session.publish(false);
@@ -138,9 +147,15 @@ impl Task {
         Ok(self.drafted.len())
     }
 
-    /// The rows of logits that it needs from the pass that reads its last token.
+    /// How many of the session's last tokens it needs the logits of.
     pub fn rows_wanted(&self) -> usize {
-        1 + self.drafted.len()
+        self.scores.left() + 1 + self.drafted.len()
+    }
+
+    /// The most tokens that its next pass may read.
+    pub fn next_pass(&self, session: &Session) -> usize {
+        let most = if self.scores.left() > 0 { MOST_SCORED_AT_ONCE } else { usize::MAX };
+        self.checkpoints.tokens_until_next(session).min(most)
     }
 
     /// Removes the drafted tokens of a pass that failed.
@@ -156,7 +171,7 @@ impl Task {
         }
         let (model, drafted) = (session.model().clone(), mem::take(&mut self.drafted));
         self.usage.drafted_tokens += drafted.len();
-        let mut piece = Piece::empty(self.usage);
+        let mut piece = self.new_piece();
         let finish = session.replace_draft(drafted.len(), |session| -> Result<_> {
             for (index, row) in logits.chunks(model.vocabulary_size()).enumerate() {
                 let finish = self.add_token(&model, session, row, &mut piece)?;
@@ -186,7 +201,12 @@ impl Task {
         if self.usage.generated_tokens == 0 {
             self.note_time();
         }
-        self.finish(Piece::empty(self.usage), finish)
+        let piece = self.new_piece();
+        self.finish(piece, finish)
+    }
+
+    fn new_piece(&mut self) -> Piece {
+        Piece { prompt_logprobs: mem::take(&mut self.scores.scores), ..Piece::empty(self.usage) }
     }
 
     pub fn fail(&mut self, error: Error) -> Error {
@@ -219,6 +239,7 @@ impl Task {
             drafter.observe(session.tokens());
         }
         let is_thought = self.reply.is_thinking();
+        self.usage.reasoning_tokens += usize::from(is_thought);
         let delta = self.reply.push(model.tokenizer(), token);
         self.structured.push(&self.reply, token, is_thought)?;
         self.extend(piece, delta);
@@ -280,6 +301,7 @@ impl Task {
             }
             other => other,
         });
+        piece.stop_string = self.stops.reached();
         self.running = false;
         piece
     }

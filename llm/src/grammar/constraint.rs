@@ -33,7 +33,7 @@ impl Constraint {
         markup: &str,
     ) -> Result<Self> {
         if !grammars.iter().all(|grammar| Arc::ptr_eq(&grammar.compiler, compiler)) {
-            return Err(Error::invalid_input("the JSON schema is another model's"));
+            return Err(Error::invalid_input("the JSON schema or the grammar is another model's"));
         }
         // A model that was trained to think has a token for it.
         let opener = thought.and_then(|marker| {

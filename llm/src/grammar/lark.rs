@@ -68,6 +68,13 @@ impl<'a> Lark<'a> {
         _ = writeln!(self.source, "{name}: {expression}");
     }
 
+    /// Names a regular expression. It counts as a rule, since those that it names may nest as deeply.
+    pub fn nested_terminal(&mut self, expression: &str) -> String {
+        let name = self.declare().to_uppercase();
+        self.define(&name, expression);
+        name
+    }
+
     /// Each part gets a name, since Lark limits nesting, and the same parts come up many times.
     pub fn terminal(&mut self, regex: &RegexAst) -> String {
         let mut parts = Vec::from_iter(regex.get_args().iter().map(|part| self.terminal(part)));

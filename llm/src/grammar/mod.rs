@@ -1,6 +1,7 @@
 //! Holding an answer to a grammar, with llguidance.
 
 mod constraint;
+pub(crate) mod gbnf;
 mod lark;
 pub(crate) mod regex;
 

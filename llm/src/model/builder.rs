@@ -13,7 +13,7 @@ use crate::files::Progress;
 use crate::gpu::GpuSettings;
 use crate::gpu::isolation::{Answer, Isolation, Question};
 use crate::network::NetworkSettings;
-use crate::{DeviceChoice, Gpu, ModelKind, Result};
+use crate::{CacheGroup, DeviceChoice, Gpu, ModelKind, Result};
 
 /// Settings to load a [`Model`] with.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,7 @@ pub struct ModelBuilder {
     pub(super) adapters: Vec<Adapter>,
     pub(super) batch_size: Option<usize>,
     pub(super) cache_memory: Option<u64>,
+    pub(super) cache_group: Option<CacheGroup>,
     pub(super) shares_prefixes: bool,
     pub(super) chat_template: Option<String>,
     pub(super) packed_cache: Option<PathBuf>,
@@ -122,6 +123,12 @@ impl ModelBuilder {
     #[doc(alias("cache_ram", "budget"))]
     pub fn cache_memory(self, bytes: u64) -> Self {
         Self { cache_memory: Some(bytes), ..self }
+    }
+
+    /// Counts the KV caches of all the models in a group against this one's
+    /// [budget](Self::cache_memory). To make room, it evicts their prefixes before its own.
+    pub fn cache_group(self, group: &CacheGroup) -> Self {
+        Self { cache_group: Some(group.clone()), ..self }
     }
 
     /// How the KV cache stores keys, and how it stores values. The default is 16-bit floats. A

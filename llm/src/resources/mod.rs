@@ -59,3 +59,8 @@ pub(crate) fn with_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send)
         worker.join().map_err(|_| Error::new(ErrorKind::Internal, "internal error: a panic"))
     })
 }
+
+/// The bytes of memory that the process may use, if the system says. It is for `llm-cli`.
+pub fn memory_limit() -> Option<u64> {
+    SystemMemory::of_process().map(|memory| memory.total)
+}

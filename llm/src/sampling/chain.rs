@@ -9,6 +9,12 @@ use super::order::Kind;
 use super::penalties::{Penalties, Penalty};
 use crate::Tokenizer;
 
+// llama.cpp's defaults.
+pub(super) const TEMPERATURE: f32 = 0.8;
+pub(super) const TOP_K: usize = 40;
+pub(super) const TOP_P: f32 = 0.95;
+pub(super) const MIN_P: f32 = 0.05;
+
 #[derive(Debug, Clone)]
 pub(super) enum Step {
     Penalties(Penalties),
@@ -80,16 +86,16 @@ impl Step {
                 tokenizer: Arc::clone(tokenizer),
             }),
             Kind::TopNSigma => Self::TopNSigma(settings.top_n_sigma.unwrap_or(0.0)),
-            Kind::TopK => Self::TopK(settings.top_k.unwrap_or(40)),
+            Kind::TopK => Self::TopK(settings.top_k.unwrap_or(TOP_K)),
             Kind::Typical => Self::Typical(settings.typical_p.unwrap_or(1.0)),
-            Kind::TopP => Self::Likely { top_p: settings.top_p.unwrap_or(0.95), min_p: 0.0 },
-            Kind::MinP => Self::Likely { top_p: 1.0, min_p: settings.min_p.unwrap_or(0.05) },
+            Kind::TopP => Self::Likely { top_p: settings.top_p.unwrap_or(TOP_P), min_p: 0.0 },
+            Kind::MinP => Self::Likely { top_p: 1.0, min_p: settings.min_p.unwrap_or(MIN_P) },
             Kind::Xtc => Self::Xtc {
                 probability: settings.xtc_probability.unwrap_or(0.0),
                 threshold: settings.xtc_threshold.unwrap_or(0.1),
             },
             Kind::Temperature => Self::Temperature(Temperature {
-                middle: settings.temperature.unwrap_or(0.8),
+                middle: settings.temperature.unwrap_or(TEMPERATURE),
                 range: settings.dynatemp_range.unwrap_or(0.0).max(0.0),
                 exponent: settings.dynatemp_exponent.unwrap_or(1.0),
             }),

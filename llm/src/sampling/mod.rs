@@ -228,6 +228,30 @@ impl Sampling {
         Self { seed: Some(seed), ..self }
     }
 
+    /// The step is large, so that no answer is that of the next seed, which a caller may try too.
+    pub(crate) fn for_choice(&self, index: u64) -> Self {
+        let step = index.wrapping_mul(0xD1B5_4A32_D192_ED03);
+        Self { seed: self.seed.map(|seed| seed.wrapping_add(step)), ..self.clone() }
+    }
+
+    /// The commonest settings as they would apply, by llama.cpp's names. It is for `llm-cli`.
+    #[doc(hidden)]
+    pub fn settings(&self, defaults: &Self) -> Vec<(&'static str, serde_json::Value)> {
+        let it = self.clone().or_file(defaults);
+        // Widening 0.8 would give it more digits.
+        let number = |value: f32| value.to_string().parse().unwrap_or_default();
+        vec![
+            ("temperature", number(it.temperature.unwrap_or(chain::TEMPERATURE))),
+            ("top_k", it.top_k.unwrap_or(chain::TOP_K).into()),
+            ("top_p", number(it.top_p.unwrap_or(chain::TOP_P))),
+            ("min_p", number(it.min_p.unwrap_or(chain::MIN_P))),
+            ("repeat_penalty", number(it.repeat_penalty.unwrap_or(1.0))),
+            ("presence_penalty", number(it.presence_penalty.unwrap_or(0.0))),
+            ("frequency_penalty", number(it.frequency_penalty.unwrap_or(0.0))),
+            ("seed", it.seed.map_or((-1).into(), Into::into)),
+        ]
+    }
+
     /// Refuses values that are out of range, for a caller who wants to know before generating.
     pub fn check(&self) -> Result<()> {
         let within = |name: &str, value: Option<f32>, range: RangeInclusive<f32>, wanted: &str| {

@@ -5,6 +5,7 @@
 
 mod bytes;
 mod decode;
+mod infill;
 mod merge;
 #[cfg(feature = "tokenizers")]
 mod pipeline;

@@ -68,26 +68,14 @@ const ENDS: &[&str] = &[
     "<|repo_name|>",
 ];
 
-/// Control tokens that are often mistyped too, but end nothing.
-const INFILL: &[&str] = &[
-    "<fim-middle>",
-    "<fim-prefix>",
-    "<fim-suffix>",
-    "<fim_middle>",
-    "<fim_prefix>",
-    "<fim_suffix>",
-    "<|code_middle|>",
-    "<|code_prefix|>",
-    "<|code_suffix|>",
-    "<|fim_middle|>",
-    "<|fim_prefix|>",
-    "<|fim_suffix|>",
-    "<｜fim▁begin｜>",
-    "<｜fim▁end｜>",
-    "<｜fim▁hole｜>",
-    "▁<MID>",
-    "▁<PRE>",
-    "▁<SUF>",
+/// The marks before a prefix, a suffix, the middle, a project's name and a file's name: two names for
+/// their keys, and their spellings where there is no key. These are often mistyped too.
+const INFILL: [([&str; 2], &[&str]); 5] = [
+    (["fim_pre", "prefix"], &["<fim-prefix>", "<fim_prefix>", "<|code_prefix|>", "<|fim_prefix|>", "<｜fim▁begin｜>", "▁<PRE>"]),
+    (["fim_suf", "suffix"], &["<fim-suffix>", "<fim_suffix>", "<|code_suffix|>", "<|fim_suffix|>", "<｜fim▁hole｜>", "▁<SUF>"]),
+    (["fim_mid", "middle"], &["<fim-middle>", "<fim_middle>", "<|code_middle|>", "<|fim_middle|>", "<｜fim▁end｜>", "▁<MID>"]),
+    (["fim_rep"; 2], &["<fim-repo>", "<reponame>", "<|fim_repo|>", "<|repo_name|>"]),
+    (["fim_sep"; 2], &["<|file_sep|>"]),
 ];
 
 /// A vocabulary that has the first token uses the second for something other than an end: gpt-oss
@@ -112,6 +100,8 @@ pub(super) struct Vocabulary {
     pub roles: Roles,
     /// In ascending order.
     pub ends: Vec<u32>,
+    /// In the order of [`INFILL`].
+    pub infill: [Option<u32>; 5],
 }
 
 impl Vocabulary {
@@ -141,7 +131,13 @@ impl Vocabulary {
             ends.extend(named(role, None)?);
         }
 
-        let mut vocabulary = Self { spellings, kinds, roles, ends };
+        let mut infill = [None; 5];
+        for (mark, ([newer, older], known)) in infill.iter_mut().zip(INFILL) {
+            let spelled = known.iter().find_map(|it| spellings.find(it));
+            *mark = named(newer, named(older, spelled)?)?;
+        }
+
+        let mut vocabulary = Self { spellings, kinds, roles, ends, infill };
         vocabulary.repair();
         Ok(vocabulary)
     }
@@ -149,7 +145,7 @@ impl Vocabulary {
     fn repair(&mut self) {
         let find = |spelling: &&str| self.spellings.find(spelling);
         self.ends.extend(ENDS.iter().filter_map(find));
-        for id in ENDS.iter().chain(INFILL).filter_map(find) {
+        for id in ENDS.iter().chain(INFILL.iter().flat_map(|it| it.1)).filter_map(find) {
             self.kinds[id as usize] = Kind::Control;
         }
         // To Gemma and Qwen `</s>` is HTML, so its spelling alone does not make it an end.

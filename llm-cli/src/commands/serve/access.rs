@@ -108,10 +108,13 @@ impl Access {
     pub fn check_key(&self, headers: &HeaderMap) -> Result<()> {
         let Some(key) = &self.key else { return Ok(()) };
         let credentials = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
-        let fault = match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            Some((_, sent)) if sent.trim().as_bytes().ct_eq(key.as_bytes()).into() => return Ok(()),
-            Some(_) => "the API key is wrong",
-            None => "this server needs an API key, sent as `Authorization: Bearer KEY`",
+        let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let sent = [bearer.map(|(_, sent)| sent), text(headers, HeaderName::from_static("x-api-key"))];
+        let is_right = |sent: &&str| sent.trim().as_bytes().ct_eq(key.as_bytes()).into();
+        let fault = match sent {
+            _ if sent.iter().flatten().any(is_right) => return Ok(()),
+            [Some(_), _] | [_, Some(_)] => "the API key is wrong",
+            _ => "this server needs an API key, sent as `Authorization: Bearer KEY`",
         };
         Err(ApiError::new(StatusCode::UNAUTHORIZED, fault))
     }
@@ -135,7 +138,7 @@ impl Access {
     pub fn cors() -> CorsLayer {
         CorsLayer::new()
             .allow_origin(AllowOrigin::mirror_request())
-            .allow_methods([Method::GET, Method::POST])
+            .allow_methods([Method::GET, Method::POST, Method::DELETE])
             .allow_headers(AllowHeaders::mirror_request())
             .allow_private_network(true)
             .expose_headers([RETRY_AFTER])

@@ -1,36 +1,38 @@
 //! A request's pieces as an async stream, which updates the metrics however it ends.
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
 
 use futures_util::Stream;
-use siskin_llm::{Finish, Piece, Ticket, Usage};
+use siskin_llm::{Finish, Piece, Request, Ticket, Usage};
 
-use super::App;
-use super::error::Result;
+use super::error::{ApiError, Result};
+use super::intake::Arrival;
 use crate::terminal;
 
 /// When a client hangs up, this is dropped with its connection, and that cancels the request.
 pub struct Answer {
     ticket: Ticket,
-    app: Arc<App>,
-    arrived: Instant,
+    /// It keeps the model loaded.
+    arrival: Arrival,
     usage: Option<Usage>,
     outcome: &'static str,
 }
 
 impl Answer {
-    pub fn new(ticket: Ticket, app: Arc<App>, arrived: Instant) -> Self {
-        Self { ticket, app, arrived, usage: None, outcome: "abandoned" }
+    pub fn submit(arrival: &Arrival, request: &Request) -> Result<Self> {
+        if arrival.cancel.is_cancelled() {
+            return Err(ApiError::invalid("the client has hung up"));
+        }
+        let ticket = arrival.served.generator()?.scheduler.submit_request(request)?;
+        Ok(Self { ticket, arrival: arrival.clone(), usage: None, outcome: "abandoned" })
     }
 
     fn note(&mut self, piece: &Piece) {
         if self.usage.replace(piece.usage()).is_none() {
-            self.app.metrics.count_prompt(piece.usage(), self.arrived.elapsed());
+            self.arrival.app.metrics.count_prompt(piece.usage(), self.arrival.time.elapsed());
         }
-        self.app.metrics.count_generated(piece.tokens().len());
+        self.arrival.app.metrics.count_generated(piece.tokens().len());
         self.outcome = piece.finish().map_or(self.outcome, Finish::reason);
     }
 }
@@ -54,9 +56,9 @@ impl Stream for Answer {
 
 impl Drop for Answer {
     fn drop(&mut self) {
-        let (usage, took) = (self.usage.unwrap_or_default(), self.arrived.elapsed());
-        self.app.metrics.count_answer(self.outcome, took);
-        if self.app.args.verbose {
+        let (usage, took) = (self.usage.unwrap_or_default(), self.arrival.time.elapsed());
+        self.arrival.app.metrics.count_answer(self.outcome, took);
+        if self.arrival.app.args.verbose {
             terminal::aside(format_args!(
                 "{} | {took:.2?} | prompt tokens: {} ({} cached) | new tokens: {}\n",
                 self.outcome,

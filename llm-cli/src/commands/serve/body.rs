@@ -46,10 +46,18 @@ impl Budget {
         }
     }
 
+    pub fn most_text(&self) -> usize {
+        self.most_text
+    }
+
     /// Other JSON takes far more memory to parse than a picture's one string does.
     pub fn check_text(&self, body: &[u8]) -> Result<()> {
-        let is_picture =
-            |string: &&[u8]| string.get(..5).is_some_and(|it| it.eq_ignore_ascii_case(b"data:"));
+        // Anthropic's are not URLs, but a long word of base64.
+        let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
+        let is_picture = |string: &&[u8]| {
+            string.get(..5).is_some_and(|it| it.eq_ignore_ascii_case(b"data:"))
+                || string.len() > FREE_BYTES && string.iter().all(is_base64)
+        };
         let pictures =
             || body.split(|&byte| byte == b'"').filter(is_picture).map(<[u8]>::len).sum::<usize>();
         match body.len() > self.most_text && body.len() - pictures() > self.most_text {

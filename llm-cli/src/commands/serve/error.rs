@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use axum::Json;
+use axum::{Extension, Json};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -11,10 +11,12 @@ use siskin_llm::ErrorKind;
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 
-#[derive(Debug)]
+const BUSY: &str = "the server's queue is full; try again shortly";
+
+#[derive(Clone, Debug)]
 pub struct ApiError {
-    status: StatusCode,
-    message: String,
+    pub status: StatusCode,
+    pub message: String,
     /// The field of the request that is to blame.
     param: Option<&'static str>,
     code: Option<&'static str>,
@@ -38,7 +40,15 @@ impl ApiError {
     }
 
     pub fn busy() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server's queue is full; try again shortly")
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, BUSY)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.message == BUSY
+    }
+
+    pub fn with_code(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
     }
 
     pub fn to_json(&self) -> Value {
@@ -58,12 +68,8 @@ impl From<siskin_llm::Error> for ApiError {
         match error.kind() {
             ErrorKind::Busy => Self::busy(),
             ErrorKind::OutOfMemory => Self::new(StatusCode::SERVICE_UNAVAILABLE, error),
-            ErrorKind::PromptTooLong => {
-                Self { code: Some("context_length_exceeded"), ..Self::invalid(error) }
-            }
-            ErrorKind::InvalidAnswer => {
-                Self { code: Some("invalid_answer"), ..Self::invalid(error) }
-            }
+            ErrorKind::PromptTooLong => Self::invalid(error).with_code("context_length_exceeded"),
+            ErrorKind::InvalidAnswer => Self::invalid(error).with_code("invalid_answer"),
             ErrorKind::InvalidInput | ErrorKind::Unsupported | ErrorKind::Template => {
                 Self::invalid(error)
             }
@@ -80,6 +86,8 @@ impl IntoResponse for ApiError {
             _ => None,
         };
         let header = advice.map(|(name, value)| [(name, HeaderValue::from_static(value))]);
-        (self.status, header, Json(self.to_json())).into_response()
+        // The error goes along, for an API that words it otherwise.
+        let json = Json(self.to_json());
+        (self.status, header, Extension(self), json).into_response()
     }
 }

@@ -1,6 +1,7 @@
 //! What `/metrics` reports.
 
 use std::fmt;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -14,6 +15,9 @@ use prometheus_client::registry::{Metric, Registry};
 use siskin_llm::{CacheStats, Usage};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+const CACHE_COUNTS: [fn(&CacheStats) -> u64; 4] =
+    [CacheStats::hits, CacheStats::misses, CacheStats::evictions, CacheStats::preemptions];
 
 type Labelled<const N: usize> = Family<[(&'static str, String); N], Counter>;
 
@@ -33,6 +37,8 @@ pub struct Metrics {
     cache_prefixes: Gauge,
     cache_used: Gauge,
     cache_budget: Gauge,
+    /// What models that have been unloaded add to the cache's four counters.
+    retired: [AtomicU64; 4],
     first_token: Histogram,
     duration: Histogram,
 }
@@ -65,6 +71,7 @@ impl Metrics {
             cache_prefixes: zero(to, "cache_prefixes", "Prefixes that are kept"),
             cache_used: zero(to, "cache_used_bytes", "Memory that requests and prefixes hold"),
             cache_budget: zero(to, "cache_budget_bytes", "The most that they may hold"),
+            retired: Default::default(),
             first_token: add(to, "first_token_seconds", "Time to the first token", times()),
             duration: add(to, "answer_seconds", "Time to the end of an answer", times()),
             registry,
@@ -102,18 +109,22 @@ impl Metrics {
         self.waiting.set(waiting as i64);
     }
 
-    pub fn set_cache(&self, cache: CacheStats) {
-        for (counter, total) in [
-            (&self.cache_hits, cache.hits()),
-            (&self.cache_misses, cache.misses()),
-            (&self.cache_evictions, cache.evictions()),
-            (&self.preemptions, cache.preemptions()),
-        ] {
-            counter.inner().fetch_max(total, Relaxed);
+    pub fn retire(&self, cache: CacheStats) {
+        for (total, count) in self.retired.iter().zip(CACHE_COUNTS) {
+            total.fetch_add(count(&cache), Relaxed);
         }
-        self.cache_prefixes.set(cache.prefixes() as i64);
-        self.cache_used.set(cache.used_bytes() as i64);
-        self.cache_budget.set(cache.budget_bytes().try_into().unwrap_or(i64::MAX));
+    }
+
+    /// Of the models that are loaded, which share one budget.
+    pub fn set_caches(&self, caches: &[CacheStats]) {
+        let counters = [&self.cache_hits, &self.cache_misses, &self.cache_evictions, &self.preemptions];
+        for ((counter, retired), count) in counters.iter().zip(&self.retired).zip(CACHE_COUNTS) {
+            counter.inner().fetch_max(retired.load(Relaxed) + caches.iter().map(count).sum::<u64>(), Relaxed);
+        }
+        self.cache_prefixes.set(caches.iter().map(|it| it.prefixes() as i64).sum());
+        self.cache_used.set(caches.iter().map(|it| it.used_bytes() as i64).sum());
+        let budget = caches.iter().map(CacheStats::budget_bytes).max().unwrap_or(0);
+        self.cache_budget.set(budget.try_into().unwrap_or(i64::MAX));
     }
 
     pub fn report(&self) -> Result<String, fmt::Error> {

@@ -1,8 +1,17 @@
-//! `serve`: OpenAI's HTTP API, in front of a model. docs/server.md is its manual.
+//! `serve`: the HTTP APIs of OpenAI, Anthropic and llama-server. docs/server.md is its manual.
 
 mod access;
 mod answer;
+mod anthropic;
+mod blocks;
 mod body;
+mod catalogue;
+mod choices;
+mod fields;
+mod llama;
+mod reply;
+mod responses;
+mod turns;
 mod connections;
 mod error;
 mod incoming;
@@ -28,7 +37,7 @@ use tokio::{runtime, select, task};
 use self::access::{Access, AccessOptions};
 use self::metrics::Metrics;
 use self::offload::Offload;
-use self::served::Served;
+use self::catalogue::Catalogue;
 use self::signals::Signals;
 use crate::gpus;
 use crate::options::{AnswerOptions, Hardware, OrNone, compatibility, size};
@@ -57,9 +66,21 @@ pub struct Args {
     #[arg(long, default_value = "8080")]
     port: u16,
 
-    /// The model's name in the API [default: the file's stem]
+    /// The model's name in the API [default: the file's stem]. With several models, give one for each
     #[arg(short, long, value_name = "NAME")]
-    alias: Option<String>,
+    alias: Vec<String>,
+
+    /// Of several models, the most weights that are loaded at once [default: half of the memory]
+    #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
+    models_memory: Option<u64>,
+
+    /// Of several models, the most that are loaded at once [default: as many as fit]
+    #[arg(long, value_name = "N")]
+    models_max: Option<usize>,
+
+    /// The memory for the latest responses, which previous_response_id goes on from
+    #[arg(long, value_name = "SIZE", value_parser = size::bytes, default_value = "64M")]
+    responses_memory: u64,
 
     /// Keep what has been read in this folder, so that it outlives a restart
     #[arg(long, value_name = "DIR")]
@@ -139,35 +160,39 @@ impl Limits {
 struct App {
     args: Args,
     access: Access,
-    name: String,
     /// In seconds since 1970.
     started: u64,
-    served: Served,
+    models: Catalogue,
+    responses: responses::Store,
     /// A permit for each request to embed or rerank that may be in hand.
     encodings: Semaphore,
     body_budget: body::Budget,
     offload: Offload,
     preparers: Arc<Semaphore>,
     large_preparers: Arc<Semaphore>,
+    loader: Arc<Semaphore>,
     metrics: Metrics,
 }
 
 impl App {
-    fn load(args: Args, hardware: &Hardware) -> Result<Self> {
+    fn load(args: Args, hardware: Hardware) -> Result<Self> {
         let access = Access::new(&args.access, &args.host)?;
-        let (served, stem) = Served::load(&args, hardware)?;
+        let models = Catalogue::new(&args, hardware)?;
+        let only = models.only();
+        let reads_pictures = only.as_ref().map_or(models.listings.iter().any(served::Listing::has_projector), |it| it.reads_pictures());
         Ok(Self {
             access,
-            name: args.alias.clone().unwrap_or(stem),
             started: unix_time(),
             encodings: Semaphore::new(args.limits.requests()),
-            body_budget: body::Budget::new(&args.limits, served.reads_pictures()),
-            // With one to spare, an answer never waits for requests to be prepared.
-            offload: Offload::new(PREPARERS + 1)?,
+            body_budget: body::Budget::new(&args.limits, reads_pictures),
+            // With one to spare, an answer never waits for requests to be prepared, or models loaded.
+            offload: Offload::new(PREPARERS + 1 + usize::from(only.is_none()))?,
+            loader: Arc::new(Semaphore::new(1)),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),
             metrics: Metrics::new(),
-            served,
+            responses: responses::Store::new(args.responses_memory),
+            models,
             args,
         })
     }
@@ -187,7 +212,7 @@ async fn serve(args: Args, hardware: Hardware) -> Result<()> {
     // The port is claimed at once, but refuses connections until there is a model to answer them.
     let socket = connections::bind(&args.host, args.port)?;
     let app = select! {
-        app = task::spawn_blocking(move || App::load(args, &hardware)) => Arc::new(app??),
+        app = task::spawn_blocking(move || App::load(args, hardware)) => Arc::new(app??),
         () = signals.next() => return Ok(()),
     };
     let listener = connections::listen(socket)?;
@@ -203,14 +228,15 @@ async fn serve(args: Args, hardware: Hardware) -> Result<()> {
             "any site can pose as a local page, and use the model; set SISKIN_API_KEY or --api-key",
         );
     }
-    let engine = app.served.generator().ok().map(|generator| &generator.engine);
+    let only = app.models.only();
+    let engine = only.as_ref().and_then(|it| it.generator().ok()).map(|it| &it.engine);
     if engine.is_some_and(|engine| !engine.can_chat()) {
         terminal::warning("the model has no chat template, so only /v1/completions will answer");
     }
     if let Some(gpu) = engine.and_then(|engine| gpus::placement(&engine.model)) {
         terminal::aside(format_args!("GPU: {gpu}\n"));
     }
-    terminal::aside(format_args!("serving {} at http://{address}\n", app.name));
+    terminal::aside(format_args!("serving {} at http://{address}\n", app.models.names()));
     connections::serve(listener, routes::router(&app), &app.args.limits, &mut signals).await
 }
 

@@ -8,27 +8,35 @@ use axum::routing::get;
 
 /// The page may load its own files and call its own server. With Trusted Types required and no
 /// policy to make them, the browser refuses to turn any string into HTML.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-const FILES: [(&str, &str, &str); 6] = [
-    ("/", "text/html", include_str!("../../../page/index.html")),
-    ("/style.css", "text/css", include_str!("../../../page/style.css")),
-    ("/chat.js", "text/javascript", include_str!("../../../page/chat.js")),
-    ("/api.js", "text/javascript", include_str!("../../../page/api.js")),
-    ("/markdown.js", "text/javascript", include_str!("../../../page/markdown.js")),
-    ("/icon.svg", "image/svg+xml", include_str!("../../../page/icon.svg")),
-];
+macro_rules! files {
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../../../page/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = &files! {
+    "index.html" "style.css" "icon.svg" "api.js" "attachments.js" "chat.js" "conversation.js"
+    "dom.js" "library.js" "log.js" "markdown.js" "storage.js"
+    "vendor/highlight.js" "vendor/markdown-it.js" "vendor/licences.txt"
+};
 
 pub fn router<State: Clone + Send + Sync + 'static>() -> Router<State> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+    FILES.iter().fold(Router::new(), |router, &(name, text)| {
+        let kind = match name.rsplit('.').next() {
+            Some("html") => "text/html",
+            Some("css") => "text/css",
+            Some("js") => "text/javascript",
+            Some("svg") => "image/svg+xml",
+            _ => "text/plain",
+        };
         let headers = [
             (CONTENT_TYPE, format!("{kind}; charset=utf-8")),
             (CONTENT_SECURITY_POLICY, POLICY.into()),
             (X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
             (CACHE_CONTROL, "no-cache".into()),
         ];
-        router.route(path, get((headers, text)))
+        router.route(&format!("/{}", name.trim_start_matches("index.html")), get((headers, text)))
     })
 }

@@ -2,38 +2,43 @@
 
 use std::sync::Arc;
 
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{FromRequest, MatchedPath, Path, Query, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::access::Access;
 use super::error::{ApiError, Result};
 use super::openai::{self, Endpoint, embeddings};
-use super::served::Generator;
-use super::{App, PREPARERS, body, metrics, page};
+use super::fields::Fields;
+use super::intake::{Arrival, Intake};
+use super::served::Served;
+use super::{App, PREPARERS, anthropic, body, llama, metrics, page, responses};
 
 type Shared = State<Arc<App>>;
 
 pub fn router(app: &Arc<App>) -> Router {
-    let completes = |endpoint| {
-        post(move |State(app): Shared, Extension(incoming), request: Request| {
-            openai::complete(app, endpoint, incoming, request.into_body())
-        })
-    };
-    let encodes = |work: embeddings::Work| {
-        post(move |State(app): Shared, Extension(incoming), request: Request| {
-            embeddings::answer(app, work, incoming, request.into_body())
-        })
-    };
+    let completes = |endpoint| post(move |intake| openai::complete(intake, endpoint));
+    let encodes = |work: embeddings::Work| post(move |intake| embeddings::answer(intake, work));
     // A layer covers the routes above it, and runs before the layers above it.
     Router::new()
         .route("/v1/chat/completions", completes(Endpoint::Chat))
         .route("/v1/completions", completes(Endpoint::Text))
+        .route("/v1/responses", post(responses::answer))
+        .route("/v1/responses/input_tokens", computes(responses::count_tokens))
+        .route("/v1/responses/{id}", get(stored_response).delete(forget_response))
+        .route("/v1/messages", post(anthropic::answer))
+        .route("/v1/messages/count_tokens", computes(anthropic::count_tokens))
+        .route("/infill", post(llama::infill::answer))
+        .route("/tokenize", computes(llama::tokenize))
+        .route("/detokenize", computes(llama::detokenize))
+        .route("/apply-template", computes(llama::apply_template))
+        .route("/props", get(properties))
         .route("/v1/embeddings", encodes(embeddings::embed))
         .route("/v1/rerank", encodes(embeddings::rerank))
         .route("/rerank", encodes(embeddings::rerank))
@@ -48,46 +53,80 @@ pub fn router(app: &Arc<App>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(Access::cors())
         .layer(middleware::from_fn_with_state(app.clone(), check_site))
+        .layer(middleware::from_fn(reword_errors))
         .layer(middleware::from_fn_with_state(app.clone(), count))
         .with_state(app.clone())
 }
 
-async fn models(app: Shared) -> Json<Value> {
-    Json(json!({"object": "list", "data": [model(app).await.0]}))
+impl FromRequest<Arc<App>> for Intake {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
+        let incoming = request.extensions().get().cloned();
+        let incoming = incoming.ok_or_else(|| ApiError::internal("the request has no connection"))?;
+        Ok(Self { app: app.clone(), incoming, body: request.into_body() })
+    }
 }
 
-/// As in a request, any name means the one model.
-async fn model(State(app): Shared) -> Json<Value> {
-    Json(json!({
-        "id": app.name,
-        "object": "model",
-        "created": app.started,
-        "owned_by": "siskin",
-        "max_model_len": app.served.token_limit(),
-    }))
+/// A route that runs no model.
+fn computes(work: fn(&Arrival, Fields) -> Result<Value>) -> MethodRouter<Arc<App>> {
+    post(move |intake: Intake| async move {
+        let write = move |arrival, fields| Ok(Json(work(&arrival, fields)?).into_response());
+        intake.take(write).await.map(|(response, _)| response)
+    })
 }
 
-async fn adapters(State(app): Shared) -> Result<Json<Value>> {
-    Ok(Json(openai::adapters::list(&app.served.generator()?.engine.model)))
+/// The model that a GET asks about.
+#[derive(Deserialize)]
+struct About {
+    model: Option<String>,
+}
+
+async fn models(State(app): Shared) -> Json<Value> {
+    Json(json!({"object": "list", "data": openai::models::all(&app)}))
+}
+
+async fn model(State(app): Shared, Path(name): Path<String>) -> Result<Json<Value>> {
+    Ok(Json(openai::models::all(&app).swap_remove(app.models.find(Some(&name))?)))
+}
+
+async fn adapters(State(app): Shared, Query(about): Query<About>) -> Result<Json<Value>> {
+    let served = app.model(about.model.as_deref()).await?;
+    Ok(Json(openai::adapters::list(&served.generator()?.engine.model)))
+}
+
+async fn properties(State(app): Shared, Query(about): Query<About>) -> Result<Json<Value>> {
+    let served = app.model(about.model.as_deref()).await?;
+    Ok(Json(llama::properties(&app, &served)))
+}
+
+async fn stored_response(State(app): Shared, Path(id): Path<String>) -> Result<Response> {
+    Ok(([(CONTENT_TYPE, "application/json")], app.responses.get(&id)?.response.clone()).into_response())
+}
+
+async fn forget_response(State(app): Shared, Path(id): Path<String>) -> Result<Json<Value>> {
+    app.responses.remove(&id)?;
+    Ok(Json(json!({"id": id, "object": "response", "deleted": true})))
 }
 
 async fn report_metrics(State(app): Shared) -> Result<Response> {
-    if let Ok(Generator { engine, scheduler }) = app.served.generator() {
-        app.metrics.set_requests(scheduler.running(), scheduler.waiting());
-        app.metrics.set_cache(engine.model.cache_stats());
-    } else {
-        let running = PREPARERS - app.preparers.available_permits();
-        let all = app.args.limits.requests() - app.encodings.available_permits();
-        app.metrics.set_requests(running, all.saturating_sub(running));
-    }
+    let encodings = app.args.limits.requests() - app.encodings.available_permits();
+    let at_work = encodings.min(PREPARERS - app.preparers.available_permits());
+    let queues = app.models.survey(|served| {
+        served.generator().map_or((0, 0), |it| (it.scheduler.running(), it.scheduler.waiting()))
+    });
+    let (running, waiting) = queues.into_iter().flatten().fold((at_work, encodings - at_work), |all, own| (all.0 + own.0, all.1 + own.1));
+    app.metrics.set_requests(running, waiting);
+    let caches = app.models.survey(Served::cache_stats).into_iter().flatten().flatten();
+    app.metrics.set_caches(&Vec::from_iter(caches));
     let report = app.metrics.report().map_err(ApiError::internal)?;
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], report).into_response())
 }
 
 async fn unknown_path(State(app): Shared, request: Request) -> ApiError {
     let message = format!(
-        "{} is not served; there are /v1/chat/completions, /v1/completions, /v1/embeddings, \
-         /v1/rerank and /v1/models",
+        "{} is not served; there are /v1/chat/completions, /v1/completions, /v1/responses, \
+         /v1/messages, /v1/embeddings, /v1/rerank and /v1/models",
         request.uri().path()
     );
     let error = ApiError::new(StatusCode::NOT_FOUND, message);
@@ -117,6 +156,12 @@ async fn guard(
         Ok(()) => Ok(next.run(request).await),
         Err(error) => Err(body::refuse(request.into_body(), &app.args.limits, error)),
     }
+}
+
+async fn reword_errors(request: Request, next: Next) -> Response {
+    let is_anthropic = request.uri().path().starts_with("/v1/messages");
+    let response = next.run(request).await;
+    if is_anthropic { anthropic::reword(response) } else { response }
 }
 
 async fn count(State(app): Shared, request: Request, next: Next) -> Response {

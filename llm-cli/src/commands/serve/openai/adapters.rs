@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::Model;
 
-use super::fields::Fields;
+use crate::commands::serve::fields::Fields;
 use crate::commands::serve::error::{ApiError, Result};
 
 const FIELD: &str = "lora";

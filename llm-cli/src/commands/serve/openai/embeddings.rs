@@ -1,47 +1,37 @@
 //! `/v1/embeddings` and `/v1/rerank`.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use siskin_llm::{Cancel, EmbedOptions, RankOptions};
+use siskin_llm::{EmbedOptions, RankOptions};
 
-use super::fields::{self, Fields};
+use crate::commands::serve::fields::Fields;
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
-use crate::commands::serve::incoming::Incoming;
-use crate::commands::serve::intake::{self, Arrival};
-use crate::commands::serve::{App, body};
+use crate::commands::serve::intake::{Arrival, Intake};
 
 /// OpenAI's limit, which also bounds the size of a reply.
 const MOST_INPUTS: usize = 2048;
 
 /// It gives the reply, and the number of tokens that were read.
-pub type Work = fn(&App, &Fields, &Cancel) -> Result<(Response, usize)>;
+pub type Work = fn(&Arrival, &Fields) -> Result<(Response, usize)>;
 
-pub async fn answer(app: Arc<App>, work: Work, incoming: Incoming, body: Body) -> Result<Response> {
-    let Ok(_admitted) = app.encodings.try_acquire() else {
-        return Err(body::refuse(body, &app.args.limits, ApiError::busy()));
-    };
-    let run = move |Arrival { app, bytes, time, cancel }| {
-        let fields = Fields::parse(&fields::text(&bytes)?)?;
-        drop(bytes);
-        let (reply, tokens) = work(&app, &fields, &cancel)?;
-        app.metrics.count_encoded(tokens, time.elapsed());
-        if app.args.verbose {
-            crate::terminal::aside(format_args!(
-                "stop | {:.2?} | prompt tokens: {tokens}\n",
-                time.elapsed()
-            ));
+pub async fn answer(intake: Intake, work: Work) -> Result<Response> {
+    let app = intake.app.clone();
+    let Ok(_admitted) = app.encodings.try_acquire() else { return Err(intake.refuse(ApiError::busy())) };
+    let run = move |arrival: Arrival, fields| {
+        let (reply, tokens) = work(&arrival, &fields)?;
+        let took = arrival.time.elapsed();
+        arrival.app.metrics.count_encoded(tokens, took);
+        if arrival.app.args.verbose {
+            crate::terminal::aside(format_args!("stop | {took:.2?} | prompt tokens: {tokens}\n"));
         }
         Ok(reply)
     };
-    Ok(intake::take(&app, incoming, body, run).await?.0)
+    Ok(intake.take(run).await?.0)
 }
 
 #[derive(Deserialize)]
@@ -81,8 +71,8 @@ enum Vector<'a> {
     Base64(String),
 }
 
-pub fn embed(app: &App, fields: &Fields, cancel: &Cancel) -> Result<(Response, usize)> {
-    let embedder = app.served.embedder()?;
+pub fn embed(Arrival { served, cancel, .. }: &Arrival, fields: &Fields) -> Result<(Response, usize)> {
+    let embedder = served.embedder()?;
     let is_base64 = match fields.get("encoding_format")? {
         None | Some("float") => false,
         Some("base64") => true,
@@ -110,7 +100,7 @@ pub fn embed(app: &App, fields: &Fields, cancel: &Cancel) -> Result<(Response, u
         };
         Embedding { object: "embedding", index, embedding }
     };
-    Ok(list(app, Data { data: vectors.iter().enumerate().map(entry).collect() }, vectors.tokens()))
+    Ok(list(&served.name, Data { data: vectors.iter().enumerate().map(entry).collect() }, vectors.tokens()))
 }
 
 #[derive(Deserialize)]
@@ -127,8 +117,8 @@ impl AsRef<str> for Document {
     }
 }
 
-pub fn rerank(app: &App, fields: &Fields, cancel: &Cancel) -> Result<(Response, usize)> {
-    let reranker = app.served.reranker()?;
+pub fn rerank(Arrival { served, cancel, .. }: &Arrival, fields: &Fields) -> Result<(Response, usize)> {
+    let reranker = served.reranker()?;
     let query =
         fields.get("query")?.ok_or_else(|| ApiError::in_field("query", "expected a text"))?;
     let documents = fields.get::<Vec<Document>>("documents")?.unwrap_or_default();
@@ -144,7 +134,7 @@ pub fn rerank(app: &App, fields: &Fields, cancel: &Cancel) -> Result<(Response, 
         result
     };
     let results = Value::from_iter(ranking.best_first().into_iter().take(count).map(result));
-    Ok(list(app, json!({ "results": results }), ranking.tokens()))
+    Ok(list(&served.name, json!({ "results": results }), ranking.tokens()))
 }
 
 fn truncates(fields: &Fields) -> Result<bool> {
@@ -162,7 +152,7 @@ fn counted<'a, T>(name: &'static str, items: &'a [T]) -> Result<&'a [T]> {
     }
 }
 
-fn list(app: &App, items: impl Serialize, tokens: usize) -> (Response, usize) {
+fn list(model: &str, items: impl Serialize, tokens: usize) -> (Response, usize) {
     let usage = json!({"prompt_tokens": tokens, "total_tokens": tokens});
-    (Json(List { object: "list", model: &app.name, usage, items }).into_response(), tokens)
+    (Json(List { object: "list", model, usage, items }).into_response(), tokens)
 }

@@ -15,8 +15,8 @@ pub enum Logprobs {
     },
     Text {
         tokens: Vec<String>,
-        token_logprobs: Vec<f32>,
-        top_logprobs: Vec<Alternatives>,
+        token_logprobs: Vec<Option<f32>>,
+        top_logprobs: Vec<Option<Alternatives>>,
         text_offset: Vec<usize>,
     },
 }
@@ -26,6 +26,9 @@ pub struct Entry {
     #[serde(flatten)]
     chosen: Token,
     top_logprobs: Vec<Token>,
+    /// The first token of a prompt is not.
+    #[serde(skip)]
+    is_scored: bool,
 }
 
 /// An object from tokens to logprobs. They stay `f32`s, which a `serde_json::Value` would widen and
@@ -61,8 +64,8 @@ struct Token {
 }
 
 impl Token {
-    fn new(logprob: &Logprob, tokenizer: &Tokenizer) -> Self {
-        let (id, logprob) = (logprob.token(), logprob.value().max(LOWEST));
+    fn new(id: u32, logprob: f32, tokenizer: &Tokenizer) -> Self {
+        let logprob = logprob.max(LOWEST);
         let bytes = tokenizer.token_bytes(id);
         let control = tokenizer.spelling(id).filter(|_| tokenizer.is_control(id));
         let token = control.map_or_else(|| String::from_utf8_lossy(&bytes), Into::into).into();
@@ -70,17 +73,26 @@ impl Token {
     }
 }
 
-/// An end token is no part of the answer, so it has no entry.
-pub fn entries(piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
-    let token = |logprob| Token::new(logprob, tokenizer);
-    let chosen = piece.logprobs().iter();
-    chosen
-        .filter(|logprob| !tokenizer.is_end(logprob.token()))
-        .map(|logprob| Entry {
-            chosen: token(logprob),
-            top_logprobs: logprob.alternatives().iter().map(token).collect(),
-        })
-        .collect()
+impl Entry {
+    fn new(logprob: &Logprob, tokenizer: &Tokenizer) -> Self {
+        let token = |it: &Logprob| Token::new(it.token(), it.value(), tokenizer);
+        let top_logprobs = logprob.alternatives().iter().map(token).collect();
+        Self { chosen: token(logprob), top_logprobs, is_scored: true }
+    }
+}
+
+/// Those of a prompt with this first token, if it is echoed.
+pub fn prompt_entries(first: Option<u32>, piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
+    let unscored = |id| Entry { chosen: Token::new(id, 0.0, tokenizer), top_logprobs: Vec::new(), is_scored: false };
+    let rest = piece.prompt_logprobs().iter().map(|logprob| Entry::new(logprob, tokenizer));
+    first.map(unscored).into_iter().chain(rest).collect()
+}
+
+/// An end token is no part of the answer, so it has no entry. But after an echo it has, since
+/// evaluation harnesses drop the last entry unseen.
+pub fn entries(piece: &Piece, tokenizer: &Tokenizer, is_echoed: bool) -> Vec<Entry> {
+    let chosen = piece.logprobs().iter().filter(|it| is_echoed || !tokenizer.is_end(it.token()));
+    chosen.map(|logprob| Entry::new(logprob, tokenizer)).collect()
 }
 
 impl Logprobs {
@@ -88,14 +100,14 @@ impl Logprobs {
         Self::Chat { content, refusal: () }
     }
 
-    /// `offset` counts the characters of the answer so far.
-    pub fn for_text(entries: Vec<Entry>, offset: &mut usize) -> Self {
-        let columns = entries.into_iter().map(|Entry { chosen, top_logprobs }| {
-            let start = *offset;
+    /// `offset` counts the characters of the tokens so far, of which `lead` come before the text.
+    pub fn for_text(entries: Vec<Entry>, offset: &mut usize, lead: usize) -> Self {
+        let columns = entries.into_iter().map(|Entry { chosen, top_logprobs, is_scored }| {
+            let start = offset.saturating_sub(lead);
             let continues_character = |byte: &&u8| (0x80..0xc0).contains(*byte);
             *offset += chosen.bytes.len() - chosen.bytes.iter().filter(continues_character).count();
             let top = Alternatives::new(&chosen, &top_logprobs);
-            (chosen.token, chosen.logprob, top, start)
+            (chosen.token, is_scored.then_some(chosen.logprob), is_scored.then_some(top), start)
         });
         let (tokens, token_logprobs, top_logprobs, text_offset) = columns.collect();
         Self::Text { tokens, token_logprobs, top_logprobs, text_offset }

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use siskin_llm::{Cancel, Chat, GenerateOptions, JsonSchema, Prompt, Request};
+use siskin_llm::{Cancel, Chat, GenerateOptions, Grammar, JsonSchema, Prompt, Request};
 
-use super::fields::{self, Fields};
+use crate::commands::serve::fields::Fields;
 use super::{adapters, sampling, unsupported};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
@@ -12,6 +12,9 @@ use crate::engine::Engine;
 
 /// They cost time at every token, on the thread that all requests share.
 const MOST_ALTERNATIVES: usize = 20;
+
+/// Of all a request's prompts together.
+const MOST_CHOICES: usize = 128;
 
 /// OpenAI's default for `/v1/completions`.
 const TEXT_TOKENS: usize = 16;
@@ -23,7 +26,8 @@ pub enum Endpoint {
 }
 
 pub struct ApiRequest {
-    pub request: Request,
+    prompts: Vec<Prompt>,
+    options: GenerateOptions,
     pub form: ResponseOptions,
 }
 
@@ -34,6 +38,10 @@ pub struct ResponseOptions {
     pub streams_usage: bool,
     pub streams_timings: bool,
     pub has_logprobs: bool,
+    pub echoes: bool,
+    /// The number of prompts, and of choices for each.
+    pub prompts: usize,
+    pub each: usize,
 }
 
 #[derive(Deserialize)]
@@ -43,51 +51,78 @@ struct StreamOptions {
 
 impl ApiRequest {
     /// `most_tokens` is the server's limit on any answer, and `cancel` is raised at a hang-up.
-    pub fn parse(
+    pub fn read(
         engine: &Engine,
         most_tokens: usize,
         endpoint: Endpoint,
-        bytes: &[u8],
+        fields: &Fields,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let json = fields::text(bytes)?;
-        let fields = Fields::parse(&json)?;
-        unsupported::refuse(&fields)?;
+        unsupported::refuse(fields)?;
 
-        let alternatives = alternatives(&fields, endpoint)?;
+        let alternatives = alternatives(fields, endpoint)?;
         let stream_options = fields.get::<StreamOptions>("stream_options")?;
+        let prompts = match endpoint {
+            Endpoint::Chat => fields.refuse(&["echo", "suffix"]).map(|()| 1)?,
+            Endpoint::Text => given_prompts(fields)?.len(),
+        };
         let form = ResponseOptions {
             is_streamed: fields.flag("stream")?,
             streams_usage: stream_options.is_some_and(|asked| asked.include_usage == Some(true)),
             streams_timings: fields.flag("timings_per_token")?,
             has_logprobs: alternatives.is_some(),
+            echoes: fields.flag("echo")?,
+            prompts,
+            each: choices_for_each(fields, prompts)?,
         };
 
         let tokenizer = engine.model.tokenizer();
         let mut options = engine
             .options()
             .cancel(cancel)
-            .sampling(sampling::read(&fields, tokenizer, engine.sampling.clone())?)
-            .max_tokens(max_tokens(&fields, endpoint)?.min(most_tokens))
+            .sampling(sampling::read(fields, tokenizer, engine.sampling.clone())?)
+            .max_tokens(max_tokens(fields, endpoint)?.min(most_tokens))
             .ignore_eos(fields.flag("ignore_eos")?)
-            .split_reasoning(splits_reasoning(&fields, endpoint)?);
+            .split_reasoning(splits_reasoning(fields, endpoint)?);
         options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);
         options = set(options, GenerateOptions::logprobs, alternatives);
-        let scales = adapters::scales(&fields, &engine.model)?;
+        let scales = adapters::scales(fields, &engine.model)?;
         options = set(options, GenerateOptions::adapter_scales, scales.as_deref());
 
         options =
-            set(options, GenerateOptions::json_schema, schema(engine, &fields, cancel)?.as_ref());
+            set(options, GenerateOptions::json_schema, schema(engine, fields, cancel)?.as_ref());
 
-        let prompt = match endpoint {
-            Endpoint::Chat => chat_prompt(engine, &fields, &json),
-            Endpoint::Text => text_prompt(&fields),
-        }?;
-        Ok(Self { request: Request::new(prompt, options), form })
+        options = set(options, GenerateOptions::grammar, grammar(engine, fields)?.as_ref());
+        options = set(options, GenerateOptions::prompt_logprobs, alternatives.filter(|_| form.echoes));
+
+        let prompts = match endpoint {
+            Endpoint::Chat => vec![chat_prompt(engine, fields)?],
+            Endpoint::Text => text_prompts(engine, fields)?,
+        };
+        Ok(Self { prompts, options, form })
+    }
+
+    /// One for each choice, in order.
+    pub fn into_requests(self) -> impl Iterator<Item = Request> {
+        let (each, Self { prompts, options, form }) = (self.form.each, self);
+        (0..form.prompts * each).map(move |index| {
+            Request::new(prompts[index / each].clone(), options.clone().choice(index % each))
+        })
     }
 }
 
-fn chat_prompt(engine: &Engine, fields: &Fields, json: &str) -> Result<Prompt> {
+fn choices_for_each(fields: &Fields, prompts: usize) -> Result<usize> {
+    let each = fields.get("n")?.or(fields.get("n_cmpl")?).unwrap_or(1usize);
+    match each.saturating_mul(prompts) {
+        1..=MOST_CHOICES => Ok(each),
+        _ => {
+            let name = if prompts > MOST_CHOICES { "prompt" } else { "n" };
+            Err(ApiError::in_field(name, format_args!("a request must have from 1 to {MOST_CHOICES} choices")))
+        }
+    }
+}
+
+pub fn chat(engine: &Engine, fields: &Fields) -> Result<Chat> {
     if !fields.raw("messages").is_some_and(Value::is_array) {
         return Err(ApiError::in_field("messages", "expected a list of messages"));
     }
@@ -97,8 +132,16 @@ fn chat_prompt(engine: &Engine, fields: &Fields, json: &str) -> Result<Prompt> {
              --chat-template-file",
         ));
     }
-    let chat = Chat::from_json(json)?;
-    check_continuation(fields, &chat)?;
+    let chat = Chat::from_json(fields.to_json())?;
+    check_continuation(fields, &chat).map(|()| chat)
+}
+
+fn chat_prompt(engine: &Engine, fields: &Fields) -> Result<Prompt> {
+    let mut chat = chat(engine, fields)?;
+    if fields.raw("truncation").is_some_and(|it| it == "auto") {
+        let room = max_tokens(fields, Endpoint::Chat)?.min(engine.model.token_limit() / 4);
+        engine.model.fit_chat(&mut chat, room)?;
+    }
     Ok(engine.chat_prompt(chat)?)
 }
 
@@ -113,18 +156,49 @@ fn check_continuation(fields: &Fields, chat: &Chat) -> Result<()> {
     Ok(())
 }
 
-fn text_prompt(fields: &Fields) -> Result<Prompt> {
+/// A prompt of `/v1/completions`.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Given<'a> {
+    Text(&'a str),
+    Tokens(Vec<u32>),
+}
+
+pub fn given_prompts(fields: &Fields) -> Result<Vec<Given<'_>>> {
     let prompt = fields.raw("prompt").unwrap_or(&Value::Null);
-    // Some clients put even one prompt in a list.
-    let prompt = match prompt.as_array().map(Vec::as_slice) {
-        Some([only]) if !only.is_number() => only,
-        _ => prompt,
-    };
-    let tokens = || Vec::<u32>::deserialize(prompt).ok().map(Prompt::tokens);
-    prompt.as_str().map(Prompt::raw).or_else(tokens).ok_or_else(|| {
-        let fault = "expected a text or a list of tokens; several prompts are not supported";
-        ApiError::in_field("prompt", fault)
+    let one = Given::deserialize(prompt).map(|only| vec![only]);
+    one.or_else(|_| Vec::deserialize(prompt)).map_err(|_| {
+        ApiError::in_field("prompt", "expected a text, a list of tokens, or a list of either")
     })
+}
+
+fn text_prompts(engine: &Engine, fields: &Fields) -> Result<Vec<Prompt>> {
+    let (model, suffix) = (&engine.model, fields.get::<&str>("suffix")?.filter(|it| !it.is_empty()));
+    let is_plain = !fields.flag("echo")?;
+    let prompt = |given| match (given, suffix) {
+        (Given::Text(text), None) => Ok(Prompt::raw(text)),
+        (Given::Tokens(tokens), None) => Ok(Prompt::tokens(tokens)),
+        (Given::Text(text), Some(suffix)) if is_plain => {
+            let tokens = model.tokenizer().infill(text, suffix, &[]);
+            tokens.map(Prompt::tokens).map_err(|error| ApiError::in_field("suffix", error))
+        }
+        _ => Err(ApiError::in_field("suffix", "needs a prompt that is text, and no echo")),
+    };
+    let prompts = given_prompts(fields)?.into_iter().map(prompt).collect::<Result<Vec<_>>>()?;
+    // Only the first is submitted before the reply begins.
+    for (number, prompt) in (1..).zip(&prompts).skip(1) {
+        let (tokens, limit) = (model.count_tokens(prompt)?, model.token_limit());
+        if !(1..=limit).contains(&tokens) {
+            let fault = format!("number {number} has {tokens} tokens, and must have from 1 to {limit}");
+            return Err(ApiError::in_field("prompt", fault).with_code("context_length_exceeded"));
+        }
+    }
+    Ok(prompts)
+}
+
+fn grammar(engine: &Engine, fields: &Fields) -> Result<Option<Grammar>> {
+    let source = fields.get::<&str>("grammar")?.filter(|source| !source.is_empty());
+    Ok(source.map(|source| Grammar::from_gbnf(&engine.model, source)).transpose()?)
 }
 
 fn max_tokens(fields: &Fields, endpoint: Endpoint) -> Result<usize> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use siskin_llm::{EncodeOptions, SamplerOrder, Sampling, Tokenizer};
 
-use super::fields::{Fields, MOST_TEXT_BYTES};
+use crate::commands::serve::fields::{Fields, MOST_TEXT_BYTES};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
 

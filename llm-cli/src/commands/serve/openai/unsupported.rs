@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields::Fields;
+use crate::commands::serve::fields::Fields;
 use crate::commands::serve::error::{ApiError, Result};
 
 /// Refuses each by name, unless it has a value that asks for nothing, as clients often send.
@@ -10,12 +10,13 @@ pub fn refuse(fields: &Fields) -> Result<()> {
     let harmless: [(Value, &[&str]); _] = [
         (json!(null), &["audio", "web_search_options", "json_schema", "prompt_logprobs"]),
         (json!(null), &["guided_json", "structured_outputs", "truncate_prompt_tokens"]),
-        (json!(false), &["echo", "post_sampling_probs", "use_beam_search"]),
+        (json!(false), &["post_sampling_probs", "use_beam_search"]),
         (json!(false), &["include_stop_str_in_output"]),
+        (json!(false), &["grammar_lazy"]),
         (json!(-1), &["reasoning_budget_tokens", "thinking_budget_tokens"]),
         (json!(0), &["n_indent", "min_tokens", "top_a"]),
-        (json!(1), &["n", "n_cmpl", "best_of", "tfs_z"]),
-        (json!(""), &["suffix", "grammar", "chat_template", "guided_regex", "guided_grammar"]),
+        (json!(1), &["best_of", "tfs_z"]),
+        (json!(""), &["chat_template", "guided_regex", "guided_grammar"]),
         (json!([]), &["functions", "response_fields", "guided_choice", "bad_words"]),
         (json!([]), &["stop_token_ids", "allowed_token_ids"]),
         (json!(["text"]), &["modalities"]),

@@ -6,7 +6,7 @@ use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::{Map, Number, Value};
 
-use crate::commands::serve::error::{ApiError, Result};
+use super::error::{ApiError, Result};
 
 // Lists of texts cost time at every token, on the thread that all requests share.
 const MOST_TEXTS: usize = 64;
@@ -23,11 +23,22 @@ pub fn text(body: &[u8]) -> Result<Cow<'_, str>> {
     }
 }
 
+/// The name of the model that a request asks for. Nothing else of it is kept.
+pub fn model(json: &str) -> Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Named {
+        model: Option<String>,
+    }
+    Ok(serde_json::from_str::<Named>(json).map_err(not_an_object)?.model)
+}
+
+fn not_an_object(error: serde_json::Error) -> ApiError {
+    ApiError::invalid(format_args!("the request is not a JSON object: {error}"))
+}
+
 impl Fields {
     pub fn parse(json: &str) -> Result<Self> {
-        let mut fields: Map<String, Value> = serde_json::from_str(json).map_err(|error| {
-            ApiError::invalid(format_args!("the request is not a JSON object: {error}"))
-        })?;
+        let mut fields: Map<String, Value> = serde_json::from_str(json).map_err(not_an_object)?;
         fields.values_mut().for_each(make_whole);
         Ok(Self(fields))
     }
@@ -40,6 +51,30 @@ impl Fields {
     pub fn get<'a, T: Deserialize<'a>>(&'a self, name: &'static str) -> Result<Option<T>> {
         let value = self.raw(name).map(T::deserialize).transpose();
         value.map_err(|error| ApiError::in_field(name, error))
+    }
+
+    /// For translating a request.
+    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.0).unwrap_or_default()
+    }
+
+    /// Refuses the first of these that asks for anything.
+    pub fn refuse(&self, names: &[&'static str]) -> Result<()> {
+        let asks = |name: &&'static str| {
+            let usual = i32::from(["n", "n_cmpl"].contains(name));
+            self.raw(name).is_some_and(|it| *it != usual && *it != false && *it != "" && it.as_array() != Some(&Vec::new()))
+        };
+        names.iter().copied().find(asks).map_or(Ok(()), |name| Err(ApiError::in_field(name, "is not supported")))
+    }
+
+    /// An absent list is an empty one.
+    pub fn list(&self, name: &'static str) -> Result<&[Value]> {
+        let list = self.raw(name).map(|it| it.as_array().ok_or_else(|| ApiError::in_field(name, "expected a list")));
+        Ok(list.transpose()?.map_or(&[], Vec::as_slice))
     }
 
     pub fn flag(&self, name: &'static str) -> Result<bool> {

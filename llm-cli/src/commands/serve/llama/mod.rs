@@ -1,0 +1,85 @@
+//! llama-server's own routes.
+
+pub mod infill;
+mod lines;
+
+use serde_json::{Value, json};
+use siskin_llm::{EncodeOptions, Tokenizer};
+
+use super::error::{ApiError, Result};
+use super::fields::Fields;
+use super::intake::Arrival;
+use super::served::Served;
+use super::{App, openai};
+
+pub fn tokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
+    let tokenizer = arrival.served.tokenizer();
+    let options = EncodeOptions::new()
+        .add_bos(fields.flag("add_special")?)
+        .parse_special(fields.get("parse_special")?.unwrap_or(true));
+    let tokens = tokenizer.encode(fields.get("content")?.unwrap_or_default(), &options)?;
+    if !fields.flag("with_pieces")? {
+        return Ok(json!({ "tokens": tokens }));
+    }
+    // An object for each token takes hundreds of bytes.
+    if tokens.len() > MOST_PIECES {
+        return Err(ApiError::in_field("with_pieces", format_args!("the limit is {MOST_PIECES} tokens")));
+    }
+    let piece = |&id: &u32| match String::from_utf8(spelled(tokenizer, id)) {
+        Ok(text) => json!({"id": id, "piece": text}),
+        Err(error) => json!({"id": id, "piece": error.as_bytes()}),
+    };
+    Ok(json!({"tokens": Value::from_iter(tokens.iter().map(piece))}))
+}
+
+const MOST_PIECES: usize = 1 << 18;
+
+pub fn detokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
+    let tokens = fields.get::<Vec<u32>>("tokens")?.unwrap_or_default();
+    if tokens.len() > MOST_PIECES {
+        return Err(ApiError::in_field("tokens", format_args!("the limit is {MOST_PIECES}")));
+    }
+    Ok(json!({"content": spell_out(arrival.served.tokenizer(), &tokens)?}))
+}
+
+/// The text of some tokens, with the control tokens' spellings.
+pub fn spell_out(tokenizer: &Tokenizer, tokens: &[u32]) -> Result<String> {
+    if let Some(token) = tokens.iter().find(|&&token| token as usize >= tokenizer.vocabulary_size()) {
+        return Err(ApiError::invalid(format_args!("the token {token} is outside the vocabulary")));
+    }
+    let bytes = Vec::from_iter(tokens.iter().flat_map(|&token| spelled(tokenizer, token)));
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
+
+fn spelled(tokenizer: &Tokenizer, token: u32) -> Vec<u8> {
+    let control = tokenizer.spelling(token).filter(|_| tokenizer.is_control(token));
+    control.map_or_else(|| tokenizer.token_bytes(token), Into::into)
+}
+
+pub fn apply_template(arrival: &Arrival, fields: Fields) -> Result<Value> {
+    let engine = &arrival.served.generator()?.engine;
+    let mut chat = openai::chat(engine, &fields)?;
+    engine.chat_defaults.iter().for_each(|defaults| chat.set_defaults(defaults));
+    let render = |it: &siskin_llm::ChatTemplate| it.render(&chat, engine.model.tokenizer());
+    Ok(json!({"prompt": engine.model.chat_template().map(render).transpose()?}))
+}
+
+/// A client sees only the last part of the model's path.
+pub fn properties(app: &App, served: &Served) -> Value {
+    let (tokenizer, engine) = (served.tokenizer(), served.generator().ok().map(|it| &it.engine));
+    let spelling = |token: Option<u32>| token.and_then(|it| tokenizer.spelling(it)).unwrap_or("");
+    let sampling = engine.map(|it| it.sampling.settings(&it.model.sampling())).unwrap_or_default();
+    let mut params = Value::from_iter(sampling);
+    params["n_predict"] = i64::try_from(app.args.limits.answer_tokens()).unwrap_or(-1).into();
+    json!({
+        "default_generation_settings": {"n_ctx": served.token_limit(), "params": params},
+        "total_slots": app.args.limits.parallel,
+        "model_alias": served.name,
+        "model_path": served.file_name,
+        "modalities": {"vision": served.reads_pictures(), "audio": false},
+        "chat_template": engine.and_then(|it| it.model.chat_template()).map_or("", |it| it.source()),
+        "bos_token": spelling(tokenizer.bos()),
+        "eos_token": spelling(tokenizer.eos()),
+        "build_info": concat!("siskin ", env!("CARGO_PKG_VERSION")),
+    })
+}
