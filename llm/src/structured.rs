@@ -69,8 +69,8 @@ impl StructuredOutput {
     }
 
     /// For an answer that has only to fit a caller's grammar.
-    pub fn of(compiler: &Arc<Compiler>, grammar: &Grammar, thought: Option<&str>) -> Result<Self> {
-        let constraint = Constraint::new(compiler, std::slice::from_ref(grammar), thought, "")?;
+    pub fn of(compiler: &Arc<Compiler>, grammar: &Grammar) -> Result<Self> {
+        let constraint = Constraint::new(compiler, std::slice::from_ref(grammar), None, "")?;
         Ok(Self { constraint: Some(constraint), ..Self::default() })
     }
 

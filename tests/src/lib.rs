@@ -30,6 +30,8 @@ pub use vocabulary::{
 
 /// The code in the documentation must compile.
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/embeddings.md")]
+#[doc = include_str!("../../docs/pictures.md")]
 #[doc = include_str!("../../docs/rust.md")]
 #[doc = include_str!("../../ggml/README.md")]
 #[doc = include_str!("../../llm/README.md")]

@@ -73,7 +73,7 @@ fn a_path_need_not_be_utf8() {
 #[test]
 fn other_flags_are_refused_by_name_on_every_command() {
     let flags = "-ctkd -mg -tb -ts -sm -ot -fit -Cb -cb -cram -nkvo -mli -sp -pg -ag -hfv -hft -e -i \
-                 -dt -rpc -ngld -xyz --mlock --no-mmap --rope_scale --grammar";
+                 -dt -rpc -ngld -xyz --mlock --no-mmap --rope_scale --mirror";
     for command in Cli::command().get_subcommands() {
         for flag in flags.split(' ') {
             assert_refused(&format!("{} {flag} 1", command.get_name()), &[&format!("'{flag}'")]);

@@ -15,9 +15,9 @@ use crate::builder::set;
 use crate::engine::{Engine, expect_pictures, limiting_flag};
 use crate::gpus;
 use crate::options::compatibility::{self, OneSequence};
-use crate::options::{GrammarOptions, 
-    AnswerOptions, Format, Hardware, OrNone, PromptCacheOptions, PromptOptions, SchemaOptions,
-    SystemPrompt,
+use crate::options::{
+    AnswerOptions, Format, GrammarOptions, Hardware, OrNone, PromptCacheOptions, PromptOptions,
+    SchemaOptions, SystemPrompt,
 };
 use crate::{terminal, timings};
 

@@ -10,7 +10,8 @@ use siskin_llm::{CacheGroup, Chat, ErrorKind, ModelBuilder, Sampling};
 use super::draft::share_budget;
 use super::pictures::{PictureOptions, Projector};
 use super::{
-    DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, WrongUsage, compatibility,
+    DraftOptions, Hardware, ModelOptions, SamplingOptions, TemplateOptions, WrongUsage,
+    compatibility,
 };
 use crate::builder::set;
 use crate::engine::Engine;
@@ -96,17 +97,21 @@ impl AnswerOptions {
             (self.template.replacement()?, self.template.defaults()?);
 
         let names = self.model.file.names()?;
-        let is_for_one = self.model.has_adapters() || self.pictures.is_named() || self.draft.has_model();
+        let is_for_one =
+            self.model.has_adapters() || self.pictures.is_named() || self.draft.has_model();
         ensure!(
             names.len() == 1 || !is_for_one,
-            WrongUsage("--lora, --mmproj and --model-draft each belong to one model, but there are several")
+            WrongUsage(
+                "--lora, --mmproj and --model-draft each belong to one model, but there are several"
+            )
         );
         let locate_one = |name: &PathBuf| {
             let (path, draft_path) = (locate(name)?, self.draft.path()?);
             // The files beside a hub model's, or a folder's, belong to it.
             let looks = expects_pictures && cfg!(feature = "vision") && !name.is_file();
             let projector = self.pictures.projector(looks.then_some(&path))?;
-            let (sampling, replacement, chat_defaults) = (sampling.clone(), replacement.clone(), chat_defaults.clone());
+            let (sampling, replacement, chat_defaults) =
+                (sampling.clone(), replacement.clone(), chat_defaults.clone());
             Ok(Located { path, draft_path, projector, sampling, replacement, chat_defaults })
         };
         names.iter().map(locate_one).collect()

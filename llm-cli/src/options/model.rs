@@ -37,7 +37,10 @@ impl ModelFile {
     }
 
     pub fn expect_one(&self) -> Result<()> {
-        ensure!(self.model.len() < 2, WrongUsage("--model is given twice, and only `serve` takes several"));
+        ensure!(
+            self.model.len() < 2,
+            WrongUsage("--model is given twice, and only `serve` takes several")
+        );
         Ok(())
     }
 
@@ -49,8 +52,14 @@ impl ModelFile {
         };
         // Model cards from before `--hf-file` name the repository's file with `-m`.
         let is_local = self.model.iter().any(|it| it.exists() || it.iter().count() > 1);
-        ensure!(!is_local && self.model.len() < 2, WrongUsage("-m and -hf each name a model; give one"));
-        Ok(vec![hub_name(repository, self.hf_file.as_ref().or(self.model.first()).map(PathBuf::as_path))])
+        ensure!(
+            !is_local && self.model.len() < 2,
+            WrongUsage("-m and -hf each name a model; give one")
+        );
+        Ok(vec![hub_name(
+            repository,
+            self.hf_file.as_ref().or(self.model.first()).map(PathBuf::as_path),
+        )])
     }
 
     /// Opens the file and its tokenizer, and reads no weights.

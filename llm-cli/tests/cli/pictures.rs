@@ -40,7 +40,8 @@ fn pixels_and_each_lossless_format_give_the_same_state() {
         let (mut chat, mut session) = (Chat::new(), model.session());
         chat.push(Message::user("ab").with_picture(picture.unwrap()));
         let prompt = model.chat_prompt(&chat);
- let options = GenerateOptions::new().sampling(Sampling::new().temperature(0.0)).max_tokens(1);
+        let options =
+            GenerateOptions::new().sampling(Sampling::new().temperature(0.0)).max_tokens(1);
         session.generate(&prompt.unwrap(), &options).for_each(|event| drop(event.unwrap()));
         session.eval(&[0], 1).unwrap().as_slice().to_vec()
     };

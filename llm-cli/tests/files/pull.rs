@@ -87,7 +87,8 @@ fn picks_the_file_that_a_name_means_and_then_needs_no_network() {
         scratch.assert_pulls(&hub, tag, name);
     }
     let is_projector = |(name, _): &(String, _)| name.starts_with("mmproj");
-    let (projectors, models): (Vec<_>, Vec<_>) = hub.downloads().into_iter().partition(is_projector);
+    let (projectors, models): (Vec<_>, Vec<_>) =
+        hub.downloads().into_iter().partition(is_projector);
     assert_eq!((models.len(), projectors.len()), (6, 6));
     for (tag, name) in cases {
         scratch.assert_pulls(&hub, tag, name);

@@ -53,6 +53,13 @@ impl Reply {
         reply
     }
 
+    /// For an answer that a caller's grammar holds from its first token, thoughts and all.
+    pub fn verbatim(prompt: &Prompt) -> Self {
+        let mut reply = Self::new(prompt, true, false);
+        (reply.parser.thoughts, reply.parser.channels) = (Thoughts::none(), None);
+        reply
+    }
+
     /// With `is_json`, an answer that does not start with a call is JSON, and is left alone.
     pub fn with_calls(mut self, toolbox: &Arc<Toolbox>, is_json: bool) -> Self {
         let in_thought = ThoughtReader::new(Arc::clone(toolbox));

@@ -59,6 +59,11 @@ impl Thoughts {
         Self { state, held: String::new(), follows_marker: trims_start || open.is_some() }
     }
 
+    /// For an answer in which a marker is only text.
+    pub fn none() -> Self {
+        Self { state: ThoughtState::Answering, held: String::new(), follows_marker: false }
+    }
+
     pub fn is_thinking(&self) -> bool {
         matches!(self.state, ThoughtState::Thinking(_))
     }

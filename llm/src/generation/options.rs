@@ -72,8 +72,8 @@ impl GenerateOptions {
         Self { schema: Some(schema.clone()), ..self }
     }
 
-    /// Makes the text fit a grammar. As with a [schema](Self::json_schema), a model may think first.
-    /// It cannot go with a schema, or with tools.
+    /// Makes the whole answer fit a grammar, so a model thinks only where that lets it, and then in
+    /// the text. It cannot go with a schema, or with tools.
     #[doc(alias = "GBNF")]
     pub fn grammar(self, grammar: &Grammar) -> Self {
         Self { grammar: Some(grammar.clone()), ..self }

@@ -24,7 +24,17 @@ impl Piece {
     pub(super) fn empty(usage: Usage) -> Self {
         let (text, reasoning, tool_calls, tokens, logprobs, prompt_logprobs) = Default::default();
         let (finish, stop_string) = (None, None);
-        Self { text, reasoning, tool_calls, tokens, logprobs, prompt_logprobs, finish, stop_string, usage }
+        Self {
+            text,
+            reasoning,
+            tool_calls,
+            tokens,
+            logprobs,
+            prompt_logprobs,
+            finish,
+            stop_string,
+            usage,
+        }
     }
 
     /// The new text. It is empty while a character or a possible stop string is incomplete.

@@ -43,6 +43,7 @@ impl PreparedRequest {
         };
         let has_schema = options.schema.is_some();
         let mut reply = match structured.is_eager() {
+            true if options.grammar.is_some() => Reply::verbatim(prompt),
             true => Reply::constrained(prompt),
             false => Reply::new(prompt, options.split_reasoning, options.control_tokens),
         };
@@ -72,8 +73,10 @@ fn structured_output(
     let thought = prompt.possible_thought();
     match (&options.grammar, schema.is_some() || tools.is_some()) {
         (None, false) => Ok(StructuredOutput::default()),
-        (None, true) => StructuredOutput::new(&model.grammar_compiler()?, schema, tools, thought, cancel),
-        (Some(grammar), false) => StructuredOutput::of(&model.grammar_compiler()?, &grammar.0, thought),
+        (None, true) => {
+            StructuredOutput::new(&model.grammar_compiler()?, schema, tools, thought, cancel)
+        }
+        (Some(grammar), false) => StructuredOutput::of(&model.grammar_compiler()?, &grammar.0),
         (Some(_), true) => Err(Error::invalid_input("a grammar cannot go with a schema or tools")),
     }
 }

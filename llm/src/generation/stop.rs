@@ -20,7 +20,9 @@ impl StopStrings {
             return String::new();
         }
         let mut text = mem::take(&mut self.held) + text;
-        if let Some((start, stop)) = self.stops.iter().filter_map(|it| Some((text.find(it)?, it))).min() {
+        if let Some((start, stop)) =
+            self.stops.iter().filter_map(|it| Some((text.find(it)?, it))).min()
+        {
             self.reached = Some(stop.clone());
             text.truncate(start);
             return text;

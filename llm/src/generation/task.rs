@@ -68,7 +68,10 @@ impl Task {
         session.set_pictures(mem::take(&mut prompt.pictures));
         Ok(Self {
             stops: StopStrings::new(mem::take(&mut options.stops)),
-            scores: options.prompt_logprobs.map(|it| PromptScores::new(prompt_tokens, it)).unwrap_or_default(),
+            scores: options
+                .prompt_logprobs
+                .map(|it| PromptScores::new(prompt_tokens, it))
+                .unwrap_or_default(),
             options,
             sampler,
             structured,

@@ -98,7 +98,11 @@ impl ModelBuilder {
         let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
         let budget = self.cache_memory.map_or_else(default_budget, Budget::of);
         let limit = TokenLimit::new(context_size, batch_size, budget, network.new_pool())?;
-        let cache = KvCache::new(budget, network.pool.clone(), self.cache_group.clone().unwrap_or_default());
+        let cache = KvCache::new(
+            budget,
+            network.pool.clone(),
+            self.cache_group.clone().unwrap_or_default(),
+        );
         let network = Runner::new(devices.clone(), source, network, cache.clone(), batch_size);
 
         Ok(Model(Arc::new(Shared {

@@ -117,8 +117,10 @@ impl<'a> NetworkSpec<'a> {
             return Err(Error::new(ErrorKind::Unsupported, message).about(weights.file.name()));
         }
         let mut decoder = describe(model)?;
-        decoder.inputs.pictures =
-            settings.reads_pictures.then(|| PictureInputs::read(model, weights.file)).transpose()?;
+        decoder.inputs.pictures = settings
+            .reads_pictures
+            .then(|| PictureInputs::read(model, weights.file))
+            .transpose()?;
         weights.refuse_leftovers(architecture)?;
         weights.adapters.iter().try_for_each(|it| lora::refuse_misfits(it, architecture))?;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use siskin_ggml::{Gguf, Cancel, Node, Plan};
+use siskin_ggml::{Cancel, Gguf, Node, Plan};
 
 use super::SequencePart;
 use super::mixer::Sequence;

@@ -9,7 +9,8 @@ impl Tokenizer {
     /// project. It is an error if the vocabulary has no tokens for this.
     #[doc(alias("FIM", "fill in the middle"))]
     pub fn infill(&self, prefix: &str, suffix: &str, files: &[(&str, &str)]) -> Result<Vec<u32>> {
-        let [Some(before), Some(after), Some(middle), project, separator] = self.vocabulary().infill
+        let [Some(before), Some(after), Some(middle), project, separator] =
+            self.vocabulary().infill
         else {
             let message = "the model has no tokens to fill in the middle; use a code model";
             return Err(Error::new(ErrorKind::Unsupported, message));

@@ -71,9 +71,39 @@ const ENDS: &[&str] = &[
 /// The marks before a prefix, a suffix, the middle, a project's name and a file's name: two names for
 /// their keys, and their spellings where there is no key. These are often mistyped too.
 const INFILL: [([&str; 2], &[&str]); 5] = [
-    (["fim_pre", "prefix"], &["<fim-prefix>", "<fim_prefix>", "<|code_prefix|>", "<|fim_prefix|>", "<｜fim▁begin｜>", "▁<PRE>"]),
-    (["fim_suf", "suffix"], &["<fim-suffix>", "<fim_suffix>", "<|code_suffix|>", "<|fim_suffix|>", "<｜fim▁hole｜>", "▁<SUF>"]),
-    (["fim_mid", "middle"], &["<fim-middle>", "<fim_middle>", "<|code_middle|>", "<|fim_middle|>", "<｜fim▁end｜>", "▁<MID>"]),
+    (
+        ["fim_pre", "prefix"],
+        &[
+            "<fim-prefix>",
+            "<fim_prefix>",
+            "<|code_prefix|>",
+            "<|fim_prefix|>",
+            "<｜fim▁begin｜>",
+            "▁<PRE>",
+        ],
+    ),
+    (
+        ["fim_suf", "suffix"],
+        &[
+            "<fim-suffix>",
+            "<fim_suffix>",
+            "<|code_suffix|>",
+            "<|fim_suffix|>",
+            "<｜fim▁hole｜>",
+            "▁<SUF>",
+        ],
+    ),
+    (
+        ["fim_mid", "middle"],
+        &[
+            "<fim-middle>",
+            "<fim_middle>",
+            "<|code_middle|>",
+            "<|fim_middle|>",
+            "<｜fim▁end｜>",
+            "▁<MID>",
+        ],
+    ),
     (["fim_rep"; 2], &["<fim-repo>", "<reponame>", "<|fim_repo|>", "<|repo_name|>"]),
     (["fim_sep"; 2], &["<|file_sep|>"]),
 ];

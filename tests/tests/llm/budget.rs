@@ -87,3 +87,18 @@ fn experts_that_stay_in_the_file_give_the_same_logits() {
     });
     assert!(released[0] <= released[1] && released[1] < released[2], "{released:?}");
 }
+
+#[test]
+fn a_group_of_models_keeps_to_one_budget() {
+    let group = siskin_llm::CacheGroup::new();
+    let models = [(); 2]
+        .map(|()| with_room_for(256, builder().share_prefixes(true).cache_group(&group), "llama"));
+    for (turn, model) in (0..4).zip(models.iter().cycle()) {
+        answer(&mut model.session(), &Prompt::text(letters(200, turn)), &greedy(2));
+        let used = models.each_ref().map(|it| it.cache_stats().used_bytes());
+        assert!(
+            used[0] + used[1] <= model.cache_stats().budget_bytes()
+                && model.cache_stats().prefixes() > 0
+        );
+    }
+}

@@ -168,3 +168,27 @@ fn logprobs_follow_the_logits() {
         assert!((f64::from(found.value()) - expected).abs() < ROUNDING.into(), "{found:?}");
     }
 }
+
+#[test]
+fn a_prompts_logprobs_are_those_of_its_logits_whatever_is_cached() {
+    for recipe in ["llama", "qwen35"] {
+        let model = builder().share_prefixes(true).open(tiny(recipe).save()).unwrap();
+        let (tokens, mut session) = (siskin_tests::byte_tokens(&letters(150, 1)), model.session());
+        let logits = all_logits(&model, &tokens);
+        let exact =
+            logits.chunks(model.vocabulary_size()).zip(&tokens[1..]).map(|(row, &token)| {
+                let total: f64 = row.iter().map(|&logit| f64::from(logit).exp()).sum();
+                row[token as usize] - total.ln() as f32
+            });
+        let (exact, prompt) = (Vec::from_iter(exact), Prompt::tokens(tokens));
+        for new in [0, 2] {
+            let all = pieces(&mut session, &prompt, &greedy(new).prompt_logprobs(1));
+            let found = Vec::from_iter(all[0].prompt_logprobs().iter().map(|it| it.value()));
+            assert_close(&found, &exact, recipe);
+            assert_eq!(
+                Answer::of(&all).text,
+                answer(&mut model.session(), &prompt, &greedy(new)).text
+            );
+        }
+    }
+}

@@ -10,6 +10,7 @@ mod families;
 mod files;
 mod fitting;
 mod generation;
+mod grammars;
 mod loading;
 mod random_schemas;
 mod random_sessions;

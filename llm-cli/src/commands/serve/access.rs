@@ -109,7 +109,8 @@ impl Access {
         let Some(key) = &self.key else { return Ok(()) };
         let credentials = text(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
         let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let sent = [bearer.map(|(_, sent)| sent), text(headers, HeaderName::from_static("x-api-key"))];
+        let sent =
+            [bearer.map(|(_, sent)| sent), text(headers, HeaderName::from_static("x-api-key"))];
         let is_right = |sent: &&str| sent.trim().as_bytes().ct_eq(key.as_bytes()).into();
         let fault = match sent {
             _ if sent.iter().flatten().any(is_right) => return Ok(()),

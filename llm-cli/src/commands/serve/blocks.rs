@@ -59,7 +59,9 @@ impl Blocks {
     /// With no kind, the text is more of the latest call.
     fn add(&mut self, kind: Option<Kind>, text: &str, changes: &mut Vec<(usize, Change)>) {
         let is_more = kind.is_none();
-        if let Some(kind) = kind.filter(|kind| self.all.last().is_none_or(|last| last.kind != *kind)) {
+        if let Some(kind) =
+            kind.filter(|kind| self.all.last().is_none_or(|last| last.kind != *kind))
+        {
             changes.extend(self.all.len().checked_sub(1).map(|last| (last, Change::Stop)));
             changes.push((self.all.len(), Change::Start));
             self.all.push(Block { kind, text: String::new() });

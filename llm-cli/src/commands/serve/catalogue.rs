@@ -19,10 +19,12 @@ pub struct Catalogue {
     hardware: Hardware,
     /// The most bytes of weights, and the most models, that are loaded at once.
     most: (u64, usize),
-    /// For each listing, its model and when that was last asked for.
-    loaded: Mutex<Vec<Option<(Arc<Served>, Instant)>>>,
+    loaded: Mutex<Vec<Place>>,
     shared: Mutex<Shared>,
 }
+
+/// A listing's model if it is loaded, and when that was last asked for.
+type Place = Option<(Arc<Served>, Instant)>;
 
 /// What all the models use.
 #[derive(Default)]
@@ -107,19 +109,28 @@ impl Catalogue {
                 Ok(served) => return Ok(served),
                 Err(error) => error,
             };
-            let is_short = error.downcast_ref().map(siskin_llm::Error::kind) == Some(ErrorKind::OutOfMemory);
+            let is_short =
+                error.downcast_ref().map(siskin_llm::Error::kind) == Some(ErrorKind::OutOfMemory);
             if !(is_short && self.unload_one(retire)) {
                 terminal::warning(format_args!("{error:#}"));
-                let status = if is_short { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::INTERNAL_SERVER_ERROR };
+                let status = if is_short {
+                    StatusCode::SERVICE_UNAVAILABLE
+                } else {
+                    StatusCode::INTERNAL_SERVER_ERROR
+                };
                 let name = &self.listings[index].name;
-                return Err(ApiError::new(status, format_args!("{name} cannot be loaded: {error:#}")));
+                return Err(ApiError::new(
+                    status,
+                    format_args!("{name} cannot be loaded: {error:#}"),
+                ));
             }
         }
     }
 
     fn open(&self, args: &Args, index: usize) -> anyhow::Result<Arc<Served>> {
         let (mut shared, count) = (lock(&self.shared), self.listings.len());
-        let served = Arc::new(Served::load(args, &self.hardware, &self.listings[index], &shared, count)?);
+        let served =
+            Arc::new(Served::load(args, &self.hardware, &self.listings[index], &shared, count)?);
         shared.context.get_or_insert_with(|| served.context().clone());
         lock(&self.loaded)[index] = Some((served.clone(), Instant::now()));
         Ok(served)
@@ -136,9 +147,8 @@ impl Catalogue {
     /// Drops the model that has gone longest unused, unless every one has a request in hand.
     fn unload_one(&self, retire: &dyn Fn(&Served)) -> bool {
         let mut loaded = lock(&self.loaded);
-        let is_idle = |it: &&mut Option<(Arc<Served>, Instant)>| {
-            it.as_ref().is_some_and(|(served, _)| Arc::strong_count(served) == 1)
-        };
+        let is_idle =
+            |it: &&mut Place| it.as_ref().is_some_and(|(served, _)| Arc::strong_count(served) == 1);
         let oldest = loaded.iter_mut().filter(is_idle).min_by_key(|it| it.as_ref().map(|it| it.1));
         let oldest = oldest.and_then(Option::take);
         // Dropping it may save its prefixes, which takes a while.

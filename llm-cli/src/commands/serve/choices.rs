@@ -27,9 +27,8 @@ pub fn start(
     let at_once = arrival.app.args.limits.parallel.get();
     let later = requests.map(move |request| when_there_is_room(arrival.clone(), request).boxed());
     let all = [async { Ok(first) }.boxed()].into_iter().chain(later).enumerate();
-    let numbered = all.map(|(index, answer)| {
-        answer.try_flatten_stream().map_ok(move |piece| (index, piece))
-    });
+    let numbered =
+        all.map(|(index, answer)| answer.try_flatten_stream().map_ok(move |piece| (index, piece)));
     Ok(stream::iter(numbered).flatten_unordered(at_once).boxed())
 }
 

@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use axum::{Extension, Json};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde_json::{Value, json};
 use siskin_llm::ErrorKind;
 

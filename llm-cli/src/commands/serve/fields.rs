@@ -66,14 +66,22 @@ impl Fields {
     pub fn refuse(&self, names: &[&'static str]) -> Result<()> {
         let asks = |name: &&'static str| {
             let usual = i32::from(["n", "n_cmpl"].contains(name));
-            self.raw(name).is_some_and(|it| *it != usual && *it != false && *it != "" && it.as_array() != Some(&Vec::new()))
+            self.raw(name).is_some_and(|it| {
+                *it != usual && *it != false && *it != "" && it.as_array() != Some(&Vec::new())
+            })
         };
-        names.iter().copied().find(asks).map_or(Ok(()), |name| Err(ApiError::in_field(name, "is not supported")))
+        names
+            .iter()
+            .copied()
+            .find(asks)
+            .map_or(Ok(()), |name| Err(ApiError::in_field(name, "is not supported")))
     }
 
     /// An absent list is an empty one.
     pub fn list(&self, name: &'static str) -> Result<&[Value]> {
-        let list = self.raw(name).map(|it| it.as_array().ok_or_else(|| ApiError::in_field(name, "expected a list")));
+        let list = self
+            .raw(name)
+            .map(|it| it.as_array().ok_or_else(|| ApiError::in_field(name, "expected a list")));
         Ok(list.transpose()?.map_or(&[], Vec::as_slice))
     }
 

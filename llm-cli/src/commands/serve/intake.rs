@@ -80,7 +80,8 @@ impl App {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let large = (bytes > LARGE_BODY).then(|| self.large_preparers.clone().acquire_owned());
-        let permits = (OptionFuture::from(large).await, self.preparers.clone().acquire_owned().await);
+        let permits =
+            (OptionFuture::from(large).await, self.preparers.clone().acquire_owned().await);
         let done = self.offload.run(move || {
             let _permits = permits;
             work()
@@ -97,7 +98,8 @@ impl App {
         let (app, permit) = (self.clone(), self.loader.clone().acquire_owned().await);
         let load = move || {
             let _permit = permit;
-            let retire = |old: &Served| old.cache_stats().into_iter().for_each(|it| app.metrics.retire(it));
+            let retire =
+                |old: &Served| old.cache_stats().into_iter().for_each(|it| app.metrics.retire(it));
             app.models.load(&app.args, index, &retire)
         };
         self.offload.run(load).await?

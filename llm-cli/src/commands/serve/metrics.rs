@@ -117,9 +117,12 @@ impl Metrics {
 
     /// Of the models that are loaded, which share one budget.
     pub fn set_caches(&self, caches: &[CacheStats]) {
-        let counters = [&self.cache_hits, &self.cache_misses, &self.cache_evictions, &self.preemptions];
+        let counters =
+            [&self.cache_hits, &self.cache_misses, &self.cache_evictions, &self.preemptions];
         for ((counter, retired), count) in counters.iter().zip(&self.retired).zip(CACHE_COUNTS) {
-            counter.inner().fetch_max(retired.load(Relaxed) + caches.iter().map(count).sum::<u64>(), Relaxed);
+            counter
+                .inner()
+                .fetch_max(retired.load(Relaxed) + caches.iter().map(count).sum::<u64>(), Relaxed);
         }
         self.cache_prefixes.set(caches.iter().map(|it| it.prefixes() as i64).sum());
         self.cache_used.set(caches.iter().map(|it| it.used_bytes() as i64).sum());

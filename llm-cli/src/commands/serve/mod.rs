@@ -7,23 +7,23 @@ mod blocks;
 mod body;
 mod catalogue;
 mod choices;
-mod fields;
-mod llama;
-mod reply;
-mod responses;
-mod turns;
 mod connections;
 mod error;
+mod fields;
 mod incoming;
 mod intake;
+mod llama;
 mod metrics;
 mod offload;
 mod openai;
 mod page;
+mod reply;
+mod responses;
 mod routes;
 mod served;
 mod signals;
 mod socket;
+mod turns;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -35,9 +35,9 @@ use tokio::sync::Semaphore;
 use tokio::{runtime, select, task};
 
 use self::access::{Access, AccessOptions};
+use self::catalogue::Catalogue;
 use self::metrics::Metrics;
 use self::offload::Offload;
-use self::catalogue::Catalogue;
 use self::signals::Signals;
 use crate::gpus;
 use crate::options::{AnswerOptions, Hardware, OrNone, compatibility, size};
@@ -179,7 +179,11 @@ impl App {
         let access = Access::new(&args.access, &args.host)?;
         let models = Catalogue::new(&args, hardware)?;
         let only = models.only();
-        let reads_pictures = only.as_ref().map_or(models.listings.iter().any(served::Listing::has_projector), |it| it.reads_pictures());
+        let reads_pictures = only
+            .as_ref()
+            .map_or(models.listings.iter().any(served::Listing::has_projector), |it| {
+                it.reads_pictures()
+            });
         Ok(Self {
             access,
             started: unix_time(),

@@ -42,7 +42,8 @@ pub async fn answer<W: Writer>(
     start: impl FnOnce(Arrival, Fields) -> Result<Started<W>> + Send + 'static,
 ) -> Result<Response> {
     let app = intake.app.clone();
-    let (Started { pieces, mut writer, is_streamed }, watch) = intake.unless_full()?.take(start).await?;
+    let (Started { pieces, mut writer, is_streamed }, watch) =
+        intake.unless_full()?.take(start).await?;
     if !is_streamed {
         let pieces = pieces.try_collect().await?;
         // With logprobs the JSON can be megabytes, so it is not written on the HTTP thread.

@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::error::{ApiError, Result};
-use super::openai::{self, Endpoint, embeddings};
 use super::fields::Fields;
 use super::intake::{Arrival, Intake};
+use super::openai::{self, Endpoint, embeddings};
 use super::served::Served;
 use super::{App, PREPARERS, anthropic, body, llama, metrics, page, responses};
 
@@ -63,7 +63,8 @@ impl FromRequest<Arc<App>> for Intake {
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         let incoming = request.extensions().get().cloned();
-        let incoming = incoming.ok_or_else(|| ApiError::internal("the request has no connection"))?;
+        let incoming =
+            incoming.ok_or_else(|| ApiError::internal("the request has no connection"))?;
         Ok(Self { app: app.clone(), incoming, body: request.into_body() })
     }
 }
@@ -101,7 +102,8 @@ async fn properties(State(app): Shared, Query(about): Query<About>) -> Result<Js
 }
 
 async fn stored_response(State(app): Shared, Path(id): Path<String>) -> Result<Response> {
-    Ok(([(CONTENT_TYPE, "application/json")], app.responses.get(&id)?.response.clone()).into_response())
+    Ok(([(CONTENT_TYPE, "application/json")], app.responses.get(&id)?.response.clone())
+        .into_response())
 }
 
 async fn forget_response(State(app): Shared, Path(id): Path<String>) -> Result<Json<Value>> {
@@ -115,7 +117,10 @@ async fn report_metrics(State(app): Shared) -> Result<Response> {
     let queues = app.models.survey(|served| {
         served.generator().map_or((0, 0), |it| (it.scheduler.running(), it.scheduler.waiting()))
     });
-    let (running, waiting) = queues.into_iter().flatten().fold((at_work, encodings - at_work), |all, own| (all.0 + own.0, all.1 + own.1));
+    let (running, waiting) = queues
+        .into_iter()
+        .flatten()
+        .fold((at_work, encodings - at_work), |all, own| (all.0 + own.0, all.1 + own.1));
     app.metrics.set_requests(running, waiting);
     let caches = app.models.survey(Served::cache_stats).into_iter().flatten().flatten();
     app.metrics.set_caches(&Vec::from_iter(caches));

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::ensure;
 use siskin_ggml::Gguf;
 use siskin_llm::{
-    CacheStats, Context, Embedder, ModelBuilder, ModelInfo, ModelKind, Reranker, Scheduler, SchedulerOptions, Tokenizer,
+    CacheStats, Context, Embedder, ModelBuilder, ModelInfo, ModelKind, Reranker, Scheduler,
+    SchedulerOptions, Tokenizer,
 };
 
 use super::catalogue::Shared;
@@ -31,7 +32,10 @@ impl Listing {
         let stem = located.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let file = Gguf::open(&located.path)?;
         let (kind, info) = (ModelKind::of(&file), ModelInfo::read(&file)?);
-        ensure!(!args.embeddings || kind == ModelKind::Embedder, "{stem} is not an embedding model");
+        ensure!(
+            !args.embeddings || kind == ModelKind::Embedder,
+            "{stem} is not an embedding model"
+        );
         ensure!(!args.reranking || kind == ModelKind::Reranker, "{stem} is not a reranker");
         let context_size = args.answer.model.context_size().unwrap_or(info.trained_context());
         let name = alias.cloned().unwrap_or(stem);
@@ -62,13 +66,21 @@ pub struct Generator {
 
 impl Served {
     /// It is one of `count` models.
-    pub fn load(args: &Args, hardware: &Hardware, listing: &Listing, shared: &Shared, count: usize) -> anyhow::Result<Self> {
+    pub fn load(
+        args: &Args,
+        hardware: &Hardware,
+        listing: &Listing,
+        shared: &Shared,
+        count: usize,
+    ) -> anyhow::Result<Self> {
         let (located, file) = (&listing.located, Gguf::open(&listing.located.path)?);
         let share = |builder: ModelBuilder| {
             set(builder.cache_group(&shared.caches), ModelBuilder::context, shared.context.clone())
         };
         let builder = || {
-            let has_flags = located.has_answer_flags() || args.session_dir.is_some() || args.limits.predict.is_some();
+            let has_flags = located.has_answer_flags()
+                || args.session_dir.is_some()
+                || args.limits.predict.is_some();
             if has_flags && count == 1 {
                 terminal::warning("this model generates no text, so the flags for that are unused");
             }
@@ -79,15 +91,21 @@ impl Served {
             ModelKind::Reranker => Loaded::Reranker(builder().load_reranker(&file)?),
             _ => {
                 let adjust = |builder| share(builder).share_prefixes(true);
-                let (engine, _) = args.answer.load_located(located.clone(), &file, hardware, &adjust)?;
+                let (engine, _) =
+                    args.answer.load_located(located.clone(), &file, hardware, &adjust)?;
                 let Limits { parallel, queue, .. } = args.limits;
                 let options = SchedulerOptions::new().parallel(parallel.get()).queue(queue);
                 let own = |folder: &Path| match count {
                     1 => folder.into(),
                     _ => folder.join(listing.name.replace(['/', '\\', ':'], "+")),
                 };
-                let options = set(options, SchedulerOptions::session_dir, args.session_dir.as_deref().map(own));
-                let options = options.session_dir_size(args.session_dir_size.unwrap_or(4 << 30) / count as u64);
+                let options = set(
+                    options,
+                    SchedulerOptions::session_dir,
+                    args.session_dir.as_deref().map(own),
+                );
+                let options = options
+                    .session_dir_size(args.session_dir_size.unwrap_or(4 << 30) / count as u64);
                 let scheduler = Scheduler::new(&engine.model, &options)?;
                 Loaded::Generator(Box::new(Generator { engine, scheduler }))
             }
@@ -109,15 +127,27 @@ impl Served {
     }
 
     pub fn generator(&self) -> Result<&Generator> {
-        if let Loaded::Generator(generator) = &self.model { Ok(generator) } else { Err(self.wrong_route()) }
+        if let Loaded::Generator(generator) = &self.model {
+            Ok(generator)
+        } else {
+            Err(self.wrong_route())
+        }
     }
 
     pub fn embedder(&self) -> Result<&Embedder> {
-        if let Loaded::Embedder(embedder) = &self.model { Ok(embedder) } else { Err(self.wrong_route()) }
+        if let Loaded::Embedder(embedder) = &self.model {
+            Ok(embedder)
+        } else {
+            Err(self.wrong_route())
+        }
     }
 
     pub fn reranker(&self) -> Result<&Reranker> {
-        if let Loaded::Reranker(reranker) = &self.model { Ok(reranker) } else { Err(self.wrong_route()) }
+        if let Loaded::Reranker(reranker) = &self.model {
+            Ok(reranker)
+        } else {
+            Err(self.wrong_route())
+        }
     }
 
     pub fn reads_pictures(&self) -> bool {

@@ -61,7 +61,9 @@ pub fn picture_part(url: &str) -> Value {
 pub fn function(tool: &Value, schema: &str) -> Result<Value> {
     let mut function = Map::from_iter([("name".into(), string("tools", tool, "name")?.into())]);
     for (ours, theirs) in [("description", "description"), ("parameters", schema)] {
-        function.extend(tool.get(theirs).filter(|it| !it.is_null()).map(|it| (ours.into(), it.clone())));
+        function.extend(
+            tool.get(theirs).filter(|it| !it.is_null()).map(|it| (ours.into(), it.clone())),
+        );
     }
     function.extend((tool["strict"] == true).then(|| ("strict".into(), true.into())));
     Ok(json!({"type": "function", "function": function}))
@@ -78,13 +80,19 @@ pub fn string<'a>(field: &'static str, object: &'a Value, key: &str) -> Result<&
 /// The refusal of an object of a type that is not supported.
 pub fn unknown_type(field: &'static str, object: &Value) -> ApiError {
     match object["type"].as_str() {
-        Some(kind) => ApiError::in_field(field, format_args!("the type {kind:.60} is not supported")),
+        Some(kind) => {
+            ApiError::in_field(field, format_args!("the type {kind:.60} is not supported"))
+        }
         None => ApiError::in_field(field, "expected an object with a type"),
     }
 }
 
 /// Content, which is a text or a list of objects.
-pub fn parts(field: &'static str, content: &Value, read: fn(&Value) -> Result<Value>) -> Result<Vec<Value>> {
+pub fn parts(
+    field: &'static str,
+    content: &Value,
+    read: fn(&Value) -> Result<Value>,
+) -> Result<Vec<Value>> {
     match content {
         Value::String(text) => Ok(vec![text_part(text)]),
         Value::Array(parts) => parts.iter().map(read).collect(),

@@ -153,6 +153,19 @@ impl Reply {
             .collect()
     }
 
+    /// The events of a stream that names each by its type.
+    #[track_caller]
+    pub fn events(&self) -> Vec<Value> {
+        let events = self.text.split_terminator("\n\n").filter(|event| !event.starts_with(':'));
+        let read = |event: &str| {
+            let (name, data) = event.split_once("\ndata: ").expect(event);
+            let data: Value = serde_json::from_str(data).unwrap();
+            assert_eq!(name.strip_prefix("event: "), data["type"].as_str());
+            data
+        };
+        events.map(read).collect()
+    }
+
     #[track_caller]
     pub fn usage(&self) -> Value {
         self.chunks().last().unwrap()["usage"].clone()

@@ -27,7 +27,13 @@ fn the_page_works_in_a_browser() {
     let setup = seeing(&Recorded::named("idefics3"));
     let seeing = Server::spawn(&mut Server::command(&setup, "--mmproj mmproj.gguf -n 4"));
     let status = Command::new("node")
-        .args(["--test", "--test-reporter=spec", "--test-timeout=600000", "page.test.js", "vendor.test.js"])
+        .args([
+            "--test",
+            "--test-reporter=spec",
+            "--test-timeout=600000",
+            "page.test.js",
+            "vendor.test.js",
+        ])
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("page"))
         .env("OPEN_SERVER", format!("http://{}", open.address))
         .env("LOCKED_SERVER", format!("http://{}", locked.address))

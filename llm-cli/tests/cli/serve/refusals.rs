@@ -24,7 +24,8 @@ fn a_bad_request_is_refused_by_name_and_harms_nothing() {
         (json!({"messages": "Hello"}), "messages"),
         (json!({"messages": []}), "no messages"),
         (json!({"messages": image}), "image_url"),
-        (json!({"n": 2}), "n: "),
+        (json!({"n": 129}), "n: "),
+        (json!({"echo": true}), "echo"),
         (json!({"functions": [{}]}), "functions"),
         (json!({"temperature": "hot"}), "temperature"),
         (json!({"temperature": -1, "stream": true}), "temperature"),
@@ -63,9 +64,11 @@ fn a_bad_request_is_refused_by_name_and_harms_nothing() {
     for stream in [false, true] {
         server.ask(&"a".repeat(99), json!({"stream": stream})).fails(400, "holds 64");
     }
-    for (prompt, cause) in
-        [(json!(["a", "b"]), "several"), (json!([9999]), "9999"), (json!(null), "prompt")]
-    {
+    for (prompt, cause) in [
+        (json!(["a", "b".repeat(99)]), "number 2"),
+        (json!([9999]), "9999"),
+        (json!(null), "prompt"),
+    ] {
         server.post(TEXT, &json!({"prompt": prompt})).fails(400, cause);
     }
     server.post("/chat/completions", &json!({})).fails(404, CHAT);

@@ -143,7 +143,9 @@ impl<'a> Parser<'a> {
             }
             () if self.rest.starts_with('(') => return Err(self.fault("it is nested too deeply")),
             () if self.rest.starts_with(['<', '!']) => {
-                return Err(self.fault("tokens, such as <think>, are not supported; quote the text"));
+                return Err(
+                    self.fault("tokens, such as <think>, are not supported; quote the text")
+                );
             }
             () => return Ok(self.name().map(Expression::Rule)),
         }))

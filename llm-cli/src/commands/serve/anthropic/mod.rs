@@ -18,7 +18,8 @@ use super::reply::{self, Started, Writer, random_id, typed_event};
 
 pub async fn answer(intake: Intake) -> Result<Response> {
     let start = |arrival: Arrival, fields| {
-        let (pieces, form) = openai::submit(&arrival, Endpoint::Chat, &request::translate(fields)?)?;
+        let (pieces, form) =
+            openai::submit(&arrival, Endpoint::Chat, &request::translate(fields)?)?;
         let (id, model) = (format!("msg_{}", random_id(24)), arrival.served.name.clone());
         let writer = Message { id, model, blocks: Blocks::default(), has_begun: false };
         Ok(Started { pieces, writer, is_streamed: form.is_streamed })

@@ -88,11 +88,16 @@ fn part(block: &Value) -> Result<Value> {
     let source = |key| string(MESSAGES, &block["source"], key);
     Ok(match (block["type"].as_str(), block["source"]["type"].as_str()) {
         (Some("text"), _) => text_part(string(MESSAGES, block, "text")?),
-        (Some("image"), Some("base64")) => picture_part(&format!("data:;base64,{}", source("data")?)),
+        (Some("image"), Some("base64")) => {
+            picture_part(&format!("data:;base64,{}", source("data")?))
+        }
         (Some("image"), Some("url")) => picture_part(source("url")?),
         (Some("document"), Some("text")) => text_part(source("data")?),
         (Some(kind @ ("image" | "document")), from) => {
-            let fault = format!("a block of type {kind} from {:.40} is not supported", from.unwrap_or("nothing"));
+            let fault = format!(
+                "a block of type {kind} from {:.40} is not supported",
+                from.unwrap_or("nothing")
+            );
             return Err(ApiError::in_field(MESSAGES, fault));
         }
         _ => return Err(unknown_type(MESSAGES, block)),
@@ -113,7 +118,9 @@ fn choose_tool(fields: &mut Fields) -> Result<()> {
     let choice = match choice["type"].as_str() {
         Some(same @ ("auto" | "none")) => same.into(),
         Some("any") => "required".into(),
-        Some("tool") => json!({"type": "function", "function": {"name": string(FIELD, choice, "name")?}}),
+        Some("tool") => {
+            json!({"type": "function", "function": {"name": string(FIELD, choice, "name")?}})
+        }
         _ => return Err(unknown_type(FIELD, choice)),
     };
     fields.set(FIELD, choice);
@@ -126,7 +133,9 @@ fn think(fields: &mut Fields) -> Result<()> {
     let effort = fields.raw("output_config").map_or(Value::Null, |it| it["effort"].clone());
     match thinking["type"].as_str() {
         Some("disabled") => fields.set("reasoning_effort", "none"),
-        Some("enabled") if effort.is_null() => fields.set("chat_template_kwargs", json!({"enable_thinking": true})),
+        Some("enabled") if effort.is_null() => {
+            fields.set("chat_template_kwargs", json!({"enable_thinking": true}))
+        }
         Some("enabled" | "adaptive") => fields.set("reasoning_effort", effort),
         None if thinking.is_null() => fields.set("reasoning_effort", effort),
         _ => return Err(unknown_type("thinking", thinking)),

@@ -32,7 +32,8 @@ fn start(arrival: Arrival, mut fields: Fields) -> Result<Started<Completion>> {
     fields.refuse(&["n", "n_cmpl", "n_probs", "echo", "suffix"])?;
     let text = |name| fields.get::<&str>(name).map(Option::unwrap_or_default);
     let files = fields.get::<Vec<File>>("input_extra")?.unwrap_or_default();
-    let files = Vec::from_iter(files.iter().map(|file| (file.filename.unwrap_or("tmp"), file.text)));
+    let files =
+        Vec::from_iter(files.iter().map(|file| (file.filename.unwrap_or("tmp"), file.text)));
     let prefix = [text("input_prefix")?, text("prompt")?].concat();
     let tokens = arrival.served.tokenizer().infill(&prefix, text("input_suffix")?, &files)?;
 
@@ -44,12 +45,18 @@ fn start(arrival: Arrival, mut fields: Fields) -> Result<Started<Completion>> {
     let wanted = fields.texts("response_fields")?.into_iter().flatten().map(String::from).collect();
     let mut samplers = fields.raw("samplers").cloned();
     // llama.cpp's step for this merges tokens that start alike. Editors ask for it by default.
-    let has_own_step = samplers.as_ref().and_then(Value::as_array).is_some_and(|it| it.contains(&"infill".into()));
-    samplers.iter_mut().filter_map(Value::as_array_mut).for_each(|it| it.retain(|name| name != "infill"));
+    let has_own_step =
+        samplers.as_ref().and_then(Value::as_array).is_some_and(|it| it.contains(&"infill".into()));
+    samplers
+        .iter_mut()
+        .filter_map(Value::as_array_mut)
+        .for_each(|it| it.retain(|name| name != "infill"));
     fields.set("samplers", samplers);
     fields.set("prompt", tokens);
     fields.set("n_predict", fields.raw("n_predict").cloned().unwrap_or((-1).into()));
-    ["n_indent", "t_max_predict_ms", "response_fields"].into_iter().for_each(|it| fields.set(it, ()));
+    ["n_indent", "t_max_predict_ms", "response_fields"]
+        .into_iter()
+        .for_each(|it| fields.set(it, ()));
 
     let (pieces, form) = openai::submit(&arrival, Endpoint::Text, &fields)?;
     let (model, lines) = (arrival.served.name.clone(), LineLimits::new(limits.indent));
@@ -73,7 +80,8 @@ impl Limits {
         let next = move |state: Option<(Choices, LineLimits)>| async move {
             let (mut pieces, mut lines) = state?;
             let next = pieces.next().await?;
-            let is_over = next.as_ref().is_ok_and(|(_, it)| lines.push(it.text(), self.is_late(it)).1);
+            let is_over =
+                next.as_ref().is_ok_and(|(_, it)| lines.push(it.text(), self.is_late(it)).1);
             Some((next, (!is_over).then_some((pieces, lines))))
         };
         stream::unfold(Some((pieces, LineLimits::new(self.indent))), next).boxed()
@@ -113,7 +121,8 @@ impl Completion {
             "tokens_cached": usage.cached_tokens(), "timings": timings::to_json(usage),
         });
         if !self.wanted.is_empty() {
-            let find = |path: &String| Some((path.clone(), all.pointer(&format!("/{path}"))?.clone()));
+            let find =
+                |path: &String| Some((path.clone(), all.pointer(&format!("/{path}"))?.clone()));
             all = self.wanted.iter().filter_map(find).collect();
         }
         if self.has_own_step {
@@ -134,7 +143,10 @@ impl Writer for Completion {
     fn events(&mut self, _: usize, piece: &Piece) -> Vec<Event> {
         let (text, is_last) = self.text(piece);
         let more = (!text.is_empty()).then(|| json!({"content": text, "stop": false}));
-        more.into_iter().chain(is_last.then(|| self.ending(String::new(), piece))).map(|it| event(&it)).collect()
+        more.into_iter()
+            .chain(is_last.then(|| self.ending(String::new(), piece)))
+            .map(|it| event(&it))
+            .collect()
     }
 
     fn failure(&mut self, error: &ApiError) -> Vec<Event> {

@@ -23,7 +23,10 @@ pub fn tokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
     }
     // An object for each token takes hundreds of bytes.
     if tokens.len() > MOST_PIECES {
-        return Err(ApiError::in_field("with_pieces", format_args!("the limit is {MOST_PIECES} tokens")));
+        return Err(ApiError::in_field(
+            "with_pieces",
+            format_args!("the limit is {MOST_PIECES} tokens"),
+        ));
     }
     let piece = |&id: &u32| match String::from_utf8(spelled(tokenizer, id)) {
         Ok(text) => json!({"id": id, "piece": text}),
@@ -44,7 +47,8 @@ pub fn detokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
 
 /// The text of some tokens, with the control tokens' spellings.
 pub fn spell_out(tokenizer: &Tokenizer, tokens: &[u32]) -> Result<String> {
-    if let Some(token) = tokens.iter().find(|&&token| token as usize >= tokenizer.vocabulary_size()) {
+    if let Some(token) = tokens.iter().find(|&&token| token as usize >= tokenizer.vocabulary_size())
+    {
         return Err(ApiError::invalid(format_args!("the token {token} is outside the vocabulary")));
     }
     let bytes = Vec::from_iter(tokens.iter().flat_map(|&token| spelled(tokenizer, token)));

@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::Model;
 
-use crate::commands::serve::fields::Fields;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::commands::serve::fields::Fields;
 
 const FIELD: &str = "lora";
 

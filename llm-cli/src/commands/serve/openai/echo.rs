@@ -21,14 +21,21 @@ impl Echo {
         let echo = |given| {
             Ok(match given {
                 Given::Text(text) => {
-                    let tokens = tokenizer.encode(text, &EncodeOptions::new().parse_special(true))?;
+                    let tokens =
+                        tokenizer.encode(text, &EncodeOptions::new().parse_special(true))?;
                     let bytes = tokens.iter().flat_map(|&token| tokenizer.token_bytes(token));
                     let is_spaced = bytes.take(1 + text.len()).eq(format!(" {text}").bytes());
-                    Self { text: text.into(), first_token: tokens.first().copied(), lead: is_spaced.into() }
+                    Self {
+                        text: text.into(),
+                        first_token: tokens.first().copied(),
+                        lead: is_spaced.into(),
+                    }
                 }
-                Given::Tokens(tokens) => {
-                    Self { text: spell_out(tokenizer, &tokens)?, first_token: tokens.first().copied(), lead: 0 }
-                }
+                Given::Tokens(tokens) => Self {
+                    text: spell_out(tokenizer, &tokens)?,
+                    first_token: tokens.first().copied(),
+                    lead: 0,
+                },
             })
         };
         given_prompts(fields)?.into_iter().map(echo).collect()

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use siskin_llm::{EmbedOptions, RankOptions};
 
-use crate::commands::serve::fields::Fields;
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::commands::serve::fields::Fields;
 use crate::commands::serve::intake::{Arrival, Intake};
 
 /// OpenAI's limit, which also bounds the size of a reply.
@@ -21,7 +21,9 @@ pub type Work = fn(&Arrival, &Fields) -> Result<(Response, usize)>;
 
 pub async fn answer(intake: Intake, work: Work) -> Result<Response> {
     let app = intake.app.clone();
-    let Ok(_admitted) = app.encodings.try_acquire() else { return Err(intake.refuse(ApiError::busy())) };
+    let Ok(_admitted) = app.encodings.try_acquire() else {
+        return Err(intake.refuse(ApiError::busy()));
+    };
     let run = move |arrival: Arrival, fields| {
         let (reply, tokens) = work(&arrival, &fields)?;
         let took = arrival.time.elapsed();
@@ -71,7 +73,10 @@ enum Vector<'a> {
     Base64(String),
 }
 
-pub fn embed(Arrival { served, cancel, .. }: &Arrival, fields: &Fields) -> Result<(Response, usize)> {
+pub fn embed(
+    Arrival { served, cancel, .. }: &Arrival,
+    fields: &Fields,
+) -> Result<(Response, usize)> {
     let embedder = served.embedder()?;
     let is_base64 = match fields.get("encoding_format")? {
         None | Some("float") => false,
@@ -100,7 +105,11 @@ pub fn embed(Arrival { served, cancel, .. }: &Arrival, fields: &Fields) -> Resul
         };
         Embedding { object: "embedding", index, embedding }
     };
-    Ok(list(&served.name, Data { data: vectors.iter().enumerate().map(entry).collect() }, vectors.tokens()))
+    Ok(list(
+        &served.name,
+        Data { data: vectors.iter().enumerate().map(entry).collect() },
+        vectors.tokens(),
+    ))
 }
 
 #[derive(Deserialize)]
@@ -117,7 +126,10 @@ impl AsRef<str> for Document {
     }
 }
 
-pub fn rerank(Arrival { served, cancel, .. }: &Arrival, fields: &Fields) -> Result<(Response, usize)> {
+pub fn rerank(
+    Arrival { served, cancel, .. }: &Arrival,
+    fields: &Fields,
+) -> Result<(Response, usize)> {
     let reranker = served.reranker()?;
     let query =
         fields.get("query")?.ok_or_else(|| ApiError::in_field("query", "expected a text"))?;

@@ -83,7 +83,11 @@ impl Entry {
 
 /// Those of a prompt with this first token, if it is echoed.
 pub fn prompt_entries(first: Option<u32>, piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
-    let unscored = |id| Entry { chosen: Token::new(id, 0.0, tokenizer), top_logprobs: Vec::new(), is_scored: false };
+    let unscored = |id| Entry {
+        chosen: Token::new(id, 0.0, tokenizer),
+        top_logprobs: Vec::new(),
+        is_scored: false,
+    };
     let rest = piece.prompt_logprobs().iter().map(|logprob| Entry::new(logprob, tokenizer));
     first.map(unscored).into_iter().chain(rest).collect()
 }

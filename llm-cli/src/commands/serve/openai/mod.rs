@@ -25,15 +25,21 @@ use super::reply::{self, Started};
 pub async fn complete(intake: Intake, endpoint: Endpoint) -> Result<Response> {
     let start = move |arrival: Arrival, fields| {
         let (pieces, form) = submit(&arrival, endpoint, &fields)?;
-        let echoes = if form.echoes { Echo::all(arrival.served.tokenizer(), &fields)? } else { Vec::new() };
+        let echoes =
+            if form.echoes { Echo::all(arrival.served.tokenizer(), &fields)? } else { Vec::new() };
         let writer = Completer::new(arrival.served, endpoint, form, echoes);
         Ok(Started { pieces, writer, is_streamed: form.is_streamed })
     };
     reply::answer(intake, start).await
 }
 
-pub fn submit(arrival: &Arrival, endpoint: Endpoint, fields: &Fields) -> Result<(Choices, ResponseOptions)> {
-    let (engine, most_tokens) = (&arrival.served.generator()?.engine, arrival.app.args.limits.answer_tokens());
+pub fn submit(
+    arrival: &Arrival,
+    endpoint: Endpoint,
+    fields: &Fields,
+) -> Result<(Choices, ResponseOptions)> {
+    let (engine, most_tokens) =
+        (&arrival.served.generator()?.engine, arrival.app.args.limits.answer_tokens());
     let request = ApiRequest::read(engine, most_tokens, endpoint, fields, &arrival.cancel)?;
     let form = request.form;
     Ok((choices::start(arrival, request.into_requests())?, form))

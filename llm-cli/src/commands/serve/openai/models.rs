@@ -9,7 +9,8 @@ use crate::commands::serve::App;
 pub fn all(app: &App) -> Vec<Value> {
     let loaded = app.models.survey(|served| (served.token_limit(), served.reads_pictures()));
     let entries = app.models.listings.iter().zip(loaded).map(|(listing, loaded)| {
-        let (tokens, reads_pictures) = loaded.unwrap_or((listing.context_size, listing.has_projector()));
+        let (tokens, reads_pictures) =
+            loaded.unwrap_or((listing.context_size, listing.has_projector()));
         let capabilities: &[&str] = match listing.kind {
             ModelKind::Embedder => &["embedding"],
             ModelKind::Reranker => &["rerank"],

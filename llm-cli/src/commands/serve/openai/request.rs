@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use siskin_llm::{Cancel, Chat, GenerateOptions, Grammar, JsonSchema, Prompt, Request};
 
-use crate::commands::serve::fields::Fields;
 use super::{adapters, sampling, unsupported};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::commands::serve::fields::Fields;
 use crate::engine::Engine;
 
 /// They cost time at every token, on the thread that all requests share.
@@ -93,7 +93,8 @@ impl ApiRequest {
             set(options, GenerateOptions::json_schema, schema(engine, fields, cancel)?.as_ref());
 
         options = set(options, GenerateOptions::grammar, grammar(engine, fields)?.as_ref());
-        options = set(options, GenerateOptions::prompt_logprobs, alternatives.filter(|_| form.echoes));
+        options =
+            set(options, GenerateOptions::prompt_logprobs, alternatives.filter(|_| form.echoes));
 
         let prompts = match endpoint {
             Endpoint::Chat => vec![chat_prompt(engine, fields)?],
@@ -117,7 +118,10 @@ fn choices_for_each(fields: &Fields, prompts: usize) -> Result<usize> {
         1..=MOST_CHOICES => Ok(each),
         _ => {
             let name = if prompts > MOST_CHOICES { "prompt" } else { "n" };
-            Err(ApiError::in_field(name, format_args!("a request must have from 1 to {MOST_CHOICES} choices")))
+            Err(ApiError::in_field(
+                name,
+                format_args!("a request must have from 1 to {MOST_CHOICES} choices"),
+            ))
         }
     }
 }
@@ -132,7 +136,7 @@ pub fn chat(engine: &Engine, fields: &Fields) -> Result<Chat> {
              --chat-template-file",
         ));
     }
-    let chat = Chat::from_json(fields.to_json())?;
+    let chat = Chat::from_json(&fields.to_json())?;
     check_continuation(fields, &chat).map(|()| chat)
 }
 
@@ -173,7 +177,8 @@ pub fn given_prompts(fields: &Fields) -> Result<Vec<Given<'_>>> {
 }
 
 fn text_prompts(engine: &Engine, fields: &Fields) -> Result<Vec<Prompt>> {
-    let (model, suffix) = (&engine.model, fields.get::<&str>("suffix")?.filter(|it| !it.is_empty()));
+    let (model, suffix) =
+        (&engine.model, fields.get::<&str>("suffix")?.filter(|it| !it.is_empty()));
     let is_plain = !fields.flag("echo")?;
     let prompt = |given| match (given, suffix) {
         (Given::Text(text), None) => Ok(Prompt::raw(text)),
@@ -189,7 +194,8 @@ fn text_prompts(engine: &Engine, fields: &Fields) -> Result<Vec<Prompt>> {
     for (number, prompt) in (1..).zip(&prompts).skip(1) {
         let (tokens, limit) = (model.count_tokens(prompt)?, model.token_limit());
         if !(1..=limit).contains(&tokens) {
-            let fault = format!("number {number} has {tokens} tokens, and must have from 1 to {limit}");
+            let fault =
+                format!("number {number} has {tokens} tokens, and must have from 1 to {limit}");
             return Err(ApiError::in_field("prompt", fault).with_code("context_length_exceeded"));
         }
     }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use siskin_llm::{EncodeOptions, SamplerOrder, Sampling, Tokenizer};
 
-use crate::commands::serve::fields::{Fields, MOST_TEXT_BYTES};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::commands::serve::fields::{Fields, MOST_TEXT_BYTES};
 
 /// They cost time at every token, on the thread that all requests share.
 const MOST_BIASES: usize = 1024;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::commands::serve::fields::Fields;
 use crate::commands::serve::error::{ApiError, Result};
+use crate::commands::serve::fields::Fields;
 
 /// Refuses each by name, unless it has a value that asks for nothing, as clients often send.
 pub fn refuse(fields: &Fields) -> Result<()> {

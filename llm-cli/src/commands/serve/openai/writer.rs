@@ -75,14 +75,15 @@ impl Writer for Completer {
     fn whole(&mut self, pieces: Vec<(usize, Piece)>) -> Completion {
         let mut grouped = vec![Vec::new(); self.progress.len()];
         pieces.into_iter().for_each(|(index, piece)| grouped[index].push(piece));
-        let choices = grouped.into_iter().map(Piece::from_iter).enumerate().map(|(index, piece)| {
-            let (text, logprobs) = self.advance(index, &piece);
-            let content = match self.endpoint {
-                Endpoint::Chat => Content::Message(whole_message(&piece)),
-                Endpoint::Text => Content::Text(text),
-            };
-            Choice::new(index, content, logprobs, piece.finish())
-        });
+        let choices =
+            grouped.into_iter().map(Piece::from_iter).enumerate().map(|(index, piece)| {
+                let (text, logprobs) = self.advance(index, &piece);
+                let content = match self.endpoint {
+                    Endpoint::Chat => Content::Message(whole_message(&piece)),
+                    Endpoint::Text => Content::Text(text),
+                };
+                Choice::new(index, content, logprobs, piece.finish())
+            });
         let choices = choices.collect();
         self.with_usage(self.completion(choices))
     }
@@ -99,7 +100,12 @@ impl Writer for Completer {
             choices.push(Choice::new(index, self.delta(delta, text), logprobs, None));
         }
         if piece.finish().is_some() {
-            choices.push(Choice::new(index, self.delta(Map::new(), String::new()), None, piece.finish()));
+            choices.push(Choice::new(
+                index,
+                self.delta(Map::new(), String::new()),
+                None,
+                piece.finish(),
+            ));
         }
         let mut chunks = Vec::from_iter(choices.into_iter().map(|it| self.completion(vec![it])));
         if self.form.streams_usage && self.progress.iter().all(|it| it.usage.is_some()) {
@@ -121,9 +127,17 @@ impl Writer for Completer {
 }
 
 impl Completer {
-    pub fn new(served: Arc<Served>, endpoint: Endpoint, form: ResponseOptions, echoes: Vec<Echo>) -> Self {
+    pub fn new(
+        served: Arc<Served>,
+        endpoint: Endpoint,
+        form: ResponseOptions,
+        echoes: Vec<Echo>,
+    ) -> Self {
         let prefix = if endpoint == Endpoint::Chat { "chatcmpl" } else { "cmpl" };
-        let (id, progress) = (format!("{prefix}-{}", random_id(24)), vec![Progress::default(); form.prompts * form.each]);
+        let (id, progress) = (
+            format!("{prefix}-{}", random_id(24)),
+            vec![Progress::default(); form.prompts * form.each],
+        );
         Self { served, endpoint, form, echoes, id, created: unix_time(), progress }
     }
 
@@ -135,12 +149,15 @@ impl Completer {
         progress.usage = piece.finish().map(|_| piece.usage());
 
         let due = echo.filter(|_| is_first);
-        let mut entries = logprobs::prompt_entries(due.and_then(|it| it.first_token), piece, tokenizer);
+        let mut entries =
+            logprobs::prompt_entries(due.and_then(|it| it.first_token), piece, tokenizer);
         entries.extend(logprobs::entries(piece, tokenizer, echo.is_some()));
         let has_logprobs = self.form.has_logprobs && !(self.form.is_streamed && entries.is_empty());
         let logprobs = has_logprobs.then(|| match self.endpoint {
             Endpoint::Chat => Logprobs::for_chat(entries),
-            Endpoint::Text => Logprobs::for_text(entries, &mut progress.offset, echo.map_or(0, |it| it.lead)),
+            Endpoint::Text => {
+                Logprobs::for_text(entries, &mut progress.offset, echo.map_or(0, |it| it.lead))
+            }
         });
         ([due.map_or("", |echo| &echo.text), piece.text()].concat(), logprobs)
     }
@@ -168,7 +185,10 @@ impl Completer {
         let of_prompts = |count: fn(&Usage) -> usize| -> usize {
             all.chunks(self.form.each).filter_map(|own| own.iter().map(count).min()).sum()
         };
-        let (prompt, generated) = (of_prompts(Usage::prompt_tokens), all.iter().map(Usage::generated_tokens).sum::<usize>());
+        let (prompt, generated) = (
+            of_prompts(Usage::prompt_tokens),
+            all.iter().map(Usage::generated_tokens).sum::<usize>(),
+        );
         let counts = json!({
             "prompt_tokens": prompt,
             "completion_tokens": generated,
@@ -180,7 +200,12 @@ impl Completer {
 }
 
 impl Choice {
-    fn new(index: usize, content: Content, logprobs: Option<Logprobs>, finish: Option<Finish>) -> Self {
+    fn new(
+        index: usize,
+        content: Content,
+        logprobs: Option<Logprobs>,
+        finish: Option<Finish>,
+    ) -> Self {
         Self { index, content, logprobs, finish_reason: finish.map(Finish::reason) }
     }
 }

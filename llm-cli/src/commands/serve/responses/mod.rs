@@ -29,7 +29,9 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 pub fn count_tokens(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let (engine, items) = (&arrival.served.generator()?.engine, conversation(arrival, &fields)?);
     let prompt = engine.chat_prompt(openai::chat(engine, &request::translate(fields, &items)?)?)?;
-    Ok(json!({"object": "response.input_tokens", "input_tokens": engine.model.count_tokens(&prompt)?}))
+    Ok(
+        json!({"object": "response.input_tokens", "input_tokens": engine.model.count_tokens(&prompt)?}),
+    )
 }
 
 /// The items of the previous response, and then the request's own, with references filled in.
@@ -53,8 +55,11 @@ fn conversation(arrival: &Arrival, fields: &Fields) -> Result<Vec<Value>> {
         }
         let id = super::turns::string(request::INPUT, &item, "id")?;
         let stored = store.get(&writer::response_of(id))?;
-        let fault = |what| ApiError::in_field(request::INPUT, format_args!("the item {id:.100} {what}"));
-        room = room.checked_sub(stored.response.len()).ok_or_else(|| fault("is one reference too many"))?;
+        let fault =
+            |what| ApiError::in_field(request::INPUT, format_args!("the item {id:.100} {what}"));
+        room = room
+            .checked_sub(stored.response.len())
+            .ok_or_else(|| fault("is one reference too many"))?;
         let found = output(&stored.response)?.into_iter().find(|item| item["id"] == id);
         items.push(found.ok_or_else(|| fault("is unknown"))?);
     }

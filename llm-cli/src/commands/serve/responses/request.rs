@@ -18,7 +18,14 @@ pub fn items(fields: &Fields) -> Result<Vec<Value>> {
 
 /// `items` are the whole conversation. Fields that the two share stay as they are.
 pub fn translate(mut fields: Fields, items: &[Value]) -> Result<Fields> {
-    fields.refuse(&["background", "conversation", "prompt", "moderation", "context_management", "n"])?;
+    fields.refuse(&[
+        "background",
+        "conversation",
+        "prompt",
+        "moderation",
+        "context_management",
+        "n",
+    ])?;
     if fields.list("include")?.contains(&"message.output_text.logprobs".into()) {
         return Err(ApiError::in_field("include", "logprobs are only in /v1/chat/completions"));
     }
@@ -73,15 +80,21 @@ fn conversation(instructions: Option<&str>, items: &[Value]) -> Result<Turns> {
 
 /// It gives back the pictures in a call's output.
 fn add(turns: &mut Turns, item: &Value) -> Result<Vec<Value>> {
-    let (text, parts) = (|key| string(INPUT, item, key), |key: &str| turns::parts(INPUT, &item[key], part));
+    let (text, parts) =
+        (|key| string(INPUT, item, key), |key: &str| turns::parts(INPUT, &item[key], part));
     let mut answer = |field, key: &str| -> Result<()> {
-        parts(key)?.iter().try_for_each(|it| Ok(turns.answer(field, string(INPUT, it, "text")?)))
+        parts(key)?
+            .iter()
+            .try_for_each(|it| string(INPUT, it, "text").map(|text| turns.answer(field, text)))
     };
     match item["type"].as_str().unwrap_or("message") {
         "message" if item["role"] == "assistant" => answer("content", "content")?,
         "reasoning" => {
             let has = |key: &&str| item[*key].as_array().is_some_and(|parts| !parts.is_empty());
-            ["content", "summary"].into_iter().find(has).map_or(Ok(()), |key| answer("reasoning_content", key))?;
+            ["content", "summary"]
+                .into_iter()
+                .find(has)
+                .map_or(Ok(()), |key| answer("reasoning_content", key))?;
         }
         "message" => match text("role")? {
             role @ ("user" | "system" | "developer") => turns.say(role, parts("content")?),
@@ -97,7 +110,9 @@ fn add(turns: &mut Turns, item: &Value) -> Result<Vec<Value>> {
 fn part(part: &Value) -> Result<Value> {
     let text = |key| string(INPUT, part, key);
     Ok(match part["type"].as_str() {
-        Some("input_text" | "output_text" | "reasoning_text" | "summary_text" | "text") => text_part(text("text")?),
+        Some("input_text" | "output_text" | "reasoning_text" | "summary_text" | "text") => {
+            text_part(text("text")?)
+        }
         Some("refusal") => text_part(text("refusal")?),
         Some("input_image") => picture_part(text("image_url")?),
         _ => return Err(unknown_type(INPUT, part)),

@@ -30,7 +30,9 @@ impl Store {
         let Some(room) = self.most_bytes.checked_sub(bytes(&stored)) else { return };
         let mut all = self.lock();
         let mut held: u64 = all.iter().map(|it| bytes(it)).sum();
-        while held > room && let Some(oldest) = all.pop_front() {
+        while held > room
+            && let Some(oldest) = all.pop_front()
+        {
             held -= bytes(&oldest);
         }
         all.push_back(Arc::new(stored));

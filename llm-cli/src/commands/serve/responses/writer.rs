@@ -33,7 +33,9 @@ pub fn response_of(item: &str) -> String {
 impl Responder {
     pub fn new(arrival: &Arrival, fields: &Fields, items: &[Value]) -> Result<Self> {
         // With the id, anyone could read the conversation.
-        let random = [getrandom::u64(), getrandom::u64()].into_iter().map(|it| it.map(|bits| format!("{bits:016x}")));
+        let random = [getrandom::u64(), getrandom::u64()]
+            .into_iter()
+            .map(|it| it.map(|bits| format!("{bits:016x}")));
         let key = random.collect::<std::result::Result<String, _>>().map_err(ApiError::internal)?;
         let is_stored = fields.get("store")?.unwrap_or(true);
         let mut response = json!({
@@ -51,7 +53,14 @@ impl Responder {
             response[name] = fields.raw(name).unwrap_or(usual).clone();
         }
         let input = is_stored.then(|| json!(items).to_string());
-        Ok(Self { app: arrival.app.clone(), key, response, input, blocks: Blocks::default(), events: 0 })
+        Ok(Self {
+            app: arrival.app.clone(),
+            key,
+            response,
+            input,
+            blocks: Blocks::default(),
+            events: 0,
+        })
     }
 
     /// An item, which is empty while it is in progress.
@@ -60,8 +69,12 @@ impl Responder {
         let (text, id) = (if is_new { "" } else { &block.text }, self.item_id(index));
         let content = Vec::from_iter(part(&block.kind, text).filter(|_| !is_new));
         match &block.kind {
-            Kind::Thought => json!({"id": id, "type": "reasoning", "status": status, "summary": [], "content": content}),
-            Kind::Text => json!({"id": id, "type": "message", "status": status, "role": "assistant", "content": content}),
+            Kind::Thought => {
+                json!({"id": id, "type": "reasoning", "status": status, "summary": [], "content": content})
+            }
+            Kind::Text => {
+                json!({"id": id, "type": "message", "status": status, "role": "assistant", "content": content})
+            }
             Kind::Call { id: call, name } => json!({
                 "id": id, "type": "function_call", "status": status, "call_id": call, "name": name, "arguments": text,
             }),
@@ -79,7 +92,10 @@ impl Responder {
 
     /// Only the last item can have been cut short.
     fn finished_item(&self, index: usize, piece: &Piece) -> Value {
-        self.item(index, if index + 1 == self.blocks.all.len() { status(piece) } else { "completed" })
+        self.item(
+            index,
+            if index + 1 == self.blocks.all.len() { status(piece) } else { "completed" },
+        )
     }
 
     /// Completes the response, and stores it.
@@ -119,11 +135,19 @@ impl Responder {
             }
             (name, fields)
         };
-        let of_part = |step, text| part(&block.kind, text).map(|it| within(format!("content_part.{step}"), "part", it));
-        let of_item = |step, item| Some((format!("output_item.{step}"), json!({"output_index": index, "item": item})));
+        let of_part = |step, text| {
+            part(&block.kind, text).map(|it| within(format!("content_part.{step}"), "part", it))
+        };
+        let of_item = |step, item| {
+            Some((format!("output_item.{step}"), json!({"output_index": index, "item": item})))
+        };
         let events = match change {
-            Change::Start => vec![of_item("added", self.item(index, "in_progress")), of_part("added", "")],
-            Change::Delta(text) => vec![Some(within(format!("{stream}.delta"), "delta", text.into()))],
+            Change::Start => {
+                vec![of_item("added", self.item(index, "in_progress")), of_part("added", "")]
+            }
+            Change::Delta(text) => {
+                vec![Some(within(format!("{stream}.delta"), "delta", text.into()))]
+            }
             Change::Stop => vec![
                 Some(within(format!("{stream}.done"), key, block.text.as_str().into())),
                 of_part("done", &block.text),
@@ -184,7 +208,9 @@ impl Writer for Responder {
 fn part(kind: &Kind, text: &str) -> Option<Value> {
     match kind {
         Kind::Thought => Some(json!({"type": "reasoning_text", "text": text})),
-        Kind::Text => Some(json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []})),
+        Kind::Text => {
+            Some(json!({"type": "output_text", "text": text, "annotations": [], "logprobs": []}))
+        }
         Kind::Call { .. } => None,
     }
 }
