@@ -171,6 +171,7 @@ async function respond() {
   scrollToEnd();
   focus();
 
+  const { dropped } = conversation;
   let ending = "unfinished";
   try {
     ending = await writeAll(conversation, turn, controller.signal);
@@ -179,7 +180,8 @@ async function respond() {
     else report(fault);
     if (!turn.content && !turn.thoughts) conversation.turns.pop();
   }
-  turn.status = [turn.status?.replace("…", ""), ending].filter(Boolean).join(" · ");
+  const cut = conversation.dropped > dropped && "the oldest messages no longer fit";
+  turn.status = [turn.status?.replace("…", ""), ending, cut].filter(Boolean).join(" · ");
   answering = null;
   draw();
   redraw(turn);

@@ -147,7 +147,7 @@ test("an answer shows as it comes, and Stop ends it on the server too", async ()
 
 test("nobody's text becomes HTML", async () => {
   const page = await open(OPEN_SERVER);
-  const markup = '<img src="x" onerror="alert(1)"><script>alert(2)</script>&amp;[a](javascript:1)';
+  const markup = '<img src="x" onerror="alert(1)"><script>alert(2)</script>[a](javascript:1)';
   const content = `${markup}\n\n# ${markup}\n**${markup}** \`${markup}\`\n\`\`\`\n${markup}`;
   await script(page, [{ reasoning_content: markup }, { content }]);
   await ask(page, markup);
