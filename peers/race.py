@@ -139,8 +139,8 @@ def minilm() -> None:
         server("llama-server", "-m", file, *flags) as theirs,
     ):
         print("least cosines:", [(ask(it) * onnx()).sum(1).min() for it in (ours, theirs)])
-        runners = {"Siskin": partial(ask, ours), "llama.cpp": partial(ask, theirs), "ONNX": onnx}
-        race("MiniLM", {name: timed(runner) for name, runner in runners.items()})
+        servers = {"Siskin": timed(partial(ask, ours)), "llama.cpp": timed(partial(ask, theirs))}
+        race("MiniLM", servers | {"ONNX": timed(onnx)})
 
 
 def picture(seed: int) -> Image.Image:
@@ -216,11 +216,11 @@ def resnet() -> None:
     once = partial(session.run, None, {"pixels": pixels.numpy()})
     chances, classes = torch.tensor(once()[0][0]).softmax(0).topk(1)
     print(f"ONNX Runtime sees: {chances[0]:.4f}  {model.config.id2label[int(classes)]}")
-    command = [BUILT / "examples/resnet", folder, photo, "20"]
-    print("Siskin sees:", run(*command).stdout.splitlines()[0])
+    example = partial(run, BUILT / "examples/resnet", folder, photo, "20")
+    print("Siskin sees:", example().stdout.splitlines()[0])
 
     def ours() -> float:
-        return float(run(*command).stderr.split()[0]) / 1e3
+        return float(example().stderr.split()[0]) / 1e3
 
     race("ResNet-50", {"Siskin": ours, "ONNX": lambda: min(timed(once)() for _ in range(20))})
 

@@ -51,7 +51,7 @@ impl Budget {
     }
 
     /// Other JSON takes far more memory to parse than a picture's one string does.
-    pub fn check_text(&self, body: &[u8]) -> Result<()> {
+    pub fn check_text(&self, body: &[u8], takes_pictures: bool) -> Result<()> {
         // Anthropic's are not URLs, but a long word of base64.
         let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=\\".contains(byte);
         let is_picture = |string: &&[u8]| {
@@ -60,7 +60,9 @@ impl Budget {
         };
         let pictures =
             || body.split(|&byte| byte == b'"').filter(is_picture).map(<[u8]>::len).sum::<usize>();
-        match body.len() > self.most_text && body.len() - pictures() > self.most_text {
+        match body.len() > self.most_text
+            && (!takes_pictures || body.len() - pictures() > self.most_text)
+        {
             true => Err(too_large(self.most_text)),
             false => Ok(()),
         }

@@ -64,7 +64,7 @@ impl Catalogue {
 
     /// The model of a server that has just one.
     pub fn only(&self) -> Option<Arc<Served>> {
-        self.get(0).filter(|_| self.listings.len() == 1)
+        if self.listings.len() == 1 { self.get(0) } else { None }
     }
 
     /// Any name means the only model, and no name the first.

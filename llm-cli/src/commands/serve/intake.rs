@@ -28,6 +28,8 @@ pub struct Intake {
     pub app: Arc<App>,
     pub incoming: Incoming,
     pub body: Body,
+    /// Whether its route reads pictures, which may make it larger.
+    pub takes_pictures: bool,
 }
 
 impl Intake {
@@ -49,7 +51,7 @@ impl Intake {
         self,
         work: impl FnOnce(Arrival, Fields) -> Result<T> + Send + 'static,
     ) -> Result<(T, Watch)> {
-        let Self { app, incoming, body } = self;
+        let Self { app, incoming, body, takes_pictures } = self;
         let bytes = Arc::new(body::read(body, &app.args.limits, &app.body_budget).await?);
         let (time, watch, len) = (Instant::now(), incoming.watch(), bytes.len());
         let served = match app.models.only() {
@@ -62,7 +64,7 @@ impl Intake {
         };
         let arrival = Arrival { app: app.clone(), served, time, cancel: watch.cancel.clone() };
         let done = app.prepare(len, move || {
-            arrival.app.body_budget.check_text(&bytes)?;
+            arrival.app.body_budget.check_text(&bytes, takes_pictures)?;
             let fields = Fields::parse(&fields::text(&bytes)?)?;
             drop(bytes);
             work(arrival, fields)

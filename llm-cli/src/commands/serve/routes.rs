@@ -65,7 +65,10 @@ impl FromRequest<Arc<App>> for Intake {
         let incoming = request.extensions().get().cloned();
         let incoming =
             incoming.ok_or_else(|| ApiError::internal("the request has no connection"))?;
-        Ok(Self { app: app.clone(), incoming, body: request.into_body() })
+        let is_of = |api| request.uri().path().starts_with(api);
+        let takes_pictures =
+            ["/v1/chat", "/v1/responses", "/v1/messages", "/apply-template"].into_iter().any(is_of);
+        Ok(Self { app: app.clone(), incoming, body: request.into_body(), takes_pictures })
     }
 }
 

@@ -24,7 +24,8 @@ fn the_page_works_in_a_browser() {
 
     let (open, locked) = (Server::start(ENDLESS), Server::start("--api-key sesame -n 4"));
     let files = crate::program::Setup::new();
-    let small = Server::spawn(&mut Server::command(&files, "-m tiny.gguf -a first -a second -c 200"));
+    let small =
+        Server::spawn(&mut Server::command(&files, "-m tiny.gguf -a first -a second -c 200"));
     let setup = seeing(&Recorded::named("idefics3"));
     let seeing = Server::spawn(&mut Server::command(&setup, "--mmproj mmproj.gguf -n 4"));
     let status = Command::new("node")

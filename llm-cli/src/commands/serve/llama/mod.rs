@@ -12,21 +12,25 @@ use super::intake::Arrival;
 use super::served::Served;
 use super::{App, openai};
 
+/// In a reply, each takes hundreds of bytes before it is written.
+const MOST_TOKENS: usize = 1 << 18;
+
+fn check_count(field: &'static str, tokens: &[u32]) -> Result<()> {
+    match tokens.len() {
+        ..=MOST_TOKENS => Ok(()),
+        _ => Err(ApiError::in_field(field, format_args!("the limit is {MOST_TOKENS} tokens"))),
+    }
+}
+
 pub fn tokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let tokenizer = arrival.served.tokenizer();
     let options = EncodeOptions::new()
         .add_bos(fields.flag("add_special")?)
         .parse_special(fields.get("parse_special")?.unwrap_or(true));
     let tokens = tokenizer.encode(fields.get("content")?.unwrap_or_default(), &options)?;
+    check_count("content", &tokens)?;
     if !fields.flag("with_pieces")? {
         return Ok(json!({ "tokens": tokens }));
-    }
-    // An object for each token takes hundreds of bytes.
-    if tokens.len() > MOST_PIECES {
-        return Err(ApiError::in_field(
-            "with_pieces",
-            format_args!("the limit is {MOST_PIECES} tokens"),
-        ));
     }
     let piece = |&id: &u32| match String::from_utf8(spelled(tokenizer, id)) {
         Ok(text) => json!({"id": id, "piece": text}),
@@ -35,13 +39,9 @@ pub fn tokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
     Ok(json!({"tokens": Value::from_iter(tokens.iter().map(piece))}))
 }
 
-const MOST_PIECES: usize = 1 << 18;
-
 pub fn detokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let tokens = fields.get::<Vec<u32>>("tokens")?.unwrap_or_default();
-    if tokens.len() > MOST_PIECES {
-        return Err(ApiError::in_field("tokens", format_args!("the limit is {MOST_PIECES}")));
-    }
+    check_count("tokens", &tokens)?;
     Ok(json!({"content": spell_out(arrival.served.tokenizer(), &tokens)?}))
 }
 

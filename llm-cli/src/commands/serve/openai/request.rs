@@ -16,6 +16,9 @@ const MOST_ALTERNATIVES: usize = 20;
 /// Of all a request's prompts together.
 const MOST_CHOICES: usize = 128;
 
+/// The logprobs of prompts come far faster than those of answers, and a reply holds them all.
+const MOST_ECHOED: usize = 1 << 20;
+
 /// OpenAI's default for `/v1/completions`.
 const TEXT_TOKENS: usize = 16;
 
@@ -100,6 +103,18 @@ impl ApiRequest {
             Endpoint::Chat => vec![chat_prompt(engine, fields)?],
             Endpoint::Text => text_prompts(engine, fields)?,
         };
+        if let Some(alternatives) = alternatives.filter(|_| form.echoes) {
+            let tokens = prompts
+                .iter()
+                .map(|it| engine.model.count_tokens(it))
+                .sum::<siskin_llm::Result<usize>>()?;
+            if tokens.saturating_mul(form.each * (1 + alternatives)) > MOST_ECHOED {
+                return Err(ApiError::in_field(
+                    "echo",
+                    format_args!("the limit is {MOST_ECHOED} logprobs, alternatives included"),
+                ));
+            }
+        }
         Ok(Self { prompts, options, form })
     }
 

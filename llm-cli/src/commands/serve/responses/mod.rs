@@ -44,6 +44,7 @@ fn conversation(arrival: &Arrival, fields: &Fields) -> Result<Vec<Value>> {
     };
     if let Some(id) = fields.get("previous_response_id")? {
         let previous = store.get(id)?;
+        arrival.app.body_budget.check_text(previous.input.as_bytes(), true)?;
         items = [parse(&previous.input)?, output(&previous.response)?].concat();
     }
     // A short reference stands for a long item, so what they come to is limited as a body is.
