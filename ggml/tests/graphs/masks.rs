@@ -58,8 +58,10 @@ fn the_tokens_of_a_bidirectional_pass_see_each_other() {
         plan.set("k", &keys[20 * 32..]).unwrap();
         plan.pass().sequence(&mut state, 70).bidirectional(true).run().unwrap();
 
-        let (k, last) =
-            (k.map(|x| half::f16::from_f64(x.value).to_f64().into()), Vec::from_iter(20..90));
+        let (k, last) = (
+            k.map(|x| half::f16::from_f32(x.value as f32).to_f64().into()),
+            Vec::from_iter(20..90),
+        );
         q.attend(&k, &k, 0.25, |token| token.saturating_sub(39)..90)
             .pick(0, &last)
             .check(&plan, "ahead");
