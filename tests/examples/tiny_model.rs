@@ -1,11 +1,68 @@
-//! Writes the model on which the C and Java interfaces are tested: `tiny_model FILE`
+//! Writes the model on which the C, Java and Python interfaces are tested: `tiny_model FILE`
+//!
+//! Beside it go these. Each `.txt` holds what transformers gave, one number to a line.
+//!
+//! | File | Is |
+//! |---|---|
+//! | `tools.gguf` | The model, with a template for tools |
+//! | `adapter.gguf` | A LoRA adapter that changes the model's answers |
+//! | `embedder.gguf`, `embedder.txt` | A BERT, and its vectors for the three [`TEXTS`] |
+//! | `reranker.gguf`, `reranker.txt` | A BERT, and its scores of those for the first |
+//! | `vision.gguf`, `mmproj.gguf` | A vision model, and its projector |
+//! | `picture.png`, `picture.rgb`, `vision.txt` | 70 by 45 pixels, and the eight highest logprobs after a user's message of them and `ab` |
+//!
+//! [`TEXTS`]: siskin_tests::transformers::TEXTS
 
-use std::{env, fs, io};
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
-use siskin_tests::TinyModel;
+use siskin_ggml::Gguf;
+use siskin_llm::files::{self, FileOptions, FileType};
+use siskin_tests::transformers::{Recorded, ramps};
+use siskin_tests::{TOOLS_TEMPLATE, TinyModel, noise};
 
-fn main() -> io::Result<()> {
-    let path = env::args_os().nth(1).ok_or(io::Error::other("no file is named"))?;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    let path = PathBuf::from(env::args_os().nth(1).ok_or("no file is named")?);
+    let beside = |name: &str| path.with_file_name(name);
+
     // With so long a context, an answer goes on until a test stops it.
-    fs::write(path, TinyModel::new("llama", 1).set("llama.context_length", 1u32 << 20).to_bytes())
+    let model = TinyModel::new("llama", 1).set("llama.context_length", 1u32 << 20);
+    fs::write(&path, model.to_bytes())?;
+    fs::write(
+        beside("tools.gguf"),
+        model.set("tokenizer.chat_template", TOOLS_TEMPLATE).to_bytes(),
+    )?;
+    fs::write(beside("adapter.gguf"), adapter(&path)?.to_bytes())?;
+
+    let options = FileOptions::new();
+    for (name, recording) in
+        [("embedder", "bert"), ("reranker", "bert reranker"), ("vision", "qwen3_vl")]
+    {
+        let (recorded, folder) = (Recorded::named(recording), tempfile::tempdir()?);
+        recorded.save(folder.path());
+        files::convert(&folder, beside(&format!("{name}.gguf")), FileType::F32, &options)?;
+        if name == "vision" {
+            files::convert_projector(&folder, beside("mmproj.gguf"), FileType::F32, &options)?;
+        }
+        let lines = recorded.answers.iter().map(|value| format!("{value}\n"));
+        fs::write(beside(&format!("{name}.txt")), String::from_iter(lines))?;
+    }
+    ramps(0).save(beside("picture.png"))?;
+    Ok(fs::write(beside("picture.rgb"), ramps(0).into_raw())?)
+}
+
+fn adapter(model: &Path) -> Result<TinyModel> {
+    const NAME: &str = "blk.1.ffn_down.weight";
+    const RANK: usize = 4;
+    let file = Gguf::open(model)?;
+    let shape = file.tensor(NAME)?.shape();
+    let halves = [("a", [RANK, shape[1]]), ("b", [shape[0], RANK])];
+    Ok(halves.into_iter().fold(TinyModel::adapter("llama", 64.0), |adapter, (half, shape)| {
+        let name = format!("{NAME}.lora_{half}");
+        let values = noise(&name, &shape);
+        adapter.tensor(&name, &shape, |at| values[at])
+    }))
 }

@@ -18,6 +18,7 @@ mod recipes;
 mod reciting;
 pub mod rows;
 mod tiny;
+pub mod transformers;
 mod vocabulary;
 
 pub use random::noise;
@@ -25,7 +26,8 @@ pub use recipes::recipes;
 pub use reciting::reciting;
 pub use tiny::{SavedModel, TinyModel};
 pub use vocabulary::{
-    BOS, CHAT_TEMPLATE, EOS, VOCABULARY_SIZE, byte_token, byte_tokens, describe_vocabulary,
+    BOS, CHAT_TEMPLATE, EOS, TOOLS_TEMPLATE, VOCABULARY_SIZE, byte_token, byte_tokens,
+    describe_vocabulary,
 };
 
 /// The code in the documentation must compile.

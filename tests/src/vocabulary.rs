@@ -17,6 +17,13 @@ pub const CHAT_TEMPLATE: &str = "{% for message in messages %}\
     {% endfor %}\
     {% if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}";
 
+/// ChatML, with calls in the style of Hermes.
+pub const TOOLS_TEMPLATE: &str = "{% for tool in tools or [] %}{{ tool.function.name }} {% endfor %}\
+    {% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content or '' }}\
+    {% for call in message.tool_calls or [] %}<tool_call>\n{\"name\": \"{{ call.function.name }}\", \
+    \"arguments\": {{ call.function.arguments | tojson }}}\n</tool_call>{% endfor %}<|im_end|>\n\
+    {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
+
 const FIRST_BYTE: u32 = 3;
 const SPACE: u32 = FIRST_BYTE + 256;
 

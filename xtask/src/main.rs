@@ -77,7 +77,7 @@ enum Task {
         emulated: bool,
     },
     /// Build llm-cli and the AAR for Android
-    Android,
+    Android(android::Args),
     /// Lint the Java interface, and test it on this machine's JVM
     TestJava,
     /// Test the server behind HAProxy, and over 2,000 requests
@@ -149,7 +149,7 @@ fn main() -> Result<()> {
         Task::TestC { native, emulated } => {
             c::test(!emulated, if native { &[] } else { &Arch::ALL })
         }
-        Task::Android => android::run(),
+        Task::Android(args) => android::run(&args),
         Task::TestJava => java::test(),
         Task::TestServer => test_server::server(),
         Task::TestPage => test_server::page(),

@@ -1,12 +1,9 @@
 //! `embed` and `rerank`.
 
 use serde_json::Value;
+use siskin_tests::transformers::{Recorded, TEXTS, gap, numbers};
 
 use crate::program::Setup;
-use crate::recorded::{Recorded, gap, numbers};
-
-/// Those of `record_encoders.py`.
-pub const TEXTS: [&str; 3] = ["a bad cab", "Dab a cab, cab a dab, a bad dab", "cabe\u{301}"];
 
 const EMBED: &str = "embed -m tiny.gguf -t 1 -o json";
 
@@ -17,7 +14,7 @@ fn vectors(setup: &Setup, flags: &[&str]) -> Vec<f64> {
 #[test]
 fn each_encoder_gives_the_answers_of_transformers() {
     for family in Recorded::encoders() {
-        let setup = family.converted();
+        let setup = Setup::converted(&family);
         setup.write("texts", TEXTS.join("\n"));
         if family.name.ends_with("reranker") {
             let line = "rerank -m tiny.gguf -t 1 -o json -f texts --query";
@@ -36,7 +33,7 @@ fn each_encoder_gives_the_answers_of_transformers() {
 #[test]
 fn a_text_gives_the_same_in_any_batch_and_from_a_file_saved_on_windows() {
     for name in ["modernbert", "qwen3"] {
-        let setup = Recorded::named(name).converted();
+        let setup = Setup::converted(&Recorded::named(name));
         setup.write("texts", format!("\u{feff}{}\r\n", TEXTS.join("\r\n")));
         let alone = TEXTS.map(|text| vectors(&setup, &["-p", text])).concat();
         for batch in ["8", "512"] {
@@ -48,7 +45,7 @@ fn a_text_gives_the_same_in_any_batch_and_from_a_file_saved_on_windows() {
 
 #[test]
 fn a_long_text_is_refused_or_cut_on_request() {
-    let setup = Recorded::named("bert").converted();
+    let setup = Setup::converted(&Recorded::named("bert"));
     let [fits, long] = [62, 63].map(|words| "a ".repeat(words));
     setup.call(EMBED, &["-p", "a", "-p", &long]).fails(1, &["input 2", "65 tokens", "at most 64"]);
     assert_eq!(vectors(&setup, &["-p", &long, "--truncate"]), vectors(&setup, &["-p", &fits]));
@@ -56,7 +53,7 @@ fn a_long_text_is_refused_or_cut_on_request() {
 
 #[test]
 fn prompts_and_dimensions_are_applied() {
-    let setup = Recorded::named("bert").converted();
+    let setup = Setup::converted(&Recorded::named("bert"));
     let whole = vectors(&setup, &["-p", "a cab"]);
     assert_eq!(vectors(&setup, &["-p", "cab", "--prompt-name", "query"]), whole);
     setup.call(EMBED, &["-p", "a", "--prompt-name", "other"]).fails(1, &["other", "query"]);
@@ -69,14 +66,16 @@ fn prompts_and_dimensions_are_applied() {
 
 #[test]
 fn a_special_token_in_a_text_stays_text() {
-    let setup = Recorded::named("bert").converted();
+    let setup = Setup::converted(&Recorded::named("bert"));
     assert_eq!(setup.call(EMBED, &["-p", "</s>"]).json()["tokens"], 2 + 4);
 }
 
 #[test]
 fn a_model_of_the_wrong_kind_is_refused() {
-    let setup = Recorded::named("bert").converted();
+    let setup = Setup::converted(&Recorded::named("bert"));
     setup.call("run -m tiny.gguf -p a", &[]).fails(1, &["embed"]);
     setup.call("rerank -m tiny.gguf --query a -p a", &[]).fails(1, &["embed"]);
-    Recorded::named("bert reranker").converted().call(EMBED, &["-p", "a"]).fails(1, &["rerank"]);
+    Setup::converted(&Recorded::named("bert reranker"))
+        .call(EMBED, &["-p", "a"])
+        .fails(1, &["rerank"]);
 }

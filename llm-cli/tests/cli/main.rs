@@ -14,7 +14,6 @@ mod pictures;
 mod program;
 mod read;
 #[cfg(any(feature = "tokenizers", feature = "vision"))]
-mod recorded;
 mod run;
 mod saving;
 mod serve;

@@ -2,20 +2,13 @@
 
 use std::io::Cursor;
 
-use image::{ImageFormat, Rgb, RgbImage};
+use image::{ImageFormat, RgbImage};
 use siskin_llm::{Chat, GenerateOptions, Message, Model, Picture, Sampling, SavedSession};
+use siskin_tests::transformers::{Recorded, ramps};
 
 use crate::program::Setup;
-use crate::recorded::Recorded;
 
 const FLAGS: &str = "-m tiny.gguf --mmproj mmproj.gguf -t 1 -n 4 --temp 0";
-
-/// That of `record_towers.py`, with so much more red.
-pub fn ramps(red: u8) -> RgbImage {
-    RgbImage::from_fn(70, 45, |x, y| {
-        Rgb([(3 * x as u8).wrapping_add(red), 5 * y as u8, (x * y / 13) as u8])
-    })
-}
 
 pub fn saved(picture: &RgbImage, format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
@@ -25,7 +18,7 @@ pub fn saved(picture: &RgbImage, format: ImageFormat) -> Vec<u8> {
 
 /// With `mmproj.gguf` and `ramps.png`.
 pub fn seeing(family: &Recorded) -> Setup {
-    let setup = family.converted();
+    let setup = Setup::converted(family);
     setup.call("convert folder mmproj.gguf --mmproj --type f32", &[]).stdout();
     setup.write("ramps.png", saved(&ramps(0), ImageFormat::Png));
     setup

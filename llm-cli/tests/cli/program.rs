@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 use siskin_tests::device::device;
+use siskin_tests::transformers::Recorded;
 use siskin_tests::{SavedModel, TinyModel};
 
 /// A model on disk, with a folder for a test's other files.
@@ -20,6 +21,15 @@ impl Setup {
 
     pub fn with(change: impl FnOnce(TinyModel) -> TinyModel) -> Self {
         Self(change(TinyModel::new("llama", siskin_tests::answers::SEED)).save())
+    }
+
+    /// With a hub's `folder`, which has been converted to `tiny.gguf`.
+    pub fn converted(recorded: &Recorded) -> Self {
+        let setup = Self::new();
+        recorded.save(&setup.path("folder"));
+        fs::remove_file(setup.path("tiny.gguf")).unwrap();
+        setup.call("convert folder tiny.gguf --type f32", &[]).stdout();
+        setup
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -21,7 +21,7 @@ struct Recorded {
 }
 
 fn recorded() -> Vec<Recorded> {
-    serde_json::from_str(include_str!("../recordings/families.json")).unwrap()
+    serde_json::from_str(include_str!("../../../tests/transformers/families.json")).unwrap()
 }
 
 fn family(model_type: &str) -> Recorded {

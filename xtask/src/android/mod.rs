@@ -38,7 +38,10 @@ impl Abi {
     }
 }
 
-pub fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Args) -> Result<()> {
     let toolchain = Toolchain::find()?;
     compile(&toolchain)?;
 

@@ -3,14 +3,14 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
+use siskin_tests::transformers::{Recorded, TEXTS};
 
 use super::server::Server;
-use crate::embed::TEXTS;
-use crate::recorded::Recorded;
+use crate::program::Setup;
 
 fn start(name: &str) -> (Recorded, Server) {
     let family = Recorded::named(name);
-    let server = Server::spawn(&mut Server::command(&family.converted(), ""));
+    let server = Server::spawn(&mut Server::command(&Setup::converted(&family), ""));
     (family, server)
 }
 

@@ -3,11 +3,11 @@
 use image::ImageFormat;
 use serde_json::{Value, json};
 use siskin_llm::Picture;
+use siskin_tests::transformers::{Recorded, gap, numbers, ramps};
 
 use super::client::{CHAT, Reply, question};
 use super::server::Server;
-use crate::pictures::{ramps, saved, seeing};
-use crate::recorded::{Recorded, gap, numbers};
+use crate::pictures::{saved, seeing};
 
 fn start(family: &Recorded) -> Server {
     Server::spawn(&mut Server::command(&seeing(family), "--mmproj mmproj.gguf"))

@@ -1,19 +1,13 @@
 //! Schemas and tool calls. The model is random, so only a constraint can make these pass.
 
 use serde_json::{Value, json};
+use siskin_tests::TOOLS_TEMPLATE;
 
 use super::server::Server;
 use crate::program::Setup;
 
-/// ChatML, with calls in the style of Hermes.
-const TEMPLATE: &str = "{% for tool in tools or [] %}{{ tool.function.name }} {% endfor %}\
-    {% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content or '' }}\
-    {% for call in message.tool_calls or [] %}<tool_call>\n{\"name\": \"{{ call.function.name }}\", \
-    \"arguments\": {{ call.function.arguments | tojson }}}\n</tool_call>{% endfor %}<|im_end|>\n\
-    {% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}";
-
 pub fn server_with_tools(flags: &str) -> Server {
-    let setup = Setup::with(|model| model.set("tokenizer.chat_template", TEMPLATE));
+    let setup = Setup::with(|model| model.set("tokenizer.chat_template", TOOLS_TEMPLATE));
     Server::spawn(&mut Server::command(&setup, flags))
 }
 
