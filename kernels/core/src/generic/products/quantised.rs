@@ -89,6 +89,7 @@ impl<D: Dot> Product<'_, D> {
                         panel_bytes,
                         table,
                         expanded: (expands && count == D::TILE_TOKENS).then_some(expanded),
+                        is_shared: many,
                         inputs: &inputs.bytes[runs_before * size_of::<QuantisedRun<1>>()..],
                         out: &mut out[first * out_stride + panel * PANEL_ROWS..],
                         out_stride,

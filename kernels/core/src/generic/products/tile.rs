@@ -78,6 +78,8 @@ pub(super) struct Tile<'a, D, P> {
     pub table: &'a Table,
     /// The codes, if they have been decoded. Only for [`Dot::STRIP_PANELS`] and a full tile.
     pub expanded: Option<&'a [f32]>,
+    /// Whether many tiles share the strip, which the outer loop has then prefetched.
+    pub is_shared: bool,
     /// Starts with a [`QuantisedRun`] for each run of a panel.
     pub inputs: &'a [u8],
     pub out: &'a mut [f32],
@@ -131,7 +133,11 @@ impl<D: Dot, P: Packing> Tile<'_, D, P> {
             assert!(size_of_val(expanded) >= streams * D::STRIP_COLUMNS * PANEL_ROWS);
         }
 
-        let prefetches = T > 1 || !self.dot.prefers_plain_stream();
+        let prefetches = if const { T == D::TILE_TOKENS && !worth_expanding::<D, P>() } {
+            !self.is_shared
+        } else {
+            T > 1 || !self.dot.prefers_plain_stream()
+        };
         let tile_rows = V * lanes / streams;
         for tile in 0..stream_panels * PANEL_ROWS / tile_rows {
             let row = panels.start * PANEL_ROWS + tile * tile_rows;
