@@ -10,6 +10,7 @@ mod sliding;
 pub(crate) use aliasing::{Accesses, Write};
 pub(crate) use liveness::ArenaLayout;
 pub(crate) use program::{
-    CacheShape, Id, Map, Norm, Op, Origin, Program, Reduction, RopeAngles, Scoring, Value, Weights,
+    CacheShape, Id, Norm, Op, Origin, Program, Reduction, RopeAngles, Scoring, Value, Weights,
 };
+pub(crate) use siskin_kernels::Map;
 pub(crate) use sliding::{OUTSIDE, Sliding, SlidingMode, Taps};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use siskin_kernels::{Binary, Pairing, Rule, Unary};
+use siskin_kernels::{Binary, Map, Pairing, Rule, Unary};
 
 use super::Sliding;
 use crate::CacheType;
@@ -132,21 +132,6 @@ pub(crate) struct Scoring {
     /// Whether the tokens of a sequence that is bidirectional in a pass see each other.
     pub sees_ahead: bool,
     pub may_round: bool,
-}
-
-/// An elementwise operation that is not arithmetic, and so joins no chain.
-#[derive(Clone, Copy)]
-pub(crate) enum Map {
-    ToFloat,
-    ToIndex,
-    ToF16,
-    ToBf16,
-    Less,
-    LessOrEqual,
-    Equal,
-    NotEqual,
-    /// A condition, what it gives unless it is 0, and what it gives otherwise.
-    Select,
 }
 
 /// The constant side of a product: a matrix of shape (outputs, inputs), or a stack of them.

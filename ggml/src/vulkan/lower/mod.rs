@@ -11,7 +11,7 @@ use super::exchange::{ALIGNMENT, Exchange, SequenceShape};
 use super::resources::Resources;
 use crate::backend::StateLayout;
 use crate::ir::fusion::{ChainOp, ChainStart, FusedChain, FusedGroup};
-use crate::ir::{ArenaLayout, Id, Map, Op, Program, Reduction, SlidingMode, Value};
+use crate::ir::{ArenaLayout, Id, Op, Program, Reduction, SlidingMode, Value};
 use crate::{Error, Result};
 
 /// Why a step could not be lowered. The kernels' own errors stay apart, since the CPU can make up
@@ -192,7 +192,7 @@ impl Lowering<'_> {
             Op::Map(map) => {
                 let inputs = inputs.iter().map(|&id| self.rows(id)).collect::<Lowered<Vec<_>>>()?;
                 let output = self.rows(result)?;
-                self.recorder.map(map_of(map), &inputs, &output)?;
+                self.recorder.map(map, &inputs, &output)?;
             }
             Op::Slide(ref sliding) => {
                 let output = self.matrix(result, sliding.split)?;
@@ -300,20 +300,6 @@ impl Lowering<'_> {
             self.limits.push((self.step, limit));
         }
         Ok(indices)
-    }
-}
-
-fn map_of(map: Map) -> kernels::Map {
-    match map {
-        Map::ToFloat => kernels::Map::ToFloat,
-        Map::ToIndex => kernels::Map::ToIndex,
-        Map::ToF16 => kernels::Map::ToF16,
-        Map::ToBf16 => kernels::Map::ToBf16,
-        Map::Less => kernels::Map::Less,
-        Map::LessOrEqual => kernels::Map::LessOrEqual,
-        Map::Equal => kernels::Map::Equal,
-        Map::NotEqual => kernels::Map::NotEqual,
-        Map::Select => kernels::Map::Select,
     }
 }
 

@@ -56,6 +56,23 @@ pub enum Binary {
     DivInto,
 }
 
+/// An elementwise operation that is not arithmetic, and so joins no chain. The GPU's `map.comp` has
+/// the same order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Map {
+    ToFloat,
+    ToIndex,
+    ToF16,
+    ToBf16,
+    Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
+    /// A condition, what it gives unless it is 0, and what it gives otherwise.
+    Select,
+}
+
 /// The right side of a [`Binary`] operation.
 #[derive(Clone, Copy)]
 pub enum Operand<'a> {

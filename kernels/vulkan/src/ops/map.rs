@@ -1,23 +1,9 @@
 //! Comparisons, selection and casts.
 
+use siskin_kernels::Map;
+
 use crate::dispatch::{Dispatch, Slot};
 use crate::{Kernel, Matrix, Recorder, Result, Shader};
-
-/// A function of one, two or three elements. `map.comp` has the same order.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Map {
-    ToFloat,
-    ToIndex,
-    ToF16,
-    ToBf16,
-    Less,
-    LessOrEqual,
-    Equal,
-    NotEqual,
-    /// A condition, what it gives unless it is 0, and what it gives otherwise.
-    Select,
-}
 
 impl Recorder {
     /// `output = map(inputs)`, which all have one shape.

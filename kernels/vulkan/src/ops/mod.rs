@@ -15,7 +15,6 @@ mod weights;
 
 pub use attention::{Attention, Keys, Pages, Segment};
 pub use linear::{Branch, Factor, Linear};
-pub use map::Map;
 pub use recurrent::RecurrentState;
 pub use rows::{Norm, Reduction};
 pub use slide::{Slide, SlidingMode};
