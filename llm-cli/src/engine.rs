@@ -1,6 +1,6 @@
 //! The model that `run`, `chat` and `serve` answer with, and the defaults that their flags set.
 
-use siskin_llm::{Chat, Draft, GenerateOptions, Model, Prompt, Result, Sampling};
+use siskin_llm::{Chat, Draft, GenerateOptions, Model, Sampling};
 
 use crate::builder::set;
 
@@ -23,12 +23,10 @@ impl Engine {
         set(options, GenerateOptions::draft, self.draft.as_ref())
     }
 
-    /// Applies the chat template. The conversation's own settings win over the flags.
-    pub fn chat_prompt(&self, mut chat: Chat) -> Result<Prompt> {
-        if let Some(defaults) = &self.chat_defaults {
-            chat.set_defaults(defaults);
-        }
-        self.model.chat_prompt(&chat)
+    /// Fills in the template's flags. The conversation's own settings win over them.
+    pub fn with_defaults(&self, mut chat: Chat) -> Chat {
+        self.chat_defaults.iter().for_each(|defaults| chat.set_defaults(defaults));
+        chat
     }
 }
 

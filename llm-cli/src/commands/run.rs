@@ -172,7 +172,7 @@ impl Args {
         let mut chat = Chat::new();
         system_prompt.iter().for_each(|text| chat.push(Message::system(text)));
         chat.push(pictures.into_iter().fold(Message::user(text), Message::with_picture));
-        Ok(engine.chat_prompt(chat)?)
+        Ok(engine.model.chat_prompt(&engine.with_defaults(chat))?)
     }
 }
 

@@ -37,7 +37,7 @@ async fn when_there_is_room(arrival: Arrival, request: Request) -> Result<Answer
         let (own, request) = (arrival.clone(), request.clone());
         // How long the prompt is is not known here, so it goes as a large one does.
         match arrival.app.prepare(usize::MAX, move || Answer::submit(&own, &request)).await {
-            Err(error) if error.is_busy() => tokio::time::sleep(RETRY).await,
+            Err(error) if error.is_busy => tokio::time::sleep(RETRY).await,
             outcome => return outcome,
         }
     }

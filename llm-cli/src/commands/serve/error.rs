@@ -11,12 +11,12 @@ use siskin_llm::ErrorKind;
 
 pub type Result<T> = std::result::Result<T, ApiError>;
 
-const BUSY: &str = "the server's queue is full; try again shortly";
-
 #[derive(Clone, Debug)]
 pub struct ApiError {
     pub status: StatusCode,
     pub message: String,
+    /// Whether the queue was full, so that the same request may be tried again.
+    pub is_busy: bool,
     /// The field of the request that is to blame.
     param: Option<&'static str>,
     code: Option<&'static str>,
@@ -24,7 +24,7 @@ pub struct ApiError {
 
 impl ApiError {
     pub fn new(status: StatusCode, message: impl Display) -> Self {
-        Self { status, message: message.to_string(), param: None, code: None }
+        Self { status, message: message.to_string(), is_busy: false, param: None, code: None }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -40,11 +40,8 @@ impl ApiError {
     }
 
     pub fn busy() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, BUSY)
-    }
-
-    pub fn is_busy(&self) -> bool {
-        self.message == BUSY
+        let message = "the server's queue is full; try again shortly";
+        Self { is_busy: true, ..Self::new(StatusCode::SERVICE_UNAVAILABLE, message) }
     }
 
     pub fn with_code(self, code: &'static str) -> Self {

@@ -23,6 +23,7 @@ mod routes;
 mod served;
 mod signals;
 mod socket;
+mod spelling;
 mod turns;
 
 use std::num::{NonZeroU32, NonZeroUsize};

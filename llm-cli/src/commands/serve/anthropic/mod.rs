@@ -29,7 +29,7 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 
 pub fn count_tokens(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let engine = &arrival.served.generator()?.engine;
-    let prompt = engine.chat_prompt(openai::chat(engine, &request::translate(fields)?)?)?;
+    let prompt = engine.model.chat_prompt(&openai::chat(engine, &request::translate(fields)?)?)?;
     Ok(json!({"input_tokens": engine.model.count_tokens(&prompt)?}))
 }
 

@@ -4,12 +4,13 @@ pub mod infill;
 mod lines;
 
 use serde_json::{Value, json};
-use siskin_llm::{EncodeOptions, Tokenizer};
+use siskin_llm::EncodeOptions;
 
 use super::error::{ApiError, Result};
 use super::fields::Fields;
 use super::intake::Arrival;
 use super::served::Served;
+use super::spelling::{spell_out, spelled};
 use super::{App, openai};
 
 /// In a reply, each takes hundreds of bytes before it is written.
@@ -45,25 +46,9 @@ pub fn detokenize(arrival: &Arrival, fields: Fields) -> Result<Value> {
     Ok(json!({"content": spell_out(arrival.served.tokenizer(), &tokens)?}))
 }
 
-/// The text of some tokens, with the control tokens' spellings.
-pub fn spell_out(tokenizer: &Tokenizer, tokens: &[u32]) -> Result<String> {
-    if let Some(token) = tokens.iter().find(|&&token| token as usize >= tokenizer.vocabulary_size())
-    {
-        return Err(ApiError::invalid(format_args!("the token {token} is outside the vocabulary")));
-    }
-    let bytes = Vec::from_iter(tokens.iter().flat_map(|&token| spelled(tokenizer, token)));
-    Ok(String::from_utf8_lossy(&bytes).into())
-}
-
-fn spelled(tokenizer: &Tokenizer, token: u32) -> Vec<u8> {
-    let control = tokenizer.spelling(token).filter(|_| tokenizer.is_control(token));
-    control.map_or_else(|| tokenizer.token_bytes(token), Into::into)
-}
-
 pub fn apply_template(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let engine = &arrival.served.generator()?.engine;
-    let mut chat = openai::chat(engine, &fields)?;
-    engine.chat_defaults.iter().for_each(|defaults| chat.set_defaults(defaults));
+    let chat = openai::chat(engine, &fields)?;
     let render = |it: &siskin_llm::ChatTemplate| it.render(&chat, engine.model.tokenizer());
     Ok(json!({"prompt": engine.model.chat_template().map(render).transpose()?}))
 }

@@ -3,6 +3,8 @@
 use serde::{Serialize, Serializer};
 use siskin_llm::{Logprob, Piece, Tokenizer};
 
+use crate::commands::serve::spelling::spelled;
+
 /// What OpenAI writes for an impossible token, since JSON has no infinity.
 const LOWEST: f32 = -9999.0;
 
@@ -65,11 +67,8 @@ struct Token {
 
 impl Token {
     fn new(id: u32, logprob: f32, tokenizer: &Tokenizer) -> Self {
-        let logprob = logprob.max(LOWEST);
-        let bytes = tokenizer.token_bytes(id);
-        let control = tokenizer.spelling(id).filter(|_| tokenizer.is_control(id));
-        let token = control.map_or_else(|| String::from_utf8_lossy(&bytes), Into::into).into();
-        Self { token, logprob, bytes }
+        let token = String::from_utf8_lossy(&spelled(tokenizer, id)).into();
+        Self { token, logprob: logprob.max(LOWEST), bytes: tokenizer.token_bytes(id) }
     }
 }
 

@@ -1,10 +1,10 @@
 //! `/v1/chat/completions` and `/v1/completions`. Every other route that generates comes through here.
 
 pub mod adapters;
-mod echo;
 pub mod embeddings;
 mod logprobs;
 pub mod models;
+mod prompts;
 mod request;
 mod sampling;
 mod unsupported;
@@ -12,9 +12,9 @@ mod writer;
 
 use axum::response::Response;
 
-use self::echo::Echo;
+pub use self::prompts::chat;
+pub use self::request::Endpoint;
 use self::request::{ApiRequest, ResponseOptions};
-pub use self::request::{Endpoint, chat};
 use self::writer::Completer;
 use super::choices::{self, Choices};
 use super::error::Result;
@@ -24,9 +24,9 @@ use super::reply::{self, Started};
 
 pub async fn complete(intake: Intake, endpoint: Endpoint) -> Result<Response> {
     let start = move |arrival: Arrival, fields| {
-        let (pieces, form) = submit(&arrival, endpoint, &fields)?;
-        let echoes =
-            if form.echoes { Echo::all(arrival.served.tokenizer(), &fields)? } else { Vec::new() };
+        let mut request = read(&arrival, endpoint, &fields)?;
+        let (form, echoes) = (request.form, std::mem::take(&mut request.echoes));
+        let pieces = choices::start(&arrival, request.into_requests())?;
         let writer = Completer::new(arrival.served, endpoint, form, echoes);
         Ok(Started { pieces, writer, is_streamed: form.is_streamed })
     };
@@ -38,9 +38,12 @@ pub fn submit(
     endpoint: Endpoint,
     fields: &Fields,
 ) -> Result<(Choices, ResponseOptions)> {
-    let (engine, most_tokens) =
-        (&arrival.served.generator()?.engine, arrival.app.args.limits.answer_tokens());
-    let request = ApiRequest::read(engine, most_tokens, endpoint, fields, &arrival.cancel)?;
+    let request = read(arrival, endpoint, fields)?;
     let form = request.form;
     Ok((choices::start(arrival, request.into_requests())?, form))
+}
+
+fn read(arrival: &Arrival, endpoint: Endpoint, fields: &Fields) -> Result<ApiRequest> {
+    let (engine, limits) = (&arrival.served.generator()?.engine, &arrival.app.args.limits);
+    ApiRequest::read(engine, limits.answer_tokens(), endpoint, fields, &arrival.cancel)
 }

@@ -1,9 +1,10 @@
 //! From the JSON body of a request to the library's [`Request`].
 
 use serde::Deserialize;
-use serde_json::{Value, json};
-use siskin_llm::{Cancel, Chat, GenerateOptions, Grammar, JsonSchema, Prompt, Request};
+use serde_json::json;
+use siskin_llm::{Cancel, GenerateOptions, Grammar, JsonSchema, Prompt, Request};
 
+use super::prompts::{self, Echo};
 use super::{adapters, sampling, unsupported};
 use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
@@ -32,6 +33,7 @@ pub struct ApiRequest {
     prompts: Vec<Prompt>,
     options: GenerateOptions,
     pub form: ResponseOptions,
+    pub echoes: Vec<Echo>,
 }
 
 /// How the client wants its answer written.
@@ -65,10 +67,11 @@ impl ApiRequest {
 
         let alternatives = alternatives(fields, endpoint)?;
         let stream_options = fields.get::<StreamOptions>("stream_options")?;
-        let prompts = match endpoint {
-            Endpoint::Chat => fields.refuse(&["echo", "suffix"]).map(|()| 1)?,
-            Endpoint::Text => given_prompts(fields)?.len(),
+        let given = match endpoint {
+            Endpoint::Chat => fields.refuse(&["echo", "suffix"]).map(|()| None)?,
+            Endpoint::Text => Some(prompts::given(fields)?),
         };
+        let prompts = given.as_ref().map_or(1, Vec::len);
         let form = ResponseOptions {
             is_streamed: fields.flag("stream")?,
             streams_usage: stream_options.is_some_and(|asked| asked.include_usage == Some(true)),
@@ -79,12 +82,12 @@ impl ApiRequest {
             each: choices_for_each(fields, prompts)?,
         };
 
-        let tokenizer = engine.model.tokenizer();
+        let (tokenizer, max_tokens) = (engine.model.tokenizer(), max_tokens(fields, endpoint)?);
         let mut options = engine
             .options()
             .cancel(cancel)
             .sampling(sampling::read(fields, tokenizer, engine.sampling.clone())?)
-            .max_tokens(max_tokens(fields, endpoint)?.min(most_tokens))
+            .max_tokens(max_tokens.min(most_tokens))
             .ignore_eos(fields.flag("ignore_eos")?)
             .split_reasoning(splits_reasoning(fields, endpoint)?);
         options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);
@@ -99,15 +102,12 @@ impl ApiRequest {
         options =
             set(options, GenerateOptions::prompt_logprobs, alternatives.filter(|_| form.echoes));
 
-        let prompts = match endpoint {
-            Endpoint::Chat => vec![chat_prompt(engine, fields)?],
-            Endpoint::Text => text_prompts(engine, fields)?,
+        let (prompts, echoes) = match given {
+            Some(given) => prompts::text_prompts(&engine.model, fields, given)?,
+            None => (vec![prompts::chat_prompt(engine, fields, max_tokens)?], Vec::new()),
         };
-        if let Some(alternatives) = alternatives.filter(|_| form.echoes) {
-            let tokens = prompts
-                .iter()
-                .map(|it| engine.model.count_tokens(it))
-                .sum::<siskin_llm::Result<usize>>()?;
+        if let Some(alternatives) = alternatives {
+            let tokens: usize = echoes.iter().map(|echo| echo.tokens).sum();
             if tokens.saturating_mul(form.each * (1 + alternatives)) > MOST_ECHOED {
                 return Err(ApiError::in_field(
                     "echo",
@@ -115,12 +115,12 @@ impl ApiRequest {
                 ));
             }
         }
-        Ok(Self { prompts, options, form })
+        Ok(Self { prompts, options, form, echoes })
     }
 
     /// One for each choice, in order.
     pub fn into_requests(self) -> impl Iterator<Item = Request> {
-        let (each, Self { prompts, options, form }) = (self.form.each, self);
+        let (each, Self { prompts, options, form, .. }) = (self.form.each, self);
         (0..form.prompts * each).map(move |index| {
             Request::new(prompts[index / each].clone(), options.clone().choice(index % each))
         })
@@ -139,82 +139,6 @@ fn choices_for_each(fields: &Fields, prompts: usize) -> Result<usize> {
             ))
         }
     }
-}
-
-pub fn chat(engine: &Engine, fields: &Fields) -> Result<Chat> {
-    if !fields.raw("messages").is_some_and(Value::is_array) {
-        return Err(ApiError::in_field("messages", "expected a list of messages"));
-    }
-    if !engine.can_chat() {
-        return Err(ApiError::invalid(
-            "the model has no chat template; use /v1/completions, or serve it with \
-             --chat-template-file",
-        ));
-    }
-    let chat = Chat::from_json(&fields.to_json())?;
-    check_continuation(fields, &chat).map(|()| chat)
-}
-
-fn chat_prompt(engine: &Engine, fields: &Fields) -> Result<Prompt> {
-    let mut chat = chat(engine, fields)?;
-    if fields.raw("truncation").is_some_and(|it| it == "auto") {
-        let room = max_tokens(fields, Endpoint::Chat)?.min(engine.model.token_limit() / 4);
-        engine.model.fit_chat(&mut chat, room)?;
-    }
-    Ok(engine.chat_prompt(chat)?)
-}
-
-/// A schema holds only what the model writes, so the message as a whole would not fit it.
-fn check_continuation(fields: &Fields, chat: &Chat) -> Result<()> {
-    let name = "continue_final_message";
-    let has_text = chat.messages().last().is_some_and(|last| !last.text().trim().is_empty());
-    let is_json = fields.raw("response_format").is_some_and(|format| format["type"] != "text");
-    if is_json && has_text && fields.raw(name).is_some_and(|value| value != false) {
-        return Err(ApiError::in_field(name, "cannot be used with a response_format of JSON"));
-    }
-    Ok(())
-}
-
-/// A prompt of `/v1/completions`.
-#[derive(Deserialize)]
-#[serde(untagged)]
-pub enum Given<'a> {
-    Text(&'a str),
-    Tokens(Vec<u32>),
-}
-
-pub fn given_prompts(fields: &Fields) -> Result<Vec<Given<'_>>> {
-    let prompt = fields.raw("prompt").unwrap_or(&Value::Null);
-    let one = Given::deserialize(prompt).map(|only| vec![only]);
-    one.or_else(|_| Vec::deserialize(prompt)).map_err(|_| {
-        ApiError::in_field("prompt", "expected a text, a list of tokens, or a list of either")
-    })
-}
-
-fn text_prompts(engine: &Engine, fields: &Fields) -> Result<Vec<Prompt>> {
-    let (model, suffix) =
-        (&engine.model, fields.get::<&str>("suffix")?.filter(|it| !it.is_empty()));
-    let is_plain = !fields.flag("echo")?;
-    let prompt = |given| match (given, suffix) {
-        (Given::Text(text), None) => Ok(Prompt::raw(text)),
-        (Given::Tokens(tokens), None) => Ok(Prompt::tokens(tokens)),
-        (Given::Text(text), Some(suffix)) if is_plain => {
-            let tokens = model.tokenizer().infill(text, suffix, &[]);
-            tokens.map(Prompt::tokens).map_err(|error| ApiError::in_field("suffix", error))
-        }
-        _ => Err(ApiError::in_field("suffix", "needs a prompt that is text, and no echo")),
-    };
-    let prompts = given_prompts(fields)?.into_iter().map(prompt).collect::<Result<Vec<_>>>()?;
-    // Only the first is submitted before the reply begins.
-    for (number, prompt) in (1..).zip(&prompts).skip(1) {
-        let (tokens, limit) = (model.count_tokens(prompt)?, model.token_limit());
-        if !(1..=limit).contains(&tokens) {
-            let fault =
-                format!("number {number} has {tokens} tokens, and must have from 1 to {limit}");
-            return Err(ApiError::in_field("prompt", fault).with_code("context_length_exceeded"));
-        }
-    }
-    Ok(prompts)
 }
 
 fn grammar(engine: &Engine, fields: &Fields) -> Result<Option<Grammar>> {

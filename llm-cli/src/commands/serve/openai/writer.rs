@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 use siskin_llm::{Finish, Piece, Usage};
 
 use super::Endpoint;
-use super::echo::Echo;
 use super::logprobs::{self, Logprobs};
+use super::prompts::Echo;
 use super::request::ResponseOptions;
 use crate::commands::serve::error::ApiError;
 use crate::commands::serve::reply::{Writer, call_id, event, random_id};

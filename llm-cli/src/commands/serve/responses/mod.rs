@@ -28,7 +28,8 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 
 pub fn count_tokens(arrival: &Arrival, fields: Fields) -> Result<Value> {
     let (engine, items) = (&arrival.served.generator()?.engine, conversation(arrival, &fields)?);
-    let prompt = engine.chat_prompt(openai::chat(engine, &request::translate(fields, &items)?)?)?;
+    let prompt =
+        engine.model.chat_prompt(&openai::chat(engine, &request::translate(fields, &items)?)?)?;
     Ok(
         json!({"object": "response.input_tokens", "input_tokens": engine.model.count_tokens(&prompt)?}),
     )
