@@ -75,6 +75,12 @@ impl<'a> Generation<'a> {
         }
     }
 
+    /// Lends the session to be changed, and drops any answer that is unfinished.
+    pub fn session_mut(&mut self) -> &mut Session {
+        (self.task, self.refusal) = (None, None);
+        self.session.get_mut()
+    }
+
     /// The tokens and the time spent so far.
     pub fn usage(&self) -> Usage {
         self.task.as_ref().map(Task::usage).unwrap_or_default()

@@ -98,6 +98,22 @@ impl Model {
         template.prompt(chat, self.tokenizer())
     }
 
+    /// The prompt of a conversation, as far as where the user's next words will go. A session reads
+    /// it ahead of the question, as a request for [no tokens](crate::GenerateOptions::max_tokens).
+    ///
+    /// A final message of the user's counts as one that is still being typed.
+    #[doc(alias = "prefill")]
+    pub fn chat_prefix(&self, chat: &Chat) -> Result<Prompt> {
+        // Without the next message, a template may lay out the system message or the last answer
+        // differently, and the prompt would be no prefix of the next.
+        let mut chat = chat.clone();
+        if !chat.messages().last().is_some_and(|last| ["user", "tool"].contains(&last.role())) {
+            chat.push(crate::Message::user(""));
+        }
+        chat.set_continue_final_message(true);
+        self.chat_prompt(&chat)
+    }
+
     /// How much of the context a prompt takes up.
     pub fn count_tokens(&self, prompt: &Prompt) -> Result<usize> {
         Ok(self.with_picture_tokens(prompt, usize::MAX)?.encode(self.tokenizer())?.tokens.len())
