@@ -14,6 +14,7 @@ mod commands {
     pub mod serve {
         pub mod error;
         pub mod fields;
+        mod spelling;
         mod turns;
         pub mod anthropic {
             pub mod request;
@@ -23,6 +24,7 @@ mod commands {
         }
         pub mod openai {
             pub mod adapters;
+            mod prompts;
             pub mod request;
             mod sampling;
             mod unsupported;
@@ -46,6 +48,8 @@ pub fn target(name: &str) -> Box<dyn Target> {
         "hub_folder" => Box::new(hub_folder::HubFolder),
         "model" => Box::new(model::ModelFile::new()),
         "packed_cache" => Box::new(packed_cache::PackedCache::new()),
+        "packed_model" => Box::new(packed_model::PackedModel::new()),
+        "picture" => Box::new(picture::Pictures::new()),
         "request" => Box::new(request::Requests::new()),
         "saved_session" => Box::new(saved_session::SavedSessions::new()),
         "template" => Box::new(template::Templates::new()),

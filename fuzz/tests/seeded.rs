@@ -68,6 +68,16 @@ fn packed_caches() {
 }
 
 #[test]
+fn packed_models() {
+    check("packed_model", 40);
+}
+
+#[test]
+fn pictures() {
+    check("picture", 20);
+}
+
+#[test]
 fn requests() {
     check("request", 30);
 }

@@ -5,12 +5,18 @@ use std::time::Instant;
 use std::{env, fs};
 
 use siskin_ggml::{GgufWriter, TensorType};
-use siskin_llm::{Chat, Gguf, Message, Model, Prompt};
+use siskin_llm::files::{self, FileOptions, FileType};
+use siskin_llm::{
+    Chat, EmbedOptions, Embedder, GenerateOptions, Gguf, Grammar, Message, Model, Picture, Prompt,
+    SavedSession,
+};
+use siskin_tests::transformers::Recorded;
 use siskin_tests::{TinyModel, byte_tokens};
+use tempfile::TempDir;
 
 type Job = fn(usize) -> Box<dyn FnOnce()>;
 
-const JOBS: [(&str, usize, Job); 7] = [
+const JOBS: [(&str, usize, Job); 12] = [
     ("prompt, bytes", 200_000, prompt),
     ("conversation, messages", 2000, conversation),
     ("context, tokens", 2000, context),
@@ -18,6 +24,11 @@ const JOBS: [(&str, usize, Job); 7] = [
     ("vocabulary, tokens", 128_000, vocabulary),
     ("model, layers", 40, layers),
     ("file, tensors", 1000, tensors),
+    ("saved session, tokens", 2000, saved_session),
+    ("texts to embed", 2000, texts),
+    ("picture, pixels", 1_200_000, picture),
+    ("grammar, rules", 500, grammar),
+    ("packed model, rows", 20_000, packed_model),
 ];
 
 fn main() {
@@ -120,5 +131,69 @@ fn tensors(count: usize) -> Box<dyn FnOnce()> {
         let file = Gguf::open(file).unwrap();
         let names = Vec::from_iter(file.tensors().iter().map(|tensor| tensor.name()));
         siskin_llm::Context::new().unwrap().load_all(&file, &names).unwrap();
+    })
+}
+
+fn saved_session(tokens: usize) -> Box<dyn FnOnce()> {
+    let (model, folder) = (open(TinyModel::new("llama", 1)), TempDir::new().unwrap());
+    let mut session = model.session();
+    session.eval(&byte_tokens(&"a".repeat(tokens)), 1).unwrap();
+    Box::new(move || {
+        let path = folder.path().join("saved");
+        session.save(&path).unwrap();
+        model.session().restore(SavedSession::open(path).unwrap()).unwrap();
+    })
+}
+
+/// A hub's folder, with its `model.gguf`.
+fn converted(name: &str) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    Recorded::named(name).save(folder.path());
+    let output = folder.path().join("model.gguf");
+    files::convert(&folder, output, FileType::F32, &FileOptions::new()).unwrap();
+    folder
+}
+
+fn texts(count: usize) -> Box<dyn FnOnce()> {
+    let embedder = Embedder::open(converted("bert").path().join("model.gguf")).unwrap();
+    let texts = vec!["a bad cab"; count];
+    Box::new(move || _ = embedder.embed(&texts, &EmbedOptions::new()).unwrap())
+}
+
+fn picture(pixels: usize) -> Box<dyn FnOnce()> {
+    let (folder, side) = (converted("qwen3_vl"), pixels.isqrt());
+    let [model, projector] = ["model.gguf", "mmproj.gguf"].map(|name| folder.path().join(name));
+    files::convert_projector(&folder, &projector, FileType::F32, &FileOptions::new()).unwrap();
+    let model = Model::builder().projector(projector).open(model).unwrap();
+    let rgb = vec![99; 3 * side * side];
+    Box::new(move || {
+        let mut chat = Chat::new();
+        chat.push(Message::user("a").with_picture(Picture::from_rgb(side, side, &rgb).unwrap()));
+        answer(&model, &model.chat_prompt(&chat).unwrap(), GenerateOptions::new());
+    })
+}
+
+fn grammar(rules: usize) -> Box<dyn FnOnce()> {
+    let names = Vec::from_iter((0..rules).map(|number| format!("r{number}")));
+    let definitions =
+        String::from_iter(names.iter().map(|name| format!("{name} ::= \"{name}.\"\n")));
+    let source = format!("root ::= {}\n{definitions}", names.join(" | "));
+    let model = open(TinyModel::new("llama", 1));
+    Box::new(move || {
+        let grammar = Grammar::from_gbnf(&model, &source).unwrap();
+        answer(&model, &Prompt::text("a"), GenerateOptions::new().grammar(&grammar));
+    })
+}
+
+fn answer(model: &Model, prompt: &Prompt, options: GenerateOptions) {
+    model.session().generate(prompt, &options.max_tokens(2)).for_each(|it| _ = it.unwrap());
+}
+
+fn packed_model(rows: usize) -> Box<dyn FnOnce()> {
+    let model = TinyModel::new("llama", 1).fill("spare.weight", &[rows, 256], 0.5);
+    let file = model.quantized(TensorType::Q4_K).save();
+    Box::new(move || {
+        let output = file.path().with_extension("siskin");
+        files::pack(&Gguf::open(&file).unwrap(), output, &FileOptions::new()).unwrap();
     })
 }

@@ -10,11 +10,13 @@ use anyhow::{Result, ensure};
 
 use crate::shell::{Checked, command, in_parallel, summarize, target_folder, work_folder};
 
-const TARGETS: [&str; 8] = [
+const TARGETS: [&str; 10] = [
     "model",
     "tokenizer",
     "hub_folder",
     "packed_cache",
+    "packed_model",
+    "picture",
     "saved_session",
     "tool_calls",
     "request",

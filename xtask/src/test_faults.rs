@@ -6,9 +6,12 @@ use crate::build::ignored_tests;
 use crate::shell::{Checked, command, work_folder};
 
 pub fn run() -> Result<()> {
-    let library = work_folder("faults")?.join("refuse_mmap.so");
-    command(["cc", "-std=c2x", "-shared", "-fPIC", "xtask/src/refuse_mmap.c", "-o"])
-        .arg(&library)
-        .run()?;
-    ignored_tests(&["faults::"]).env("REFUSE_MMAP", library).run()
+    let mut tests = ignored_tests(&["faults::"]);
+    for name in ["refuse_mmap", "kill_mid_write"] {
+        let library = work_folder("faults")?.join(format!("{name}.so"));
+        let source = format!("xtask/src/{name}.c");
+        command(["cc", "-std=c2x", "-shared", "-fPIC", &source, "-o"]).arg(&library).run()?;
+        tests.env(name.to_uppercase(), library);
+    }
+    tests.run()
 }

@@ -3,6 +3,8 @@
 pub mod hub_folder;
 pub mod model;
 pub mod packed_cache;
+pub mod packed_model;
+pub mod picture;
 pub mod request;
 pub mod saved_session;
 pub mod template;

@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result};
 // Far above real use: the largest published headers take about 16 MB, for a few thousand tensors.
 const MAX_HEADER_BYTES: u64 = 256 << 20;
 const MAX_KEYS: u64 = 1 << 16;
-const MAX_TENSORS: u64 = 1 << 18;
+pub(super) const MAX_TENSORS: u64 = 1 << 18;
 const MAX_NAME_BYTES: u64 = 1 << 10;
 
 /// The header of one file, which may be one shard of several.

@@ -4,6 +4,7 @@ mod contents;
 mod format;
 mod header;
 mod identify;
+mod packed;
 mod reader;
 mod region;
 mod shards;
@@ -14,6 +15,7 @@ mod writer;
 
 pub use contents::FileContents;
 pub use reader::Gguf;
+pub(crate) use tensor_info::StoredPanels;
 pub use tensor_info::TensorInfo;
 pub use tensor_type::TensorType;
 pub use value::{FromValue, Value};

@@ -20,7 +20,7 @@ use crate::{Error, ErrorKind, Result};
 /// An open GGUF file, or all the shards of a split one.
 ///
 /// Opening reads and checks the metadata and the list of tensors. Their data is read on demand.
-/// Every error names the file.
+/// Every error names the file. A [packed model](Self::is_packed) opens in the same way.
 ///
 /// ```no_run
 /// let file = siskin_ggml::Gguf::open("model.gguf")?;
@@ -92,6 +92,13 @@ impl Gguf {
     /// The size in bytes, of all shards together.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// Whether this is a packed model, which `siskin-llm` makes of a GGUF file. It reads as that
+    /// file does, and has its [size](Self::size), but its matrices are mapped and need no packing.
+    /// So it must not be written to while its tensors are in use.
+    pub fn is_packed(&self) -> bool {
+        self.regions.iter().any(|region| region.packed.is_some())
     }
 
     /// Every key with its value, in the file's order.

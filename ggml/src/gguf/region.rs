@@ -1,24 +1,34 @@
 //! A range of bytes in an open file, read by position.
 //!
-//! Nothing is mapped, because a failed read can return an error, but a failed page fault is SIGBUS.
+//! Only the panels of a packed model are mapped, because a failed read can return an error, but a
+//! failed page fault is SIGBUS.
 
 use std::{
     fs::{self, File},
     hash::Hash,
     io,
+    ops::Range,
     path::{Path, PathBuf},
+    sync::Arc,
     time::SystemTime,
 };
 
+use super::contents::Sink;
 use super::format::invalid;
-use crate::{Error, ErrorKind, Result};
+use super::packed::PackedIndex;
+use crate::memory::{Memory, zeros};
+use crate::{Error, ErrorKind};
+
+const STREAM_BYTES: u64 = 1 << 20;
 
 #[derive(Debug)]
-pub(super) struct FileRegion {
+pub(crate) struct FileRegion {
     /// What messages call it.
     pub name: String,
     pub path: Option<PathBuf>,
+    /// The length of the GGUF file, even if it is stored as a packed model.
     pub len: u64,
+    pub packed: Option<PackedIndex>,
     /// Its device and its number there, where the system tells them.
     pub inode: (u64, u64),
     file: File,
@@ -29,7 +39,7 @@ pub(super) struct FileRegion {
 }
 
 impl FileRegion {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         let open = || {
             // Asked before opening, because opening a named pipe waits for a writer.
@@ -52,7 +62,7 @@ impl FileRegion {
         open().map_err(|error| error.about(&name))
     }
 
-    pub fn new(name: String, file: File, start: u64, len: u64) -> Result<Self> {
+    pub fn new(name: String, file: File, start: u64, len: u64) -> Result<Self, Error> {
         let status = file.metadata()?;
         if start.checked_add(len).is_none_or(|end| end > status.len()) {
             let size = status.len();
@@ -60,7 +70,10 @@ impl FileRegion {
             return Err(Error::invalid_input(message));
         }
         let (modified, changed) = (status.modified().ok(), change_time(&status));
-        Ok(Self { name, path: None, len, inode: inode(&status), file, start, modified, changed })
+        let (inode, packed) = (inode(&status), None);
+        let stored = Self { name, path: None, len, packed, inode, file, start, modified, changed };
+        let packed = PackedIndex::read(&stored, len)?;
+        Ok(Self { len: packed.as_ref().map_or(len, |index| index.gguf_len), packed, ..stored })
     }
 
     /// Differs once the file has been changed or replaced.
@@ -72,14 +85,52 @@ impl FileRegion {
     #[cfg_attr(not(any(target_os = "linux", target_os = "android")), allow(unused_variables))]
     pub fn prefetch(&self, offset: u64, len: u64) {
         #[cfg(any(target_os = "linux", target_os = "android"))]
-        if let len @ Some(_) = std::num::NonZeroU64::new(len) {
+        {
             use rustix::fs::{Advice, fadvise};
-            let _ = fadvise(&self.file, self.start + offset, len, Advice::WillNeed);
+            let locate = |at| self.packed.as_ref().map_or(at, |index| index.locate(at));
+            let (start, end) = (locate(offset), locate(offset + len));
+            if let len @ Some(_) = std::num::NonZeroU64::new(end - start) {
+                let _ = fadvise(&self.file, self.start + start, len, Advice::WillNeed);
+            }
         }
     }
 
     /// Fills `buffer` from `offset`, which the caller has checked against `len`.
-    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), Error> {
+        match &self.packed {
+            Some(index) => index.read_at(self, offset, buffer),
+            None => self.read_stored(offset, buffer),
+        }
+    }
+
+    /// Gives `sink` some bytes, a part at a time.
+    pub fn stream<E: From<Error>>(
+        &self,
+        range: Range<u64>,
+        sink: &mut Sink<'_, E>,
+    ) -> Result<(), E> {
+        let mut buffer = zeros(STREAM_BYTES.min(range.end - range.start))?;
+        for offset in range.clone().step_by(STREAM_BYTES as usize) {
+            let part = &mut buffer[..STREAM_BYTES.min(range.end - offset) as usize];
+            self.read_at(offset, part).map_err(|error| error.about(&self.name))?;
+            sink(part, offset + part.len() as u64)?;
+        }
+        Ok(())
+    }
+
+    /// Maps panels of a packed model.
+    pub fn map(&self, stored: Range<u64>) -> io::Result<Arc<Memory>> {
+        if !self.start.is_multiple_of(align_of::<f32>() as u64) {
+            return Err(io::Error::other("its offset in the file is no multiple of 4"));
+        }
+        // A file that has been cut since it was opened would be mapped without an error.
+        self.read_stored(stored.end - 1, &mut [0]).map_err(io::Error::other)?;
+        let len = usize::try_from(stored.end - stored.start).map_err(io::Error::other)?;
+        Memory::of_file(&self.file, self.start + stored.start, len)
+    }
+
+    /// Reads bytes as they are on the disk.
+    pub fn read_stored(&self, offset: u64, buffer: &mut [u8]) -> Result<(), Error> {
         let changed = |how| invalid(format!("the file was {how} while in use; open it again"));
         match read_exact_at(&self.file, self.start + offset, buffer) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(changed("cut")),

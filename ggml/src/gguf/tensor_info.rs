@@ -1,6 +1,6 @@
 //! A tensor as it lies in a file.
 
-use std::{hash::Hash, sync::Arc};
+use std::{hash::Hash, ops::Range, sync::Arc};
 
 use super::{TensorType, region::FileRegion};
 use crate::memory::zeros;
@@ -18,6 +18,12 @@ pub struct TensorInfo {
     byte_len: Option<u64>,
     region: Arc<FileRegion>,
     pub(super) offset: u64,
+}
+
+/// A tensor's panels in a packed model. They are compact, if their format has that form.
+pub(crate) struct StoredPanels<'a> {
+    pub file: &'a FileRegion,
+    pub range: Range<u64>,
 }
 
 /// The number of values in a shape. It is an overflow if the other axes overflow, even with an
@@ -101,6 +107,11 @@ impl TensorInfo {
         stored.dequantize(&blocks).map_err(|error| self.blame(error))
     }
 
+    /// Its panels, if its file is a packed model that holds it in that form.
+    pub(crate) fn panels(&self) -> Option<StoredPanels<'_>> {
+        Some(StoredPanels { file: &self.region, range: self.region.packed.as_ref()?.panels(self)? })
+    }
+
     /// Tells the system that these bytes of the tensor will soon be read.
     pub(crate) fn prefetch(&self, offset: u64, len: u64) {
         self.region.prefetch(self.offset + offset, len);
@@ -111,7 +122,7 @@ impl TensorInfo {
         (self.offset, self.region.stamp())
     }
 
-    fn blame(&self, error: Error) -> Error {
+    pub(crate) fn blame(&self, error: Error) -> Error {
         error.about(format_args!("{}: tensor {}", self.region.name, self.name))
     }
 }

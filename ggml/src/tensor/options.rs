@@ -54,6 +54,10 @@ impl LoadOptions {
     pub fn on_cpu(self) -> Self {
         Self { on_cpu: true, ..self }
     }
+
+    pub(crate) fn unobserved(&self) -> Self {
+        Self { observer: None, ..self.clone() }
+    }
 }
 
 impl fmt::Debug for LoadOptions {

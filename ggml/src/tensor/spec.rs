@@ -8,12 +8,14 @@ use crate::memory::product;
 use crate::{Error, Result, TensorInfo, TensorType};
 
 /// A tensor to be made.
+#[derive(Clone, Copy)]
 pub(crate) struct TensorSpec<'a> {
     pub shape: &'a [usize],
     pub tensor_type: TensorType,
     pub data: TensorData<'a>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum TensorData<'a> {
     File(&'a TensorInfo),
     Bytes(&'a [u8]),

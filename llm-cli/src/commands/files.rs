@@ -12,7 +12,7 @@ use indicatif::HumanBytes;
 use siskin_ggml::{Cancel, Gguf};
 use siskin_llm::files::{self, Cache, FileOptions, FileType, ImportanceMatrix};
 
-use crate::locate::pull;
+use crate::locate::{locate, pull};
 use crate::terminal::progress;
 
 #[derive(Subcommand)]
@@ -68,9 +68,25 @@ pub enum Command {
         #[command(flatten)]
         work: Work,
     },
+    /// Write a packed model, which is mapped in place and serves instead of its GGUF file
+    #[command(after_help = "Example:\n  llm-cli pack model.gguf model.siskin")]
+    Pack {
+        /// A GGUF file, a hub-style folder, or hf:OWNER/REPO[:TYPE]
+        input: PathBuf,
+        /// The packed model to write
+        output: PathBuf,
+    },
+    /// Write the GGUF file that a packed model was made from, byte for byte
+    #[command(after_help = "Example:\n  llm-cli unpack model.siskin model.gguf")]
+    Unpack {
+        /// The packed model to read
+        input: PathBuf,
+        /// The GGUF file to write
+        output: PathBuf,
+    },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Work {
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N")]
@@ -102,6 +118,14 @@ impl Command {
             Self::Quantize { input, output, file_type, work } => {
                 let input = Gguf::open(input)?;
                 work.run(|options| files::quantize(&input, output, file_type, options))
+            }
+            Self::Pack { input, output } => {
+                let input = Gguf::open(locate(&input)?)?;
+                Work::default().run(|options| files::pack(&input, output, options))
+            }
+            Self::Unpack { input, output } => {
+                let input = Gguf::open(input)?;
+                Work::default().run(|options| files::unpack(&input, output, options))
             }
         }
     }

@@ -48,10 +48,9 @@ fn print_summary(
     info: &siskin_llm::Result<ModelInfo>,
 ) -> io::Result<()> {
     let mut line = |label: &str, text: String| writeln!(out, "{label:<14}{text}");
-    line(
-        "File",
-        format!("{}, GGUF {}, {}", file.name(), file.version(), DecimalBytes(file.size())),
-    )?;
+    let (name, version, size) = (file.name(), file.version(), DecimalBytes(file.size()));
+    let form = if file.is_packed() { "packed from " } else { "" };
+    line("File", format!("{name}, {form}GGUF {version}, {size}"))?;
     line("Parameters", HumanCount(parameters(file)).to_string())?;
     let mut counts = BTreeMap::<String, usize>::new();
     for tensor in file.tensors() {
@@ -116,6 +115,7 @@ fn report(file: &Gguf, info: &siskin_llm::Result<ModelInfo>) -> Json {
         "file": file.name(),
         "version": file.version(),
         "bytes": file.size(),
+        "packed": file.is_packed(),
         "architecture": file.get::<&str>("general.architecture").ok(),
         "parameters": parameters(file),
         "runs": info.is_ok(),

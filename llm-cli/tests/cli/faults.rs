@@ -2,10 +2,33 @@
 
 use std::{fs, thread};
 
+use image::{ImageFormat, RgbImage};
+use siskin_tests::TinyModel;
+use siskin_tests::transformers::Recorded;
+
+use crate::pictures::{saved, seeing};
 use crate::program::{Ending, Setup};
 
 const RUN: &str = "run -m tiny.gguf -t 2 -q --temp 0 -n 4 -p Hi";
 const QUANTIZE: &str = "quantize tiny.gguf out.gguf Q4_K_M -t 1";
+
+/// The commands that replace a file, which is named after them. They need [`for_writers`].
+const WRITERS: [&str; 4] = [
+    "pack tiny.gguf",
+    "unpack tiny.siskin",
+    "imatrix -m tiny.gguf -f text -c 32 --chunks 1 -t 1 -o",
+    "run -m tiny.gguf -t 1 -q -n 1 -f text --prompt-cache",
+];
+
+/// With `out`, as a writer has left it.
+fn for_writers(writer: &str) -> (Setup, Vec<u8>) {
+    let setup = Setup::new();
+    setup.write("text", "the quick brown fox ".repeat(10));
+    setup.call("pack tiny.gguf tiny.siskin", &[]).stdout();
+    setup.call(writer, &["out"]).stdout();
+    let old = fs::read(setup.path("out")).unwrap();
+    (setup, old)
+}
 
 /// With a tensor of 32 MB, which `quantize` takes a while over.
 fn large() -> Setup {
@@ -58,6 +81,88 @@ fn too_little_memory_is_an_error() {
 }
 
 #[test]
+#[ignore = "takes half a minute; `cargo xtask test-faults` runs it"]
+fn too_little_memory_is_an_error_in_every_kind_of_work() {
+    let same_answer = |setup: &Setup, line: &str| {
+        assert_eq!(with_least_memory(setup, line).stdout(), setup.call(line, &[]).stdout());
+    };
+    let setup = Setup::converted(&Recorded::named("bert"));
+    setup.write("texts", "a bad cab\n".repeat(20_000));
+    same_answer(&setup, "embed -m tiny.gguf -t 1 -f texts");
+    let setup = Setup::converted(&Recorded::named("bert reranker"));
+    setup.write("texts", "a bad cab\n".repeat(5000));
+    same_answer(&setup, "rerank -m tiny.gguf -t 1 -f texts --query a");
+
+    let setup = seeing(&Recorded::named("qwen3_vl"));
+    setup.write("large.png", saved(&RgbImage::new(4000, 3000), ImageFormat::Png));
+    same_answer(&setup, &format!("{RUN} --mmproj mmproj.gguf --image large.png"));
+
+    let setup = Setup::with(|model| model.set("llama.context_length", 1u32 << 16));
+    let adapter = TinyModel::adapter("llama", 1.0)
+        .fill("blk.0.attn_output.weight.lora_a", &[16_000, 64], 0.01)
+        .fill("blk.0.attn_output.weight.lora_b", &[64, 16_000], 0.01);
+    setup.write("adapter.gguf", adapter.to_bytes());
+    same_answer(&setup, &format!("{RUN} --lora adapter.gguf"));
+    setup.write("text", "a".repeat(4000));
+    let cached = "run -m tiny.gguf -t 1 -q --temp 0 -n 4 -f text --prompt-cache saved";
+    setup.call(cached, &[]).stdout();
+    same_answer(&setup, cached);
+    with_least_memory(&setup, "imatrix -m tiny.gguf -f text -c 2000 -t 1");
+
+    let setup = large();
+    with_least_memory(&setup, "pack tiny.gguf packed");
+    with_least_memory(&setup, "unpack packed again");
+    same_answer(&setup, &RUN.replace("tiny.gguf", "packed"));
+}
+
+#[test]
+fn each_writer_that_fails_leaves_its_old_file() {
+    for writer in WRITERS {
+        let (setup, old) = for_writers(writer);
+        let (before, line) = (files(&setup), format!("{writer} out"));
+        let ending = setup.call_from(r#"ulimit -f 4 && exec "$@""#, &line);
+        assert_eq!(ending.0.status.code(), Some(1), "{writer}");
+        assert!(ending.stderr().contains("too large"), "{}", ending.stderr());
+        assert!(files(&setup) == before && fs::read(setup.path("out")).unwrap() == old, "{writer}");
+    }
+}
+
+#[test]
+#[ignore = "needs a C library; `cargo xtask test-faults` runs it"]
+fn each_writer_that_is_killed_leaves_its_old_file_and_the_next_run_tidies_up() {
+    for writer in WRITERS {
+        let (setup, old) = for_writers(writer);
+        let (before, line) = (files(&setup), format!("{writer} out"));
+        let ending = setup.call_from(r#"LD_PRELOAD="$KILL_MID_WRITE" exec "$@""#, &line);
+        assert_eq!(ending.0.status.code(), None, "{writer}");
+        assert!(fs::read(setup.path("out")).unwrap() == old, "{writer}");
+        assert_eq!(files(&setup).len(), before.len() + 1, "{writer}");
+
+        let again = setup.call(&line, &[]);
+        assert!(again.0.status.success() && !again.stderr().contains("warning"), "{writer}");
+        assert_eq!(files(&setup), before, "{writer}");
+    }
+}
+
+#[test]
+#[ignore = "mounts a file system; `cargo xtask test-faults` runs it"]
+fn each_writer_leaves_its_old_file_on_a_full_disk() {
+    let script = r#"exec unshare --map-root-user --mount sh -c '
+        mount -t tmpfs -o size=1m tmpfs disk && cp out disk || exit 9
+        cat /dev/zero >disk/rest 2>/dev/null
+        "$@"; code=$?
+        cmp -s out disk/out && [ "$(ls disk | wc -l)" = 2 ] || exit 8
+        exit $code' sh "$@""#;
+    for writer in WRITERS {
+        let (setup, _) = for_writers(writer);
+        fs::create_dir(setup.path("disk")).unwrap();
+        let ending = setup.call_from(script, &format!("{writer} disk/out"));
+        assert_eq!(ending.0.status.code(), Some(1), "{writer}");
+        assert!(ending.stderr().contains("No space left"), "{}", ending.stderr());
+    }
+}
+
+#[test]
 fn a_write_that_fails_leaves_the_old_output() {
     let setup = Setup::new();
     setup.write("out.gguf", "old");
@@ -106,10 +211,15 @@ fn a_full_disk_is_an_error_or_a_warning() {
 
 #[test]
 #[ignore = "needs a C library; `cargo xtask test-faults` runs it"]
-fn a_file_system_that_cannot_map_costs_only_the_cache() {
+fn a_file_system_that_cannot_map_costs_only_memory() {
     let (setup, script) = (Setup::new(), r#"LD_PRELOAD="$REFUSE_MMAP" exec "$@""#);
     let cached = setup.call_from(script, &format!("{RUN} --packed-cache cache"));
     assert_eq!(cached.stdout(), setup.call(RUN, &[]).stdout());
     assert!(cached.stderr().contains("No such device"), "{}", cached.stderr());
     assert_eq!(setup.path("cache").read_dir().unwrap().count(), 0);
+
+    setup.call("pack tiny.gguf packed", &[]).stdout();
+    let packed = setup.call_from(script, &RUN.replace("tiny.gguf", "packed"));
+    assert_eq!(packed.stdout(), cached.stdout());
+    assert!(packed.stderr().contains("cannot map this packed model"), "{}", packed.stderr());
 }

@@ -23,6 +23,7 @@ pub(crate) mod model_dir;
 pub(crate) mod names;
 mod options;
 mod output;
+mod pack;
 mod quantize;
 mod unfinished;
 mod weighted;
@@ -35,6 +36,7 @@ pub use convert::{convert, convert_projector};
 pub use file_type::FileType;
 pub use importance::ImportanceMatrix;
 pub use options::{FileOptions, Progress, Stage};
+pub use pack::{pack, unpack};
 pub use quantize::quantize;
 pub(crate) use unfinished::create_private_beside;
 

@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Result};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
-/// Options for converting, quantising and downloading.
+/// Options for converting, quantising, packing and downloading.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct FileOptions {
@@ -85,7 +85,7 @@ pub enum Stage {
     Waiting,
     /// The file is being fetched and checked.
     Downloading,
-    /// The file is being written, from tensors that are converted or quantised.
+    /// The file is being written, from tensors that are converted, quantised or packed.
     Writing,
     /// A model's weights are being brought into memory.
     Loading,

@@ -144,7 +144,8 @@ impl ModelBuilder {
     /// are the same. The CPU multiplies these experts, even where a GPU runs the rest.
     ///
     /// By default, this happens only to a model that would not fit in the memory that the process
-    /// may use, and that has no [packed cache](Self::packed_cache).
+    /// may use, and that is not mapped from a [packed cache](Self::packed_cache) or a
+    /// [packed model](crate::files::pack).
     #[doc(alias("MoE", "cpu_moe", "mmap"))]
     pub fn expert_memory(mut self, bytes: u64) -> Self {
         self.network.expert_memory = Some(bytes);

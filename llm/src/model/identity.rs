@@ -25,8 +25,10 @@ pub(crate) struct Identity {
 
 impl Identity {
     pub fn new(file: &Gguf, adapters: &[Gguf], has_long_context: bool) -> Result<Self> {
-        let adapters =
-            adapters.iter().map(|it| hash(&FileContents::of(it))).collect::<Result<_>>()?;
+        let adapters = adapters
+            .iter()
+            .map(|it| FileContents::of(it).hash())
+            .collect::<siskin_ggml::Result<_>>()?;
         let (contents, (vocabulary, weights)) = (FileContents::of(file), Default::default());
         Ok(Self { contents, has_long_context, adapters, vocabulary, weights })
     }
@@ -55,7 +57,7 @@ impl Identity {
         if let Some(&known) = self.weights.get() {
             return Ok(known);
         }
-        let found = hash(&self.contents)?;
+        let found = self.contents.hash()?;
         Ok(*self.weights.get_or_init(|| found))
     }
 
@@ -76,10 +78,4 @@ impl Identity {
         self.adapters.iter().for_each(|adapter| adapter.hash(&mut hasher));
         hasher.finish()
     }
-}
-
-fn hash(contents: &FileContents) -> Result<u64> {
-    let mut hasher = Xxh3Default::new();
-    contents.hash_bytes(&mut hasher)?;
-    Ok(hasher.finish())
 }

@@ -66,7 +66,7 @@ impl ModelBuilder {
 
         let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
         let mut devices = self.devices(file, &spec, batch_size)?;
-        if let Some(budget) = self.default_expert_memory(&spec, &devices) {
+        if let Some(budget) = self.default_expert_memory(file, &spec, &devices) {
             settings.expert_memory = Some(budget);
             spec = settings.read(file, &adapters)?;
             // Without their experts, more layers fit on a GPU.
@@ -147,11 +147,17 @@ impl ModelBuilder {
     }
 
     /// A budget for the experts, if none was given and they would not fit.
-    fn default_expert_memory(&self, spec: &NetworkSpec, devices: &Devices) -> Option<u64> {
-        // The system drops the pages of a packed cache by itself.
+    fn default_expert_memory(
+        &self,
+        file: &Gguf,
+        spec: &NetworkSpec,
+        devices: &Devices,
+    ) -> Option<u64> {
+        // The system drops the pages of a packed cache or a packed model by itself.
         if !spec.has_experts()
             || self.network.expert_memory.is_some()
             || self.packed_cache.is_some()
+            || file.is_packed()
         {
             return None;
         }

@@ -1,10 +1,8 @@
 //! Running the tower on a tile, once, when a pass first needs that.
 
-use std::hash::Hasher;
 use std::sync::{Arc, Mutex};
 
 use siskin_ggml::{Context, Device, FileContents, Gguf};
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{Pixels, lock};
 use crate::network::{Loading, PictureRows, Tower, TowerSpec};
@@ -43,9 +41,7 @@ impl Encoder {
         if let Some(known) = *known {
             return Ok(known);
         }
-        let mut hasher = Xxh3Default::new();
-        contents.hash_bytes(&mut hasher)?;
-        Ok(*known.insert(hasher.finish()))
+        Ok(*known.insert(contents.hash()?))
     }
 
     pub fn release(&self) -> u64 {

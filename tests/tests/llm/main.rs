@@ -12,6 +12,7 @@ mod fitting;
 mod generation;
 mod grammars;
 mod loading;
+mod packed_models;
 mod random_schemas;
 mod random_sessions;
 mod refusals;

@@ -12,13 +12,13 @@ use super::{Codebooks, Packed};
 use crate::Result;
 use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::{HUGE_PAGE, LINE, Memory, fits};
-use crate::tensor::{PackedWeights, Progress, TensorSpec};
+use crate::tensor::{PackedWeights, Progress, TensorData, TensorSpec};
 
 /// How much a thread reads at once: it should still be in cache when it is packed.
 pub(super) const PIECE_BYTES: usize = 128 << 10;
 /// Tensors share an allocation up to this size, which still fits the gaps in a 32-bit address
 /// space.
-const MAPPING_BYTES: usize = 256 << 20;
+pub(super) const MAPPING_BYTES: usize = 256 << 20;
 /// Tensors that go to another device pass through about this much memory.
 const STREAMED_BYTES: usize = 8 << 20;
 
@@ -162,6 +162,13 @@ impl<'a> Piece<'a> {
     }
 
     pub fn pack(&self, buffer: &mut [f32], panels: &mut [u8]) -> Result<()> {
+        if let TensorData::File(info) = self.spec.data
+            && let Some(stored) = info.panels()
+            && self.place.compact.is_some() == self.place.format.compact().is_some()
+        {
+            let offset = stored.range.start + (self.span.start - self.place.offset) as u64;
+            return stored.file.read_stored(offset, panels).map_err(|error| info.blame(error));
+        }
         let blocks = self.rows.start * self.row_blocks()..self.rows.end * self.row_blocks();
         self.place.pack(self.spec.read(blocks, buffer)?, panels);
         Ok(())

@@ -6,16 +6,39 @@ use siskin_kernels::PANEL_ROWS;
 
 use super::allocation::{Allocation, PIECE_BYTES};
 use super::cache::PackedCache;
-use super::{Codebooks, Packed};
+use super::{Codebooks, Packed, mapped};
 use crate::cpu::device::Cpu;
 use crate::cpu::threads::{Grain, ThreadPool};
 use crate::memory::{Memory, product};
 use crate::tensor::{PackedWeights, Progress, Storage, TensorData, TensorSpec};
 use crate::{Gguf, LoadOptions, Result, Tensor, TensorType};
 
-/// Makes tensors, by way of a packed cache for this tier if they are all from `file` and the
-/// options name a folder.
+/// Makes tensors. Those that a packed model holds as panels are mapped.
 pub(crate) fn load(
+    pool: &mut ThreadPool,
+    tier: &'static str,
+    specs: &[TensorSpec<'_>],
+    file: Option<&Gguf>,
+    options: &LoadOptions,
+) -> Result<Vec<Tensor>> {
+    let mapped = mapped::map(specs)?;
+    if mapped.iter().all(Option::is_none) {
+        return read(pool, tier, specs, file, options);
+    }
+    let rest = specs.iter().zip(&mapped).filter(|(_, panels)| panels.is_none());
+    let rest = Vec::from_iter(rest.map(|(spec, _)| *spec));
+    let mut rest = read(pool, tier, &rest, file, &options.unobserved())?.into_iter();
+    mapped::populate(pool, mapped.iter().flatten(), options)?;
+    let tensors = specs.iter().zip(mapped).filter_map(|(spec, panels)| match panels {
+        Some(it) => Some(Tensor::new(spec.shape, spec.tensor_type, Storage::Packed(Box::new(it)))),
+        None => rest.next(),
+    });
+    Ok(tensors.collect())
+}
+
+/// Reads tensors, by way of a packed cache for this tier if they are all from `file` and the
+/// options name a folder.
+fn read(
     pool: &mut ThreadPool,
     tier: &'static str,
     specs: &[TensorSpec<'_>],

@@ -95,6 +95,12 @@ pub(crate) fn spread_bits(bits: u8) -> u32 {
     (u32::from(bits & 15) * 0x0020_4081) & 0x0101_0101
 }
 
+/// The inverse of [`spread_bits`], which ignores the other bits of each byte.
+#[inline(always)]
+pub(crate) fn gather_bits(four: u32) -> u8 {
+    ((four & 0x0101_0101).wrapping_mul(0x0102_0408) >> 24) as u8
+}
+
 /// A run from what `four` gives for each step.
 #[inline(always)]
 pub(super) fn run_of(four: impl Fn(usize) -> u32) -> Run {

@@ -3,7 +3,7 @@
 use super::block::{Block, fields, nibbles, stack, u16_at};
 
 /// K-quants subtract their mins, where a [`Block`] adds them.
-const F16_SIGN: u16 = 0x8000;
+pub(super) const F16_SIGN: u16 = 0x8000;
 
 #[inline(always)]
 pub(super) fn q2_k(bytes: &[u8], block: &mut Block) {

@@ -7,11 +7,12 @@ mod block;
 pub(crate) mod codebook;
 mod k_quants;
 mod simple;
+mod writers;
 
 use half::{bf16, f16};
 
-pub(crate) use block::spread_bits;
 pub use block::{Block, RUN_LEN, Run, Table};
+pub(crate) use block::{gather_bits, spread_bits};
 
 use self::codebook::{Iq1M, Iq1S, Iq2S, Iq2Xs, Iq2Xxs, Iq3S, Iq3Xxs};
 use crate::packed::{Layout, Packing, layouts};

@@ -15,8 +15,8 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use super::{LINE_BYTES, Layout, PANEL_ROWS, Packing, Panels, STEPS, layouts};
-use crate::format::codebook::{self, BLOCK_LEN, Codebook, SIGNS};
-use crate::format::{Format, RUN_LEN, spread_bits};
+use crate::format::codebook::{self, BLOCK_LEN, Codebook, Indexed, SIGNS};
+use crate::format::{Format, RUN_LEN, gather_bits, spread_bits};
 
 const RUNS: usize = BLOCK_LEN / RUN_LEN;
 const SCALE_BYTES: usize = 2 * PANEL_ROWS;
@@ -34,6 +34,7 @@ pub struct Compact {
     format: Format,
     block_bytes: usize,
     pack_row: fn(&[u8], usize, &mut [u8]),
+    restore_row: fn(&[u8], usize, &mut [u8]),
     expand_block: fn(&[u8], &mut [u8]),
 }
 
@@ -56,7 +57,8 @@ impl Format {
 impl Compact {
     fn of<C: Codebook>(format: Format) -> Self {
         let (pack_row, expand_block) = (Blocks::<C>::pack_row, Blocks::<C>::expand);
-        Self { format, block_bytes: Blocks::<C>::BYTES, pack_row, expand_block }
+        let restore_row = Blocks::<C>::restore_row;
+        Self { format, block_bytes: Blocks::<C>::BYTES, pack_row, restore_row, expand_block }
     }
 
     /// As [`Format::panel_bytes`].
@@ -102,6 +104,14 @@ impl Compact {
         }
     }
 
+    /// As [`Format::restore_row`], into bytes that are zero.
+    pub(super) fn restore_row(&self, panel: &[u8], row: usize, bytes: &mut [u8]) {
+        let blocks = bytes.chunks_exact_mut(self.format.block_bytes());
+        for (block, bytes) in panel.chunks_exact(self.block_bytes).zip(blocks) {
+            (self.restore_row)(block, row, bytes);
+        }
+    }
+
     fn layout(&self) -> Layout {
         self.format.layout().expect("an i-quant has a layout")
     }
@@ -138,6 +148,31 @@ impl<C: Codebook> Blocks<C> {
         for (group, scale) in indexed.group_scales[..C::GROUPS].iter().enumerate() {
             block[Self::GROUPS_AT + group / 2 * PANEL_ROWS + row] |= scale << (group % 2 * 4);
         }
+    }
+
+    /// The inverse of [`pack_row`](Self::pack_row).
+    fn restore_row(block: &[u8], row: usize, bytes: &mut [u8]) {
+        let scale = bytemuck::pod_read_unaligned(&block[2 * row..][..2]);
+        let mut indexed = Indexed { scale, group_scales: [0; _], indices: [0; _], signs: [0; _] };
+        let runs = indexed.signs.as_chunks_mut::<4>().0.iter_mut().filter(|_| C::HAS_SIGNS);
+        for (run, signs) in runs.enumerate() {
+            let at = SCALE_BYTES + run * LINE_BYTES + 4 * row;
+            let bits: u32 = bytemuck::pod_read_unaligned(&block[at..at + 4]);
+            for step in 0..STEPS {
+                signs[step / 2] |= gather_bits(bits >> (step ^ 3)) << (step % 2 * 4);
+            }
+        }
+        for (at, index) in indexed.indices[..Self::INDICES].iter_mut().enumerate() {
+            let bit = at * Self::HIGH_BITS;
+            let high = block[Self::HIGH_AT + bit / 8 * PANEL_ROWS + row] >> (bit % 8);
+            let both = u16::from_le_bytes([block[Self::LOW_AT + at * PANEL_ROWS + row], high]);
+            *index = both % C::ENTRIES.len() as u16;
+        }
+        for (group, scale) in indexed.group_scales[..C::GROUPS].iter_mut().enumerate() {
+            *scale =
+                (block[Self::GROUPS_AT + group / 2 * PANEL_ROWS + row] >> (group % 2 * 4)) & 15;
+        }
+        C::write(&indexed, bytes);
     }
 
     /// Only the look-ups go a row at a time. The rest is in loops over rows, which vectorise.

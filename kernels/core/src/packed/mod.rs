@@ -5,6 +5,7 @@
 
 mod compact;
 pub mod layout;
+mod restore;
 
 pub use compact::Compact;
 pub use layout::{Codes, LINE_BYTES, Layout, Packing, Plane, STEPS, Scales, layouts};

@@ -102,3 +102,28 @@ fn a_compact_panel_is_about_as_small_as_the_file_and_expands_to_the_same_weights
         }
     }
 }
+
+#[test]
+fn a_panel_gives_back_every_bit_of_its_rows() {
+    let mut random = Rng::with_seed(3);
+    for &format in Format::ALL.iter().filter(|format| format.packs_losslessly()) {
+        let columns = 40 * format.block_len();
+        let row_bytes = format.row_bytes(columns).unwrap();
+        let mut noise = |len| Vec::from_iter((0..len).map(|_| random.u8(..)));
+        let file = noise(15 * row_bytes);
+        let len =
+            format.compact().map_or(format.panel_bytes(columns), |it| it.panel_bytes(columns));
+        let mut panel = vec![0; len.unwrap()];
+        match format.compact() {
+            Some(compact) => compact.pack_panel(columns, &file, &mut panel),
+            None => format.pack_panel(columns, &file, &mut panel),
+        }
+        let mut restored = vec![0xA5; row_bytes];
+        for (row, expected) in file.chunks(row_bytes).enumerate() {
+            format.restore_row(&panel, row, &mut restored);
+            assert!(restored == expected, "{format:?}, row {row}");
+        }
+        // A damaged panel may give anything, but must not panic.
+        format.restore_row(&noise(panel.len()), 0, &mut restored);
+    }
+}

@@ -20,7 +20,9 @@ fn the_page_works_in_a_browser() {
     use std::{path::Path, process::Command};
 
     use super::server::ENDLESS;
-    use crate::{pictures::seeing, recorded::Recorded};
+    use siskin_tests::transformers::Recorded;
+
+    use crate::pictures::seeing;
 
     let (open, locked) = (Server::start(ENDLESS), Server::start("--api-key sesame -n 4"));
     let files = crate::program::Setup::new();

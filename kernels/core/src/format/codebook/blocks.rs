@@ -1,103 +1,10 @@
-//! Readers for the i-quants, which pick 4 or 8 weights at a time from a codebook.
-//!
-//! No codebook uses more than eight magnitudes, so each widens without loss to a 4-bit code: the
-//! magnitude's rank, and a sign bit above it. `codebooks/generate.py` tells where the data is from.
+//! How each i-quant lays out a block in the file.
 
 use std::array::from_fn;
 
-use super::block::{Block, Table, spread_bits, u16_at, u32_at};
-
-/// The number of weights in a block.
-pub(crate) const BLOCK_LEN: usize = 256;
-/// The sign bits of eight codes, two to a byte.
-pub(crate) const SIGNS: u32 = 0x8888_8888;
-
-/// -1, 0 and 1, each moved by an eighth. Here the sign bit is that of the eighth.
-pub(super) const IQ1_TABLE: Table =
-    Table { values: [-7, 1, 9, 0, 0, 0, 0, 0, -9, -1, 7, 0, 0, 0, 0, 0], unit: 0.125 };
-pub(super) const IQ2_TABLE: Table = with_signs([8, 25, 43, 0, 0, 0, 0, 0], 0.125);
-pub(super) const IQ3_XXS_TABLE: Table = with_signs([4, 12, 20, 28, 36, 44, 52, 62], 0.25);
-pub(super) const IQ3_S_TABLE: Table = with_signs([1, 3, 5, 7, 9, 11, 13, 15], 1.0);
-
-const fn with_signs([a, b, c, d, e, f, g, h]: [i8; 8], unit: f32) -> Table {
-    Table { values: [a, b, c, d, e, f, g, h, -a, -b, -c, -d, -e, -f, -g, -h], unit }
-}
-
-/// A block whose codes have not been looked up yet.
-pub(crate) struct Indexed {
-    /// The bits of an f16.
-    pub scale: u16,
-    /// Each `n` is below 16, and means `2n + 1`.
-    pub group_scales: [u8; 16],
-    /// One for each entry's worth of weights.
-    pub indices: [u16; BLOCK_LEN / 4],
-    /// A bit for each weight.
-    pub signs: [u8; BLOCK_LEN / 8],
-}
-
-/// One of the formats.
-pub(crate) trait Codebook {
-    /// Four codes in the low nibbles of each, and in an entry of eight the others in the high ones.
-    /// Their number is a power of two, from 256 on.
-    const ENTRIES: &'static [u32];
-    /// The number of weights in an entry: 4 or 8.
-    const ENTRY_LEN: usize;
-    /// The number of group scales in a block.
-    const GROUPS: usize;
-    /// Whether each weight has a sign of its own. If not, the signs are in the entries.
-    const HAS_SIGNS: bool = true;
-
-    fn read(bytes: &[u8]) -> Indexed;
-
-    /// Four codes, a byte each and without their own signs, given the entry at each place.
-    #[inline(always)]
-    fn step(step: usize, entry: impl Fn(usize) -> u32) -> u32 {
-        match Self::ENTRY_LEN {
-            4 => entry(step),
-            _ => (entry(step / 2) >> (step % 2 * 4)) & 0x0F0F_0F0F,
-        }
-    }
-}
-
-/// The block reader of a format.
-#[inline(always)]
-pub(super) fn read<C: Codebook>(bytes: &[u8], block: &mut Block) {
-    let Indexed { scale, group_scales, indices, signs } = C::read(bytes);
-    (block.scale, block.group_scales) = (scale, group_scales.map(|n| 2 * n as i8 + 1));
-    for (step, codes) in block.runs.as_flattened_mut().iter_mut().enumerate() {
-        *codes = C::step(step, |at| C::ENTRIES[usize::from(indices[at])])
-            | spread_bits(signs[step / 2] >> (step % 2 * 4)) << 3;
-    }
-}
-
-/// Entries from a file with a byte for each rank. If there are twice as many entries as it has, the
-/// second half has the sign bits set.
-const fn entries<const N: usize>(ranks: &[u8], entry_len: usize) -> [u32; N] {
-    let (mut entries, mut at) = ([0; N], 0);
-    while at < N * entry_len {
-        let sign = if at < ranks.len() { 0 } else { 8 };
-        let shift = at % 4 * 8 + at % entry_len / 4 * 4;
-        entries[at / entry_len] |= (ranks[at % ranks.len()] as u32 | sign) << shift;
-        at += 1;
-    }
-    entries
-}
-
-macro_rules! entries {
-    ($($name:ident: $count:literal of $len:literal in $file:literal;)*) => {$(
-        static $name: [u32; $count] =
-            entries(include_bytes!(concat!("../../codebooks/", $file)), $len);
-    )*};
-}
-
-entries! {
-    IQ1: 4096 of 8 in "iq1_s.bin";
-    IQ2_XXS: 256 of 8 in "iq2_xxs.bin";
-    IQ2_XS: 512 of 8 in "iq2_xs.bin";
-    IQ2_S: 1024 of 8 in "iq2_s.bin";
-    IQ3_XXS: 256 of 4 in "iq3_xxs.bin";
-    IQ3_S: 512 of 4 in "iq3_s.bin";
-}
+use super::{Codebook, IQ1, IQ2_S, IQ2_XS, IQ2_XXS, IQ3_S, IQ3_XXS, Indexed};
+use crate::format::block::{u16_at, u32_at};
+use crate::format::writers::{put_u16, set_bits};
 
 /// Eight signs from the lowest seven bits. The last makes their number even.
 #[inline(always)]
@@ -109,6 +16,26 @@ fn even_signs(bits: u32) -> u8 {
 #[inline(always)]
 fn nibble(bytes: &[u8], index: usize) -> u8 {
     (bytes[index / 2] >> (index % 2 * 4)) & 15
+}
+
+fn put_nibbles(bytes: &mut [u8], nibbles: &[u8]) {
+    for (byte, [low, high]) in bytes.iter_mut().zip(nibbles.as_chunks().0) {
+        *byte = low | high << 4;
+    }
+}
+
+impl Indexed {
+    /// Writes the low byte of each index.
+    fn put_low_bytes(&self, bytes: &mut [u8]) {
+        bytes.iter_mut().zip(self.indices).for_each(|(byte, index)| *byte = index as u8);
+    }
+
+    /// A group's scale, above seven of the signs of each of its four eights.
+    fn scale_and_signs(&self, group: usize) -> u32 {
+        let eights = self.signs[4 * group..][..4].iter().rev();
+        eights
+            .fold(self.group_scales[group].into(), |word, signs| word << 7 | u32::from(signs & 127))
+    }
 }
 
 /// An array whose first `len` items are given, and whose others are zero.
@@ -139,6 +66,17 @@ impl Codebook for Iq1S {
             signs: [0; _],
         }
     }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        block.put_low_bytes(&mut bytes[2..34]);
+        for (group, indices) in block.indices[..32].chunks(4).enumerate() {
+            let top = indices[0] >> 11 << 3 | u16::from(block.group_scales[group] & 7);
+            let details =
+                indices.iter().rev().fold(top, |word, index| word << 3 | (index >> 8) & 7);
+            put_u16(bytes, 34 + 2 * group, details);
+        }
+    }
 }
 
 pub(crate) struct Iq1M;
@@ -159,6 +97,17 @@ impl Codebook for Iq1M {
             signs: [0; _],
         }
     }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        block.put_low_bytes(&mut bytes[..32]);
+        put_nibbles(&mut bytes[32..48], &block.indices.map(|index| (index >> 8) as u8));
+        for (word, scales) in block.group_scales.chunks(4).enumerate() {
+            let top = (block.scale >> (4 * word)) & 15;
+            let bits =
+                scales.iter().rev().fold(top, |bits, scale| bits << 3 | u16::from(scale & 7));
+            put_u16(bytes, 48 + 2 * word, bits);
+        }
+    }
 }
 
 pub(crate) struct Iq2Xxs;
@@ -176,6 +125,14 @@ impl Codebook for Iq2Xxs {
             indices: first(32, |eight| bytes[2 + eight / 4 * 8 + eight % 4].into()),
             signs: from_fn(|eight| even_signs(details(eight / 4) >> (eight % 4 * 7))),
         }
+    }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        for eight in 0..32 {
+            bytes[2 + eight / 4 * 8 + eight % 4] = block.indices[eight] as u8;
+        }
+        (0..8).for_each(|group| set_bits(bytes, 6 + 8 * group, block.scale_and_signs(group)));
     }
 }
 
@@ -195,6 +152,14 @@ impl Codebook for Iq2Xs {
             signs: from_fn(|eight| even_signs(u32::from(word(eight) >> 9))),
         }
     }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        for (eight, signs) in block.signs.into_iter().enumerate() {
+            put_u16(bytes, 2 + 2 * eight, block.indices[eight] | u16::from(signs) << 9);
+        }
+        put_nibbles(&mut bytes[66..], &block.group_scales);
+    }
 }
 
 pub(crate) struct Iq2S;
@@ -212,6 +177,16 @@ impl Codebook for Iq2S {
             indices: first(32, |eight| u16::from_le_bytes([bytes[2 + eight], high(eight)])),
             signs: from_fn(|eight| bytes[34 + eight]),
         }
+    }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        block.put_low_bytes(&mut bytes[2..34]);
+        bytes[34..66].copy_from_slice(&block.signs);
+        for eight in 0..32 {
+            bytes[66 + eight / 4] |= ((block.indices[eight] >> 8) as u8) << (eight % 4 * 2);
+        }
+        put_nibbles(&mut bytes[74..], &block.group_scales);
     }
 }
 
@@ -231,6 +206,12 @@ impl Codebook for Iq3Xxs {
             signs: from_fn(|eight| even_signs(details(eight / 4) >> (eight % 4 * 7))),
         }
     }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        block.put_low_bytes(&mut bytes[2..66]);
+        (0..8).for_each(|group| set_bits(bytes, 66 + 4 * group, block.scale_and_signs(group)));
+    }
 }
 
 pub(crate) struct Iq3S;
@@ -248,5 +229,15 @@ impl Codebook for Iq3S {
             indices: from_fn(|four| u16::from_le_bytes([bytes[2 + four], high(four)])),
             signs: from_fn(|eight| bytes[74 + eight]),
         }
+    }
+
+    fn write(block: &Indexed, bytes: &mut [u8]) {
+        put_u16(bytes, 0, block.scale);
+        block.put_low_bytes(&mut bytes[2..66]);
+        for (four, index) in block.indices.into_iter().enumerate() {
+            bytes[66 + four / 8] |= ((index >> 8) as u8) << (four % 8);
+        }
+        bytes[74..106].copy_from_slice(&block.signs);
+        put_nibbles(&mut bytes[106..], &block.group_scales);
     }
 }
