@@ -1,10 +1,13 @@
 //! Checks on what C passes, and conversions from its strings.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::fs::File;
 use std::path::Path;
 use std::{slice, str};
 
-use crate::error::{Result, required, siskin_error};
+use siskin_llm::Gguf;
+
+use crate::error::{Result, guard, required, siskin_error};
 
 /// A pointer that goes back to the caller's callback.
 #[derive(Clone, Copy)]
@@ -61,6 +64,30 @@ pub(crate) unsafe fn read_text<'a>(
 
 /// # Safety
 ///
+/// `starts` is NULL or points to `count` texts, which last for `'a`. `lengths` points to as many
+/// lengths, or is NULL if the texts end in NUL.
+pub(crate) unsafe fn read_texts<'a>(
+    starts: *const *const c_char,
+    lengths: *const usize,
+    count: usize,
+    name: &str,
+) -> Result<Vec<&'a str>> {
+    // SAFETY: the caller's promise.
+    let starts = unsafe { read_array(starts, count, name) }?;
+    let read = |(index, &start)| {
+        let name = format!("{name}[{index}]");
+        match lengths.is_null() {
+            // SAFETY: the caller's promise.
+            true => unsafe { read_name(start, &name) },
+            // SAFETY: the caller's promise.
+            false => unsafe { read_text(start, *lengths.add(index), &name) },
+        }
+    };
+    starts.iter().enumerate().map(read).collect()
+}
+
+/// # Safety
+///
 /// `start` is NULL, or points to bytes that end in NUL and last for `'a`.
 pub(crate) unsafe fn read_name<'a>(start: *const c_char, name: &str) -> Result<&'a str> {
     // SAFETY: the caller's promise.
@@ -88,4 +115,57 @@ unsafe fn until_nul<'a>(start: *const c_char, name: &str) -> Result<&'a [u8]> {
 
 fn utf8<'a>(bytes: &'a [u8], name: &str) -> Result<&'a str> {
     str::from_utf8(bytes).map_err(|error| siskin_error::invalid(format!("{name}: {error}")))
+}
+
+/// A file of its own for a descriptor, and the length of the part at `offset`. A `length` of 0
+/// stands for the rest.
+///
+/// # Safety
+///
+/// `fd` is negative, or stays open during the call.
+pub(crate) unsafe fn read_descriptor(fd: c_int, offset: u64, length: u64) -> Result<(File, u64)> {
+    if fd < 0 {
+        return Err(siskin_error::invalid(format!("{fd} is not a file descriptor")));
+    }
+    // SAFETY: the caller's promise.
+    let file = unsafe { duplicate(fd) }?;
+    let length = match length {
+        0 => file.metadata()?.len().saturating_sub(offset),
+        length => length,
+    };
+    Ok((file, length))
+}
+
+/// # Safety
+///
+/// As for [`read_descriptor`].
+pub(crate) unsafe fn read_gguf(fd: c_int, offset: u64, length: u64) -> Result<Gguf> {
+    // SAFETY: the caller's promise.
+    let (file, length) = unsafe { read_descriptor(fd, offset, length) }?;
+    Ok(Gguf::from_file(file, offset, length).map_err(siskin_llm::Error::from)?)
+}
+
+#[cfg(unix)]
+unsafe fn duplicate(fd: c_int) -> Result<File> {
+    // SAFETY: the caller's promise that it is open.
+    Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()?.into())
+}
+
+#[cfg(not(unix))]
+unsafe fn duplicate(_: c_int) -> Result<File> {
+    let message = "this system has no file descriptors; open the file by its path";
+    Err(siskin_error::new(crate::error::SISKIN_ERROR_UNSUPPORTED, message))
+}
+
+/// Runs the body of a setter, which leaves the settings as they were if it fails.
+pub(crate) fn update<T: Clone>(
+    settings: Option<&mut T>,
+    name: &str,
+    change: impl FnOnce(T) -> Result<T>,
+) -> Option<Box<siskin_error>> {
+    guard(|| {
+        let settings = required(settings, name)?;
+        *settings = change(settings.clone())?;
+        Ok(())
+    })
 }

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::ptr;
+use std::{io, ptr};
 
 use siskin_llm::ErrorKind;
 
@@ -61,6 +61,12 @@ impl From<siskin_llm::Error> for siskin_error {
             _ => SISKIN_ERROR_INTERNAL,
         };
         Self::new(code, error.to_string())
+    }
+}
+
+impl From<io::Error> for siskin_error {
+    fn from(error: io::Error) -> Self {
+        siskin_llm::Error::from(error).into()
     }
 }
 

@@ -5,17 +5,19 @@ use std::mem::MaybeUninit;
 
 use siskin_llm::{GenerateOptions, Sampling};
 
-use crate::arguments::read_text;
+use crate::arguments::{read_array, read_text, update};
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, create, free, guard, required, siskin_error};
+use crate::draft::siskin_draft;
+use crate::error::{Result, create, free, required, siskin_error};
+use crate::grammar::siskin_grammar;
 use crate::schema::siskin_schema;
 
 /// Settings for one answer. A sampling value that is not set comes from the model's file, or else
-/// is the default given here.
+/// is the default that its setter gives.
 #[derive(Default)]
 pub struct siskin_generate_options {
     general: GenerateOptions,
-    sampling: Sampling,
+    pub(crate) sampling: Sampling,
 }
 
 impl siskin_generate_options {
@@ -29,25 +31,7 @@ fn set(
     options: Option<&mut siskin_generate_options>,
     change: impl FnOnce(GenerateOptions) -> Result<GenerateOptions>,
 ) -> Option<Box<siskin_error>> {
-    guard(|| {
-        let options = required(options, "options")?;
-        options.general = change(options.general.clone())?;
-        Ok(())
-    })
-}
-
-/// Changes the sampling, unless the new value is out of range.
-fn set_sampling(
-    options: Option<&mut siskin_generate_options>,
-    change: impl FnOnce(Sampling) -> Sampling,
-) -> Option<Box<siskin_error>> {
-    guard(|| {
-        let options = required(options, "options")?;
-        let sampling = change(options.sampling.clone());
-        sampling.check()?;
-        options.sampling = sampling;
-        Ok(())
-    })
+    update(options.map(|options| &mut options.general), "options", change)
 }
 
 /// Makes options for the model's own sampling, until it ends its answer or the context is full.
@@ -105,85 +89,83 @@ pub extern "C" fn siskin_generate_options_set_cancel(
     set(options, |general| Ok(general.cancel(&required(cancel, "cancel")?.0)))
 }
 
-/// Divides the logits. 0 always takes the likeliest token. Default 0.8.
+/// Holds the whole answer to a grammar. It cannot go with a schema, or with tools.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_temperature(
+pub extern "C" fn siskin_generate_options_set_grammar(
     options: Option<&mut siskin_generate_options>,
-    temperature: f32,
+    grammar: Option<&siskin_grammar>,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.temperature(temperature))
+    set(options, |general| Ok(general.grammar(&required(grammar, "grammar")?.0)))
 }
 
-/// Keeps the `k` likeliest tokens, or all of them for 0. Default 40.
+/// Guesses tokens ahead, to check several in one pass. A piece may then have several tokens.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_top_k(
+pub extern "C" fn siskin_generate_options_set_draft(
     options: Option<&mut siskin_generate_options>,
-    k: usize,
+    draft: Option<&siskin_draft>,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.top_k(k))
+    set(options, |general| Ok(general.draft(&required(draft, "draft")?.0)))
 }
 
-/// Keeps the fewest tokens whose probabilities add up to `p`, from 0 to 1. Default 0.95.
+/// How strongly each of the model's adapters applies to this answer, in place of the session's
+/// scales. Those past `count` get 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_top_p(
+pub unsafe extern "C" fn siskin_generate_options_set_adapter_scales(
     options: Option<&mut siskin_generate_options>,
-    p: f32,
+    scales: *const f32,
+    count: usize,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.top_p(p))
+    // SAFETY: there are that many scales.
+    set(options, |general| {
+        Ok(general.adapter_scales(unsafe { read_array(scales, count, "scales") }?))
+    })
 }
 
-/// Keeps the tokens at least `p` times as likely as the likeliest, from 0 to 1. Default 0.05.
+/// Gives siskin_piece_logprob for each token, with this many alternatives.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_min_p(
+pub extern "C" fn siskin_generate_options_set_logprobs(
     options: Option<&mut siskin_generate_options>,
-    p: f32,
+    alternatives: usize,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.min_p(p))
+    set(options, |general| Ok(general.logprobs(alternatives)))
 }
 
-/// How many of the latest tokens the penalties look at, the prompt's included. Default 64.
+/// Gives siskin_piece_prompt_logprob, with this many alternatives. All of the prompt is then read,
+/// whatever is cached.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_repeat_last_n(
+pub extern "C" fn siskin_generate_options_set_prompt_logprobs(
     options: Option<&mut siskin_generate_options>,
-    tokens: usize,
+    alternatives: usize,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.repeat_last_n(tokens))
+    set(options, |general| Ok(general.prompt_logprobs(alternatives)))
 }
 
-/// Divides a recent token's logit, or multiplies it if it is negative. Above 0; default 1.
+/// Never chooses a token that would end the answer.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_repeat_penalty(
+pub extern "C" fn siskin_generate_options_set_ignore_eos(
     options: Option<&mut siskin_generate_options>,
-    penalty: f32,
+    ignore: bool,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.repeat_penalty(penalty))
+    set(options, |general| Ok(general.ignore_eos(ignore)))
 }
 
-/// Is taken from a recent token's logit once. Default 0.
+/// Spells out control tokens, which otherwise give no text. End tokens never do.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_presence_penalty(
+pub extern "C" fn siskin_generate_options_set_control_tokens(
     options: Option<&mut siskin_generate_options>,
-    penalty: f32,
+    spell: bool,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.presence_penalty(penalty))
+    set(options, |general| Ok(general.control_tokens(spell)))
 }
 
-/// Is taken from a recent token's logit for each time that it occurs. Default 0.
+/// Says which of several answers to one prompt this is, from 0. With one seed, each then has random
+/// numbers of its own.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_frequency_penalty(
+pub extern "C" fn siskin_generate_options_set_choice(
     options: Option<&mut siskin_generate_options>,
-    penalty: f32,
+    index: usize,
 ) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.frequency_penalty(penalty))
-}
-
-/// Fixes the random numbers. Default random.
-#[unsafe(no_mangle)]
-pub extern "C" fn siskin_generate_options_set_seed(
-    options: Option<&mut siskin_generate_options>,
-    seed: u64,
-) -> Option<Box<siskin_error>> {
-    set_sampling(options, |sampling| sampling.seed(seed))
+    set(options, |general| Ok(general.choice(index)))
 }
 
 /// Frees options.

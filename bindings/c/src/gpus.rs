@@ -76,6 +76,12 @@ pub extern "C" fn siskin_gpus_is_software(gpus: Option<&siskin_gpus>, index: usi
     entry(gpus, index).is_some_and(|entry| entry.gpu.is_software())
 }
 
+/// Whether it and the CPU use the same memory, as on a phone.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_gpus_shares_memory(gpus: Option<&siskin_gpus>, index: usize) -> bool {
+    entry(gpus, index).is_some_and(|entry| entry.gpu.shares_memory())
+}
+
 /// Frees a list.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_gpus_free(gpus: Option<Box<siskin_gpus>>) {

@@ -6,19 +6,30 @@
 #![allow(unsafe_code, non_camel_case_types)]
 
 mod arguments;
+mod cache;
 mod cancel;
 mod chat;
+mod draft;
+mod embedder;
 mod error;
 mod generate_options;
 mod gpus;
+mod grammar;
 mod logging;
+mod logprob;
 mod model;
 mod model_options;
+mod picture;
 mod piece;
 mod prompt;
+mod reranker;
+mod results;
+mod sampling;
+mod saved_session;
 mod schema;
 mod session;
 mod tokenizer;
+mod tools;
 
 use std::ffi::c_char;
 

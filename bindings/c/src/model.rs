@@ -1,14 +1,12 @@
 //! Loading a model.
 
 use std::ffi::{CString, c_char, c_int};
-use std::fs::File;
-use std::io;
 use std::mem::MaybeUninit;
 
 use siskin_llm::{Device, Model};
 
-use crate::arguments::read_path;
-use crate::error::{Result, c_string, create, free, siskin_error};
+use crate::arguments::{read_descriptor, read_path};
+use crate::error::{c_string, create, free, siskin_error};
 use crate::model_options::{builder, siskin_model_options};
 
 /// A language model: its weights, its tokenizer and its chat template.
@@ -51,41 +49,46 @@ pub unsafe extern "C" fn siskin_model_open_fd(
     out: Option<&mut MaybeUninit<*mut siskin_model>>,
 ) -> Option<Box<siskin_error>> {
     create(out, || {
-        if fd < 0 {
-            return Err(siskin_error::invalid(format!("{fd} is not a file descriptor")));
-        }
         // SAFETY: the caller keeps the descriptor open during the call.
-        let file = unsafe { duplicate(fd) }?;
-        let length = match length {
-            0 => file.metadata()?.len().saturating_sub(offset),
-            length => length,
-        };
+        let (file, length) = unsafe { read_descriptor(fd, offset, length) }?;
         Ok(siskin_model::new(builder(options).open_file(file, offset, length)?))
     })
-}
-
-#[cfg(unix)]
-unsafe fn duplicate(fd: c_int) -> Result<File> {
-    // SAFETY: the caller's promise that it is open.
-    Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(fd) }.try_clone_to_owned()?.into())
-}
-
-#[cfg(not(unix))]
-unsafe fn duplicate(_: c_int) -> Result<File> {
-    let message = "this system has no file descriptors; open the model by its path";
-    Err(siskin_error::new(crate::error::SISKIN_ERROR_UNSUPPORTED, message))
-}
-
-impl From<io::Error> for siskin_error {
-    fn from(error: io::Error) -> Self {
-        siskin_llm::Error::from(error).into()
-    }
 }
 
 /// The most tokens that a session may hold.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_model_context_size(model: Option<&siskin_model>) -> usize {
     model.map_or(0, |handle| handle.model.context_size())
+}
+
+/// The context size, or fewer tokens if the KV cache of so many would not fit its budget.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_token_limit(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.token_limit())
+}
+
+/// The length of a row of logits.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_vocabulary_size(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.vocabulary_size())
+}
+
+/// Whether it was loaded with a projector, and so reads pictures.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_reads_pictures(model: Option<&siskin_model>) -> bool {
+    model.is_some_and(|handle| handle.model.reads_pictures())
+}
+
+/// The number of LoRA adapters that it was loaded with.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_adapter_count(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.adapters().len())
+}
+
+/// The number of threads that share a pass.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_threads(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.threads())
 }
 
 /// The name of the tier of kernels in use. It lasts as long as the handle.
@@ -109,6 +112,13 @@ pub extern "C" fn siskin_model_device(model: Option<&siskin_model>) -> *const c_
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_model_gpu_layers(model: Option<&siskin_model>) -> usize {
     model.map_or(0, |handle| handle.model.gpu_layers())
+}
+
+/// The fewest tokens for which a pass uses the GPU, or 0 if none does. It is above 1 where "auto"
+/// found the GPU faster only at prefill.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_min_gpu_tokens(model: Option<&siskin_model>) -> usize {
+    model.map_or(0, |handle| handle.model.min_gpu_tokens().unwrap_or(0))
 }
 
 /// Gives all idle memory back to the system, and says about how many bytes that was. Sessions keep

@@ -3,11 +3,12 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use siskin_llm::{DeviceChoice, ModelBuilder};
+use siskin_llm::{CpuMask, DeviceChoice, ModelBuilder};
 
-use crate::arguments::{UserData, read_name, read_path, read_text};
+use crate::arguments::{UserData, read_name, read_path, read_text, update};
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, create, free, guard, required, siskin_error};
+use crate::error::{Result, create, free, required, siskin_error};
+use crate::model::siskin_model;
 
 /// Hears how many bytes have been loaded, of how many.
 pub type siskin_progress_callback =
@@ -22,15 +23,11 @@ pub(crate) fn builder(options: Option<&siskin_model_options>) -> ModelBuilder {
 }
 
 /// Changes the options, unless `change` fails.
-fn set(
+pub(crate) fn set(
     options: Option<&mut siskin_model_options>,
     change: impl FnOnce(ModelBuilder) -> Result<ModelBuilder>,
 ) -> Option<Box<siskin_error>> {
-    guard(|| {
-        let options = required(options, "options")?;
-        options.0 = change(options.0.clone())?;
-        Ok(())
-    })
+    update(options.map(|options| &mut options.0), "options", change)
 }
 
 /// Makes options that hold the defaults.
@@ -111,6 +108,81 @@ pub unsafe extern "C" fn siskin_model_options_set_device_cache(
 ) -> Option<Box<siskin_error>> {
     // SAFETY: a path ends in NUL.
     set(options, |builder| Ok(builder.device_cache(unsafe { read_path(folder, "folder") }?)))
+}
+
+/// Keeps the threads on some cores, given in hexadecimal: "0xf0" is cores 4 to 7.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_cpu_mask(
+    options: Option<&mut siskin_model_options>,
+    mask: *const c_char,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| {
+        // SAFETY: a name ends in NUL.
+        let mask = unsafe { read_name(mask, "mask") }?.parse::<CpuMask>();
+        Ok(builder.cpu_mask(mask.map_err(siskin_llm::Error::from)?))
+    })
+}
+
+/// Runs on the threads, the kernels and the device of a model that is loaded, as suits its draft
+/// model.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_share_context(
+    options: Option<&mut siskin_model_options>,
+    model: Option<&siskin_model>,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.context(required(model, "model")?.model.context().clone())))
+}
+
+/// Leaves the experts of a mixture of experts in the file, and holds at most this many bytes of
+/// them. By default, only a model that would not fit in memory does so.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_expert_memory(
+    options: Option<&mut siskin_model_options>,
+    bytes: u64,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.expert_memory(bytes)))
+}
+
+/// Also loads the model's own head for multi-token prediction, if its file has one, so that a
+/// siskin_draft guesses with it.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_draft_head(
+    options: Option<&mut siskin_model_options>,
+    load: bool,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.draft_head(load)))
+}
+
+/// Adds a LoRA adapter, from a GGUF file or a PEFT folder. At a scale of 1 it applies as it was
+/// trained, and at 0 not at all. Each session or answer may choose another scale.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_add_adapter(
+    options: Option<&mut siskin_model_options>,
+    path: *const c_char,
+    scale: f32,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: a path ends in NUL.
+    set(options, |builder| Ok(builder.adapter(unsafe { read_path(path, "path") }?, scale)))
+}
+
+/// Lets the model read pictures, with the vision tower in this mmproj file.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_options_set_projector(
+    options: Option<&mut siskin_model_options>,
+    path: *const c_char,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: a path ends in NUL.
+    set(options, |builder| Ok(builder.projector(unsafe { read_path(path, "path") }?)))
+}
+
+/// The most tokens that a picture may take. Fewer are faster, and show less. The default is as the
+/// model's own processor has it.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_picture_tokens(
+    options: Option<&mut siskin_model_options>,
+    tokens: usize,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.picture_tokens(tokens)))
 }
 
 /// A Jinja template to use in place of the file's.

@@ -24,6 +24,17 @@ pub unsafe extern "C" fn siskin_prompt_text(
     create(out, || Ok(siskin_prompt(Prompt::text(unsafe { read_text(text, length, "text") }?))))
 }
 
+/// Text in which spellings such as `<|im_start|>` are control tokens. Only for text that you trust.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_prompt_raw(
+    text: *const c_char,
+    length: usize,
+    out: Option<&mut MaybeUninit<*mut siskin_prompt>>,
+) -> Option<Box<siskin_error>> {
+    // SAFETY: the text has that length.
+    create(out, || Ok(siskin_prompt(Prompt::raw(unsafe { read_text(text, length, "text") }?))))
+}
+
 /// Exactly these tokens: not even BOS is added.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn siskin_prompt_tokens(

@@ -6,9 +6,10 @@ use std::mem::MaybeUninit;
 use siskin_llm::EncodeOptions;
 
 use crate::arguments::{read_array, read_text};
-use crate::error::{Result, guard, required, siskin_error};
+use crate::error::{guard, required, siskin_error};
 use crate::model::siskin_model;
 use crate::prompt::siskin_prompt;
+use crate::results::{copy_out, copy_text};
 
 /// Does not start with BOS, even if the model wants one.
 pub const SISKIN_TOKENIZE_NO_BOS: u32 = 1;
@@ -62,9 +63,8 @@ pub unsafe extern "C" fn siskin_model_detokenize(
         // SAFETY: there are that many tokens.
         let tokens = unsafe { read_array(tokens, count, "tokens") }?;
         let decoded = required(model, "model")?.model.tokenizer().decode(tokens)?;
-        *length = decoded.len();
         // SAFETY: the buffer has that capacity.
-        unsafe { copy_out((decoded + "\0").as_bytes(), text.cast(), capacity) }
+        unsafe { copy_text(decoded.as_bytes(), text, capacity, length) }
     })
 }
 
@@ -82,20 +82,28 @@ pub extern "C" fn siskin_model_count_tokens(
     })
 }
 
-/// # Safety
-///
-/// `buffer` is NULL, or has room for `capacity` values.
-unsafe fn copy_out<T: Copy>(values: &[T], buffer: *mut T, capacity: usize) -> Result<()> {
-    let needed = values.len();
-    if buffer.is_null() {
-        return Ok(());
-    }
-    if needed > capacity {
-        return Err(siskin_error::invalid(format!(
-            "the capacity is {capacity}, and must be {needed}"
-        )));
-    }
-    // SAFETY: the caller's promise, and the checks above.
-    unsafe { buffer.copy_from_nonoverlapping(values.as_ptr(), needed) };
-    Ok(())
+/// As siskin_model_detokenize, for the bytes of one token, which may be a part of a character.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn siskin_model_token_bytes(
+    model: Option<&siskin_model>,
+    token: u32,
+    bytes: *mut c_char,
+    capacity: usize,
+    length: Option<&mut MaybeUninit<usize>>,
+) -> Option<Box<siskin_error>> {
+    guard(|| {
+        let length = required(length, "length")?.write(0);
+        let tokenizer = required(model, "model")?.model.tokenizer();
+        if token as usize >= tokenizer.vocabulary_size() {
+            return Err(siskin_error::invalid(format!("token {token} is not in the vocabulary")));
+        }
+        // SAFETY: the buffer has that capacity.
+        unsafe { copy_text(&tokenizer.token_bytes(token), bytes, capacity, length) }
+    })
+}
+
+/// Whether a token ends an answer.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_is_end(model: Option<&siskin_model>, token: u32) -> bool {
+    model.is_some_and(|handle| handle.model.tokenizer().is_end(token))
 }

@@ -1,5 +1,4 @@
-// Tests of the C interface: interface MODEL SCRATCH_FOLDER
-// In the model, a byte of text is one token, and a greedy answer is an endless run of letters.
+// Loading, streaming, cancelling, devices and bad arguments.
 
 #define _POSIX_C_SOURCE 200809L
 
@@ -7,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "models.h"
 
 static const char *path;
 static siskin_model *model;
@@ -15,20 +14,6 @@ static Answer usual;
 
 static void check_usual_answer(const siskin_model *other) {
     CHECK(!strcmp(generate(other, text_prompt("Once"), greedy(8)).text, usual.text));
-}
-
-static siskin_model_options *model_options(void) {
-    siskin_model_options *options;
-    OK(siskin_model_options_new(&options));
-    return options;
-}
-
-// Loads the model, and frees the options.
-static siskin_model *open_with(siskin_model_options *options) {
-    siskin_model *opened;
-    OK(siskin_model_open(path, options, &opened));
-    siskin_model_options_free(options);
-    return opened;
 }
 
 static void an_answer_streams_until_its_limit(void) {
@@ -52,40 +37,6 @@ static void a_stop_string_ends_an_answer(void) {
     CHECK(!strncmp(answer.text, usual.text, strlen(answer.text)));
 }
 
-static siskin_generate_options *hot(uint64_t seed) {
-    siskin_generate_options *options = greedy(8);
-    OK(siskin_generate_options_set_temperature(options, 50));
-    OK(siskin_generate_options_set_top_k(options, 20));
-    OK(siskin_generate_options_set_seed(options, seed));
-    return options;
-}
-
-static bool is_usual(siskin_generate_options *options) {
-    return !strcmp(generate(model, text_prompt("Once"), options).text, usual.text);
-}
-
-static void sampling_options_take_effect(void) {
-    Answer first = generate(model, text_prompt("Once"), hot(1));
-    CHECK(!strcmp(generate(model, text_prompt("Once"), hot(1)).text, first.text));
-    CHECK(strcmp(generate(model, text_prompt("Once"), hot(1 + (1ULL << 40))).text, first.text));
-
-    siskin_generate_options *narrow[] = {hot(1), hot(1), hot(1)};
-    OK(siskin_generate_options_set_top_k(narrow[0], 1));
-    OK(siskin_generate_options_set_top_p(narrow[1], 0));
-    OK(siskin_generate_options_set_min_p(narrow[2], 1));
-    FAILS(siskin_generate_options_set_min_p(narrow[2], 2), INVALID_INPUT, "min-p");
-    for (int i = 0; i < 3; i++) CHECK(is_usual(narrow[i]));
-
-    siskin_generate_options *repetitive[] = {greedy(8), greedy(8), greedy(8), greedy(8)};
-    OK(siskin_generate_options_set_repeat_penalty(repetitive[0], 0.001f));
-    OK(siskin_generate_options_set_presence_penalty(repetitive[1], -100));
-    OK(siskin_generate_options_set_frequency_penalty(repetitive[2], -100));
-    for (int i = 0; i < 3; i++) CHECK(!is_usual(repetitive[i]));
-    OK(siskin_generate_options_set_presence_penalty(repetitive[3], -100));
-    OK(siskin_generate_options_set_repeat_last_n(repetitive[3], 0));
-    CHECK(is_usual(repetitive[3]));
-}
-
 static void text_becomes_tokens_and_back(void) {
     const char *text = "a 🐦<|im_end|>";
     uint32_t tokens[32];
@@ -104,81 +55,17 @@ static void text_becomes_tokens_and_back(void) {
     uint32_t flags = SISKIN_TOKENIZE_NO_BOS | SISKIN_TOKENIZE_PARSE_SPECIAL;
     OK(siskin_model_tokenize(model, TEXT(text), flags, tokens, 32, &count));
     CHECK(count == 7);
+    CHECK(siskin_model_is_end(model, tokens[6]) && !siskin_model_is_end(model, tokens[0]));
+    OK(siskin_model_token_bytes(model, tokens[2], decoded, sizeof decoded, &length));
+    CHECK(!strcmp(decoded, "\xf0") && length == 1);
+    FAILS(siskin_model_token_bytes(model, 1 << 20, NULL, 0, &length), INVALID_INPUT, "1048576");
 
     siskin_prompt *prompt;
+    OK(siskin_prompt_raw(TEXT(text), &prompt));
+    CHECK(generate(model, prompt, greedy(0)).prompt_tokens == 8);
     OK(siskin_model_tokenize(model, TEXT("Once"), 0, tokens, 32, &count));
     OK(siskin_prompt_tokens(tokens, count, &prompt));
     CHECK(!strcmp(generate(model, prompt, greedy(8)).text, usual.text));
-}
-
-static Answer reply(siskin_session *session, const siskin_chat *chat) {
-    siskin_prompt *prompt;
-    siskin_generate_options *options = greedy(4);
-    OK(siskin_prompt_chat(model, chat, &prompt));
-    OK(siskin_session_start(session, prompt, options));
-    Answer answer = read_answer(session);
-    size_t count;
-    OK(siskin_model_count_tokens(model, prompt, &count));
-    CHECK(count == answer.prompt_tokens);
-    siskin_generate_options_free(options);
-    siskin_prompt_free(prompt);
-    return answer;
-}
-
-static void a_chat_reads_each_turn_once(void) {
-    siskin_chat *chat;
-    siskin_session *session;
-    OK(siskin_chat_new(&chat));
-    OK(siskin_session_new(model, &session));
-    OK(siskin_chat_push(chat, "system", TEXT("Be brief.")));
-    OK(siskin_chat_push(chat, "user", TEXT("Hi")));
-    Answer first = reply(session, chat);
-    OK(siskin_chat_push(chat, "assistant", TEXT(first.text)));
-    OK(siskin_chat_push(chat, "user", TEXT("More")));
-    CHECK(reply(session, chat).cached_tokens >= first.prompt_tokens);
-
-    FAILS(siskin_chat_push(chat, "User", TEXT("Hi")), INVALID_INPUT, "\"User\"");
-    OK(siskin_chat_fit(chat, model, 8));
-    CHECK(siskin_chat_length(chat) == 4);
-    OK(siskin_chat_fit(chat, model, siskin_model_context_size(model)));
-    CHECK(siskin_chat_length(chat) == 2);
-    OK(siskin_chat_pop(chat));
-    CHECK(siskin_chat_length(chat) == 1);
-    siskin_session_free(session);
-    siskin_chat_free(chat);
-}
-
-static void thinking_is_split_from_the_text(void) {
-    siskin_model_options *settings = model_options();
-    OK(siskin_model_options_set_chat_template(
-        settings, TEXT("{{ messages[0].content }}{% if add_generation_prompt and enable_thinking %}"
-                       "<think>{% endif %}")));
-    siskin_model *thinker = open_with(settings);
-    siskin_chat *chat;
-    OK(siskin_chat_new(&chat));
-    OK(siskin_chat_push(chat, "user", TEXT("Hi")));
-    for (size_t thinks = 0; thinks < 2; thinks++) {
-        siskin_prompt *prompt;
-        siskin_generate_options *options = greedy(4);
-        OK(siskin_chat_set_reasoning(chat, thinks));
-        OK(siskin_prompt_chat(thinker, chat, &prompt));
-        OK(siskin_generate_options_set_split_reasoning(options, true));
-        Answer answer = generate(thinker, prompt, options);
-        CHECK(strlen(answer.reasoning) == 4 * thinks && strlen(answer.text) == 4 - 4 * thinks);
-    }
-    siskin_chat_free(chat);
-    siskin_model_free(thinker);
-}
-
-static void a_schema_shapes_the_answer(void) {
-    siskin_schema *schema;
-    FAILS(siskin_schema_new(model, TEXT("{"), &schema), INVALID_INPUT, "JSON");
-    OK(siskin_schema_new(model, TEXT("{\"const\": \"🐦\"}"), &schema));
-    siskin_generate_options *options = greedy(20);
-    OK(siskin_generate_options_set_schema(options, schema));
-    siskin_schema_free(schema);
-    Answer answer = generate(model, text_prompt("Once"), options);
-    CHECK(!strcmp(answer.text, "\"🐦\"") && answer.finish == SISKIN_FINISH_END_TOKEN);
 }
 
 static void *raise_flag(void *cancel) {
@@ -219,10 +106,12 @@ static void a_device_is_chosen_by_name(void) {
     FAILS(siskin_model_options_set_device(options, "abacus"), INVALID_INPUT, "vulkan[:N]");
     OK(siskin_model_options_set_device_cache(options, "devices"));
     OK(siskin_model_options_set_gpu_layers(options, 1));
+    FAILS(siskin_model_options_set_cpu_mask(options, "fast"), INVALID_INPUT, "hexadecimal");
     const char *device = getenv("SISKIN_TEST_DEVICE");
     if (!device) {
         // A driver would leak memory, and make the test depend on the machine.
         CHECK(!siskin_gpus_count(NULL) && !*siskin_gpus_name(NULL, 0));
+        printf("(a GPU is skipped without SISKIN_TEST_DEVICE) ");
         siskin_model_options_free(options);
         return;
     }
@@ -234,9 +123,10 @@ static void a_device_is_chosen_by_name(void) {
     CHECK(siskin_gpus_memory(gpus, 0) && !*siskin_gpus_device(gpus, count));
     OK(siskin_model_options_set_device(options, siskin_gpus_device(gpus, 0)));
     siskin_gpus_free(gpus);
-    siskin_model *split = open_with(options);
+    siskin_model *split = open_model(path, options);
     Answer found = generate(split, text_prompt("Once"), greedy(4));
     CHECK(!strcmp(found.text, generate(model, text_prompt("Once"), greedy(4)).text));
+    CHECK(siskin_model_min_gpu_tokens(split) == 1);
     CHECK(!strcmp(siskin_model_device(split), "vulkan:0") && siskin_model_gpu_layers(split) == 1);
     siskin_model_free(split);
 }
@@ -247,7 +137,7 @@ static void a_session_outlives_its_model_and_its_errors(void) {
     OK(siskin_model_options_set_batch_size(options, 2));
     OK(siskin_model_options_set_threads(options, 3));
     OK(siskin_model_options_set_kernels(options, "portable"));
-    siskin_model *small = open_with(options);
+    siskin_model *small = open_model(path, options);
     CHECK(siskin_model_context_size(small) == 8 && !strcmp(siskin_model_kernels(small), "portable"));
     siskin_session *session;
     OK(siskin_session_new(small, &session));
@@ -306,7 +196,7 @@ static void loading_reports_progress_and_can_be_cancelled(void) {
     uint64_t seen[2] = {0, 0};
     siskin_model_options *options = model_options();
     OK(siskin_model_options_set_progress(options, note_progress, seen));
-    siskin_model_free(open_with(options));
+    siskin_model_free(open_model(path, options));
     CHECK(seen[0] > 0 && seen[0] == seen[1]);
 
     siskin_cancel *cancel;
@@ -333,7 +223,7 @@ static void a_packed_cache_is_written_or_warned_of(void) {
     for (int i = 0; i < 3; i++) {
         siskin_model_options *options = model_options();
         OK(siskin_model_options_set_packed_cache(options, folders[i]));
-        siskin_model *cached = open_with(options);
+        siskin_model *cached = open_model(path, options);
         check_usual_answer(cached);
         siskin_model_free(cached);
         CHECK((warnings > 0) == (i == 2));
@@ -370,11 +260,7 @@ int main(int count, char **arguments) {
         an_answer_streams_until_its_limit,
         idle_memory_is_given_back,
         a_stop_string_ends_an_answer,
-        sampling_options_take_effect,
         text_becomes_tokens_and_back,
-        a_chat_reads_each_turn_once,
-        thinking_is_split_from_the_text,
-        a_schema_shapes_the_answer,
         another_thread_cancels_an_answer,
         a_session_outlives_its_model_and_its_errors,
         a_model_opens_from_the_middle_of_a_file,
@@ -383,13 +269,10 @@ int main(int count, char **arguments) {
         a_device_is_chosen_by_name,
         bad_arguments_are_errors,
     };
-    CHECK(count == 3 && !chdir(arguments[2]));
-    path = arguments[1];
+    path = begin(count, arguments);
     OK(siskin_model_open(path, NULL, &model));
-    size_t passed = 0;
-    while (passed < sizeof tests / sizeof *tests) tests[passed++]();
-    printf("%zu tests passed: version %s, on %s\n", passed, siskin_version(),
-           siskin_model_kernels(model));
+    printf("version %s, on %s: ", siskin_version(), siskin_model_kernels(model));
+    run_tests(tests, COUNT(tests));
     siskin_model_free(model);
     return 0;
 }

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "check.h"
+#include "models.h"
 
 enum { ROUNDS = 50, WARM_UP_ROUNDS = 10, ALLOWED_KB = 1024 };
 

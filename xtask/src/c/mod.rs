@@ -52,11 +52,20 @@ fn header() -> Result<String> {
 /// The header's types, constants and functions, one to a line.
 pub fn declarations() -> Result<Vec<String>> {
     let header = fs::read_to_string(root().join(HEADER))?;
-    let is_code = |line: &&str| !["//", "#", "extern", "}"].iter().any(|it| line.starts_with(it));
+    let is_code = |line: &&str| {
+        let line = line.trim_start();
+        !["//", "#", "extern", "}  //"].iter().any(|it| line.starts_with(it))
+    };
     let words = header.lines().filter(is_code).flat_map(str::split_whitespace);
     let code = Vec::from_iter(words).join(" ");
+    // A struct is one line, since the order of its fields matters.
+    let mut depth = 0;
+    let ends_item = |c: char| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ';' && depth == 0
+    };
     let constants = header.lines().filter(|line| line.starts_with("#define SISKIN_"));
-    Ok(constants.chain(code.split_inclusive(';').map(str::trim)).map(String::from).collect())
+    Ok(constants.chain(code.split_inclusive(ends_item).map(str::trim)).map(String::from).collect())
 }
 
 /// The functions that the header declares.

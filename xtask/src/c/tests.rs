@@ -130,10 +130,22 @@ impl Platform {
     fn check(&self, model: &Path, answer: &str) -> Result<()> {
         let given = self.run_example(model)?;
         ensure!(given == answer, "the example answered {given:?}, not {answer:?}");
-        let scratch = tempfile::tempdir()?;
-        let report = self.program("tests/interface.c")?.args([model, scratch.path()]).read()?;
-        print!("{:20} {report}", self.name);
+        for suite in self.suites()? {
+            let scratch = tempfile::tempdir()?;
+            let mut program = self.program(&format!("tests/{suite}"))?;
+            print!("{:20} {suite:14} {}", self.name, program.args([model, scratch.path()]).read()?);
+        }
         Ok(())
+    }
+
+    /// The tests that take a model and a scratch folder.
+    fn suites(&self) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+        for entry in fs::read_dir(self.sources.join("tests"))? {
+            names.insert(entry?.file_name().display().to_string());
+        }
+        names.retain(|name| name.ends_with(".c") && name != "memory.c");
+        Ok(names)
     }
 
     fn check_memory(&self, model: &Path) -> Result<()> {
@@ -164,7 +176,7 @@ impl Platform {
         let program = self.prefix.join(format!("{stem}-{}", self.name));
         let mut gcc = tool(self.arch, "gcc");
         gcc.args(WARNINGS).args(["-std=c99", "-pthread"]).arg(&source).arg("-o").arg(&program);
-        gcc.args(flags.split_whitespace()).arg("-Wl,-rpath,$ORIGIN/lib").run()?;
+        gcc.args(flags.split_whitespace()).args(["-lm", "-Wl,-rpath,$ORIGIN/lib"]).run()?;
 
         Ok(command(self.runner.iter().map(Path::new).chain([&*program])))
     }
