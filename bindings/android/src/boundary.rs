@@ -1,10 +1,11 @@
 //! What crosses between Rust and Java: failures, text and handles.
 
+use std::any::Any;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jni::JNIEnv;
-use jni::objects::{JByteArray, JThrowable};
+use jni::objects::{JByteArray, JFloatArray, JIntArray, JObjectArray, JThrowable};
 use jni::sys::jlong;
 use siskin_llm::ErrorKind;
 
@@ -19,6 +20,21 @@ pub struct Failure {
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
+    }
+
+    #[inline(never)]
+    fn of_panic(panic: Box<dyn Any + Send>) -> Self {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = formatted.or_else(|| panic.downcast_ref().copied()).unwrap_or("a panic");
+        Self::new(ErrorKind::Internal, format!("a fault in Siskin: {cause}"))
+    }
+
+    #[inline(never)]
+    fn raise(self, env: &mut JNIEnv) {
+        // An exception that Java has raised already is the cause. If throwing fails, it raises another.
+        if !env.exception_check().unwrap_or(true) {
+            let _ = self.throw(env);
+        }
     }
 
     fn throw(&self, env: &mut JNIEnv) -> jni::errors::Result<()> {
@@ -44,6 +60,7 @@ impl Failure {
 }
 
 impl From<siskin_llm::Error> for Failure {
+    #[inline(never)]
     fn from(error: siskin_llm::Error) -> Self {
         Self::new(error.kind(), error.to_string())
     }
@@ -56,6 +73,7 @@ impl From<io::Error> for Failure {
 }
 
 impl From<jni::errors::Error> for Failure {
+    #[inline(never)]
     fn from(error: jni::errors::Error) -> Self {
         Self::new(ErrorKind::Internal, format!("JNI: {error}"))
     }
@@ -67,26 +85,42 @@ pub fn guard<'local, T: Default>(
     mut env: JNIEnv<'local>,
     body: impl FnOnce(&mut JNIEnv<'local>) -> Result<T>,
 ) -> T {
-    let failure = match catch_unwind(AssertUnwindSafe(|| body(&mut env))) {
+    match catch_unwind(AssertUnwindSafe(|| body(&mut env))) {
         Ok(Ok(value)) => return value,
-        Ok(Err(failure)) => failure,
-        Err(panic) => {
-            let formatted = panic.downcast::<String>().map(|text| *text);
-            let cause =
-                formatted.or_else(|panic| panic.downcast::<&str>().map(|text| (*text).into()));
-            let cause = cause.unwrap_or_else(|_| "a panic".into());
-            Failure::new(ErrorKind::Internal, format!("a fault in Siskin: {cause}"))
-        }
-    };
-    // An exception that Java has raised already is the cause. If throwing fails, it raises another.
-    if !env.exception_check().unwrap_or(true) {
-        let _ = failure.throw(&mut env);
+        Ok(Err(failure)) => failure.raise(&mut env),
+        Err(panic) => Failure::of_panic(panic).raise(&mut env),
     }
     T::default()
 }
 
+#[inline(never)]
 pub fn read_text(env: &JNIEnv, bytes: &JByteArray) -> Result<String> {
     Ok(String::from_utf8_lossy(&env.convert_byte_array(bytes)?).into_owned())
+}
+
+#[inline(never)]
+pub fn read_texts(env: &mut JNIEnv, array: &JObjectArray) -> Result<Vec<String>> {
+    let mut texts = Vec::new();
+    for index in 0..env.get_array_length(array)? {
+        // A native method may hold only so many references at once.
+        let bytes = env.get_object_array_element(array, index)?;
+        texts.push(read_text(env, &env.auto_local(JByteArray::from(bytes)))?);
+    }
+    Ok(texts)
+}
+
+#[inline(never)]
+pub fn read_tokens(env: &JNIEnv, array: &JIntArray) -> Result<Vec<u32>> {
+    let mut tokens = vec![0; env.get_array_length(array)? as usize];
+    env.get_int_array_region(array, 0, &mut tokens)?;
+    Ok(tokens.into_iter().map(i32::cast_unsigned).collect())
+}
+
+#[inline(never)]
+pub fn read_floats(env: &JNIEnv, array: &JFloatArray) -> Result<Vec<f32>> {
+    let mut values = vec![0.0; env.get_array_length(array)? as usize];
+    env.get_float_array_region(array, 0, &mut values)?;
+    Ok(values)
 }
 
 pub fn into_handle<T: Send + Sync>(value: T) -> jlong {
@@ -98,7 +132,25 @@ pub fn pointer<T>(handle: jlong) -> *mut T {
     std::ptr::with_exposed_provenance_mut(handle as usize)
 }
 
+/// Drops the box that [`into_handle`] made.
+///
+/// # Safety
+///
+/// The handle is a `T`'s, and is never used again.
+pub unsafe fn free<T>(env: JNIEnv, handle: jlong) {
+    guard(env, |_| {
+        // SAFETY: the caller's promise.
+        drop(unsafe { Box::from_raw(pointer::<T>(handle)) });
+        Ok(())
+    });
+}
+
 /// A count as a Java `int`.
 pub fn int(count: usize) -> i32 {
     count.try_into().unwrap_or(i32::MAX)
+}
+
+/// A count as a Java `long`.
+pub fn long(count: u64) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
 }

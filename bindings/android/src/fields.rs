@@ -1,132 +1,138 @@
-//! Reading Java's options and conversations, whose private fields are named here.
+//! Reading the private fields of Java's objects, by name.
 
 use jni::JNIEnv;
 use jni::objects::{JByteArray, JObject, JObjectArray, JValueOwned};
-use siskin_llm::{
-    Chat, DeviceChoice, GenerateOptions, JsonSchema, Message, Model, ModelBuilder, Sampling,
-};
+use siskin_llm::Model;
 
-use crate::boundary::{Result, read_text};
+use crate::boundary::{Result, read_floats, read_text, read_texts, read_tokens};
+use crate::model::model;
+use crate::objects::Local;
 
-/// An object whose fields are null until they are set. Folding a field into a builder calls the
-/// setter only if it has been.
+/// An object, most of whose fields are null until they are set.
 pub struct Fields<'a, 'local> {
     env: &'a mut JNIEnv<'local>,
-    object: &'a JObject<'a>,
+    object: &'a JObject<'local>,
 }
 
+/// A field's name, and the method of a builder that takes its value.
+pub type Setter<Builder, Value> = (&'static str, fn(Builder, Value) -> Builder);
+
 impl<'a, 'local> Fields<'a, 'local> {
-    pub fn new(env: &'a mut JNIEnv<'local>, object: &'a JObject<'a>) -> Self {
+    pub fn new(env: &'a mut JNIEnv<'local>, object: &'a JObject<'local>) -> Self {
         Self { env, object }
     }
 
-    /// Reads a `LoadOptions`, but for its listener.
-    pub fn model_builder(mut self) -> Result<ModelBuilder> {
-        let mut builder = Model::builder();
-        builder = self.count("threads")?.into_iter().fold(builder, ModelBuilder::threads);
-        builder = self.count("contextSize")?.into_iter().fold(builder, ModelBuilder::context_size);
-        builder = self.count("batchSize")?.into_iter().fold(builder, ModelBuilder::batch_size);
-        builder = self.text("kernels")?.into_iter().fold(builder, ModelBuilder::kernels);
-        let device = self.text("device")?.map(|name| name.parse::<DeviceChoice>()).transpose()?;
-        builder = device.into_iter().fold(builder, ModelBuilder::device);
-        builder = self.count("gpuLayers")?.into_iter().fold(builder, ModelBuilder::gpu_layers);
-        builder = self.text("deviceCache")?.into_iter().fold(builder, ModelBuilder::device_cache);
-        builder = self.text("chatTemplate")?.into_iter().fold(builder, ModelBuilder::chat_template);
-        Ok(self.text("packedCache")?.into_iter().fold(builder, ModelBuilder::packed_cache))
-    }
-
-    /// Reads a `GenerateOptions`.
-    pub fn generate_options(mut self, model: &Model) -> Result<GenerateOptions> {
-        let mut options = GenerateOptions::new().sampling(self.sampling()?);
-        options = self.count("maxTokens")?.into_iter().fold(options, GenerateOptions::max_tokens);
-        options = self
-            .flag("splitReasoning")?
-            .into_iter()
-            .fold(options, GenerateOptions::split_reasoning);
-        let schema =
-            self.text("jsonSchema")?.map(|json| JsonSchema::new(model, &json)).transpose()?;
-        options = schema.iter().fold(options, GenerateOptions::json_schema);
-        Ok(self.texts("stops")?.into_iter().fold(options, GenerateOptions::stop))
-    }
-
-    /// Reads a `Chat.Snapshot`.
-    pub fn chat(mut self) -> Result<Chat> {
-        let mut chat = Chat::new();
-        for message in self.texts("rolesAndTexts")?.chunks(2) {
-            chat.push(match &*message[0] {
-                "system" => Message::system(&message[1]),
-                "user" => Message::user(&message[1]),
-                _ => Message::assistant(&message[1]),
-            });
+    /// Calls the setter of each field that has been set.
+    pub fn apply<Builder, Value>(
+        &mut self,
+        mut builder: Builder,
+        read: fn(&mut Self, &str) -> Result<Option<Value>>,
+        setters: &[Setter<Builder, Value>],
+    ) -> Result<Builder> {
+        for (name, set) in setters {
+            if let Some(value) = read(self, name)? {
+                builder = set(builder, value);
+            }
         }
-        if let Some(reasoning) = self.flag("reasoning")? {
-            chat.set_reasoning(reasoning);
+        Ok(builder)
+    }
+
+    /// An `Integer`. Java has refused negative ones.
+    #[inline(never)]
+    pub fn count(&mut self, name: &str) -> Result<Option<usize>> {
+        let count = self.call(name, "Ljava/lang/Integer;", "intValue", "()I")?;
+        Ok(count.map(JValueOwned::i).transpose()?.map(|count| count as usize))
+    }
+
+    #[inline(never)]
+    pub fn long(&mut self, name: &str) -> Result<Option<u64>> {
+        let long = self.call(name, "Ljava/lang/Long;", "longValue", "()J")?;
+        Ok(long.map(JValueOwned::j).transpose()?.map(i64::cast_unsigned))
+    }
+
+    #[inline(never)]
+    pub fn float(&mut self, name: &str) -> Result<Option<f32>> {
+        let float = self.call(name, "Ljava/lang/Float;", "floatValue", "()F")?;
+        Ok(float.map(JValueOwned::f).transpose()?)
+    }
+
+    #[inline(never)]
+    pub fn flag(&mut self, name: &str) -> Result<Option<bool>> {
+        let flag = self.call(name, "Ljava/lang/Boolean;", "booleanValue", "()Z")?;
+        Ok(flag.map(JValueOwned::z).transpose()?)
+    }
+
+    pub fn bytes(&mut self, name: &str) -> Result<Vec<u8>> {
+        let Some(bytes) = self.get(name, "[B")? else { return Ok(Vec::new()) };
+        Ok(self.env.convert_byte_array(<&JByteArray>::from(&*bytes))?)
+    }
+
+    #[inline(never)]
+    pub fn text(&mut self, name: &str) -> Result<Option<String>> {
+        self.get(name, "[B")?.map(|bytes| read_text(self.env, (&*bytes).into())).transpose()
+    }
+
+    #[inline(never)]
+    pub fn texts(&mut self, name: &str) -> Result<Option<Vec<String>>> {
+        self.get(name, "[[B")?.map(|array| read_texts(self.env, (&*array).into())).transpose()
+    }
+
+    pub fn tokens(&mut self, name: &str) -> Result<Option<Vec<u32>>> {
+        self.get(name, "[I")?.map(|array| read_tokens(self.env, (&*array).into())).transpose()
+    }
+
+    #[inline(never)]
+    pub fn floats(&mut self, name: &str) -> Result<Option<Vec<f32>>> {
+        self.get(name, "[F")?.map(|array| read_floats(self.env, (&*array).into())).transpose()
+    }
+
+    /// The model behind a `Handle`. If that is closed, Java throws.
+    #[inline(never)]
+    pub fn model(&mut self, name: &str) -> Result<Option<Model>> {
+        let Some(handle) = self.get(name, "Lsiskin/llm/Handle;")? else { return Ok(None) };
+        let address = self.env.call_method(&handle, "hold", "()J", &[])?.j()?;
+        // SAFETY: such fields hold only models' handles, and this one is held until it is released.
+        let model = unsafe { model(address) }.clone();
+        self.env.call_method(&handle, "release", "()V", &[])?;
+        Ok(Some(model))
+    }
+
+    /// Shows `read` each object in an array, and says where it stands. It skips nulls.
+    #[inline(never)]
+    pub fn each(
+        &mut self,
+        name: &str,
+        signature: &str,
+        read: &mut dyn FnMut(usize, Fields) -> Result<()>,
+    ) -> Result<()> {
+        let Some(array) = self.get(name, signature)? else { return Ok(()) };
+        let array = <&JObjectArray>::from(&*array);
+        for index in 0..self.env.get_array_length(array)? {
+            let element = self.env.get_object_array_element(array, index)?;
+            let element = self.env.auto_local(element);
+            if !element.is_null() {
+                read(index as usize, Fields::new(self.env, &element))?;
+            }
         }
-        Ok(chat)
+        Ok(())
     }
 
-    fn sampling(&mut self) -> Result<Sampling> {
-        let mut sampling = Sampling::new();
-        sampling = self.float("temperature")?.into_iter().fold(sampling, Sampling::temperature);
-        sampling = self.count("topK")?.into_iter().fold(sampling, Sampling::top_k);
-        sampling = self.float("topP")?.into_iter().fold(sampling, Sampling::top_p);
-        sampling = self.float("minP")?.into_iter().fold(sampling, Sampling::min_p);
-        sampling = self.count("repeatLastN")?.into_iter().fold(sampling, Sampling::repeat_last_n);
-        sampling =
-            self.float("repeatPenalty")?.into_iter().fold(sampling, Sampling::repeat_penalty);
-        sampling =
-            self.float("presencePenalty")?.into_iter().fold(sampling, Sampling::presence_penalty);
-        sampling =
-            self.float("frequencyPenalty")?.into_iter().fold(sampling, Sampling::frequency_penalty);
-        let seed = self.unbox("seed", "Long", "longValue", "()J", JValueOwned::j)?;
-        sampling = seed.map(i64::cast_unsigned).into_iter().fold(sampling, Sampling::seed);
-        sampling.check()?;
-        Ok(sampling)
+    #[inline(never)]
+    pub fn get(&mut self, name: &str, signature: &str) -> Result<Option<Local<'local>>> {
+        let value = self.env.get_field(self.object, name, signature)?.l()?;
+        Ok((!value.is_null()).then(|| self.env.auto_local(value)))
     }
 
-    /// Java has refused negative ones.
-    fn count(&mut self, name: &str) -> Result<Option<usize>> {
-        let count = self.unbox(name, "Integer", "intValue", "()I", JValueOwned::i)?;
-        Ok(count.map(|count| count as usize))
-    }
-
-    fn float(&mut self, name: &str) -> Result<Option<f32>> {
-        self.unbox(name, "Float", "floatValue", "()F", JValueOwned::f)
-    }
-
-    fn flag(&mut self, name: &str) -> Result<Option<bool>> {
-        self.unbox(name, "Boolean", "booleanValue", "()Z", JValueOwned::z)
-    }
-
-    fn unbox<T>(
+    /// Calls a method of the object in a field.
+    #[inline(never)]
+    fn call(
         &mut self,
         name: &str,
         class: &str,
         method: &str,
         signature: &str,
-        convert: fn(JValueOwned<'local>) -> jni::errors::Result<T>,
-    ) -> Result<Option<T>> {
-        let Some(boxed) = self.get(name, &format!("Ljava/lang/{class};"))? else { return Ok(None) };
-        let boxed = self.env.auto_local(boxed);
-        Ok(Some(convert(self.env.call_method(&boxed, method, signature, &[])?)?))
-    }
-
-    fn text(&mut self, name: &str) -> Result<Option<String>> {
-        self.get(name, "[B")?.map(|bytes| read_text(self.env, &bytes.into())).transpose()
-    }
-
-    fn texts(&mut self, name: &str) -> Result<Vec<String>> {
-        let Some(array) = self.get(name, "[[B")?.map(JObjectArray::from) else { return Ok(vec![]) };
-        let texts = (0..self.env.get_array_length(&array)?).map(|index| {
-            // A native method may hold only so many references at once.
-            let bytes = self.env.get_object_array_element(&array, index)?;
-            read_text(self.env, &self.env.auto_local(JByteArray::from(bytes)))
-        });
-        texts.collect()
-    }
-
-    pub fn get(&mut self, name: &str, signature: &str) -> Result<Option<JObject<'local>>> {
-        let value = self.env.get_field(self.object, name, signature)?.l()?;
-        Ok((!value.is_null()).then_some(value))
+    ) -> Result<Option<JValueOwned<'local>>> {
+        let Some(object) = self.get(name, class)? else { return Ok(None) };
+        Ok(Some(self.env.call_method(&object, method, signature, &[])?))
     }
 }

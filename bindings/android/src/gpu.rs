@@ -1,38 +1,55 @@
-//! The method behind `Gpu`.
+//! The methods behind `Gpu`.
 
 use jni::JNIEnv;
-use jni::objects::{JClass, JObject, JObjectArray};
+use jni::objects::{JClass, JObject, JValue};
+use jni::sys::jlong;
+use siskin_llm::Gpu;
 
-use crate::boundary::{guard, int};
+use crate::boundary::{Result, guard, long};
 use crate::fields::Fields;
+use crate::model::model;
+use crate::objects::{Local, array, object, texts};
+use crate::options::model_builder;
 
 const CLASS: &str = "siskin/llm/Gpu";
+
+#[inline(never)]
+fn new_gpu<'local>(env: &mut JNIEnv<'local>, gpu: &Gpu) -> Result<Local<'local>> {
+    let device = gpu.device().to_string();
+    let mut names = vec![Some(&*device), Some(gpu.name()), Some(gpu.driver())];
+    names.extend(gpu.features().map(Some));
+    let names = texts(env, &names)?;
+    let arguments = [
+        JValue::Object(&names),
+        long(gpu.memory_bytes()).into(),
+        gpu.is_software().into(),
+        gpu.shares_memory().into(),
+    ];
+    object(env, CLASS, "([[BJZZ)V", &arguments)
+}
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_siskin_llm_Native_gpus<'local>(
     env: JNIEnv<'local>,
     _: JClass,
-    options: JObject,
-) -> JObjectArray<'local> {
+    options: JObject<'local>,
+) -> JObject<'local> {
     guard(env, |env| {
-        let gpus = Fields::new(env, &options).model_builder()?.gpus()?;
-        let list = env.new_object_array(int(gpus.len()), CLASS, JObject::null())?;
-        for (index, gpu) in (0..).zip(gpus) {
-            let text = |text: &str| {
-                env.byte_array_from_slice(text.as_bytes()).map(|it| env.auto_local(it))
-            };
-            let device = text(&gpu.device().to_string())?;
-            let (name, driver) = (text(gpu.name())?, text(gpu.driver())?);
-            let arguments = [
-                (&device).into(),
-                (&name).into(),
-                (&driver).into(),
-                gpu.memory_bytes().cast_signed().into(),
-                gpu.is_software().into(),
-            ];
-            let object = env.new_object(CLASS, "([B[B[BJZ)V", &arguments)?;
-            env.set_object_array_element(&list, index, env.auto_local(object))?;
-        }
-        Ok(list)
+        let gpus = model_builder(Fields::new(env, &options))?.gpus()?;
+        Ok(array(env, CLASS, gpus.len(), &|env, index| new_gpu(env, &gpus[index]))?.forget())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_gpu<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| match model.gpu() {
+        Some(gpu) => Ok(new_gpu(env, gpu)?.forget()),
+        None => Ok(JObject::null()),
     })
 }

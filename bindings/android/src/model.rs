@@ -1,12 +1,14 @@
 //! The methods behind `Model`.
 
 use jni::JNIEnv;
-use jni::objects::{JByteArray, JClass, JObject, JObjectArray};
-use jni::sys::{jint, jlong};
-use siskin_llm::{Cancel, ErrorKind, Model, ModelBuilder, Prompt};
+use jni::objects::{JByteArray, JClass, JIntArray, JObject};
+use jni::sys::{jboolean, jint, jlong};
+use siskin_llm::{Adapter, EncodeOptions, Model};
 
-use crate::boundary::{Failure, Result, guard, int, into_handle, pointer, read_text};
+use crate::boundary::{free, guard, int, long, pointer, read_text, read_tokens};
+use crate::chat::{read_chat, read_prompt};
 use crate::fields::Fields;
+use crate::objects::{bytes, floats, ints, longs, tokens};
 
 /// # Safety
 ///
@@ -16,86 +18,6 @@ pub unsafe fn model<'a>(handle: jlong) -> &'a Model {
     unsafe { &*pointer(handle) }
 }
 
-/// Reads a prompt, which Java passes as the bytes of a text or as a `Chat.Snapshot`.
-pub fn read_prompt(env: &mut JNIEnv, model: &Model, prompt: JObject) -> Result<Prompt> {
-    if env.is_instance_of(&prompt, "[B")? {
-        return Ok(Prompt::text(read_text(env, &prompt.into())?));
-    }
-    Ok(model.chat_prompt(&Fields::new(env, &prompt).chat()?)?)
-}
-
-/// Loads with Java's options. Their listener stops the load by returning false, or by throwing.
-fn load(
-    env: &mut JNIEnv,
-    options: &JObject,
-    open: impl FnOnce(ModelBuilder) -> siskin_llm::Result<Model>,
-) -> Result<jlong> {
-    let cancel = Cancel::new();
-    let mut builder = Fields::new(env, options).model_builder()?.cancel(&cancel);
-    let listener =
-        Fields::new(env, options).get("listener", "Lsiskin/llm/LoadOptions$Listener;")?;
-    if let Some(listener) = listener {
-        let (vm, listener, cancel) =
-            (env.get_java_vm()?, env.new_global_ref(listener)?, cancel.clone());
-        builder = builder.on_progress(move |progress| {
-            let arguments =
-                [progress.done(), progress.total()].map(|bytes| bytes.cast_signed().into());
-            let ask =
-                || vm.get_env()?.call_method(&listener, "onProgress", "(JJ)Z", &arguments)?.z();
-            // Java may not be called again while an exception is on its way.
-            if !cancel.is_cancelled() && !ask().unwrap_or(false) {
-                cancel.cancel();
-            }
-        });
-    }
-    let loaded = open(builder);
-    // The load does not notice a cancel from the listener's last call.
-    if cancel.is_cancelled() {
-        return Err(Failure::new(ErrorKind::Cancelled, "loading was cancelled"));
-    }
-    Ok(into_handle(loaded?))
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn Java_siskin_llm_Native_open(
-    env: JNIEnv,
-    _: JClass,
-    path: JByteArray,
-    options: JObject,
-) -> jlong {
-    guard(env, |env| {
-        let path = read_text(env, &path)?;
-        load(env, &options, |builder| builder.open(path))
-    })
-}
-
-/// A negative length stands for the rest of the file.
-#[cfg(unix)]
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_siskin_llm_Native_openDescriptor(
-    env: JNIEnv,
-    _: JClass,
-    _owner: JObject,
-    descriptor: jint,
-    offset: jlong,
-    length: jlong,
-    options: JObject,
-) -> jlong {
-    use std::fs::File;
-    use std::os::fd::BorrowedFd;
-
-    guard(env, |env| {
-        let (0.., Ok(offset)) = (descriptor, u64::try_from(offset)) else {
-            let message = "the descriptor is closed, or its offset is negative";
-            return Err(Failure::new(ErrorKind::InvalidInput, message));
-        };
-        // SAFETY: the app keeps its descriptor open during the call.
-        let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-        let length = length.try_into().unwrap_or(file.metadata()?.len().saturating_sub(offset));
-        load(env, &options, |builder| builder.open_file(file, offset, length))
-    })
-}
-
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_contextSize(
     env: JNIEnv,
@@ -103,7 +25,30 @@ unsafe extern "system" fn Java_siskin_llm_Native_contextSize(
     handle: jlong,
 ) -> jint {
     // SAFETY: Java holds the handle for the length of the call.
-    guard(env, |_| Ok(int(unsafe { model(handle) }.context_size())))
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(int(model.context_size())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_tokenLimit(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jint {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(int(model.token_limit())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_threads(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jint {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(int(model.threads())))
 }
 
 #[unsafe(no_mangle)]
@@ -111,9 +56,10 @@ unsafe extern "system" fn Java_siskin_llm_Native_kernels<'local>(
     env: JNIEnv<'local>,
     _: JClass,
     handle: jlong,
-) -> JByteArray<'local> {
+) -> JObject<'local> {
     // SAFETY: Java holds the handle for the length of the call.
-    guard(env, |env| Ok(env.byte_array_from_slice(unsafe { model(handle) }.kernels().as_bytes())?))
+    let model = unsafe { model(handle) };
+    guard(env, |env| Ok(bytes(env, model.kernels().as_bytes())?.forget()))
 }
 
 #[unsafe(no_mangle)]
@@ -121,10 +67,10 @@ unsafe extern "system" fn Java_siskin_llm_Native_device<'local>(
     env: JNIEnv<'local>,
     _: JClass,
     handle: jlong,
-) -> JByteArray<'local> {
+) -> JObject<'local> {
     // SAFETY: Java holds the handle for the length of the call.
     let model = unsafe { model(handle) };
-    guard(env, |env| Ok(env.byte_array_from_slice(model.device().to_string().as_bytes())?))
+    guard(env, |env| Ok(bytes(env, model.device().to_string().as_bytes())?.forget()))
 }
 
 #[unsafe(no_mangle)]
@@ -134,7 +80,65 @@ unsafe extern "system" fn Java_siskin_llm_Native_gpuLayers(
     handle: jlong,
 ) -> jint {
     // SAFETY: Java holds the handle for the length of the call.
-    guard(env, |_| Ok(int(unsafe { model(handle) }.gpu_layers())))
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(int(model.gpu_layers())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_minGpuTokens(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jint {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(int(model.min_gpu_tokens().unwrap_or(0))))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_readsPictures(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+) -> jboolean {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(model.reads_pictures().into()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_defaultScales<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| {
+        Ok(floats(env, &Vec::from_iter(model.adapters().iter().map(Adapter::scale)))?.forget())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_cacheStats<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| {
+        let stats = model.cache_stats();
+        let counts = [
+            stats.hits(),
+            stats.misses(),
+            stats.evictions(),
+            stats.prefixes() as u64,
+            stats.used_bytes(),
+            stats.budget_bytes(),
+        ];
+        Ok(longs(env, &counts.map(long))?.forget())
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -144,51 +148,80 @@ unsafe extern "system" fn Java_siskin_llm_Native_releaseMemory(
     handle: jlong,
 ) -> jlong {
     // SAFETY: Java holds the handle for the length of the call.
-    guard(env, |_| Ok(unsafe { model(handle) }.release_memory() as jlong))
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(long(model.release_memory())))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "system" fn Java_siskin_llm_Native_countTokens(
-    env: JNIEnv,
+unsafe extern "system" fn Java_siskin_llm_Native_encode<'local>(
+    env: JNIEnv<'local>,
     _: JClass,
     handle: jlong,
-    prompt: JObject,
+    text: JByteArray,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| {
+        let options = EncodeOptions::new().add_bos(false).parse_special(false);
+        Ok(tokens(env, &model.tokenizer().encode(&read_text(env, &text)?, &options)?)?.forget())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_decode<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+    tokens: JIntArray,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |env| {
+        let text = model.tokenizer().decode(&read_tokens(env, &tokens)?)?;
+        Ok(bytes(env, text.as_bytes())?.forget())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_countTokens<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+    prompt: JObject<'local>,
 ) -> jint {
     // SAFETY: Java holds the handle for the length of the call.
     let model = unsafe { model(handle) };
-    guard(env, |env| Ok(int(model.count_tokens(&read_prompt(env, model, prompt)?)?)))
+    guard(env, |env| Ok(int(model.count_tokens(&read_prompt(env, model, &prompt)?)?)))
 }
 
-/// Returns the role and the text of each message that stays.
+/// Returns the indices of the messages to drop, the last first.
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_fit<'local>(
     env: JNIEnv<'local>,
     _: JClass,
     handle: jlong,
-    chat: JObject,
+    chat: JObject<'local>,
     room: jint,
-) -> JObjectArray<'local> {
+) -> JObject<'local> {
     // SAFETY: Java holds the handle for the length of the call.
     let model = unsafe { model(handle) };
     guard(env, |env| {
-        let mut chat = Fields::new(env, &chat).chat()?;
-        model.fit_chat(&mut chat, room as usize)?;
-        let kept = env.new_object_array(int(2 * chat.messages().len()), "[B", JObject::null())?;
-        let texts =
-            chat.messages().iter().flat_map(|message| [message.role().into(), message.text()]);
-        for (index, text) in (0..).zip(texts) {
-            let bytes = env.auto_local(env.byte_array_from_slice(text.as_bytes())?);
-            env.set_object_array_element(&kept, index, bytes)?;
+        let whole = read_chat(Fields::new(env, &chat))?;
+        let mut fitted = whole.clone();
+        model.fit_chat(&mut fitted, room as usize)?;
+        // What stays is the last messages, and all the earlier ones that have certain roles.
+        let (mut kept, mut dropped) = (fitted.messages().iter().rev().peekable(), Vec::new());
+        for (index, message) in whole.messages().iter().enumerate().rev() {
+            if kept.next_if(|kept| kept.role() == message.role()).is_none() {
+                dropped.push(int(index));
+            }
         }
-        Ok(kept)
+        Ok(ints(env, &dropped)?.forget())
     })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_freeModel(env: JNIEnv, _: JClass, handle: jlong) {
-    guard(env, |_| {
-        // SAFETY: Java frees a handle once, after its last use.
-        drop(unsafe { Box::from_raw(pointer::<Model>(handle)) });
-        Ok(())
-    });
+    // SAFETY: Java frees a handle once, after its last use.
+    unsafe { free::<Model>(env, handle) };
 }

@@ -1,25 +1,36 @@
-//! The methods behind `Session`.
+//! The methods behind `Session` and `SavedSession`.
 
 use std::sync::{Mutex, MutexGuard};
 
 use jni::JNIEnv;
-use jni::objects::{JClass, JObject};
-use jni::sys::jlong;
-use siskin_llm::{Cancel, ErrorKind, Finish, Generation, Model, Piece, Request};
+use jni::objects::{JByteArray, JClass, JFloatArray, JObject, JValue};
+use jni::sys::{jint, jlong};
+use siskin_llm::{Cancel, ErrorKind, Generation, Model, Request, SavedSession};
 
-use crate::boundary::{Failure, Result, guard, int, into_handle, pointer};
+use crate::boundary::{
+    Failure, Result, free, guard, int, into_handle, pointer, read_floats, read_text,
+};
+use crate::chat::read_prompt;
 use crate::fields::Fields;
-use crate::model::{model, read_prompt};
+use crate::model::model;
+use crate::objects::{bytes, floats, object, tokens};
+use crate::options::generate_options;
+use crate::piece::new_piece;
 
 struct Session {
     model: Model,
     /// Outside the lock, so that it can be raised during a pass.
     cancel: Cancel,
-    /// Made for the first answer, since making a session waits for any pass of the model.
-    generation: Mutex<Option<Generation<'static>>>,
+    generation: Mutex<Generation<'static>>,
 }
 
 impl Session {
+    #[inline(never)]
+    fn new_handle(session: siskin_llm::Session) -> jlong {
+        let (model, cancel) = (session.model().clone(), Cancel::new());
+        into_handle(Self { model, cancel, generation: Mutex::new(session.into()) })
+    }
+
     /// # Safety
     ///
     /// The handle is a session's, and is not freed during `'a`.
@@ -28,9 +39,23 @@ impl Session {
         unsafe { &*pointer(handle) }
     }
 
-    fn generation(&self) -> Result<MutexGuard<'_, Option<Generation<'static>>>> {
+    #[inline(never)]
+    fn generation(&self) -> Result<MutexGuard<'_, Generation<'static>>> {
         let message = "this session has met a fault in Siskin; make a new one";
         self.generation.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
+    }
+
+    /// Ends any answer, and lends the session to `change`.
+    #[inline(never)]
+    fn change(&self, change: &mut dyn FnMut(&mut siskin_llm::Session) -> Result<()>) -> Result<()> {
+        // A generation lends its session only to be read, so a fork takes its place. The original
+        // goes first, since its pages would count against the budget.
+        let mut generation = self.generation()?;
+        let mut session = generation.session().fork();
+        *generation = self.model.session().into();
+        let outcome = change(&mut session);
+        *generation = session.into();
+        outcome
     }
 }
 
@@ -40,30 +65,37 @@ unsafe extern "system" fn Java_siskin_llm_Native_newSession(
     _: JClass,
     handle: jlong,
 ) -> jlong {
-    guard(env, |_| {
-        // SAFETY: Java holds the handle for the length of the call.
-        let model = unsafe { model(handle) }.clone();
-        Ok(into_handle(Session { model, cancel: Cancel::new(), generation: Mutex::new(None) }))
-    })
+    // SAFETY: Java holds the handle for the length of the call.
+    let model = unsafe { model(handle) };
+    guard(env, |_| Ok(Session::new_handle(model.session())))
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "system" fn Java_siskin_llm_Native_start(
+unsafe extern "system" fn Java_siskin_llm_Native_fork(
     env: JNIEnv,
     _: JClass,
     handle: jlong,
-    prompt: JObject,
-    options: JObject,
+) -> jlong {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |_| Ok(Session::new_handle(session.generation()?.session().fork())))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_start<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+    prompt: JObject<'local>,
+    options: JObject<'local>,
 ) {
     // SAFETY: Java holds the handle for the length of the call.
     let session = unsafe { Session::at(handle) };
     guard(env, |env| {
-        let prompt = read_prompt(env, &session.model, prompt)?;
-        let options = Fields::new(env, &options).generate_options(&session.model)?;
-        let mut generation = session.generation()?;
-        let generation = generation.get_or_insert_with(|| session.model.session().into());
-        session.cancel.reset();
-        generation.start(&Request::new(prompt, options.cancel(&session.cancel)));
+        let Session { model, cancel, .. } = session;
+        let prompt = read_prompt(env, model, &prompt)?;
+        let options = generate_options(Fields::new(env, &options), model, cancel)?;
+        session.generation()?.start(&Request::new(prompt, options.cancel(cancel)));
         Ok(())
     });
 }
@@ -77,34 +109,13 @@ unsafe extern "system" fn Java_siskin_llm_Native_next<'local>(
 ) -> JObject<'local> {
     // SAFETY: Java holds the handle for the length of the call.
     let session = unsafe { Session::at(handle) };
-    guard(env, |env| match session.generation()?.as_mut().and_then(Generation::next) {
-        Some(piece) => new_piece(env, &piece?),
-        None => Err(Failure::new(ErrorKind::Internal, "the answer has ended")),
+    guard(env, |env| {
+        let mut generation = session.generation()?;
+        match generation.next() {
+            Some(piece) => Ok(new_piece(env, &session.model, &piece?, generation.seed())?.forget()),
+            None => Err(Failure::new(ErrorKind::Internal, "the answer has ended")),
+        }
     })
-}
-
-fn new_piece<'local>(env: &mut JNIEnv<'local>, piece: &Piece) -> Result<JObject<'local>> {
-    let text = env.byte_array_from_slice(piece.text().as_bytes())?;
-    let reasoning = env.byte_array_from_slice(piece.reasoning().as_bytes())?;
-    let finish = piece.finish().map(|finish| {
-        env.new_string(match finish {
-            Finish::StopString => "STOP_STRING",
-            Finish::TokenLimit => "TOKEN_LIMIT",
-            Finish::ContextFull => "CONTEXT_FULL",
-            Finish::Cancelled => "CANCELLED",
-            _ => "END_TOKEN",
-        })
-    });
-    let (finish, usage) = (finish.transpose()?.unwrap_or_default(), piece.usage());
-    let arguments = [
-        (&text).into(),
-        (&reasoning).into(),
-        (&finish).into(),
-        int(usage.prompt_tokens()).into(),
-        int(usage.cached_tokens()).into(),
-        int(usage.generated_tokens()).into(),
-    ];
-    Ok(env.new_object("siskin/llm/Piece", "([B[BLjava/lang/String;III)V", &arguments)?)
 }
 
 #[unsafe(no_mangle)]
@@ -114,14 +125,103 @@ unsafe extern "system" fn Java_siskin_llm_Native_cancel(_: JNIEnv, _: JClass, ha
 }
 
 #[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_resetCancel(_: JNIEnv, _: JClass, handle: jlong) {
+    // SAFETY: Java holds the handle for the length of the call.
+    unsafe { Session::at(handle) }.cancel.reset();
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_tokens<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |env| Ok(tokens(env, session.generation()?.session().tokens())?.forget()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_adapterScales<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    handle: jlong,
+) -> JObject<'local> {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |env| Ok(floats(env, session.generation()?.session().adapter_scales())?.forget()))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_setAdapterScales(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+    scales: JFloatArray,
+) {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |env| {
+        let scales = read_floats(env, &scales)?;
+        session.change(&mut |session| Ok(session.set_adapter_scales(&scales)?))
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_save(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+    path: JByteArray,
+    notes: JByteArray,
+) {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |env| {
+        let (path, notes) = (read_text(env, &path)?, read_text(env, &notes)?);
+        Ok(session.generation()?.session().save_with_notes(path, &notes)?)
+    });
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_restore(
+    env: JNIEnv,
+    _: JClass,
+    handle: jlong,
+    path: JByteArray,
+) -> jint {
+    // SAFETY: Java holds the handle for the length of the call.
+    let session = unsafe { Session::at(handle) };
+    guard(env, |env| {
+        let (path, mut cached) = (read_text(env, &path)?, 0);
+        session.change(&mut |session| {
+            cached = session.restore(SavedSession::open(&path)?)?;
+            Ok(())
+        })?;
+        Ok(int(cached))
+    })
+}
+
+#[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_freeSession(
     env: JNIEnv,
     _: JClass,
     handle: jlong,
 ) {
-    guard(env, |_| {
-        // SAFETY: Java frees a handle once, after its last use.
-        drop(unsafe { Box::from_raw(pointer::<Session>(handle)) });
-        Ok(())
-    });
+    // SAFETY: Java frees a handle once, after its last use.
+    unsafe { free::<Session>(env, handle) };
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_siskin_llm_Native_openSaved<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    path: JByteArray,
+) -> JObject<'local> {
+    guard(env, |env| {
+        let saved = SavedSession::open(&read_text(env, &path)?)?;
+        let (tokens, notes) = (tokens(env, saved.tokens())?, bytes(env, saved.notes().as_bytes())?);
+        let arguments = [JValue::Object(&tokens), JValue::Object(&notes)];
+        Ok(object(env, "siskin/llm/SavedSession", "([I[B)V", &arguments)?.forget())
+    })
 }

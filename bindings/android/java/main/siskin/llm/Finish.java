@@ -11,5 +11,7 @@ public enum Finish {
   /** The session has no room for another token. */
   CONTEXT_FULL,
   /** It was cancelled, or its session began another answer or was closed. */
-  CANCELLED
+  CANCELLED,
+  /** The model has made tool calls, all of them whole, and waits for their results. */
+  TOOL_CALLS
 }

@@ -1,6 +1,8 @@
 package siskin.llm;
 
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 
@@ -11,14 +13,20 @@ public final class Gpu {
   private final String driver;
   private final long memoryBytes;
   private final boolean software;
+  private final boolean sharesMemory;
+  private final List<String> features = new ArrayList<>();
 
   /** Rust calls this. */
-  private Gpu(byte[] device, byte[] name, byte[] driver, long memoryBytes, boolean software) {
-    this.device = Native.text(device);
-    this.name = Native.text(name);
-    this.driver = Native.text(driver);
+  private Gpu(byte[][] texts, long memoryBytes, boolean software, boolean sharesMemory) {
+    device = Native.text(texts[0]);
+    name = Native.text(texts[1]);
+    driver = Native.text(texts[2]);
+    for (int index = 3; index < texts.length; index++) {
+      features.add(Native.text(texts[index]));
+    }
     this.memoryBytes = memoryBytes;
     this.software = software;
+    this.sharesMemory = sharesMemory;
   }
 
   /**
@@ -54,5 +62,15 @@ public final class Gpu {
   /** Returns whether it is a program that imitates a GPU on the CPU. */
   public boolean isSoftware() {
     return software;
+  }
+
+  /** Returns whether it and the CPU use the same memory, as on a phone. */
+  public boolean sharesMemory() {
+    return sharesMemory;
+  }
+
+  /** Returns the optional features that it has and that some kernel uses. */
+  public List<String> getFeatures() {
+    return Collections.unmodifiableList(features);
   }
 }

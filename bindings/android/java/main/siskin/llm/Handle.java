@@ -24,15 +24,33 @@ final class Handle {
 
   /** Makes a call with the object's address. */
   <T> T use(LongFunction<T> call) {
-    if (!acquire()) {
-      throw new IllegalStateException("the " + name + " is closed");
-    }
+    hold();
     return finish(call);
   }
 
   /** Makes a call with the object's address, or returns null if the object is closed. */
   <T> T useIfOpen(LongFunction<T> call) {
     return acquire() ? finish(call) : null;
+  }
+
+  /** Makes a call that returns nothing. */
+  void run(LongConsumer call) {
+    hold();
+    try {
+      call.accept(address);
+    } finally {
+      release();
+    }
+  }
+
+  /**
+   * Returns the address, which is good until {@link #release}. Rust calls both, too.
+   */
+  long hold() {
+    if (!acquire()) {
+      throw new IllegalStateException("the " + name + " is closed");
+    }
+    return address;
   }
 
   void close() {

@@ -4,7 +4,7 @@ import java.io.File;
 import java.util.Objects;
 
 /**
- * Settings to load a {@link Model} with.
+ * Settings to load a {@link Model}, an {@link Embedder} or a {@link Reranker} with.
  */
 public final class LoadOptions {
   /** Hears how loading goes, on the thread that opens the model. */
@@ -27,6 +27,16 @@ public final class LoadOptions {
   private byte[] chatTemplate;
   private byte[] packedCache;
   private Listener listener;
+  private Handle sharesThreadsWith;
+  private Long cacheMemory;
+  private byte[][] cacheTypes;
+  private Boolean sharePrefixes;
+  private Long expertMemory;
+  private Boolean draftHead;
+  private byte[][] adapters = {};
+  private float[] adapterScales = {};
+  private byte[] projector;
+  private Integer pictureTokens;
 
   /** Makes settings that hold the defaults. */
   public LoadOptions() {}
@@ -106,6 +116,85 @@ public final class LoadOptions {
   /** Reports on loading, and lets it be cancelled. */
   public LoadOptions onProgress(Listener listener) {
     this.listener = Objects.requireNonNull(listener);
+    return this;
+  }
+
+  /**
+   * Runs on another model's threads, as a {@link Draft#model} should. That model then decides the
+   * device, the threads and the kernels. It must be open until this one has loaded.
+   */
+  public LoadOptions shareThreads(Model other) {
+    sharesThreadsWith = other.handle;
+    return this;
+  }
+
+  /**
+   * Sets the most bytes that the KV caches of all sessions may take together. The default is three
+   * quarters of the memory that the weights leave.
+   *
+   * <p>It may lower {@link Model#getTokenLimit}. If other sessions hold the memory, an answer fails
+   * with {@link SiskinException.Kind#OUT_OF_MEMORY}.
+   */
+  public LoadOptions cacheMemory(long bytes) {
+    cacheMemory = Native.atLeast(0L, bytes, "cacheMemory");
+    return this;
+  }
+
+  /** Sets how the KV cache stores keys, and how it stores values. */
+  public LoadOptions cacheTypes(CacheType keys, CacheType values) {
+    cacheTypes = new byte[][] {Native.bytes(keys.name()), Native.bytes(values.name())};
+    return this;
+  }
+
+  /**
+   * Lets every session go on from the longest prefix that any other has read, even a closed one.
+   * The prefixes take memory until they are evicted, or until {@link Model#releaseMemory}.
+   */
+  public LoadOptions sharePrefixes(boolean share) {
+    sharePrefixes = share;
+    return this;
+  }
+
+  /**
+   * Leaves the experts of a mixture of experts in the file, and holds at most this many bytes of
+   * them. By default, this happens only to a model that would not fit in memory.
+   */
+  public LoadOptions expertMemory(long bytes) {
+    expertMemory = Native.atLeast(0L, bytes, "expertMemory");
+    return this;
+  }
+
+  /**
+   * Also loads the model's own head for multi-token prediction, if its file has one, so that {@link
+   * Draft#ngrams} guesses with it. It takes as much memory as a layer.
+   */
+  public LoadOptions draftHead(boolean load) {
+    draftHead = load;
+    return this;
+  }
+
+  /**
+   * Adds a LoRA adapter in GGUF, with the scale that it has by default: at 1 it applies as it was
+   * trained, and at 0 not at all. An adapter for another model fails the load.
+   */
+  public LoadOptions adapter(File file, float scale) {
+    adapters = Native.append(adapters, file.getPath());
+    adapterScales = Native.append(adapterScales, scale);
+    return this;
+  }
+
+  /**
+   * Lets the model read a {@link Picture}, with the vision tower in this {@code mmproj} file. Its
+   * weights are read when the first picture needs them.
+   */
+  public LoadOptions projector(File file) {
+    projector = Native.bytes(file.getPath());
+    return this;
+  }
+
+  /** Sets the most tokens that a picture may take. Fewer are faster, and show less detail. */
+  public LoadOptions pictureTokens(int tokens) {
+    pictureTokens = Native.atLeast(1, tokens, "pictureTokens");
     return this;
   }
 }

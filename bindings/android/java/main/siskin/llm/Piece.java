@@ -1,32 +1,49 @@
 package siskin.llm;
 
+import java.util.List;
+
 /**
  * The next part of an {@link Answer}.
  */
 public final class Piece {
-  private static final byte[] EMPTY = {};
+  /** The numbers that Rust passes, in their order. They cover the answer so far. */
+  enum Count {
+    PROMPT_TOKENS,
+    CACHED_TOKENS,
+    GENERATED_TOKENS,
+    REASONING_TOKENS,
+    DRAFTED_TOKENS,
+    ACCEPTED_TOKENS,
+    PROMPT_NANOS,
+    GENERATION_NANOS,
+    SEED
+  }
 
   /** Stands before an answer's first piece. */
-  static final Piece FIRST = new Piece(EMPTY, EMPTY, null, 0, 0, 0);
+  static final Piece FIRST = empty(null, new long[Count.values().length]);
 
   /** Null for all but the last piece. */
   final Finish finish;
 
-  final int promptTokens;
-  final int cachedTokens;
-  final int generatedTokens;
+  final String stopString;
+  final List<Logprob> promptLogprobs;
   private final String text;
   private final String reasoning;
+  private final long[] counts;
+  private final List<ToolCallPart> toolCalls;
+  private final List<Logprob> logprobs;
 
   /** Rust calls this. */
   private Piece(
-      byte[] text, byte[] reasoning, String finish, int prompt, int cached, int generated) {
-    this.text = Native.text(text);
-    this.reasoning = Native.text(reasoning);
-    this.finish = finish == null ? null : Finish.valueOf(finish);
-    promptTokens = prompt;
-    cachedTokens = cached;
-    generatedTokens = generated;
+      byte[][] texts, long[] counts, ToolCallPart[] calls, Logprob[] own, Logprob[] ofPrompt) {
+    text = Native.text(texts[0]);
+    reasoning = Native.text(texts[1]);
+    finish = texts[2] == null ? null : Finish.valueOf(Native.text(texts[2]));
+    stopString = Native.textOrNull(texts[3]);
+    this.counts = counts;
+    toolCalls = Native.list(calls);
+    logprobs = Native.list(own);
+    promptLogprobs = Native.list(ofPrompt);
   }
 
   /** Returns the new text, in whole characters. It may be empty. */
@@ -39,15 +56,38 @@ public final class Piece {
     return reasoning;
   }
 
+  /**
+   * Returns the new parts of tool calls. {@link Answer#getToolCalls} joins them.
+   */
+  public List<ToolCallPart> getToolCalls() {
+    return toolCalls;
+  }
+
+  /**
+   * Returns one for each token chosen since the last piece, with {@link GenerateOptions#logprobs}.
+   * Their text may come in a later piece.
+   */
+  public List<Logprob> getLogprobs() {
+    return logprobs;
+  }
+
   /** Returns the new text. */
   @Override
   public String toString() {
     return text;
   }
 
+  long get(Count count) {
+    return counts[count.ordinal()];
+  }
+
   /** Returns a piece that follows this one, and ends an answer that its session has dropped. */
   Piece cancelled() {
-    String reason = Finish.CANCELLED.name();
-    return new Piece(EMPTY, EMPTY, reason, promptTokens, cachedTokens, generatedTokens);
+    return empty(Native.bytes(Finish.CANCELLED.name()), counts);
+  }
+
+  private static Piece empty(byte[] finish, long[] counts) {
+    byte[][] texts = {{}, {}, finish, null};
+    return new Piece(texts, counts, new ToolCallPart[0], new Logprob[0], new Logprob[0]);
   }
 }

@@ -5,6 +5,13 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
 import org.junit.function.ThrowingRunnable;
 
 /** What the tests share. */
@@ -13,6 +20,45 @@ final class Support {
   static final File MODEL = new File(System.getProperty("model"));
 
   private Support() {}
+
+  /** Returns one of the files that are written with the model. */
+  static File beside(String name) {
+    return new File(MODEL.getParentFile(), name);
+  }
+
+  /** Returns the numbers that transformers gave. */
+  static double[] recorded(String name) throws IOException {
+    List<String> lines = Files.readAllLines(beside(name).toPath());
+    return lines.stream().mapToDouble(Double::parseDouble).toArray();
+  }
+
+  /** Returns a text that does not repeat itself. */
+  static String letters(int count) {
+    StringBuilder text = new StringBuilder();
+    new Random(1).ints(count, 'a', 'z' + 1).forEach(text::appendCodePoint);
+    return text.toString();
+  }
+
+  /** Returns the prompt that a conversation becomes, without its control tokens. */
+  static String prompt(Model model, Chat chat) {
+    try (Session session = model.newSession()) {
+      session.generate(chat, greedy(0)).getFinish();
+      return model.decode(session.getTokens());
+    }
+  }
+
+  /** Makes a call on another thread, and waits until it is within a native method. */
+  static <T> FutureTask<T> runningIn(String nativeMethod, Callable<T> call) {
+    FutureTask<T> task = new FutureTask<>(call);
+    Thread thread = new Thread(task);
+    thread.start();
+    while (!task.isDone()
+        && Arrays.stream(thread.getStackTrace())
+            .noneMatch(it -> it.isNativeMethod() && it.getMethodName().equals(nativeMethod))) {
+      Thread.yield();
+    }
+    return task;
+  }
 
   static GenerateOptions endless() {
     return new GenerateOptions().temperature(0);

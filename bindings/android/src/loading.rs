@@ -1,0 +1,105 @@
+//! Loading a model of any kind, from a path or a descriptor.
+
+use jni::JNIEnv;
+use jni::objects::{JByteArray, JClass, JObject};
+use jni::sys::{jint, jlong};
+use siskin_llm::{Cancel, ErrorKind, Gguf, Model, ModelBuilder};
+
+use crate::boundary::{Failure, Result, guard, into_handle, read_text};
+use crate::encoder::Encoder;
+use crate::fields::Fields;
+use crate::options::model_builder;
+
+enum Loaded {
+    Model(Model),
+    Encoder(Encoder),
+}
+
+/// `kind` is the ordinal of a Java `ModelKind`.
+fn load_as(kind: jint, builder: &ModelBuilder, file: &Gguf) -> siskin_llm::Result<Loaded> {
+    Ok(match kind {
+        0 => Loaded::Model(builder.load(file)?),
+        1 => Loaded::Encoder(Encoder::Embedder(builder.load_embedder(file)?)),
+        _ => Loaded::Encoder(Encoder::Reranker(builder.load_reranker(file)?)),
+    })
+}
+
+/// Loads with Java's options. Their listener stops the load by returning false, or by throwing.
+#[inline(never)]
+fn load<'local>(
+    env: &mut JNIEnv<'local>,
+    kind: jint,
+    file: &Gguf,
+    options: &JObject<'local>,
+) -> Result<jlong> {
+    let cancel = Cancel::new();
+    let mut builder = model_builder(Fields::new(env, options))?.cancel(&cancel);
+    let listener =
+        Fields::new(env, options).get("listener", "Lsiskin/llm/LoadOptions$Listener;")?;
+    if let Some(listener) = listener {
+        let (vm, listener, cancel) =
+            (env.get_java_vm()?, env.new_global_ref(&listener)?, cancel.clone());
+        builder = builder.on_progress(move |progress| {
+            let arguments =
+                [progress.done(), progress.total()].map(|bytes| bytes.cast_signed().into());
+            let ask =
+                || vm.get_env()?.call_method(&listener, "onProgress", "(JJ)Z", &arguments)?.z();
+            // Java may not be called again while an exception is on its way.
+            if !cancel.is_cancelled() && !ask().unwrap_or(false) {
+                cancel.cancel();
+            }
+        });
+    }
+    let loaded = load_as(kind, &builder, file);
+    // The load does not notice a cancel from the listener's last call.
+    if cancel.is_cancelled() {
+        return Err(Failure::new(ErrorKind::Cancelled, "loading was cancelled"));
+    }
+    Ok(match loaded? {
+        Loaded::Model(model) => into_handle(model),
+        Loaded::Encoder(encoder) => into_handle(encoder),
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_siskin_llm_Native_openPath<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    kind: jint,
+    path: JByteArray,
+    options: JObject<'local>,
+) -> jlong {
+    guard(env, |env| {
+        let file = Gguf::open(read_text(env, &path)?).map_err(siskin_llm::Error::from)?;
+        load(env, kind, &file, &options)
+    })
+}
+
+/// A negative length stands for the rest of the file.
+#[cfg(unix)]
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_siskin_llm_Native_openDescriptor<'local>(
+    env: JNIEnv<'local>,
+    _: JClass,
+    kind: jint,
+    _owner: JObject,
+    descriptor: jint,
+    offset: jlong,
+    length: jlong,
+    options: JObject<'local>,
+) -> jlong {
+    use std::fs::File;
+    use std::os::fd::BorrowedFd;
+
+    guard(env, |env| {
+        let (0.., Ok(offset)) = (descriptor, u64::try_from(offset)) else {
+            let message = "the descriptor is closed, or its offset is negative";
+            return Err(Failure::new(ErrorKind::InvalidInput, message));
+        };
+        // SAFETY: the app keeps its descriptor open during the call.
+        let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
+        let length = length.try_into().unwrap_or(file.metadata()?.len().saturating_sub(offset));
+        let file = Gguf::from_file(file, offset, length).map_err(siskin_llm::Error::from)?;
+        load(env, kind, &file, &options)
+    })
+}
