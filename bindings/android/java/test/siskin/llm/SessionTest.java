@@ -76,7 +76,7 @@ public class SessionTest {
     String book = letters(500_000);
     List<Runnable> stops =
         Arrays.asList(session::cancel, () -> session.generate("Once"), session::close);
-    for (String stage : new String[] {"start", "next"}) {
+    for (String stage : new String[] {"start|next", "next"}) {
       for (Runnable stop : stops.subList(0, stage.equals("next") ? 3 : 2)) {
         assertEquals(answer(model, greedy(8)), session.generate("Once", greedy(8)).getText());
         Future<Boolean> prefill = runningIn(stage, () -> session.prefill(book));

@@ -47,14 +47,14 @@ final class Support {
     }
   }
 
-  /** Makes a call on another thread, and waits until it is within a native method. */
-  static <T> FutureTask<T> runningIn(String nativeMethod, Callable<T> call) {
+  /** Makes a call on another thread, and waits until it is in a native method that matches. */
+  static <T> FutureTask<T> runningIn(String methods, Callable<T> call) {
     FutureTask<T> task = new FutureTask<>(call);
     Thread thread = new Thread(task);
     thread.start();
     while (!task.isDone()
         && Arrays.stream(thread.getStackTrace())
-            .noneMatch(it -> it.isNativeMethod() && it.getMethodName().equals(nativeMethod))) {
+            .noneMatch(it -> it.isNativeMethod() && it.getMethodName().matches(methods))) {
       Thread.yield();
     }
     return task;
