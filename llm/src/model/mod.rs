@@ -110,6 +110,7 @@ impl Model {
         if !chat.messages().last().is_some_and(|last| ["user", "tool"].contains(&last.role())) {
             chat.push(crate::Message::user(""));
         }
+        chat.set_add_generation_prompt(false);
         chat.set_continue_final_message(true);
         self.chat_prompt(&chat)
     }

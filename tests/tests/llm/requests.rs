@@ -77,13 +77,13 @@ fn a_conversations_own_settings_win_over_its_defaults() {
 #[test]
 fn a_chat_is_read_ahead_of_its_question() {
     let model = load("llama");
-    let (mut generation, mut chat) = (Generation::from(model.session()), siskin_llm::Chat::new());
-    chat.push(siskin_llm::Message::system(letters(80, 1)));
+    let (mut generation, mut chat) = (Generation::from(model.session()), Chat::new());
+    chat.push(Message::system(letters(80, 1)));
     generation.start(&Request::new(model.chat_prefix(&chat).unwrap(), greedy(0)));
-    assert_eq!(generation.by_ref().collect::<Result<Piece, _>>().unwrap().text(), "");
+    assert_eq!(whole(&mut generation).text(), "");
     let ahead = generation.session().tokens().to_vec();
 
-    chat.push(siskin_llm::Message::user("why"));
+    chat.push(Message::user("why"));
     generation.start(&Request::new(model.chat_prompt(&chat).unwrap(), greedy(50)));
     let usage = generation.next().unwrap().unwrap().usage();
     assert!(
