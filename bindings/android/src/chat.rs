@@ -19,7 +19,9 @@ pub fn read_prompt<'local>(
     if env.is_instance_of(prompt, "[B")? {
         return Ok(Prompt::text(read_text(env, prompt.into())?));
     }
-    Ok(model.chat_prompt(&read_chat(Fields::new(env, prompt))?)?)
+    let chat = read_chat(Fields::new(env, prompt))?;
+    let is_prefix = Fields::new(env, prompt).flag("isPrefix")? == Some(true);
+    Ok(if is_prefix { model.chat_prefix(&chat) } else { model.chat_prompt(&chat) }?)
 }
 
 /// Reads a `Chat.Snapshot`.
@@ -52,20 +54,8 @@ pub fn read_chat(mut fields: Fields) -> Result<Chat> {
     }
     if fields.flag("continueFinalMessage")? == Some(true) {
         chat.set_continue_final_message(true);
-    } else if fields.flag("isPrefix")? == Some(true) {
-        stop_before_question(&mut chat);
     }
     Ok(chat)
-}
-
-/// Makes the prompt end where the user's next words will go. It is then a prefix of the next one,
-/// which it would not be in a template that joins the system message to the user's, or that lays
-/// the last answer out unlike the earlier ones.
-fn stop_before_question(chat: &mut Chat) {
-    if !chat.messages().last().is_some_and(|last| ["user", "tool"].contains(&last.role())) {
-        chat.push(Message::user(String::new()));
-    }
-    chat.set_continue_final_message(true);
 }
 
 fn messages(fields: &mut Fields) -> Result<Vec<Message>> {

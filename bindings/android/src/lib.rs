@@ -13,6 +13,7 @@ mod boundary;
 mod chat;
 mod encoder;
 mod fields;
+mod file;
 mod gpu;
 mod loading;
 #[cfg(target_os = "android")]
@@ -20,5 +21,7 @@ mod logcat;
 mod model;
 mod objects;
 mod options;
+mod packing;
 mod piece;
+mod progress;
 mod session;

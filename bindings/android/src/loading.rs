@@ -5,10 +5,11 @@ use jni::objects::{JByteArray, JClass, JObject};
 use jni::sys::{jint, jlong};
 use siskin_llm::{Cancel, ErrorKind, Gguf, Model, ModelBuilder};
 
-use crate::boundary::{Failure, Result, guard, into_handle, read_text};
+use crate::boundary::{Failure, Result, guard, into_handle};
 use crate::encoder::Encoder;
 use crate::fields::Fields;
 use crate::options::model_builder;
+use crate::{file, progress};
 
 enum Loaded {
     Model(Model),
@@ -37,18 +38,7 @@ fn load<'local>(
     let listener =
         Fields::new(env, options).get("listener", "Lsiskin/llm/LoadOptions$Listener;")?;
     if let Some(listener) = listener {
-        let (vm, listener, cancel) =
-            (env.get_java_vm()?, env.new_global_ref(&listener)?, cancel.clone());
-        builder = builder.on_progress(move |progress| {
-            let arguments =
-                [progress.done(), progress.total()].map(|bytes| bytes.cast_signed().into());
-            let ask =
-                || vm.get_env()?.call_method(&listener, "onProgress", "(JJ)Z", &arguments)?.z();
-            // Java may not be called again while an exception is on its way.
-            if !cancel.is_cancelled() && !ask().unwrap_or(false) {
-                cancel.cancel();
-            }
-        });
+        builder = builder.on_progress(progress::observer(env, &listener, &cancel)?);
     }
     let loaded = load_as(kind, &builder, file);
     // The load does not notice a cancel from the listener's last call.
@@ -70,12 +60,11 @@ extern "system" fn Java_siskin_llm_Native_openPath<'local>(
     options: JObject<'local>,
 ) -> jlong {
     guard(env, |env| {
-        let file = Gguf::open(read_text(env, &path)?).map_err(siskin_llm::Error::from)?;
+        let file = file::open_path(env, &path)?;
         load(env, kind, &file, &options)
     })
 }
 
-/// A negative length stands for the rest of the file.
 #[cfg(unix)]
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_siskin_llm_Native_openDescriptor<'local>(
@@ -88,18 +77,9 @@ unsafe extern "system" fn Java_siskin_llm_Native_openDescriptor<'local>(
     length: jlong,
     options: JObject<'local>,
 ) -> jlong {
-    use std::fs::File;
-    use std::os::fd::BorrowedFd;
-
     guard(env, |env| {
-        let (0.., Ok(offset)) = (descriptor, u64::try_from(offset)) else {
-            let message = "the descriptor is closed, or its offset is negative";
-            return Err(Failure::new(ErrorKind::InvalidInput, message));
-        };
         // SAFETY: the app keeps its descriptor open during the call.
-        let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-        let length = length.try_into().unwrap_or(file.metadata()?.len().saturating_sub(offset));
-        let file = Gguf::from_file(file, offset, length).map_err(siskin_llm::Error::from)?;
+        let file = unsafe { file::open_descriptor(descriptor, offset, length) }?;
         load(env, kind, &file, &options)
     })
 }

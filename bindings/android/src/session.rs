@@ -44,19 +44,6 @@ impl Session {
         let message = "this session has met a fault in Siskin; make a new one";
         self.generation.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
     }
-
-    /// Ends any answer, and lends the session to `change`.
-    #[inline(never)]
-    fn change(&self, change: &mut dyn FnMut(&mut siskin_llm::Session) -> Result<()>) -> Result<()> {
-        // A generation lends its session only to be read, so a fork takes its place. The original
-        // goes first, since its pages would count against the budget.
-        let mut generation = self.generation()?;
-        let mut session = generation.session().fork();
-        *generation = self.model.session().into();
-        let outcome = change(&mut session);
-        *generation = session.into();
-        outcome
-    }
 }
 
 #[unsafe(no_mangle)]
@@ -163,7 +150,7 @@ unsafe extern "system" fn Java_siskin_llm_Native_setAdapterScales(
     let session = unsafe { Session::at(handle) };
     guard(env, |env| {
         let scales = read_floats(env, &scales)?;
-        session.change(&mut |session| Ok(session.set_adapter_scales(&scales)?))
+        Ok(session.generation()?.session_mut().set_adapter_scales(&scales)?)
     });
 }
 
@@ -193,12 +180,8 @@ unsafe extern "system" fn Java_siskin_llm_Native_restore(
     // SAFETY: Java holds the handle for the length of the call.
     let session = unsafe { Session::at(handle) };
     guard(env, |env| {
-        let (path, mut cached) = (read_text(env, &path)?, 0);
-        session.change(&mut |session| {
-            cached = session.restore(SavedSession::open(&path)?)?;
-            Ok(())
-        })?;
-        Ok(int(cached))
+        let saved = SavedSession::open(&read_text(env, &path)?)?;
+        Ok(int(session.generation()?.session_mut().restore(saved)?))
     })
 }
 

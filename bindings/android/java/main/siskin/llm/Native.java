@@ -20,6 +20,19 @@ final class Native {
   static native long openDescriptor(
       int kind, Object owner, int descriptor, long offset, long length, LoadOptions options);
 
+  /** This and the next unpack, if they do not pack. */
+  static native void packPath(
+      boolean packs, byte[] path, byte[] output, LoadOptions.Listener listener);
+
+  static native void packDescriptor(
+      boolean packs,
+      Object owner,
+      int descriptor,
+      long offset,
+      long length,
+      byte[] output,
+      LoadOptions.Listener listener);
+
   static native int contextSize(long model);
 
   static native int tokenLimit(long model);

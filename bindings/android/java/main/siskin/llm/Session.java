@@ -61,7 +61,7 @@ public final class Session implements AutoCloseable {
    */
   public boolean prefill(Chat chat) {
     Chat.Snapshot prefix = chat.snapshot();
-    prefix.isPrefix = true;
+    prefix.isPrefix = !Boolean.TRUE.equals(prefix.continueFinalMessage);
     return read(prefix);
   }
 
