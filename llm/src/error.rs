@@ -1,5 +1,7 @@
 //! The crate's one error type. `Error` and `Result` come from a macro shared with `siskin-ggml`.
 
+use siskin_ggml::Cancel;
+
 siskin_ggml::define_error!(ErrorKind);
 
 /// The class of an [`Error`], for a program to act on.
@@ -47,5 +49,12 @@ impl From<siskin_ggml::Error> for Error {
             _ => ErrorKind::Internal,
         };
         Self::new(kind, error.to_string())
+    }
+}
+
+pub(crate) fn check_cancel(cancel: Option<&Cancel>) -> Result<()> {
+    match cancel.is_some_and(Cancel::is_cancelled) {
+        true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
+        false => Ok(()),
     }
 }

@@ -3,7 +3,8 @@
 use siskin_ggml::Gguf;
 
 use crate::files::ImportanceMatrix;
-use crate::{ModelBuilder, PerplexityOptions, Result};
+use crate::network::are_finite;
+use crate::{Error, ErrorKind, ModelBuilder, PerplexityOptions, Result};
 
 impl ModelBuilder {
     /// Loads a model, best in floats, and measures the inputs of its layers' matrices on a text. The
@@ -26,6 +27,14 @@ impl ModelBuilder {
             progress(done, chunks.len());
         }
         let activations = model.network().take_activations()?;
+        // These passes give no logits, which is where other passes show damage.
+        if let Some((name, _)) = activations.iter().find(|(_, it)| !are_finite(&it.squares)) {
+            let message = format!(
+                "the inputs of {name} are NaN or infinite, so the model's weights are damaged; \
+                 download or convert it again"
+            );
+            return Err(Error::new(ErrorKind::InvalidFile, message).about(file.name()));
+        }
         Ok(ImportanceMatrix::new(activations, chunks.len(), options.window))
     }
 }

@@ -2,6 +2,7 @@
 
 use siskin_ggml::Gguf;
 
+use crate::error::check_cancel;
 use crate::model::{History, Segment};
 use crate::{Cancel, EncodeOptions, Error, ErrorKind, Model, ModelBuilder, ModelKind, Result};
 
@@ -111,12 +112,5 @@ impl Encoder {
         crate::resources::expect_room(size_of_val(own) + 4 * rows.len(), "for the results")?;
         rows.extend_from_slice(own);
         Ok(())
-    }
-}
-
-fn check_cancel(cancel: Option<&Cancel>) -> Result<()> {
-    match cancel.is_some_and(Cancel::is_cancelled) {
-        true => Err(Error::new(ErrorKind::Cancelled, "cancelled")),
-        false => Ok(()),
     }
 }

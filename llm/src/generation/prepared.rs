@@ -61,6 +61,10 @@ impl PreparedRequest {
     pub fn tokens(&self) -> &[u32] {
         &self.prompt.tokens
     }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.options.cancel.as_ref().is_some_and(Cancel::is_cancelled)
+    }
 }
 
 fn structured_output(

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::listing::Facts;
+use super::listing::GpuInfo;
 use super::trial::{Finding, Trial};
 
 /// A way to start a child process.
@@ -37,6 +37,6 @@ pub struct Question(pub(super) Option<Trial>);
 /// What the child has found.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
-    pub(super) gpus: Vec<Facts>,
+    pub(super) gpus: Vec<GpuInfo>,
     pub(super) finding: Finding,
 }

@@ -7,11 +7,11 @@ use siskin_ggml::{Device, vulkan};
 
 /// A device that Vulkan offers, from [`ModelBuilder::gpus`](crate::ModelBuilder::gpus).
 #[derive(Clone, Debug)]
-pub struct Gpu(pub(super) Facts);
+pub struct Gpu(pub(super) GpuInfo);
 
 /// What is known of a GPU, in a form that a child process can send.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Facts {
+pub(super) struct GpuInfo {
     number: usize,
     name: String,
     driver: String,
@@ -24,8 +24,8 @@ pub(super) struct Facts {
 }
 
 /// Loads the drivers, which may crash or hang.
-pub(super) fn ask_drivers() -> Vec<Facts> {
-    let facts = |(number, info): (usize, vulkan::DeviceInfo)| Facts {
+pub(super) fn ask_drivers() -> Vec<GpuInfo> {
+    let describe = |(number, info): (usize, vulkan::DeviceInfo)| GpuInfo {
         number,
         name: info.name().to_string(),
         driver: info.driver().to_string(),
@@ -35,7 +35,7 @@ pub(super) fn ask_drivers() -> Vec<Facts> {
         memory_bytes: info.memory_bytes(),
         features: info.features().into_iter().map(String::from).collect(),
     };
-    vulkan::devices().into_iter().enumerate().map(facts).collect()
+    vulkan::devices().into_iter().enumerate().map(describe).collect()
 }
 
 impl Gpu {

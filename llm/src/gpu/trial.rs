@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use siskin_ggml::{Cancel, Context, Gguf, LoadOptions};
 
 use super::fit::{fewer_layers, layers_that_fit};
-use super::listing::{Facts, Gpu};
+use super::listing::{Gpu, GpuInfo};
 use super::reference::{PASSES, Reference};
 use super::timings::{PROMPT_TOKENS, PassTimes, Timings};
 use crate::network::{Loading, Network, NetworkSpec, SequencePart};
@@ -24,7 +24,7 @@ pub(super) const ON_CPU: &str = "running on the CPU";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Trial {
-    pub gpu: Facts,
+    pub gpu: GpuInfo,
     /// The options that choose the kernels.
     pub variant: String,
     pub is_timed: bool,

@@ -14,14 +14,14 @@ use super::experts;
 use super::identity::Identity;
 use super::info::check_vocabulary;
 use super::limit::TokenLimit;
-use super::runner::{Devices, Runner, Source};
-use super::{Adapter, Model, ModelBuilder, ModelInfo, Shared};
+use super::runner::{ReloadSource, Runner};
+use super::{Adapter, Devices, Model, ModelBuilder, ModelInfo, Shared};
 use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::Placement;
 use crate::network::{AdapterScales, DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
 use crate::resources::{SystemMemory, no_thread};
-use crate::vision::{EncoderSettings, Reader, Vision};
+use crate::vision::{EncoderSettings, PictureNeeds, Vision};
 use crate::{ChatTemplate, Error, ErrorKind, ModelKind, Result, Sampling, Tokenizer};
 
 impl ModelBuilder {
@@ -92,7 +92,7 @@ impl ModelBuilder {
         // A model on a GPU keeps its file, to load it again for the CPU.
         let source = devices.gpu().map(|_| {
             let loading = Loading { options: self.load_options(), observer: None };
-            Source { file: file.clone(), adapters: adapters.clone(), settings, loading }
+            ReloadSource { file: file.clone(), adapters: adapters.clone(), settings, loading }
         });
         let gpu = devices.gpu().map(|placement| &placement.gpu);
         let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
@@ -137,10 +137,10 @@ impl ModelBuilder {
         let context = move || {
             if devices.gpu_layers() > layers { devices.context() } else { &devices.cpu }.clone()
         };
-        let reader = Reader { row_len, sees_ahead, most_tokens: self.picture_tokens };
+        let needs = PictureNeeds { row_len, sees_ahead, most_tokens: self.picture_tokens };
         Vision::new(
             &Gguf::open(path)?,
-            reader,
+            needs,
             EncoderSettings { context: Box::new(context), loading },
         )
         .map(Some)

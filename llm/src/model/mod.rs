@@ -2,6 +2,7 @@
 
 mod adapter;
 mod builder;
+mod devices;
 mod experts;
 mod fit;
 mod history;
@@ -20,12 +21,13 @@ use siskin_ggml::{Context, Device, StepTime};
 
 pub use adapter::Adapter;
 pub use builder::ModelBuilder;
+use devices::Devices;
 pub(crate) use history::History;
 use identity::Identity;
 pub use info::ModelInfo;
 use limit::TokenLimit;
+use runner::Runner;
 pub(crate) use runner::Segment;
-use runner::{Devices, Runner};
 
 use crate::cache::{CacheStats, KvCache};
 use crate::chat::EncodedPrompt;
@@ -117,7 +119,7 @@ impl Model {
 
     /// How much of the context a prompt takes up.
     pub fn count_tokens(&self, prompt: &Prompt) -> Result<usize> {
-        Ok(self.with_picture_tokens(prompt, usize::MAX)?.encode(self.tokenizer())?.tokens.len())
+        self.len_with_pictures(prompt)
     }
 
     /// Turns text into this model's tokens, and back.
@@ -280,7 +282,7 @@ impl Model {
         {
             return Err(self.0.limit.beyond_context(format_args!("more than {least} tokens")));
         }
-        let prompt = self.with_picture_tokens(prompt, self.context_size())?;
+        let prompt = self.with_picture_tokens(prompt)?;
         let mut encoded = prompt.encode(self.tokenizer())?;
         self.check_length(encoded.tokens.len())?;
         if self.info().needs_checkpoints() {

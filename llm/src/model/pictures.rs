@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::Model;
 use crate::chat::Expansion;
-use crate::network::{PictureSpan, is_picture};
-use crate::vision::{Part, Vision};
-use crate::{Cancel, Error, ErrorKind, Prompt, Result};
+use crate::network::{FIRST_PICTURE_TOKEN, PictureSpan, is_picture};
+use crate::vision::{Cut, Part, Vision};
+use crate::{Cancel, Error, ErrorKind, Picture, Prompt, Result};
 
 impl Model {
     /// Whether it was loaded with a [projector](crate::ModelBuilder::projector), and so reads
@@ -15,34 +15,53 @@ impl Model {
         self.0.vision.is_some()
     }
 
-    /// The prompt with the tokens of its pictures, unless those are more than `most`. Nothing is
-    /// decoded.
-    pub(super) fn with_picture_tokens<'a>(
+    /// The length of a prompt with its pictures, however far beyond the context that is.
+    pub(super) fn len_with_pictures(&self, prompt: &Prompt) -> Result<usize> {
+        // A picture's header alone can ask for thousands of tokens, so only a tile's first is made.
+        let mut others = 0usize;
+        let prompt = self.with_tiles(prompt, |vision, _, _, cut| {
+            others = others.saturating_add(vision.processor.token_count(cut) - 1);
+            Ok(vec![FIRST_PICTURE_TOKEN])
+        })?;
+        Ok(prompt.encode(self.tokenizer())?.tokens.len().saturating_add(others))
+    }
+
+    /// The prompt with the tokens of its pictures, unless those overflow the context.
+    pub(super) fn with_picture_tokens<'a>(&self, prompt: &'a Prompt) -> Result<Cow<'a, Prompt>> {
+        let mut count = 0;
+        self.with_tiles(prompt, |vision, picture, number, cut| {
+            count += vision.processor.token_count(cut);
+            if count > self.context_size() {
+                let limit = &self.0.limit;
+                return Err(
+                    limit.beyond_context(format_args!("{count} tokens or more of pictures"))
+                );
+            }
+            vision.tokens(picture, number, cut)
+        })
+    }
+
+    /// Lays out a prompt's pictures, without decoding them. `tokens` gives those of each tile, and is
+    /// told its number within its picture.
+    fn with_tiles<'a>(
         &self,
         prompt: &'a Prompt,
-        most: usize,
+        mut tokens: impl FnMut(&Vision, &Picture, usize, &Cut) -> Result<Vec<u32>>,
     ) -> Result<Cow<'a, Prompt>> {
         if prompt.pictures().is_empty() {
             return Ok(Cow::Borrowed(prompt));
         }
-        let (vision, mut expansions, mut count) = (self.vision()?, Vec::new(), 0);
+        let (vision, mut expansions) = (self.vision()?, Vec::new());
         for picture in prompt.pictures() {
             let mut expansion = Expansion::default();
             for part in vision.processor.layout(picture)? {
                 match part {
                     Part::Text(text) => expansion.text += &text,
                     Part::Tile(cut) => {
-                        let tokens = vision.tokens(picture, expansion.tiles.len(), &cut)?;
-                        count += tokens.len();
-                        expansion.tiles.push((expansion.text.len(), tokens));
+                        let own = tokens(vision, picture, expansion.tiles.len(), &cut)?;
+                        expansion.tiles.push((expansion.text.len(), own));
                     }
                 }
-            }
-            if count > most {
-                return Err(self
-                    .0
-                    .limit
-                    .beyond_context(format_args!("{count} tokens or more of pictures")));
             }
             expansions.push(expansion);
         }

@@ -43,6 +43,10 @@ impl Linear {
         Ok(Self { probe: reader.probe(&weight), weight, bias: None, updates, bounds: [None; 2] })
     }
 
+    pub fn inputs(&self) -> usize {
+        self.weight.info().shape()[1]
+    }
+
     pub fn is_quantised(&self) -> bool {
         !self.weight.tensor().tensor_type().is_float()
     }

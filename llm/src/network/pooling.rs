@@ -80,6 +80,13 @@ impl Pooler {
         Ok(())
     }
 
+    /// Makes a reranker give the vector from which it would have made its score.
+    pub fn drop_score(&mut self) {
+        if let Some((score, _)) = self.dense.pop_if(|_| self.width == 1) {
+            self.width = score.inputs();
+        }
+    }
+
     /// A row for each text, given the row of its `last` token.
     pub fn apply<'g>(&self, hidden: Node<'g>, positions: Node<'g>, last: Node<'g>) -> Node<'g> {
         let first = last.to_f32() - positions.rows(last).to_f32();

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::NetworkSpec;
+use super::head::Output;
 
 impl NetworkSpec<'_> {
     /// Equal for networks that need the same kernels, in the same shapes.
@@ -36,6 +37,10 @@ impl NetworkSpec<'_> {
         self.decoder.layers.stack.retain(|layer| kept[layer.index]);
         self.decoder.draft_head = None;
         self.weights.keep_layers(&kept);
+        // A trial compares the differences within a row, of which a single score has none.
+        if let Output::Pooled(pooler) = &mut self.decoder.head.output {
+            pooler.drop_score();
+        }
     }
 
     /// Scales the embeddings by so little that the logits move mostly because activations round the
@@ -88,6 +93,30 @@ mod tests {
             assert!(are_finite(network.logits().unwrap()), "{recipe}");
         }
         assert!(removed > 0);
+    }
+
+    #[test]
+    #[cfg(feature = "tokenizers")]
+    fn a_reranker_that_is_cut_down_gives_rows_that_can_be_compared() {
+        use crate::files::{FileOptions, FileType, convert};
+
+        let [source, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let path = folder.path().join("reranker.gguf");
+        siskin_tests::transformers::Recorded::named("bert reranker").save(source.path());
+        convert(&source, &path, FileType::F32, &FileOptions::new()).unwrap();
+        let (file, context) =
+            (Gguf::open(path).unwrap(), Context::builder().threads(1).build().unwrap());
+        let mut spec = NetworkSpec::read(&file, None).unwrap();
+        assert_eq!(spec.output_len(), 1);
+        spec.cut_down(0);
+
+        spec.load(&context, 0, &Loading::default()).unwrap();
+        let mut network = spec.plan(&context).unwrap();
+        let mut state = network.new_state();
+        network.run(vec![SequencePart::new(&mut state, &[5, 6], 1)], None).unwrap();
+        let row = network.logits().unwrap();
+        assert_eq!([row.len(), spec.output_len()], [spec.width; 2]);
+        assert!(row.iter().any(|&value| value != row[0]));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{Contents, SavedSession};
+use super::{SavedSession, SessionWriter};
 use crate::cache::{Key, LEAST_SHARED};
 use crate::files::create_private_beside;
 use crate::network::AdapterScales;
@@ -104,21 +104,21 @@ impl SessionDir {
             return Ok(self.index.get(index));
         }
         let model = self.model.clone();
-        let mut contents = Contents::new(&model, key, "");
-        contents.add_shared_states();
-        let lengths = contents.lengths();
-        if contents.bytes() > self.most_bytes {
+        let mut writer = SessionWriter::new(&model, key, "");
+        writer.add_shared_states();
+        let lengths = writer.lengths();
+        if writer.bytes() > self.most_bytes {
             log::warn!(
                 "a prefix of {} tokens is too large for the folder of sessions",
                 tokens.len()
             );
         }
-        if tokens.len() < LEAST_SHARED || lengths.is_empty() || contents.bytes() > room {
+        if tokens.len() < LEAST_SHARED || lengths.is_empty() || writer.bytes() > room {
             return Ok(None);
         }
-        self.prune(contents.bytes());
+        self.prune(writer.bytes());
         let path = self.path.join(format!("{}{:016x}{}", NAME.0, fastrand::u64(..), NAME.1));
-        let bytes = contents.write(&path, stop)?;
+        let bytes = writer.write(&path, stop)?;
 
         let is_earlier =
             |file: &mut Indexed| file.scales == *scales && tokens.starts_with(&file.tokens);

@@ -7,4 +7,4 @@ mod writing;
 
 pub(crate) use folder::SessionDir;
 pub use reading::SavedSession;
-pub(crate) use writing::Contents;
+pub(crate) use writing::SessionWriter;

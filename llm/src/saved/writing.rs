@@ -16,8 +16,8 @@ use crate::{Model, Result};
 /// Of a long conversation's checkpoints, the first and the last few are the ones that get used.
 const LAST_STATES: usize = 4;
 
-/// What is to be saved.
-pub(crate) struct Contents<'a> {
+/// Gathers the states that are to be saved, and then writes their file.
+pub(crate) struct SessionWriter<'a> {
     model: &'a Model,
     scales: &'a AdapterScales,
     tokens: &'a [u32],
@@ -27,7 +27,7 @@ pub(crate) struct Contents<'a> {
     states: BTreeMap<usize, State>,
 }
 
-impl<'a> Contents<'a> {
+impl<'a> SessionWriter<'a> {
     pub fn new(model: &'a Model, (scales, tokens): Key<'a>, notes: &'a str) -> Self {
         Self { model, scales, tokens, notes, pool: model.cache().pool(), states: BTreeMap::new() }
     }

@@ -121,11 +121,14 @@ impl RequestQueue {
         outcome.unwrap_or_else(PoisonError::into_inner).1.timed_out()
     }
 
-    /// Takes the request that has waited longest.
-    pub fn start_next(&self) -> Option<(RequestId, PreparedRequest)> {
+    /// Takes the request that has waited longest. One that is cancelled needs no room in the batch,
+    /// since it ends at the next step.
+    pub fn start_next(&self, has_room: bool) -> Option<(RequestId, PreparedRequest)> {
         self.lock().entries.iter_mut().find_map(|(&id, entry)| {
             match mem::replace(&mut entry.status, Status::Running) {
-                Status::Waiting(request) => return Some((id, *request)),
+                Status::Waiting(request) if has_room || request.is_cancelled() => {
+                    return Some((id, *request));
+                }
                 other => entry.status = other,
             }
             None

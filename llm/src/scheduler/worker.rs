@@ -78,11 +78,11 @@ impl Worker<'_> {
     }
 
     fn admit(&mut self) {
-        while self.running.len() < self.parallel
-            && let Some((id, request)) = self.queue.start_next()
-        {
+        while let Some((id, request)) = self.queue.start_next(self.running.len() < self.parallel) {
             let scales = request.scales.clone().unwrap_or_else(|| self.model.default_scales());
-            self.folder.iter_mut().for_each(|folder| folder.load_for((&scales, request.tokens())));
+            if let Some(folder) = self.folder.as_mut().filter(|_| !request.is_cancelled()) {
+                folder.load_for((&scales, request.tokens()));
+            }
             let session = Session::new(self.model.clone(), true);
             self.running.insert(self.batch.add_prepared(session, request), id);
         }

@@ -16,6 +16,7 @@ use siskin_ggml::Cancel;
 pub use logits::Logits;
 
 use crate::cache::LEAST_SHARED;
+use crate::error::check_cancel;
 use crate::model::{History, Segment};
 use crate::network::{AdapterScales, PictureSpan, is_picture};
 use crate::tokenizer::common_prefix;
@@ -181,9 +182,7 @@ impl Session {
         self.catch_up(keep);
         let (model, is_prefill) = (self.model.clone(), self.unread() >= LEAST_SHARED);
         while self.unread() > 0 {
-            if cancel.is_some_and(Cancel::is_cancelled) {
-                return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
-            }
+            check_cancel(cancel)?;
             let mut network = model.network();
             let logits = network.run([self.segment(model.batch_size(), keep)], cancel)?;
             model.check_logits(logits)?;

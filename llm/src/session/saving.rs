@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::model::History;
-use crate::saved::{Contents, SavedSession};
+use crate::saved::{SavedSession, SessionWriter};
 use crate::{Error, Result};
 
 impl Session {
@@ -21,12 +21,12 @@ impl Session {
     /// As [`save`](Self::save), with any text of the caller's, such as the messages of a chat.
     /// [`SavedSession::notes`] gives it back.
     pub fn save_with_notes(&self, path: impl AsRef<Path>, notes: &str) -> Result<()> {
-        let mut contents = Contents::new(&self.model, (&self.scales, &self.tokens), notes);
+        let mut writer = SessionWriter::new(&self.model, (&self.scales, &self.tokens), notes);
         if self.is_sharing {
-            contents.add_shared_states();
+            writer.add_shared_states();
         }
-        self.history.states().for_each(|state| contents.add_state(state));
-        contents.write(path.as_ref(), &|| false).map(drop)
+        self.history.states().for_each(|state| writer.add_state(state));
+        writer.write(path.as_ref(), &|| false).map(drop)
     }
 
     /// Replaces the tokens with a saved session's, and says how many need not be read again.

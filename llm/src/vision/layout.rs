@@ -156,6 +156,10 @@ impl Processor {
         cut.size.map(|side| side / self.block)
     }
 
+    pub fn token_count(&self, cut: &Cut) -> usize {
+        self.grid(cut).iter().product()
+    }
+
     pub fn layout(&self, picture: &Picture) -> Result<Vec<Part>> {
         let size = [picture.height(), picture.width()];
         if size[0].max(size[1]) > 200 * size[0].min(size[1]) {

@@ -21,8 +21,9 @@ use self::layout::Processor;
 pub(crate) use self::layout::{Cut, Part};
 pub use self::picture::Picture;
 use self::pixels::Pixels;
+use crate::error::check_cancel;
 use crate::network::{FIRST_PICTURE_TOKEN, PictureSpan, TowerSpec};
-use crate::{Cancel, Error, ErrorKind, Result};
+use crate::{Cancel, Error, Result};
 
 /// How much is kept of the latest pictures' tiles, beside what sessions hold.
 const RECENT_BYTES: usize = 64 << 20;
@@ -43,7 +44,7 @@ pub(crate) struct Vision {
 
 /// What a language model asks of a projector.
 #[derive(Clone, Copy)]
-pub(crate) struct Reader {
+pub(crate) struct PictureNeeds {
     pub row_len: usize,
     /// Whether the tokens of a picture see each other in some layer.
     pub sees_ahead: bool,
@@ -52,20 +53,20 @@ pub(crate) struct Reader {
 
 impl Vision {
     /// Checks an `mmproj` file. Its weights are read when the first picture needs them.
-    pub fn new(file: &Gguf, reader: Reader, settings: EncoderSettings) -> Result<Self> {
+    pub fn new(file: &Gguf, needs: PictureNeeds, settings: EncoderSettings) -> Result<Self> {
         codec::check_available()?;
         let spec = TowerSpec::read(file)?;
-        if spec.row_len != reader.row_len {
-            let (theirs, ours) = (spec.row_len, reader.row_len);
+        if spec.row_len != needs.row_len {
+            let (theirs, ours) = (spec.row_len, needs.row_len);
             let message = format!(
                 "this projector is another model's: it gives {theirs} values for a token, not {ours}"
             );
             return Err(Error::invalid_input(message).about(file.name()));
         }
         Ok(Self {
-            processor: Processor::read(file, &spec, reader.most_tokens)
+            processor: Processor::read(file, &spec, needs.most_tokens)
                 .map_err(|it| it.about(file.name()))?,
-            is_bidirectional: reader.sees_ahead,
+            is_bidirectional: needs.sees_ahead,
             row_len: spec.row_len,
             encoder: Arc::new(Encoder::new(file.clone(), settings)),
             recent: Mutex::default(),
@@ -75,14 +76,14 @@ impl Vision {
 
     /// The tokens of the tile with this number.
     pub fn tokens(&self, picture: &Picture, number: usize, cut: &Cut) -> Result<Vec<u32>> {
-        let (key, [down, across]) = (self.key(picture)?, self.processor.grid(cut));
+        let key = self.key(picture)?;
         let eight = |index: usize| {
             let hash =
                 codec::hash(&[&key, &(number as u64).to_le_bytes(), &(index as u64).to_le_bytes()]);
             bytemuck::cast::<_, [[u8; 4]; 8]>(hash)
                 .map(|word| u32::from_le_bytes(word) | FIRST_PICTURE_TOKEN)
         };
-        Ok((0..).flat_map(eight).take(down * across).collect())
+        Ok((0..).flat_map(eight).take(self.processor.token_count(cut)).collect())
     }
 
     /// The spans of a picture's tiles, which have yet to be told where they start.
@@ -120,14 +121,12 @@ impl Vision {
             return Ok(tiles);
         }
         let _only = lock(&self.decoding);
-        if cancel.is_some_and(Cancel::is_cancelled) {
-            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
-        }
+        check_cancel(cancel)?;
         if let Some(tiles) = self.recall(key) {
             return Ok(tiles);
         }
         let tile = |(cut, pixels): (&Cut, Pixels)| {
-            let tokens: usize = self.processor.grid(cut).iter().product();
+            let tokens = self.processor.token_count(cut);
             Arc::new(Tile::new(Arc::clone(&self.encoder), pixels, 4 * tokens * self.row_len))
         };
         let pixels = picture.decode()?.cut(cuts, self.processor.filter)?;

@@ -13,6 +13,7 @@ mod generation;
 mod grammars;
 mod loading;
 mod packed_models;
+mod pictures;
 mod random_schemas;
 mod random_sessions;
 mod refusals;

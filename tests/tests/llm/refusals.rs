@@ -146,6 +146,14 @@ fn nan_logits() {
 }
 
 #[test]
+fn nan_in_an_importance_matrix() {
+    let file = tiny("llama").fill("blk.0.ffn_down.weight", &[64, 96], f32::NAN).save();
+    let (file, options) = (Gguf::open(file).unwrap(), PerplexityOptions::new().window(8));
+    let error = builder().importance_matrix(&file, "Ten bytes.", &options, |_, _| ()).unwrap_err();
+    assert_says(&error, InvalidFile, "tiny.gguf: the inputs of blk.1.");
+}
+
+#[test]
 fn settings_of_zero() {
     let file = tiny("llama").save();
     assert_says(&builder().context_size(0).open(&file).unwrap_err(), InvalidInput, "context size");

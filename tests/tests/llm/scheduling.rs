@@ -5,7 +5,8 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 
 use siskin_llm::{
-    ErrorKind, GenerateOptions, Model, Prompt, Sampling, Scheduler, SchedulerOptions, Ticket,
+    Cancel, ErrorKind, Finish, GenerateOptions, Model, Prompt, Sampling, Scheduler,
+    SchedulerOptions, Ticket,
 };
 
 use crate::support::*;
@@ -68,6 +69,16 @@ fn a_full_queue_refuses_and_dropping_a_ticket_makes_room() {
     drop(running);
     assert_eq!(read(kept).usage.generated_tokens(), 2);
     assert_eq!((scheduler.running(), scheduler.waiting()), (0, 0));
+}
+
+#[test]
+fn a_request_that_is_cancelled_does_not_wait_for_its_turn() {
+    let (scheduler, cancel) = (start(&endless_model(), 1, 2), Cancel::new());
+    let (_running, _earlier) = (occupy(&scheduler), submit(&scheduler, "a", 1));
+    let waiting = scheduler.submit(&Prompt::text("b"), &greedy(1).cancel(&cancel)).unwrap();
+    cancel.cancel();
+    assert_eq!(read(waiting).finish, Finish::Cancelled);
+    assert_eq!((scheduler.running(), scheduler.waiting()), (1, 1));
 }
 
 #[test]
