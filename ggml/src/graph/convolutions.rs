@@ -5,6 +5,7 @@ use super::window::WindowAxis;
 use super::{Node, Window};
 use crate::ir::{Id, SlidingMode, Taps, Weights};
 use crate::layout::View;
+use crate::memory::{product, zeros};
 use crate::{Context, Result, Size, Tensor};
 
 /// # Convolution and pooling
@@ -86,7 +87,7 @@ impl Node<'_> {
         self.pool("patches", window, SlidingMode::Copy)
     }
 
-    /// The largest value under the window, which never lies in the padding, or NaN if there is one.
+    /// The largest value under the window, or NaN if there is one. The padding counts as -∞.
     #[doc(alias("pool_1d", "pool_2d"))]
     #[track_caller]
     pub fn max_pool(self, window: &Window) -> Self {
@@ -122,6 +123,7 @@ pub(super) struct Kernel<'a> {
     pub outer: usize,
     pub inner: usize,
     taps: usize,
+    stays_on_cpu: bool,
 }
 
 impl<'a> Kernel<'a> {
@@ -131,7 +133,8 @@ impl<'a> Kernel<'a> {
         require!(fits, "the weights must have two axes, and then {:?}", window.size);
         require!(shape[0].is_multiple_of(groups), "{groups} groups do not divide the weights");
         let (outer, inner, taps) = (shape[0] / groups, shape[1], window.size.iter().product());
-        Ok(Self { context, values: weights.to_f32()?, groups, outer, inner, taps })
+        let (values, stays_on_cpu) = (weights.to_f32()?, weights.stays_on_cpu());
+        Ok(Self { context, values, groups, outer, inner, taps, stays_on_cpu })
     }
 
     fn is_depthwise(&self) -> bool {
@@ -142,18 +145,26 @@ impl<'a> Kernel<'a> {
         self.values[((group * self.outer + outer) * self.inner + inner) * self.taps + tap]
     }
 
-    /// A matrix of three axes, with the middle one in its rows or in its columns.
+    /// A tensor of this shape, which holds `value` at each index of three axes, in order. It stays
+    /// with the CPU if the weights do.
     pub fn matrix(
         &self,
         shape: impl AsRef<[usize]>,
         [first, second, third]: [usize; 3],
         value: impl Fn(usize, usize, usize) -> f32,
     ) -> Result<Tensor> {
-        let mut values = Vec::with_capacity(first * second * third);
-        for (i, j) in (0..first * second).map(|index| (index / second, index % second)) {
-            values.extend((0..third).map(|k| value(i, j, k)));
+        let mut values = zeros::<f32>(product([first, second, third])?)?;
+        for (index, run) in values.chunks_mut(third).enumerate() {
+            for (k, slot) in run.iter_mut().enumerate() {
+                *slot = value(index / second, index % second, k);
+            }
         }
-        self.context.tensor(shape, &values)
+        if !self.stays_on_cpu {
+            return self.context.tensor(shape, &values);
+        }
+        let mut tensor = self.context.cpu().tensor(shape, &values)?;
+        tensor.keep_on_cpu();
+        Ok(tensor)
     }
 
     fn for_patches(&self, group: usize) -> Result<Tensor> {

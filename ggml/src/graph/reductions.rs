@@ -35,7 +35,7 @@ impl Node<'_> {
     /// empty.
     #[track_caller]
     pub fn min(self, axis: isize) -> Self {
-        self.neg().max(axis).neg()
+        self.with_float_axis("min", axis).neg().max(axis).neg()
     }
 
     /// The sum of each value and all those before it along an axis.
@@ -74,7 +74,7 @@ impl Node<'_> {
     #[doc(alias("argsort"))]
     #[track_caller]
     pub fn sort_descending(self) -> (Self, Self) {
-        let indices = self.derive("sort", Builder::sort);
+        let indices = self.derive("sort_descending", Builder::sort);
         (self.pick(indices), indices)
     }
 
@@ -82,7 +82,8 @@ impl Node<'_> {
     #[doc(alias("argsort"))]
     #[track_caller]
     pub fn sort_ascending(self) -> (Self, Self) {
-        let indices = self.neg().derive("sort", Builder::sort);
+        let negated = self.with_float_axis("sort_ascending", -1).neg();
+        let indices = negated.derive("sort_ascending", Builder::sort);
         (self.pick(indices), indices)
     }
 
@@ -124,7 +125,7 @@ impl Node<'_> {
     #[doc(alias("normalize"))]
     #[track_caller]
     pub fn l2_norm(self, epsilon: f32) -> Self {
-        let mut shape = self.shape();
+        let mut shape = self.with_float_axis("l2_norm", -1).shape();
         shape.last_mut().into_iter().for_each(|size| *size = 1.into());
         self / self.sqr().sum(-1).sqrt().maximum(epsilon).reshape(shape)
     }
@@ -137,6 +138,7 @@ impl Node<'_> {
     pub fn group_norm(self, groups: usize, epsilon: f32) -> Self {
         let (mut places, mut channels) = (1, 1);
         let x = self.derive("group_norm", |builder, id| {
+            builder.expect(id, Kind::F32)?;
             let sizes = builder[id]
                 .shape
                 .iter()
@@ -157,6 +159,16 @@ impl Node<'_> {
         let grouped = x.reshape((batch, places, groups, channels)).transpose(1, 2);
         let normed = grouped.reshape((batch, groups, places * channels)).layer_norm(epsilon);
         normed.reshape((batch, groups, places, channels)).transpose(1, 2).reshape(x.shape())
+    }
+
+    /// Checks the operand of an operation that is written with others, so that a mistake names the
+    /// one that was called.
+    #[track_caller]
+    fn with_float_axis(self, name: &'static str, axis: isize) -> Self {
+        self.derive(name, |builder, id| {
+            builder.expect(id, Kind::F32)?;
+            builder.axis(id, axis).map(|_| id)
+        })
     }
 
     #[track_caller]

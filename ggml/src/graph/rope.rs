@@ -11,6 +11,9 @@ use crate::ir::{Id, Map, Op, RopeAngles};
 use crate::layout::View;
 use crate::{Context, Result, Size};
 
+/// The most positions of one token. Each makes a table of angles, and no head has more pairs.
+const MOST_AXES: usize = MAX_HEAD_SIZE / 2;
+
 /// A rotation that encodes positions, for [`Node::rope`].
 ///
 /// The first `r` values of each head form pairs, and the rest stay as they are. At position `p`,
@@ -156,6 +159,8 @@ impl<'g> Node<'g> {
                 let fits = matches!(shape[..], [own, Size::Fixed(count @ 1..)]
                     if own == tokens && axes.iter().all(|&axis| axis < count));
                 require!(fits, "each token needs a position on each axis");
+                let count = builder[positions.id].fixed_size(1);
+                require!(count <= MOST_AXES, "a token has at most {MOST_AXES} positions");
             } else {
                 require!(*shape == [tokens], "each token needs one position");
             }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::builder::{Builder, mistake, require};
 use crate::ir::{Id, OUTSIDE, Op, Sliding, SlidingMode, Taps};
+use crate::memory::zeros;
 use crate::{Result, Size};
 
 /// The most taps along one axis, and the longest axis. Products of two such numbers fit an `i64`.
@@ -19,12 +20,12 @@ impl Taps {
     ) -> Result<Self> {
         let all = results.saturating_mul(count);
         require!(all.max(count) <= MOST_TAPS, "the result or the window is too large");
-        let (sources, weights) = (0..all)
-            .map(|index| tap((index / count) as i64, (index % count) as i64))
-            .map(|(at, weight)| {
-                (if (0..len as i64).contains(&at) { at as u32 } else { OUTSIDE }, weight as f32)
-            })
-            .unzip();
+        let (mut sources, mut weights) = (zeros::<u32>(all)?, zeros::<f32>(all)?);
+        for index in 0..all {
+            let (at, weight) = tap((index / count) as i64, (index % count) as i64);
+            sources[index] = if (0..len as i64).contains(&at) { at as u32 } else { OUTSIDE };
+            weights[index] = weight as f32;
+        }
         Ok(Self { len, count, sources, weights })
     }
 

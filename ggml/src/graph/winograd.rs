@@ -4,6 +4,7 @@
 
 use super::builder::Builder;
 use super::convolutions::Kernel;
+use super::taps::MOST_TAPS;
 use super::window::WindowAxis;
 use crate::element::Kind;
 use crate::ir::{Id, Map, Op, SlidingMode, Taps, Weights};
@@ -14,6 +15,8 @@ use crate::{Device, Result, Size, Tensor};
 const LEAST_CHANNELS: usize = 64;
 /// With fewer tiles, the product waits for its weights, which are 16 / 9 times as large.
 const LEAST_TILES: usize = 32;
+/// The graph lists the 16 places of every tile, so their number needs a bound.
+const MOST_TILES: usize = MOST_TAPS / 16;
 
 /// Along one axis: the two inputs that make each of a tile's four values, and their signs.
 const INPUTS: [[(i64, f64); 2]; 4] =
@@ -45,7 +48,7 @@ impl Builder {
         if kernel.context.device() != Device::Cpu
             || axes.iter().any(|axis| (axis.size, axis.stride, axis.dilation) != (3, 1, 1))
             || kernel.inner.min(kernel.outer) < LEAST_CHANNELS
-            || high.saturating_mul(wide) < LEAST_TILES
+            || !(LEAST_TILES..=MOST_TILES).contains(&high.saturating_mul(wide))
         {
             return Ok(None);
         }
@@ -62,8 +65,8 @@ impl Builder {
 
         // Each of a tile's 16 places has a matrix of its own, as an expert does.
         let (mut shape, places) = (self[tiles].shape.clone(), 16 * high * wide);
-        let place = |at: usize| (at / (4 * wide) % 4 * 4 + at % 4) as f32;
-        let chosen = kernel.context.tensor([1, places], &Vec::from_iter((0..places).map(place)))?;
+        let place = |_, line: usize, at: usize| (line % 4 * 4 + at % 4) as f32;
+        let chosen = kernel.matrix([1, places], [1, 4 * high, 4 * wide], place)?;
         let chosen = [self.constant(&chosen)?];
         let chosen =
             self.push(Op::Map(Map::ToIndex), &chosen, self[chosen[0]].shape.clone(), Kind::U32)?;

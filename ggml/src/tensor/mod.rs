@@ -139,7 +139,7 @@ impl Tensor {
         Ok(Arc::new(memory))
     }
 
-    /// The transpose of a matrix, as f32.
+    /// The transpose of a matrix, as f32. It stays with the CPU if this one does.
     pub(crate) fn transposed(&self) -> Result<Self> {
         let (rows, columns) = (self.shape()[0], self.shape()[1]);
         let mut memory = Memory::new(product([rows, columns, 4])?)?;
@@ -147,7 +147,12 @@ impl Tensor {
         for (index, value) in self.to_f32()?.into_iter().enumerate() {
             transposed[index % columns * rows + index / columns] = value;
         }
-        Ok(Self::new(&[columns, rows], TensorType::F32, Storage::Plain(Arc::new(memory))))
+        Ok(Self(Arc::new(Shared {
+            shape: vec![columns, rows],
+            tensor_type: TensorType::F32,
+            storage: Storage::Plain(Arc::new(memory)),
+            stays_on_cpu: self.stays_on_cpu(),
+        })))
     }
 
     fn len(&self) -> Result<usize> {

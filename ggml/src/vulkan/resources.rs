@@ -38,7 +38,7 @@ impl Resources {
                     Op::Linear(own) => own.tensor.clone(),
                     Op::LookUp(table) => table.clone(),
                     Op::RopeAngles(angles) => {
-                        constants.insert(id, Arc::new(fractions(angles)?));
+                        constants.insert(id, words(&fractions(angles))?);
                         continue;
                     }
                     Op::Attention { scoring, .. } if !scoring.sinks.is_empty() => {
@@ -82,13 +82,7 @@ fn words(words: &[u32]) -> Result<Arc<Memory>> {
 
 /// The turns that a position adds, as 64-bit fractions with the high word first. A GPU has no f64,
 /// and late positions must be as exact as early ones.
-fn fractions(angles: &RopeAngles) -> Result<Memory> {
-    let mut memory = Memory::new(8 * angles.turns.len())?;
-    for (words, turns) in
-        bytemuck::cast_slice_mut::<_, [u32; 2]>(memory.bytes_mut()).iter_mut().zip(&angles.turns)
-    {
-        let fraction = (turns.fract() * 2f64.powi(64)) as i128;
-        *words = [(fraction >> 32) as u32, fraction as u32];
-    }
-    Ok(memory)
+fn fractions(angles: &RopeAngles) -> Vec<u32> {
+    let fractions = angles.turns.iter().map(|turns| (turns.fract() * 2f64.powi(64)) as i128);
+    fractions.flat_map(|fraction| [(fraction >> 32) as u32, fraction as u32]).collect()
 }

@@ -1,6 +1,7 @@
 //! Reading and writing GGUF, and the quantisers.
 
 mod damaged;
+mod packed;
 mod quantize;
 mod read;
 mod write;

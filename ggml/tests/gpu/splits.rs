@@ -1,9 +1,11 @@
 //! Sharing a network with the CPU: by layers, and by passes.
 
-use siskin_ggml::{ErrorKind, State, vulkan};
+use siskin_ggml::{
+    Context, ErrorKind, Gguf, GgufWriter, Graph, LoadOptions, State, TensorType, Window, vulkan,
+};
 
 use crate::network::{LAYERS, Network};
-use crate::{assert_close, builder, gpu};
+use crate::{assert_close, builder, gpu, noise};
 
 /// Each side rounds its own keys to f16.
 pub const SHARE: f32 = 1e-3;
@@ -20,6 +22,31 @@ fn any_number_of_layers_may_stay_with_the_cpu() {
             assert_eq!(actual == expected, cpu_layers == LAYERS);
         }
     }
+}
+
+#[test]
+fn a_convolution_stays_with_the_cpu_if_its_weights_do() {
+    let Some(context) = gpu("") else { return };
+    let (mut writer, mut saved) = (GgufWriter::new(), tempfile::NamedTempFile::new().unwrap());
+    writer.add_tensor("kernel", &[20, 90, 3], TensorType::F32).unwrap();
+    let mut data = writer.start(&mut saved).unwrap();
+    data.write(&TensorType::F32.quantize(&noise(1, 20 * 90 * 3)).unwrap()).unwrap();
+    data.finish().unwrap();
+
+    let file = Gguf::open(saved.path()).unwrap();
+    let convolve = |context: &Context, options: LoadOptions| {
+        let weights = context.load_with(&file, &["kernel"], &options).unwrap().remove(0);
+        let graph = Graph::new(context);
+        graph.output("y", graph.input::<f32>("x", (5, 90)).conv(&weights, &Window::new([3])));
+        let mut plan = graph.plan().unwrap();
+        plan.set("x", &noise(2, 5 * 90)).unwrap();
+        plan.run().unwrap();
+        plan.get::<f32>("y").unwrap().to_vec()
+    };
+    // The GPU adds in another order, so the last bits tell which side ran it.
+    let expected = convolve(&context.cpu(), LoadOptions::new());
+    assert_ne!(convolve(&context, LoadOptions::new()), expected);
+    assert_eq!(convolve(&context, LoadOptions::new().on_cpu()), expected);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use siskin_ggml::{Attention, CacheOptions, ErrorKind, Graph, Node, Result, Rope, TensorType};
 
-use crate::fastest;
+use crate::{context, fastest};
 
 #[track_caller]
 fn assert_fails<T: std::fmt::Debug>(outcome: Result<T>, kind: ErrorKind, words: &str) {
@@ -34,6 +34,9 @@ fn each_misuse_is_explained() {
         ("needs u32 where it was given f32", &|x, _| x.rows(x)),
         ("no axis 3", &|x, _| x.sum(3)),
         ("no axis -4", &|x, _| x.softmax(-4)),
+        ("min of (n, 2, 8)", &|x, _| x.min(3)),
+        ("sort_ascending of (n)", &|_, ids| ids.sort_ascending().0),
+        ("l2_norm of (n)", &|_, ids| ids.l2_norm(1e-5)),
         ("do not broadcast", &|x, _| x * x.transpose(0, 1)),
         ("each Dim must stay whole", &|x, _| x.reshape((16, x.size(0)))),
         ("numbers of elements differ", &|x, _| x.sum(0).reshape(15)),
@@ -55,6 +58,9 @@ fn each_misuse_is_explained() {
         ("epsilon is NaN", &|x, _| x.rms_norm(f32::NAN)),
         ("cannot rotate 10", &|x, ids| x.rope(ids, &Rope::halves(10))),
         ("1 factors for 4 pairs", &|x, ids| x.rope(ids, &Rope::halves(8).factors(&[1.0]))),
+        ("at most 1024 positions", &|x, _| {
+            x.rope(x.graph().input::<u32>("at", (x.size(0), 1 << 20)), &Rope::halves(2).axes(&[0]))
+        }),
         ("no finite rotation", &|x, ids| x.rope(ids, &Rope::halves(8).linear(0.0))),
         ("2 heads do not divide 1", &|x, _| x.slice(1, ..1).attend(x, x, &Attention::new())),
         ("at least one token", &|x, _| {
@@ -151,4 +157,30 @@ fn sizes_that_cannot_exist_are_errors_and_do_no_lasting_harm() {
     plan.set_dim("n", 2).unwrap();
     plan.run().unwrap();
     assert_eq!(plan.get::<f32>("y").unwrap(), [0.0; 4]);
+}
+
+#[test]
+fn an_empty_value_costs_nothing_however_long_its_other_axes() {
+    let (context, long) = (context("portable", 1), usize::MAX / 16);
+    let graph = Graph::new(&context);
+    let (x, none) = (graph.full((long, 0), 1.0), graph.full(0, 0.0).to_u32());
+    graph.output("picked", x.pick(x.to_u32()));
+    graph.output("replaced", x.set_rows(none, x.rows(none)));
+    let weights = context.tensor::<f32>([0, long], &[]).unwrap();
+    graph.output("convolved", graph.full((3, 0), 1.0).causal_conv(&weights));
+    let mut plan = graph.plan().unwrap();
+    plan.run().unwrap();
+    let shapes = ["picked", "replaced", "convolved"].map(|name| plan.shape(name).unwrap());
+    assert_eq!(shapes, [[long, 0], [long, 0], [3, 0]]);
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_picture_that_cannot_exist_is_planned_without_memory_for_each_place() {
+    let (context, side) = (context("portable", 1), 1 << 19);
+    let weights = context.tensor([64, 64, 3, 3], &[0.0f32; 64 * 64 * 9]).unwrap();
+    let graph = Graph::new(&context);
+    let x = graph.input::<f32>("x", (side, side, 64));
+    graph.output("y", x.conv(&weights, &siskin_ggml::Window::new([3, 3]).padding([1, 1])));
+    assert_eq!(graph.plan().unwrap().arena_bytes(), side * side * 64 * 4);
 }

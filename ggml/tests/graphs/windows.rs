@@ -237,7 +237,7 @@ fn an_axis_is_padded_repeated_rolled_and_flipped() {
     }
 }
 
-/// `interpolations.txt` holds PyTorch's answers in f64, for the values `sin(i²)`.
+/// `interpolations.txt` holds PyTorch's answers in f64, for the values `cos(i²)`.
 #[test]
 fn interpolation_is_pytorchs() {
     use Interpolation::*;

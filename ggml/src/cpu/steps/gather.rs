@@ -7,6 +7,7 @@ use siskin_kernels::Format;
 use super::fill::Tiling;
 use super::{Output, Port, Step, StepRunner, check_indices, overlap};
 use crate::cpu::weights::Packed;
+use crate::memory::zeros;
 use crate::tensor::Storage;
 use crate::{Result, Tensor, TensorInfo};
 
@@ -99,6 +100,10 @@ pub(crate) struct Pick {
 impl Step for Pick {
     fn run(&self, run: &mut StepRunner<'_>) -> Result<()> {
         let (source, columns) = (run.context.matrix(self.source), run.context.matrix(self.columns));
+        // An empty value may have any number of rows.
+        if columns.is_empty() {
+            return Ok(());
+        }
         (0..columns.rows).try_for_each(|row| {
             check_indices(bytemuck::cast_slice(columns.row(row)), source.columns)
         })?;
@@ -148,13 +153,19 @@ impl Step for Scatter {
         let [source, indices, rows] =
             [self.source, self.indices, self.rows].map(|it| run.context.matrix(it));
         check_indices(indices.indices(), source.rows)?;
-        let mut replacements = vec![None; source.rows];
+        // An empty value may have any number of rows.
+        if source.is_empty() {
+            return Ok(());
+        }
+        // For each row, 1 more than the number of the one that replaces it, or 0.
+        let mut replacements = zeros::<usize>(source.rows)?;
         for (row, &index) in indices.indices().iter().enumerate() {
-            replacements[index as usize] = Some(row);
+            replacements[index as usize] = row + 1;
         }
         run.fill(&self.output, Tiling::ANY, |block, tile, _| {
             for (row, tile) in block.each_row(tile) {
-                let (matrix, row) = replacements[row].map_or((source, row), |row| (rows, row));
+                let replacement = replacements[row].checked_sub(1);
+                let (matrix, row) = replacement.map_or((source, row), |row| (rows, row));
                 tile.copy_from_slice(matrix.part(row, block.columns.clone()));
             }
         })

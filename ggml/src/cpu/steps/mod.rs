@@ -2,8 +2,7 @@
 //!
 //! A step computes a block of its output in a thread's own tile, applies a chain of elementwise
 //! operations to it while it is in cache, and only then writes it out. The blocks depend on the
-//! shapes alone, or do not affect any sum, so the number of threads never changes a result. The one
-//! exception is a quantised product that is [split](crate::cpu::threads::CoreSplit) for SME.
+//! shapes alone, or do not affect any sum, so the number of threads never changes a result.
 
 pub mod attention;
 pub mod branch;

@@ -50,6 +50,10 @@ impl Step for CausalConv {
         let context = run.context;
         let weights = context.matrix(self.weights);
         let (taps, channels) = (weights.rows, weights.columns);
+        // Empty weights may have any number of taps.
+        if channels == 0 {
+            return Ok(());
+        }
         run.fill(&self.output, Tiling::ANY.cost(taps), |block, tile, _| {
             tile.fill(0.0);
             for (row, total) in block.each_row(tile) {

@@ -65,6 +65,9 @@ impl PackedIndex {
 
 impl Stack {
     /// Fills `buffer` from an offset in the tensor, whose panels are at `start`.
+    ///
+    /// It reads only the blocks that it needs of a panel. A file may state rows of any length, and
+    /// reading a whole panel for each part of a row would take quadratic time.
     fn restore(
         &self,
         file: &FileRegion,
@@ -72,20 +75,28 @@ impl Stack {
         offset: u64,
         mut buffer: &mut [u8],
     ) -> Result<()> {
-        let (mut panel, mut bytes) = (zeros(self.panel_bytes)?, zeros(self.row_bytes)?);
-        let (mut row, mut skipped) =
-            (offset / self.row_bytes as u64, offset % self.row_bytes as u64);
-        let mut held = 0..0;
+        let block_bytes = self.format.block_bytes();
+        let row_blocks = self.row_bytes / block_bytes;
+        let packed_block_bytes = self.panel_bytes / row_blocks;
+        let most = row_blocks.min(buffer.len().div_ceil(block_bytes) + 1);
+        let (mut packed, mut restored) =
+            (zeros(most * packed_block_bytes)?, zeros(most * block_bytes)?);
+
+        let mut row = offset / self.row_bytes as u64;
+        let mut skipped = (offset % self.row_bytes as u64) as usize;
+        let mut held = None;
         while !buffer.is_empty() {
-            if !held.contains(&row) {
-                let at;
-                (at, held) = self.panel_of(row);
-                file.read_stored(start + at, &mut panel)?;
+            let (part, rest) = buffer.split_at_mut(buffer.len().min(self.row_bytes - skipped));
+            let blocks = skipped / block_bytes..(skipped + part.len()).div_ceil(block_bytes);
+            let (panel, rows) = self.panel_of(row);
+            let at = start + panel + (blocks.start * packed_block_bytes) as u64;
+            let packed = &mut packed[..blocks.len() * packed_block_bytes];
+            if held.replace((at, packed.len())) != Some((at, packed.len())) {
+                file.read_stored(at, packed)?;
             }
-            self.format.restore_row(&panel, (row - held.start) as usize, &mut bytes);
-            let wanted = &bytes[skipped as usize..];
-            let (part, rest) = buffer.split_at_mut(wanted.len().min(buffer.len()));
-            part.copy_from_slice(&wanted[..part.len()]);
+            let restored = &mut restored[..blocks.len() * block_bytes];
+            self.format.restore_row(packed, (row - rows.start) as usize, restored);
+            part.copy_from_slice(&restored[skipped % block_bytes..][..part.len()]);
             (buffer, row, skipped) = (rest, row + 1, 0);
         }
         Ok(())
