@@ -106,3 +106,13 @@ fn a_saved_conversation_keeps_its_pictures() {
     setup.pipe("/load sample\n/save again\n", &chat).stdout();
     assert_eq!(notes("again"), sample);
 }
+
+#[test]
+fn an_answer_about_a_picture_goes_on_when_the_context_fills() {
+    let setup = seeing(&Recorded::named("gemma3"));
+    // The first turn and the second's prompt fit, but not with all of its answer.
+    let chat = "chat -m tiny.gguf --mmproj mmproj.gguf -t 1 -n 60 -c 120 --temp 0 -l 0+99";
+    let ending = setup.pipe("ab\n/image ramps.png\nab\n", chat);
+    assert_eq!(ending.stdout(), format!("{}\n", "a".repeat(60)).repeat(2));
+    assert!(ending.stderr().contains("oldest 2 messages were dropped"), "{}", ending.stderr());
+}

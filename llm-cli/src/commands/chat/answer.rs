@@ -92,13 +92,8 @@ impl Assistant {
 
     /// Starts an answer or goes on with it. The last piece is returned, and not yet shown.
     fn generate(&mut self, chat: &Chat, answer: &mut Answer) -> Result<Piece> {
-        let mut prompt = self.model().chat_prompt(chat)?;
         let options = self.options.clone().sampling(self.sampling.clone());
-        if !answer.tokens.is_empty() {
-            self.generation.start(&Request::new(prompt, options.clone().max_tokens(0)));
-            self.generation.try_for_each(|piece| piece.map(drop))?;
-            prompt = Prompt::tokens([self.generation.session().tokens(), &answer.tokens].concat());
-        }
+        let prompt = self.prompt(chat, answer, &options)?;
         let left = self.max_tokens.map(|most| most - answer.tokens.len());
         let options = set(options, GenerateOptions::max_tokens, left);
         let options = options.split_reasoning(answer.tokens.is_empty());
@@ -115,6 +110,29 @@ impl Assistant {
             }
             answer.show(&piece)?;
         }
+    }
+
+    /// The conversation, and after it the answer so far.
+    fn prompt(
+        &mut self,
+        chat: &Chat,
+        answer: &Answer,
+        options: &GenerateOptions,
+    ) -> Result<Prompt> {
+        if answer.tokens.is_empty() {
+            return Ok(self.model().chat_prompt(chat)?);
+        }
+        // A prompt of tokens cannot hold a picture, so this answer goes on from its text.
+        if chat.messages().iter().any(|message| !message.pictures().is_empty()) {
+            let mut begun = chat.clone();
+            begun.push(Message::assistant(&answer.text));
+            begun.set_continue_final_message(true);
+            return Ok(self.model().chat_prompt(&begun)?);
+        }
+        let prompt = self.model().chat_prompt(chat)?;
+        self.generation.start(&Request::new(prompt, options.clone().max_tokens(0)));
+        self.generation.try_for_each(|piece| piece.map(drop))?;
+        Ok(Prompt::tokens([self.generation.session().tokens(), &answer.tokens].concat()))
     }
 
     /// `usage` covers only the last stretch of an answer that had to go on after a cut.
