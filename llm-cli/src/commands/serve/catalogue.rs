@@ -19,12 +19,12 @@ pub struct Catalogue {
     hardware: Hardware,
     /// The most bytes of weights, and the most models, that are loaded at once.
     most: (u64, usize),
-    loaded: Mutex<Vec<Place>>,
+    loaded: Mutex<Vec<Slot>>,
     shared: Mutex<Shared>,
 }
 
 /// A listing's model if it is loaded, and when that was last asked for.
-type Place = Option<(Arc<Served>, Instant)>;
+type Slot = Option<(Arc<Served>, Instant)>;
 
 /// What all the models use.
 #[derive(Default)]
@@ -148,7 +148,7 @@ impl Catalogue {
     fn unload_one(&self, retire: &dyn Fn(&Served)) -> bool {
         let mut loaded = lock(&self.loaded);
         let is_idle =
-            |it: &&mut Place| it.as_ref().is_some_and(|(served, _)| Arc::strong_count(served) == 1);
+            |it: &&mut Slot| it.as_ref().is_some_and(|(served, _)| Arc::strong_count(served) == 1);
         let oldest = loaded.iter_mut().filter(is_idle).min_by_key(|it| it.as_ref().map(|it| it.1));
         let oldest = oldest.and_then(Option::take);
         // Dropping it may save its prefixes, which takes a while.

@@ -35,7 +35,7 @@ pub fn start(
 async fn when_there_is_room(arrival: Arrival, request: Request) -> Result<Answer> {
     loop {
         let (own, request) = (arrival.clone(), request.clone());
-        // How long the prompt is is not known here, so it goes as a large one does.
+        // The prompt's size is unknown here, so it waits its turn among the large ones.
         match arrival.app.prepare(usize::MAX, move || Answer::submit(&own, &request)).await {
             Err(error) if error.is_busy => tokio::time::sleep(RETRY).await,
             outcome => return outcome,

@@ -29,7 +29,11 @@ pub fn model(json: &str) -> Result<Option<String>> {
     struct Named {
         model: Option<String>,
     }
-    Ok(serde_json::from_str::<Named>(json).map_err(not_an_object)?.model)
+    let named = serde_json::from_str::<Named>(json).map_err(|error| {
+        let is_object = error.is_data() && json.trim_start().starts_with('{');
+        if is_object { ApiError::in_field("model", error) } else { not_an_object(error) }
+    });
+    Ok(named?.model)
 }
 
 fn not_an_object(error: serde_json::Error) -> ApiError {

@@ -147,7 +147,7 @@ impl Limits {
         self.predict.and_then(|OrNone(tokens)| tokens).unwrap_or(usize::MAX)
     }
 
-    /// Those that are answered or wait.
+    /// The most requests that may be running or waiting.
     fn requests(&self) -> usize {
         self.parallel.get().saturating_add(self.queue).min(Semaphore::MAX_PERMITS)
     }

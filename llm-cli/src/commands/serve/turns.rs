@@ -4,6 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::error::{ApiError, Result};
 
+/// Fields of Chat Completions that ask for more than the other APIs' replies can hold.
+pub const CHAT_ONLY: &[&str] = &["n", "n_cmpl", "logprobs", "top_logprobs", "n_probs"];
+
 #[derive(Default)]
 pub struct Turns(Vec<Value>);
 
@@ -14,8 +17,10 @@ impl Turns {
 
     /// Text, thoughts and calls that follow each other are one turn of the assistant's.
     pub fn answer(&mut self, field: &str, text: &str) {
-        let turn = self.assistant();
-        turn[field] = format!("{}{text}", turn[field].as_str().unwrap_or_default()).into();
+        match &mut self.assistant()[field] {
+            Value::String(so_far) => *so_far += text,
+            none => *none = text.into(),
+        }
     }
 
     pub fn call(&mut self, id: &str, name: &str, arguments: &str) {

@@ -63,6 +63,18 @@ fn blocks_come_one_after_another_until_a_stop_sequence() {
 }
 
 #[test]
+fn a_message_has_one_choice() {
+    Server::start("").post(ROUTE, &question("Hi", json!({"n_cmpl": 2}))).fails(400, "n_cmpl");
+}
+
+#[test]
+fn thinking_keeps_the_templates_other_variables() {
+    let server = Server::start("--chat-template {{raise_exception(mood~enable_thinking)}}");
+    let more = json!({"thinking": {"type": "enabled"}, "chat_template_kwargs": {"mood": "calm"}});
+    server.post(ROUTE, &question("Hi", more)).fails(400, "calmTrue");
+}
+
+#[test]
 fn a_call_and_its_result_go_back_as_turns() {
     let (server, chat) = (server_with_tools(""), with_tools(json!("none"), false));
     let own = |it: &Value| json!({"name": it["function"]["name"], "input_schema": it["function"]["parameters"]});

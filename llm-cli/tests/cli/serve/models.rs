@@ -71,6 +71,7 @@ fn a_request_can_name_only_what_the_server_was_given() {
     for name in ["other.gguf", "other", "hf:owner/repo", "../tiny.gguf"] {
         server.ask("Hi", json!({"model": name})).fails(404, "there are first, second");
     }
+    server.ask("Hi", json!({"model": 2})).fails(400, "model: invalid type");
     std::fs::remove_file(setup.path("other.gguf")).unwrap();
     server.ask("Hi", json!({"model": "second"})).fails(500, "second cannot be loaded");
     assert_eq!(server.ask("Hi", json!({"model": null})).json()["model"], "first");

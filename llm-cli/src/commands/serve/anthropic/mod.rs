@@ -28,9 +28,7 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 }
 
 pub fn count_tokens(arrival: &Arrival, fields: Fields) -> Result<Value> {
-    let engine = &arrival.served.generator()?.engine;
-    let prompt = engine.model.chat_prompt(&openai::chat(engine, &request::translate(fields)?)?)?;
-    Ok(json!({"input_tokens": engine.model.count_tokens(&prompt)?}))
+    Ok(json!({"input_tokens": openai::count_tokens(arrival, &request::translate(fields)?)?}))
 }
 
 /// Puts a response's error, if it is one, in this API's form.

@@ -1,6 +1,6 @@
 //! From a request of the Messages API to one of Chat Completions.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::commands::serve::error::{ApiError, Result};
 use crate::commands::serve::fields::Fields;
@@ -10,7 +10,8 @@ const MESSAGES: &str = "messages";
 
 /// Fields that the two share, such as `max_tokens` and `temperature`, stay as they are.
 pub fn translate(mut fields: Fields) -> Result<Fields> {
-    fields.refuse(&["container", "mcp_servers", "prefill", "n"])?;
+    fields.refuse(&["container", "mcp_servers", "prefill"])?;
+    fields.refuse(turns::CHAT_ONLY)?;
     let turns = conversation(&fields)?;
     let goes_on = |last: &Value| last["role"] == "assistant" && last["tool_calls"].is_null();
     fields.set("continue_final_message", turns.last().is_some_and(goes_on));
@@ -44,7 +45,7 @@ fn conversation(fields: &Fields) -> Result<Turns> {
         let blocks = turns::parts(MESSAGES, &message["content"], |block| Ok(block.clone()))?;
         match message["role"].as_str() {
             Some("assistant") => blocks.iter().try_for_each(|it| assistant(&mut turns, it))?,
-            Some(role @ ("user" | "system")) => others(&mut turns, role, &blocks)?,
+            Some(role @ ("user" | "system")) => user_turn(&mut turns, role, &blocks)?,
             _ => return Err(ApiError::in_field(MESSAGES, "a role must be user or assistant")),
         }
     }
@@ -65,7 +66,7 @@ fn assistant(turns: &mut Turns, block: &Value) -> Result<()> {
 }
 
 /// The results of calls come first, and the user's own words are a turn after them.
-fn others(turns: &mut Turns, role: &str, blocks: &[Value]) -> Result<()> {
+fn user_turn(turns: &mut Turns, role: &str, blocks: &[Value]) -> Result<()> {
     let mut own = Vec::new();
     for block in blocks {
         if block["type"] != "tool_result" {
@@ -129,12 +130,15 @@ fn choose_tool(fields: &mut Fields) -> Result<()> {
 }
 
 fn think(fields: &mut Fields) -> Result<()> {
+    const VARIABLES: &str = "chat_template_kwargs";
     let thinking = fields.raw("thinking").unwrap_or(&Value::Null);
     let effort = fields.raw("output_config").map_or(Value::Null, |it| it["effort"].clone());
     match thinking["type"].as_str() {
         Some("disabled") => fields.set("reasoning_effort", "none"),
         Some("enabled") if effort.is_null() => {
-            fields.set("chat_template_kwargs", json!({"enable_thinking": true}))
+            let mut variables = fields.get::<Map<_, _>>(VARIABLES)?.unwrap_or_default();
+            variables.insert("enable_thinking".into(), true.into());
+            fields.set(VARIABLES, variables);
         }
         Some("enabled" | "adaptive") => fields.set("reasoning_effort", effort),
         None if thinking.is_null() => fields.set("reasoning_effort", effort),

@@ -16,6 +16,7 @@ use crate::commands::serve::fields::Fields;
 use crate::commands::serve::intake::{Arrival, Intake};
 use crate::commands::serve::openai::{self, Endpoint};
 use crate::commands::serve::reply::{self, Started, Writer, event};
+use crate::commands::serve::turns;
 use crate::timings;
 
 #[derive(Deserialize)]
@@ -29,7 +30,8 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 }
 
 fn start(arrival: Arrival, mut fields: Fields) -> Result<Started<Completion>> {
-    fields.refuse(&["n", "n_cmpl", "n_probs", "echo", "suffix"])?;
+    fields.refuse(&["echo", "suffix"])?;
+    fields.refuse(turns::CHAT_ONLY)?;
     let text = |name| fields.get::<&str>(name).map(Option::unwrap_or_default);
     let files = fields.get::<Vec<File>>("input_extra")?.unwrap_or_default();
     let files =

@@ -13,7 +13,7 @@ use super::served::Served;
 use super::spelling::{spell_out, spelled};
 use super::{App, openai};
 
-/// In a reply, each takes hundreds of bytes before it is written.
+/// A token takes hundreds of bytes while its reply is being built.
 const MOST_TOKENS: usize = 1 << 18;
 
 fn check_count(field: &'static str, tokens: &[u32]) -> Result<()> {
@@ -59,7 +59,10 @@ pub fn properties(app: &App, served: &Served) -> Value {
     let spelling = |token: Option<u32>| token.and_then(|it| tokenizer.spelling(it)).unwrap_or("");
     let sampling = engine.map(|it| it.sampling.settings(&it.model.sampling())).unwrap_or_default();
     let mut params = Value::from_iter(sampling);
-    params["n_predict"] = i64::try_from(app.args.limits.answer_tokens()).unwrap_or(-1).into();
+    params["n_predict"] = match app.args.limits.answer_tokens() {
+        usize::MAX => (-1).into(),
+        tokens => tokens.into(),
+    };
     json!({
         "default_generation_settings": {"n_ctx": served.token_limit(), "params": params},
         "total_slots": app.args.limits.parallel,

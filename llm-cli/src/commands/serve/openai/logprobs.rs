@@ -28,7 +28,7 @@ pub struct Entry {
     #[serde(flatten)]
     chosen: Token,
     top_logprobs: Vec<Token>,
-    /// The first token of a prompt is not.
+    /// False for the first token of a prompt, which nothing predicts.
     #[serde(skip)]
     is_scored: bool,
 }
@@ -80,7 +80,7 @@ impl Entry {
     }
 }
 
-/// Those of a prompt with this first token, if it is echoed.
+/// The entries of an echoed prompt. A piece has no logprob for its `first` token.
 pub fn prompt_entries(first: Option<u32>, piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
     let unscored = |id| Entry {
         chosen: Token::new(id, 0.0, tokenizer),

@@ -43,6 +43,12 @@ pub fn submit(
     Ok((choices::start(arrival, request.into_requests())?, form))
 }
 
+/// The length of a chat request's prompt.
+pub fn count_tokens(arrival: &Arrival, fields: &Fields) -> Result<usize> {
+    let engine = &arrival.served.generator()?.engine;
+    Ok(engine.model.count_tokens(&engine.model.chat_prompt(&chat(engine, fields)?)?)?)
+}
+
 fn read(arrival: &Arrival, endpoint: Endpoint, fields: &Fields) -> Result<ApiRequest> {
     let (engine, limits) = (&arrival.served.generator()?.engine, &arrival.app.args.limits);
     ApiRequest::read(engine, limits.answer_tokens(), endpoint, fields, &arrival.cancel)

@@ -38,8 +38,10 @@ fn check_continuation(fields: &Fields, chat: &Chat) -> Result<()> {
 /// If it is asked to, it drops old turns to leave room for the answer.
 pub fn chat_prompt(engine: &Engine, fields: &Fields, max_tokens: usize) -> Result<Prompt> {
     let (model, mut chat) = (&engine.model, chat(engine, fields)?);
-    if fields.raw("truncation").is_some_and(|it| it == "auto") {
-        model.fit_chat(&mut chat, max_tokens.min(model.token_limit() / 4))?;
+    match fields.get("truncation")? {
+        None | Some("disabled") => {}
+        Some("auto") => _ = model.fit_chat(&mut chat, max_tokens.min(model.token_limit() / 4))?,
+        Some(_) => return Err(ApiError::in_field("truncation", "expected auto or disabled")),
     }
     Ok(model.chat_prompt(&chat)?)
 }

@@ -11,7 +11,7 @@ use crate::commands::serve::error::{ApiError, Result};
 use crate::commands::serve::fields::Fields;
 use crate::engine::Engine;
 
-/// They cost time at every token, on the thread that all requests share.
+/// Alternatives cost time at every token, on the thread that all requests share.
 const MOST_ALTERNATIVES: usize = 20;
 
 /// Of all a request's prompts together.
@@ -82,12 +82,13 @@ impl ApiRequest {
             each: choices_for_each(fields, prompts)?,
         };
 
-        let (tokenizer, max_tokens) = (engine.model.tokenizer(), max_tokens(fields, endpoint)?);
+        let tokenizer = engine.model.tokenizer();
+        let max_tokens = max_tokens(fields, endpoint)?.min(most_tokens);
         let mut options = engine
             .options()
             .cancel(cancel)
             .sampling(sampling::read(fields, tokenizer, engine.sampling.clone())?)
-            .max_tokens(max_tokens.min(most_tokens))
+            .max_tokens(max_tokens)
             .ignore_eos(fields.flag("ignore_eos")?)
             .split_reasoning(splits_reasoning(fields, endpoint)?);
         options = fields.texts("stop")?.into_iter().flatten().fold(options, GenerateOptions::stop);

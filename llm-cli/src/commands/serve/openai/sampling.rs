@@ -9,7 +9,7 @@ use crate::builder::set;
 use crate::commands::serve::error::{ApiError, Result};
 use crate::commands::serve::fields::{Fields, MOST_TEXT_BYTES};
 
-/// They cost time at every token, on the thread that all requests share.
+/// Biases cost time at every token, on the thread that all requests share.
 const MOST_BIASES: usize = 1024;
 
 /// Lays a request's settings over the server's.

@@ -27,12 +27,9 @@ pub async fn answer(intake: Intake) -> Result<Response> {
 }
 
 pub fn count_tokens(arrival: &Arrival, fields: Fields) -> Result<Value> {
-    let (engine, items) = (&arrival.served.generator()?.engine, conversation(arrival, &fields)?);
-    let prompt =
-        engine.model.chat_prompt(&openai::chat(engine, &request::translate(fields, &items)?)?)?;
-    Ok(
-        json!({"object": "response.input_tokens", "input_tokens": engine.model.count_tokens(&prompt)?}),
-    )
+    let items = conversation(arrival, &fields)?;
+    let tokens = openai::count_tokens(arrival, &request::translate(fields, &items)?)?;
+    Ok(json!({"object": "response.input_tokens", "input_tokens": tokens}))
 }
 
 /// The items of the previous response, and then the request's own, with references filled in.

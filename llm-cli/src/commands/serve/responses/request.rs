@@ -18,14 +18,8 @@ pub fn items(fields: &Fields) -> Result<Vec<Value>> {
 
 /// `items` are the whole conversation. Fields that the two share stay as they are.
 pub fn translate(mut fields: Fields, items: &[Value]) -> Result<Fields> {
-    fields.refuse(&[
-        "background",
-        "conversation",
-        "prompt",
-        "moderation",
-        "context_management",
-        "n",
-    ])?;
+    fields.refuse(&["background", "conversation", "prompt", "moderation", "context_management"])?;
+    fields.refuse(turns::CHAT_ONLY)?;
     if fields.list("include")?.contains(&"message.output_text.logprobs".into()) {
         return Err(ApiError::in_field("include", "logprobs are only in /v1/chat/completions"));
     }

@@ -9,7 +9,7 @@ use crate::commands::serve::error::{ApiError, Result};
 
 pub struct Stored {
     pub id: String,
-    /// The JSON of all the items that led to it, and its own.
+    /// The JSON of its input: the earlier responses' items, and then its request's.
     pub input: String,
     pub response: String,
 }
