@@ -129,8 +129,9 @@ async function remove(conversation) {
 
 async function restore() {
   const [file] = backup.files ?? [];
-  const all = fromBackup(await readText(file));
+  // Otherwise, choosing the same file after a failure would do nothing.
   backup.value = "";
+  const all = fromBackup(await readText(file));
   for (const conversation of all) await storage.save(conversation);
   await refresh();
   say(`Added ${count(all.length, "conversation")}.`);

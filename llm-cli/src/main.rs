@@ -45,7 +45,7 @@ enum Command {
     Run(Box<run::Args>),
     /// Hold a conversation
     Chat(Box<chat::Args>),
-    /// Answer over HTTP, with OpenAI's API and a chat page
+    /// Answer over HTTP, with OpenAI's and Anthropic's APIs and a chat page
     Serve(Box<serve::Args>),
     /// Turn texts into vectors, with an embedding model
     Embed(embed::Args),

@@ -41,7 +41,6 @@ const OTHER_NAMES: &str = "\
 
 /// What to do instead, by long name, on a command that lacks the flag.
 const ADVICE: &[(&str, &str)] = &[
-    ("chat-template", "give the template with --chat-template-file"),
     ("conversation", "`chat` holds a conversation"),
     ("hf-token", "set HF_TOKEN"),
     ("no-conversation", "`run` continues a text"),

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use siskin_llm::{Chat, ChatTemplate};
 
-use crate::input;
 use crate::options::{ModelFile, TemplateOptions};
+use crate::{input, terminal};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  llm-cli template -m model.gguf --messages conversation.json")]
@@ -40,6 +40,6 @@ pub fn run(args: &Args) -> Result<()> {
     })?;
 
     let mut out = io::stdout().lock();
-    out.write_all(prompt.as_bytes())?;
+    out.write_all(terminal::for_output(&prompt).as_bytes())?;
     Ok(out.flush()?)
 }

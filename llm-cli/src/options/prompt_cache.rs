@@ -60,7 +60,7 @@ impl PromptCache {
 
     pub fn save(&self, session: &Session) -> Result<()> {
         let Some(path) = &self.path else { return Ok(()) };
-        // They hold a conversation, if `/save` has written the file.
+        // The notes hold a conversation, if `/save` has written the file.
         let notes = SavedSession::open(path).map(|saved| saved.notes().to_owned());
         Ok(session.save_with_notes(path, &notes.unwrap_or_default())?)
     }

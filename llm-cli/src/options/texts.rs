@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::WrongUsage;
 use crate::{input, stdin, terminal};
@@ -27,11 +27,10 @@ impl TextOptions {
     pub fn read(&self) -> Result<Vec<String>> {
         let is_piped = self.prompt.is_empty() && !io::stdin().is_terminal();
         let file = self.file.as_deref().or(is_piped.then_some(Path::new(input::STDIN)));
-        let lines = file.map(input::read).transpose()?.unwrap_or_default();
+        let lines = file.map(read_lines).transpose()?.unwrap_or_default();
         if file != Some(Path::new(input::STDIN)) && stdin::has_unread_text() {
             terminal::warning("standard input is not read; give `-f -` to use it");
         }
-        let lines = lines.trim_end_matches('\n').lines().map(String::from);
         let texts = Vec::from_iter(self.prompt.iter().cloned().chain(lines));
         ensure!(
             !texts.is_empty(),
@@ -39,4 +38,14 @@ impl TextOptions {
         );
         Ok(texts)
     }
+}
+
+/// Blank lines at the end are dropped. Dropping any other would part the results from their lines.
+fn read_lines(path: &Path) -> Result<Vec<String>> {
+    let mut lines = Vec::from_iter(input::read(path)?.lines().map(String::from));
+    while lines.pop_if(|line| line.trim().is_empty()).is_some() {}
+    if let Some(index) = lines.iter().position(|line| line.trim().is_empty()) {
+        bail!("{}: line {} is blank, and each line must hold a text", input::name(path), index + 1);
+    }
+    Ok(lines)
 }

@@ -44,6 +44,15 @@ fn a_text_gives_the_same_in_any_batch_and_from_a_file_saved_on_windows() {
 }
 
 #[test]
+fn a_blank_line_is_no_text() {
+    let setup = Setup::converted(&Recorded::named("bert"));
+    setup.write("texts", "a\n \t\n\n");
+    assert_eq!(vectors(&setup, &["-f", "texts"]), vectors(&setup, &["-p", "a"]));
+    setup.write("texts", "a\n \nb\n");
+    setup.call(EMBED, &["-p", "a", "-f", "texts"]).fails(1, &["texts: line 2 is blank"]);
+}
+
+#[test]
 fn a_long_text_is_refused_or_cut_on_request() {
     let setup = Setup::converted(&Recorded::named("bert"));
     let [fits, long] = [62, 63].map(|words| "a ".repeat(words));

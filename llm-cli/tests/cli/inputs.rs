@@ -69,6 +69,19 @@ fn a_template_cannot_command_the_terminal() {
     setup.call("run -m tiny.gguf -p x", &[]).fails(1, &["a]0;b\n"]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn nor_can_the_prompt_that_it_prints() {
+    use std::process::Stdio;
+
+    let setup = Setup::with(|model| model.set("tokenizer.chat_template", "a\u{1b}]0;b\u{7}"));
+    setup.write("m.json", r#"[{"role": "user", "content": "x"}]"#);
+    let mut command = setup.command("template -m tiny.gguf --messages m.json", &[]);
+    command.stdout(Stdio::inherit());
+    let mut terminal = rexpect::session::spawn_command(command, Some(600_000)).unwrap();
+    assert_eq!(terminal.exp_eof().unwrap(), "a]0;b");
+}
+
 #[test]
 fn text_comes_from_an_argument_a_pipe_or_both() {
     let setup = Setup::new();

@@ -13,7 +13,6 @@ mod measure;
 mod pictures;
 mod program;
 mod read;
-#[cfg(any(feature = "tokenizers", feature = "vision"))]
 mod run;
 mod saving;
 mod serve;

@@ -203,10 +203,15 @@ fn fp8_is_multiplied_by_the_scale_of_its_block() {
     const NAME: &str = "model.layers.0.mlp.up_proj.weight";
     // 1 and -3, by turns.
     let codes = [0x38, 0xc4].repeat(32 * WIDTH);
-    let blocks: [(&[usize], [usize; 2]); 3] =
-        [(&[3, 2], [24, 20]), (&[64, 1], [1, 32]), (&[], [64, 32])];
-    for (shape, [high, wide]) in blocks {
-        let packing = json!({"quant_method": "fp8", "weight_block_size": [24, 20]});
+    let blocks: [(_, &[usize], [usize; 2]); 4] = [
+        ([24, 20], &[3, 2], [24, 20]),
+        ([24, 20], &[64, 1], [1, 32]),
+        ([24, 20], &[], [64, 32]),
+        // There are as many blocks as rows.
+        ([8, 4], &[8, 8], [8, 4]),
+    ];
+    for (stated, shape, [high, wide]) in blocks {
+        let packing = json!({"quant_method": "fp8", "weight_block_size": stated});
         let mut folder = Folder::new("llama").set("quantization_config", packing);
         folder = folder.tensor(&format!("{NAME}_scale_inv"), shape);
         let scales = Vec::from_iter(counting(shape).iter().map(|scale| scale + 2.0));

@@ -136,6 +136,7 @@ fn a_peft_folder_gives_the_logits_of_merged_weights() {
 
 #[test]
 fn a_peft_folder_that_cannot_be_applied_is_refused() {
+    const DRAFT: &str = "mtp.layers.0.self_attn.v_proj.lora_A.weight";
     let file = Folder::new("llama").convert();
     let halves = |module: &str, columns| {
         let halves = [("A", vec![2, columns]), ("B", vec![16, 2])];
@@ -145,6 +146,7 @@ fn a_peft_folder_that_cannot_be_applied_is_refused() {
     };
     for (shapes, more, cause) in [
         (halves("self_attn.v_proj", 33), json!({}), "blk.0.attn_v.weight.lora_a"),
+        (BTreeMap::from([(DRAFT.into(), vec![2, 32])]), json!({}), DRAFT),
         (halves("wombat", 32), json!({}), "wombat"),
         (halves("self_attn.v_proj", 32), json!({"use_dora": true}), "use_dora"),
     ] {

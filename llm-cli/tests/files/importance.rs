@@ -3,9 +3,11 @@
 use std::fs;
 
 use siskin_ggml::Gguf;
+use siskin_llm::files::{Cache, FileOptions, FileType, ImportanceMatrix};
 use siskin_tests::TinyModel;
 use siskin_tests::answers::perplexity_text;
 
+use crate::folder::Folder;
 use crate::{Scratch, assert_refused, printed};
 
 fn run(scratch: &Scratch, line: &str) -> std::process::Output {
@@ -81,4 +83,18 @@ fn stored_matrices_still_open() {
         fs::write(scratch.path("sample"), sample).unwrap();
         assert!(quantized(" --imatrix sample") != quantized(""));
     }
+}
+
+#[test]
+fn it_does_not_change_what_is_cached() {
+    let scratch = Scratch::new();
+    Folder::new("llama").save(&scratch.path("tiny"));
+    fs::write(scratch.path("sample"), include_bytes!("siskin.imatrix")).unwrap();
+    let matrix = ImportanceMatrix::open(scratch.path("sample")).unwrap();
+    let cached = |root, options: FileOptions| {
+        let cache = Cache::new(scratch.path(root));
+        fs::read(cache.resolve_folder(scratch.path("tiny"), FileType::Q4_0, &options).unwrap())
+    };
+    let plain = cached("plain", FileOptions::new()).unwrap();
+    assert!(cached("weighted", FileOptions::new().importance(&matrix)).unwrap() == plain);
 }
