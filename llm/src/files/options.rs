@@ -32,7 +32,8 @@ impl FileOptions {
     }
 
     /// Has [`convert`](super::convert()) and [`quantize`](super::quantize()) keep closest to the
-    /// weights that matter most. It is an error if the matrix is another model's.
+    /// weights that matter most. It is an error if the matrix is another model's. A model that is
+    /// converted for the [`Cache`](super::Cache) does not use it.
     #[doc(alias = "imatrix")]
     pub fn importance(mut self, matrix: &ImportanceMatrix) -> Self {
         self.importance = Some(matrix.clone());
@@ -50,6 +51,10 @@ impl FileOptions {
     pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
+    }
+
+    pub(super) fn without_importance(&self) -> Self {
+        Self { importance: None, ..self.clone() }
     }
 
     /// Reports progress, and fails if the caller has cancelled.

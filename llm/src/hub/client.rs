@@ -146,7 +146,7 @@ impl<'a> Client<'a> {
     }
 
     fn unusable(&self) -> Failure {
-        Failure::Lasting(network(format!(
+        Failure::Permanent(network(format!(
             "cannot make a request to {}; check that HF_ENDPOINT starts with https:// and that \
              HF_TOKEN holds only the token",
             self.host()
@@ -156,7 +156,7 @@ impl<'a> Client<'a> {
     fn unreachable(&self, error: ureq::Error) -> Failure {
         match error {
             ureq::Error::Http(_) | ureq::Error::BadUri(_) => self.unusable(),
-            error => Failure::Passing(network(format!(
+            error => Failure::Transient(network(format!(
                 "cannot reach {}: {error}; check the network",
                 self.host()
             ))),
@@ -186,9 +186,9 @@ impl<'a> Client<'a> {
         };
         let error = network(format!("{host} answered {status}: {advice}"));
         match (status.as_u16(), asked_wait(response.headers(), Timestamp::now())) {
-            (429, wait) | (503, wait @ Some(_)) => Failure::Limited(error, wait),
-            (408 | 500.., _) => Failure::Passing(error),
-            _ => Failure::Lasting(error),
+            (429, wait) | (503, wait @ Some(_)) => Failure::RateLimited(error, wait),
+            (408 | 500.., _) => Failure::Transient(error),
+            _ => Failure::Permanent(error),
         }
     }
 }

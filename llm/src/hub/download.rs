@@ -96,7 +96,7 @@ impl Transfer<'_> {
         self.start_again()?;
         let error = network("the download does not match its hash, and was deleted; try again");
         // Only resumed bytes are worth a retry, since they may be of an older version of the file.
-        Err(if is_fresh { Failure::Lasting(error) } else { Failure::Passing(error) })
+        Err(if is_fresh { Failure::Permanent(error) } else { Failure::Transient(error) })
     }
 
     fn receive(&mut self, client: &Client) -> std::result::Result<(), Failure> {
@@ -109,7 +109,7 @@ impl Transfer<'_> {
         let mut buffer = vec![0; BUFFER_BYTES];
         while self.done < self.file.size {
             let Ok(read @ 1..) = body.read(&mut buffer) else {
-                return Err(Failure::Passing(network(format!(
+                return Err(Failure::Transient(network(format!(
                     "the download broke off after {} of {} bytes; run the command again to resume it",
                     self.done, self.file.size
                 ))));

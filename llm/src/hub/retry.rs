@@ -12,15 +12,15 @@ const LONGEST_WAIT: Duration = Duration::from_secs(310);
 
 /// Why a request failed, and whether that is worth another try.
 pub(super) enum Failure {
-    Passing(Error),
+    Transient(Error),
     /// The server wants fewer requests, and may have said for how long.
-    Limited(Error, Option<Duration>),
-    Lasting(Error),
+    RateLimited(Error, Option<Duration>),
+    Permanent(Error),
 }
 
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::Lasting(error.into())
+        Self::Permanent(error.into())
     }
 }
 
@@ -42,12 +42,12 @@ pub(super) fn retry<T>(
             (record, failures, refusals) = (reached, 0, 0);
         }
         let (error, wait) = match failure {
-            Failure::Lasting(error) => return Err(error),
-            Failure::Passing(error) => {
+            Failure::Permanent(error) => return Err(error),
+            Failure::Transient(error) => {
                 failures += u32::from(!has_advanced);
                 (error, Duration::from_millis(50 << (2 * failures)))
             }
-            Failure::Limited(error, asked) => {
+            Failure::RateLimited(error, asked) => {
                 refusals += 1;
                 (error, asked.unwrap_or(Duration::from_millis(125 << refusals)))
             }
@@ -122,7 +122,7 @@ mod tests {
         let cancel = Cancel::new();
         let outcome = retry::<()>(&FileOptions::new().cancel(&cancel), |_| {
             cancel.cancel();
-            Err(Failure::Limited(Error::invalid_input("busy"), Some(LONGEST_WAIT)))
+            Err(Failure::RateLimited(Error::invalid_input("busy"), Some(LONGEST_WAIT)))
         });
         assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
     }

@@ -6,7 +6,7 @@ use siskin_ggml::TensorType;
 
 use super::lazy::Lazy;
 use super::names::{self, Place};
-use super::published;
+use super::prequantized;
 use super::safetensors::{Stored, Weights};
 use super::settings::{Gain, Settings};
 use super::tensors::Tensors;
@@ -131,8 +131,8 @@ fn place_all<'a>(
             continue;
         }
         let tensor = match companion(whole, "_scale_inv").or(companion(whole, "_scale")) {
-            Some(scales) if stored.dtype == published::FP8 => Lazy::stored(scales)
-                .and_then(|it| published::widen(stored, it, settings.scaled_block)),
+            Some(scales) if stored.dtype == prequantized::FP8 => Lazy::stored(scales)
+                .and_then(|it| prequantized::widen(stored, it, settings.scaled_block)),
             _ => Lazy::stored(stored),
         };
         match expert {
@@ -160,7 +160,7 @@ fn place_all<'a>(
 fn is_scale(name: &str, weights: &Weights) -> bool {
     let fp8 = name.strip_suffix("_scale_inv").or(name.strip_suffix("_scale"));
     let mxfp4 = name.strip_suffix("_scales").map(|module| format!("{module}_blocks"));
-    fp8.and_then(|it| weights.0.get(it)).is_some_and(|it| it.dtype == published::FP8)
+    fp8.and_then(|it| weights.0.get(it)).is_some_and(|it| it.dtype == prequantized::FP8)
         || mxfp4.is_some_and(|it| weights.0.contains_key(&it))
 }
 
@@ -169,12 +169,12 @@ fn repack<'a>(place: &Place, halves: [&'a Stored; 2]) -> Result<Vec<Input<'a>>> 
     let name = place.name();
     let parts: &[&str] = if name.contains("gate_up") { &["gate", "up"] } else { &[""] };
     let part = |(first, part)| {
-        published::repack(name.replace("gate_up", part), halves, first, parts.len())
+        prequantized::repack(name.replace("gate_up", part), halves, first, parts.len())
     };
     parts.iter().copied().enumerate().map(part).collect()
 }
 
-/// Leaves the embedding alone where it is the output matrix too.
+/// Drops the output matrix if it is tied to the embedding, unless a gain makes the two differ.
 fn tie(tensors: &mut Tensors, settings: &Settings) -> Result<()> {
     let [embedding, output] = [EMBEDDING, OUTPUT].map(|role| tensors.all.remove(&outer(role)));
     let (embedding, mut output) =

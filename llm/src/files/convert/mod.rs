@@ -9,8 +9,8 @@ mod modules;
 mod names;
 pub(crate) mod peft;
 mod pipeline;
+mod prequantized;
 mod projector;
-mod published;
 mod rope;
 mod safetensors;
 mod sentencepiece;
@@ -127,7 +127,8 @@ impl Conversion {
         file_type: FileType,
         options: &FileOptions,
     ) -> Result<()> {
-        let folder = self.folder.clone();
+        // The cache knows a file only by its source and its type, so nothing else may change it.
+        let (folder, options) = (self.folder.clone(), &options.without_importance());
         self.write(output, file_type, options)?;
         // A tower loses much in fewer bits, and gains little.
         let file_type = if file_type.base().is_float() { file_type } else { FileType::Q8_0 };

@@ -83,14 +83,20 @@ fn lay_out<'a>(
     let family = family
         .ok_or_else(|| unsupported(format!("an adapter for {architecture} must be a GGUF file")))?;
     let mut tensors = Tensors { all: BTreeMap::new(), key };
+    let mut left_out = None;
     for (name, stored) in &weights.0 {
         let name = names::unwrapped(name);
         // PEFT saves a copy of an embedding that it adapts.
-        if names::is_needless(name) || name.ends_with(".base_layer.weight") {
+        if name.ends_with(".base_layer.weight") {
+            continue;
+        }
+        if names::is_needless(name) {
+            left_out.get_or_insert(name);
             continue;
         }
         let found = HALVES.iter().find_map(|(theirs, ours)| {
-            let module = name.strip_suffix(theirs)?;
+            // A draft head's layers are numbered from 0 too, and must not be taken for the model's.
+            let module = name.strip_suffix(theirs).filter(|it| !it.starts_with("mtp."))?;
             let (place, None) = names::place(&format!("{module}.weight"), family, 0)? else {
                 return None;
             };
@@ -103,6 +109,9 @@ fn lay_out<'a>(
         })?;
         let tensor = Lazy::stored(stored).map_err(|error| error.about(format!("tensor {name}")))?;
         tensors.insert(place, name, tensor)?;
+    }
+    if let Some(name) = left_out {
+        log::warn!("only the text model is adapted, so tensors such as {name} are left out");
     }
     tensors.edit_where(|role| role.ends_with(".lora_b"), |up| Ok(scaling.apply(up)))?;
     tensors.edit("token_embd.weight.lora_a", Lazy::transposed)?;

@@ -6,7 +6,7 @@ use siskin_ggml::{GgufWriter, Value};
 
 use super::families::{self, Family};
 use super::json::Json;
-use super::{published, rope, unknown};
+use super::{prequantized, rope, unknown};
 use crate::Result;
 use crate::files::{invalid, mix::ModelShape};
 
@@ -63,7 +63,7 @@ impl Settings {
             kv_heads: 0,
             head: 0,
             tied: tied.or(outer.get("tie_word_embeddings")?),
-            scaled_block: published::scaled_block(outer)?,
+            scaled_block: prequantized::scaled_block(outer)?,
             gains: Vec::new(),
             tables: Vec::new(),
             outer: outer.clone(),

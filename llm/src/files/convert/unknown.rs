@@ -6,8 +6,8 @@ use super::json::Json;
 use crate::Result;
 use crate::files::unsupported;
 
-/// Settings for training, for transformers' own running, or for a model's eyes and ears, and those
-/// that the tensors show anyway. A star stands for any start or end.
+/// Settings for training, for transformers' own running, or for vision and audio encoders, and
+/// those that the tensors show anyway. A star stands for any start or end.
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
     "_*", "architectures", "auto_map", "model_type", "*dtype", "*_version", "unsloth*", "is_llama_config",

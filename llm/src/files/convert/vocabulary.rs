@@ -137,8 +137,8 @@ impl Vocabulary {
     pub fn describe(mut self, count: usize, metadata: &mut GgufWriter) -> Result<()> {
         const MAX_TOKENS: usize = 1 << 22;
         // An added token that has no row, such as an image's placeholder, is only left out.
-        let mut homeless = self.tokens.range(count.min(MAX_TOKENS) as u32..);
-        if count > MAX_TOKENS || homeless.any(|(_, token)| token.kind == Kind::Normal) {
+        let mut rowless = self.tokens.range(count.min(MAX_TOKENS) as u32..);
+        if count > MAX_TOKENS || rowless.any(|(_, token)| token.kind == Kind::Normal) {
             let known = self.tokens.len();
             return Err(invalid(format!(
                 "the tokenizer has {known} tokens and the weights {count}, so they are not one model's"

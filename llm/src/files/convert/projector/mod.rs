@@ -130,9 +130,9 @@ impl Projector {
         let (weights, key) = (Weights::open(&self.folder)?, |key: &str| self.keys.get(key)?.get());
         let mut tensors = Tensors { all: BTreeMap::new(), key: &key };
         for (name, stored) in weights.0.iter().filter(|(name, _)| names::is_needed(name)) {
-            let homeless = || unsupported(format!("tensor {name:?} has no place in a projector"));
+            let no_place = || unsupported(format!("tensor {name:?} has no place in a projector"));
             let role =
-                names::in_gguf(name, &self.deepstack).ok_or_else(homeless).at(&self.folder)?;
+                names::in_gguf(name, &self.deepstack).ok_or_else(no_place).at(&self.folder)?;
             let tensor = Lazy::stored(stored)?;
             let shape = if tensor.shape.is_empty() { vec![1] } else { tensor.shape.clone() };
             tensors.insert(Place { layer: None, role }, name, tensor.reshape(shape)?)?;

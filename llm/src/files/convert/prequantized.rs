@@ -47,9 +47,10 @@ pub(super) fn widen<'a>(
             .filter(|_| high * wide > 0)
             .map(|[rows, columns]| [rows.div_ceil(high as u64), columns.div_ceil(wide as u64)])
     };
-    let mut blocks = [[rows, columns], [1, columns]]
-        .into_iter()
-        .chain(block.map(|[high, wide]| [high.min(rows), wide.min(columns)]));
+    // The stated block comes first, since the count of scales may fit a row's too: in blocks of 128
+    // by 128, a matrix of 16,384 columns has as many as it has rows.
+    let stated = block.map(|[high, wide]| [high.min(rows), wide.min(columns)]);
+    let mut blocks = stated.into_iter().chain([[rows, columns], [1, columns]]);
     let fits = |block| {
         Some((
             block,
