@@ -128,5 +128,5 @@ fn takes(matcher: &mut Matcher, tokens: &[u32]) -> Result<bool> {
 }
 
 fn failure(error: impl fmt::Display) -> Error {
-    refusal(error).about("the answer cannot be held to its schema")
+    refusal(error).about("the answer cannot be held to its schema or grammar")
 }

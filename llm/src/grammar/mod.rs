@@ -91,7 +91,9 @@ impl fmt::Debug for Grammar {
 /// The cause in one of llguidance's errors, without the lines of a grammar that the user never saw.
 fn refusal(error: impl fmt::Display) -> Error {
     let message = error.to_string();
-    match message.lines().next().unwrap_or_default() {
+    let line = message.lines().next().unwrap_or_default();
+    // A place in that grammar is written as `at 27(6): `.
+    match line.strip_prefix("at ").and_then(|it| it.split_once("): ")).map_or(line, |it| it.1) {
         "NoExtensionBias" => Error::invalid_input("no token can come next"),
         cause => Error::invalid_input(cause),
     }

@@ -52,7 +52,7 @@ impl Pipeline {
             }
             Ok(stages)
         };
-        let stages = stages().map_err(|error| damaged(&*error).about(file.name()))?;
+        let stages = guarded(stages).map_err(|error| damaged(&*error).about(file.name()))?;
         Ok(Self(Box::new(AssertUnwindSafe(stages))))
     }
 
@@ -66,7 +66,7 @@ impl Pipeline {
     ) -> Result<()> {
         resources::expect_room(text.len().saturating_mul(BYTES_PER_BYTE), "to tokenise the text")?;
         let Stages { normalizer, pre_tokenizer, model } = &self.0.0;
-        let mut encode = || -> tokenizers::Result<()> {
+        let encode = || -> tokenizers::Result<()> {
             let later = || NormalizedString::from(format!(" {text}")).slice(Range::Original(1..));
             let mut text = (!is_first).then(later).flatten().unwrap_or_else(|| text.into());
             normalizer.iter().try_for_each(|it| it.normalize(&mut text))?;
@@ -94,14 +94,18 @@ impl Pipeline {
             }
             Ok(())
         };
-        encode().map_err(|error| damaged(&*error))
+        guarded(encode).map_err(|error| damaged(&*error))
     }
 }
 
-/// The crate panics on some JSON that it cannot read, and this comes from a stranger's file.
+/// The crate panics on some JSON and some tables, and these come from a stranger's file.
+fn guarded<T>(work: impl FnOnce() -> tokenizers::Result<T>) -> tokenizers::Result<T> {
+    std::panic::catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err("its JSON or its tables are not valid".into()))
+}
+
 fn parse<T: for<'a> Deserialize<'a>>(json: &str) -> tokenizers::Result<T> {
-    std::panic::catch_unwind(|| Ok(serde_json::from_str(json)?))
-        .unwrap_or_else(|_| Err("its JSON is not valid".into()))
+    Ok(serde_json::from_str(json)?)
 }
 
 fn damaged(error: &dyn std::error::Error) -> Error {
@@ -157,6 +161,13 @@ fn unigram(file: &Gguf, vocabulary: &Vocabulary) -> tokenizers::Result<Stages> {
 
     let map = file.get_opt::<Vec<i16>>("tokenizer.ggml.precompiled_charsmap")?;
     let map = map.map(|map| Vec::from_iter(map.into_iter().map(|byte| byte as u8)));
+    // The crate allocates as much as the first four bytes say, before it reads on.
+    let claims_more = |map: &Vec<u8>| {
+        map.first_chunk().is_some_and(|&size| u32::from_le_bytes(size) as usize > map.len())
+    };
+    if map.as_ref().is_some_and(claims_more) {
+        return Err("its precompiled_charsmap is cut short".into());
+    }
     let adds_space = file.get_opt("tokenizer.ggml.add_space_prefix")?.unwrap_or(true);
     let mut steps = vec![json!({
         "type": "Metaspace", "replacement": SPACE, "prepend_scheme": if adds_space { "always" } else { "never" },

@@ -1,7 +1,7 @@
 //! Puts a conversation's earlier calls in the form that its template can take, whichever server or
 //! model made them.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::mem;
 
 use serde_json::{Map, Value, json};
@@ -12,6 +12,8 @@ use super::literal::Literal;
 
 /// Mistral's templates refuse an id of any other length.
 const ID_LENGTH: usize = 9;
+/// Some clients encode arguments as JSON twice. Each level costs a pass over all of their text.
+const MOST_ENCODINGS: usize = 4;
 
 pub(crate) type Fields = Map<String, Value>;
 
@@ -58,15 +60,18 @@ fn calls(message: &mut Fields) -> &mut [Value] {
 }
 
 /// Templates go through arguments by key. OpenAI's are text, which may have been cut short.
-fn as_object(arguments: Value) -> Value {
-    match &arguments {
+fn as_object(mut arguments: Value) -> Value {
+    for _ in 0..MOST_ENCODINGS {
+        let Value::String(text) = &arguments else { break };
+        arguments = match serde_json::from_str(text) {
+            Ok(parsed) => parsed,
+            Err(_) if text.trim().is_empty() => Value::Null,
+            Err(_) => completed(text).unwrap_or_else(|| json!({"arguments": text})),
+        };
+    }
+    match arguments {
         Value::Object(_) => arguments,
         Value::Null => json!({}),
-        Value::String(text) if text.trim().is_empty() => json!({}),
-        Value::String(text) => match serde_json::from_str(text) {
-            Ok(parsed) => as_object(parsed),
-            Err(_) => completed(text).unwrap_or_else(|| json!({"arguments": text})),
-        },
         _ => json!({"arguments": arguments}),
     }
 }
@@ -81,18 +86,22 @@ fn completed(text: &str) -> Option<Value> {
 
 /// A call or a result that has no id gets the next in order.
 fn shorten_ids(messages: &mut [Fields]) {
-    let mut unanswered = VecDeque::new();
+    // Each call's id with its message's index, and the index of the latest result for each id.
+    let (mut waiting, mut answered) = (VecDeque::new(), HashMap::new());
     for (index, message) in messages.iter_mut().enumerate() {
         for (number, call) in calls(message).iter_mut().filter(|it| it.is_object()).enumerate() {
             let place = json!([index, number]);
             call["id"] = short_id(call.get("id").filter(|id| !id.is_null()).unwrap_or(&place));
-            unanswered.push_back(call["id"].clone());
+            waiting.push_back((call["id"].clone(), index));
         }
         if message["role"] == "tool" {
+            while waiting.front().is_some_and(|(id, made)| answered.get(id) >= Some(made)) {
+                waiting.pop_front();
+            }
+            let next = waiting.front().map(|(id, _)| id.clone());
             let given = message.get("tool_call_id").filter(|id| !id.is_null()).map(short_id);
-            let id =
-                given.or(unanswered.front().cloned()).unwrap_or_else(|| short_id(&json!(index)));
-            unanswered.retain(|other| *other != id);
+            let id = given.or(next).unwrap_or_else(|| short_id(&json!(index)));
+            answered.insert(id.clone(), index);
             message.insert("tool_call_id".into(), id);
         }
     }
@@ -122,15 +131,19 @@ fn one_call_each(messages: Vec<Fields>) -> Vec<Fields> {
             continue;
         }
         let count = rest.iter().take_while(|message| message["role"] == "tool").count();
-        let mut results = VecDeque::from_iter(rest.drain(..count));
-        for call in calls {
-            let own = results.iter().position(|it| it.get("tool_call_id") == call.get("id"));
-            message.insert("tool_calls".into(), json!([call]));
-            let next = [("role".into(), message["role"].clone()), ("content".into(), "".into())];
-            split.push(mem::replace(&mut message, Map::from_iter(next)));
-            split.extend(own.and_then(|index| results.remove(index)));
+        let mut results = Vec::from_iter(rest.drain(..count).map(Some));
+        let mut places = HashMap::<_, VecDeque<_>>::new();
+        for (place, result) in results.iter().flatten().enumerate() {
+            places.entry(result.get("tool_call_id").cloned()).or_default().push_back(place);
         }
-        split.extend(results);
+        for call in calls {
+            let own = places.get_mut(&call.get("id").cloned()).and_then(VecDeque::pop_front);
+            message.insert("tool_calls".into(), json!([call]));
+            let next = [("role".into(), "assistant".into()), ("content".into(), "".into())];
+            split.push(mem::replace(&mut message, Map::from_iter(next)));
+            split.extend(own.and_then(|place| results[place].take()));
+        }
+        split.extend(results.into_iter().flatten());
     }
     split
 }

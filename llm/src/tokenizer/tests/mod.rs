@@ -203,3 +203,17 @@ fn faulty_vocabularies_are_refused_by_name() {
     let mut short = keys("llama", "", &[]);
     assert!(refusal(short.set("tokenizer.ggml.scores", vec![0f32; 3])).contains("3 values"));
 }
+
+#[cfg(feature = "tokenizers")]
+#[test]
+fn a_damaged_character_map_is_an_error() {
+    let with_map = |map: [u8; 4]| {
+        let mut keys = keys("t5", "", &[]);
+        keys.set("tokenizer.ggml.unknown_token_id", 0u32);
+        Tokenizer::from_gguf(&file(keys.set("tokenizer.ggml.precompiled_charsmap", map.to_vec())))
+    };
+    assert!(with_map([0xff; 4]).unwrap_err().to_string().contains("cut short"));
+    // An empty table loads, and fails at its first use.
+    let error = with_map([0; 4]).unwrap().encode("a", &EncodeOptions::new()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidFile);
+}

@@ -58,3 +58,36 @@ fn parallel_calls_are_taken_apart_for_a_template_that_shows_one() {
     let (first, second) = (result(&a), result(&b));
     assert_eq!(adapted(llama, together), json!([calling(&[a]), first, calling(&[b]), second]));
 }
+
+#[test]
+fn arguments_are_decoded_only_a_few_times() {
+    let encoded = |times| (0..times).fold(json!({"a": 1}), |it, _| json!(it.to_string()));
+    for (times, expected) in [(4, encoded(0)), (6, json!({"arguments": encoded(2)}))] {
+        let call = json!({"function": {"arguments": encoded(times)}});
+        let messages = adapted("", json!([{"role": "assistant", "tool_calls": [call]}]));
+        assert_eq!(messages[0]["tool_calls"][0]["function"]["arguments"], expected);
+    }
+}
+
+#[test]
+fn an_id_may_be_used_again() {
+    let (a, b, none) = (json!("aaaaaaaaa"), json!("bbbbbbbbb"), json!(null));
+    let turn = |results: [&Value; 2]| {
+        [calling(&[a.clone(), b.clone()]), result(results[0]), result(results[1])]
+    };
+    let given = [turn([&b, &none]), turn([&none, &none])].concat();
+    let expected = [turn([&b, &a]), turn([&a, &b])].concat();
+    assert_eq!(adapted("[TOOL_CALLS]", json!(given)), json!(expected));
+}
+
+/// A search for each result would take minutes.
+#[test]
+fn many_calls_are_paired_with_their_results() {
+    let ids = Vec::from_iter((0..50_000).map(Value::from));
+    let messages =
+        Value::from_iter([calling(&ids)].into_iter().chain(ids.iter().rev().map(result)));
+    let split = adapted(r#"<|start_header_id|>{"name": "parameters": "#, messages.clone());
+    assert_eq!((&split[2], &split[3]), (&calling(&ids[1..2]), &result(&ids[1])));
+    let short = adapted("[TOOL_CALLS]", messages);
+    assert_eq!(short[0]["tool_calls"][0]["id"], short[ids.len()]["tool_call_id"]);
+}
