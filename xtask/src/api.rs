@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::shell::{Checked, command, root, summarize, target_folder, work_folder};
-use crate::{build, c, java};
+use crate::{build, c, java, python};
 
 pub fn run(write: bool) -> Result<()> {
     // A flag that differs from the plain documentation's makes Cargo run rustdoc again.
@@ -18,6 +18,7 @@ pub fn run(write: bool) -> Result<()> {
         ("siskin-llm", rust("siskin_llm")?),
         ("c", c::declarations()?),
         ("java", java()?),
+        ("python", python::declarations()?),
         ("llm-cli", command_line(&build::host_cli()?)?),
     ];
     summarize(listings.map(|(name, lines)| {

@@ -28,6 +28,9 @@ pub const EMULATED: &str = "emulated";
 /// An example turns on the features that only tests ask for, so Cargo finds what they have built.
 pub const AS_FOR_TESTS: [&str; 3] = ["--workspace", "--example", "tiny_model"];
 
+/// The packages that run only on this machine.
+const NOT_EMULATED: [&str; 4] = ["--exclude", "xtask", "--exclude", "siskin-python"];
+
 /// A compiled set of tests.
 pub struct Suite {
     pub package: String,
@@ -42,7 +45,7 @@ pub fn cli(arch: Arch, profile: &str) -> Result<PathBuf> {
     setup::compiler(arch)?;
     let mut cargo = command(["cargo", "build", "--profile", profile, "--target", arch.triple()]);
     if profile == EMULATED {
-        cargo.args(AS_FOR_TESTS).args(["--exclude", "xtask", "--bin", "llm-cli"]);
+        cargo.args(AS_FOR_TESTS).args(NOT_EMULATED).args(["--bin", "llm-cli"]);
     }
     cargo.run()?;
     Ok(target_folder().join(arch.triple()).join(profile).join("llm-cli"))
@@ -66,7 +69,7 @@ pub fn suites(arch: Arch, packages: &[String], names: &[&str]) -> Result<Vec<Sui
         _ => cargo.args(names.iter().map(|name| format!("--test={name}"))),
     };
     match packages {
-        [] => cargo.args(["--workspace", "--exclude", "xtask"]),
+        [] => cargo.arg("--workspace").args(NOT_EMULATED),
         _ => cargo.args(packages.iter().map(|package| format!("--package={package}"))),
     };
     built_suites(cargo)
@@ -138,7 +141,7 @@ fn build_as_for_tests(mut cargo: Command, arch: Option<Arch>) -> Result<PathBuf>
         return Ok(target_folder().join("debug"));
     };
     setup::compiler(arch)?;
-    cargo.args(["--exclude", "xtask", "--profile", EMULATED, "--target", arch.triple()]).run()?;
+    cargo.args(NOT_EMULATED).args(["--profile", EMULATED, "--target", arch.triple()]).run()?;
     Ok(target_folder().join(arch.triple()).join(EMULATED))
 }
 

@@ -13,6 +13,7 @@ mod fuzz;
 mod java;
 mod load;
 mod probes;
+mod python;
 mod setup;
 mod shell;
 mod test_arm;
@@ -80,6 +81,10 @@ enum Task {
     Android(android::Args),
     /// Lint the Java interface, and test it on this machine's JVM
     TestJava,
+    /// Build the Python wheel
+    Python,
+    /// Lint the Python package, and test its wheel in a new environment
+    TestPython,
     /// Test the server behind HAProxy, and over 2,000 requests
     TestServer,
     /// Lint the chat page, and test it in Chromium
@@ -151,6 +156,8 @@ fn main() -> Result<()> {
         }
         Task::Android(args) => android::run(&args),
         Task::TestJava => java::test(),
+        Task::Python => python::release(),
+        Task::TestPython => python::test(),
         Task::TestServer => test_server::server(),
         Task::TestPage => test_server::page(),
         Task::TestFaults => test_faults::run(),
