@@ -45,11 +45,17 @@
 // The memory could not be had.
 #define SISKIN_ERROR_OUT_OF_MEMORY 8
 
-// Loading was cancelled.
+// The work was cancelled.
 #define SISKIN_ERROR_CANCELLED 9
 
 // The model's finished answer does not fit its schema. Asking again may give one that does.
 #define SISKIN_ERROR_INVALID_ANSWER 10
+
+// A graph of siskin_tensor.h has a mistake in it, such as shapes that do not fit.
+#define SISKIN_ERROR_INVALID_GRAPH 11
+
+// A GPU failed under siskin_tensor.h. Its context, tensors and states are of no more use.
+#define SISKIN_ERROR_DEVICE 12
 
 // More pieces follow.
 #define SISKIN_FINISH_NONE 0
@@ -93,7 +99,7 @@
 // Models whose KV caches share one budget.
 typedef struct siskin_cache_group siskin_cache_group;
 
-// A flag that stops a load or an answer, even in the middle of a long prompt.
+// A flag that stops a load, a pass or an answer, even in the middle of a long prompt.
 typedef struct siskin_cancel siskin_cancel;
 
 // The messages of a conversation.

@@ -142,7 +142,7 @@ pub(crate) unsafe fn read_descriptor(fd: c_int, offset: u64, length: u64) -> Res
 pub(crate) unsafe fn read_gguf(fd: c_int, offset: u64, length: u64) -> Result<Gguf> {
     // SAFETY: the caller's promise.
     let (file, length) = unsafe { read_descriptor(fd, offset, length) }?;
-    Ok(Gguf::from_file(file, offset, length).map_err(siskin_llm::Error::from)?)
+    Ok(Gguf::from_file(file, offset, length)?)
 }
 
 #[cfg(unix)]

@@ -18,7 +18,7 @@ pub struct siskin_cache_group(CacheGroup);
 /// As for [`read_name`].
 pub(crate) unsafe fn read_cache_type(start: *const c_char, name: &str) -> Result<CacheType> {
     // SAFETY: the caller's promise.
-    Ok(unsafe { read_name(start, name) }?.parse().map_err(siskin_llm::Error::from)?)
+    Ok(unsafe { read_name(start, name) }?.parse()?)
 }
 
 /// How the KV cache stores keys, and how it stores values: "f16", which is the default, "q8_0" or

@@ -6,7 +6,7 @@ use siskin_llm::Cancel;
 
 use crate::error::{create, free, siskin_error};
 
-/// A flag that stops a load or an answer, even in the middle of a long prompt.
+/// A flag that stops a load, a pass or an answer, even in the middle of a long prompt.
 pub struct siskin_cancel(pub(crate) Cancel);
 
 /// Makes a flag that is not raised.

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{io, ptr};
+use std::{fmt, io, ptr};
 
 use siskin_llm::ErrorKind;
 
@@ -23,16 +23,21 @@ pub const SISKIN_ERROR_PROMPT_TOO_LONG: i32 = 6;
 pub const SISKIN_ERROR_TEMPLATE: i32 = 7;
 /// The memory could not be had.
 pub const SISKIN_ERROR_OUT_OF_MEMORY: i32 = 8;
-/// Loading was cancelled.
+/// The work was cancelled.
 pub const SISKIN_ERROR_CANCELLED: i32 = 9;
 /// The model's finished answer does not fit its schema. Asking again may give one that does.
 pub const SISKIN_ERROR_INVALID_ANSWER: i32 = 10;
+/// A graph of siskin_tensor.h has a mistake in it, such as shapes that do not fit.
+pub const SISKIN_ERROR_INVALID_GRAPH: i32 = 11;
+/// A GPU failed under siskin_tensor.h. Its context, tensors and states are of no more use.
+pub const SISKIN_ERROR_DEVICE: i32 = 12;
 
 pub(crate) type Result<T> = std::result::Result<T, siskin_error>;
 
 /// What went wrong.
+#[derive(Clone)]
 pub struct siskin_error {
-    code: i32,
+    pub(crate) code: i32,
     message: CString,
 }
 
@@ -43,6 +48,11 @@ impl siskin_error {
 
     pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
         Self::new(SISKIN_ERROR_INVALID_INPUT, message)
+    }
+
+    /// Says what it happened to.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        Self::new(self.code, format!("{subject}: {}", self.message.to_string_lossy()))
     }
 }
 

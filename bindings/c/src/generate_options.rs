@@ -115,8 +115,8 @@ pub unsafe extern "C" fn siskin_generate_options_set_adapter_scales(
     scales: *const f32,
     count: usize,
 ) -> Option<Box<siskin_error>> {
-    // SAFETY: there are that many scales.
     set(options, |general| {
+        // SAFETY: there are that many scales.
         Ok(general.adapter_scales(unsafe { read_array(scales, count, "scales") }?))
     })
 }

@@ -1,4 +1,5 @@
-//! The C interface to Siskin. `include/siskin.h` is made from this crate, comments and all.
+//! The C interface to Siskin. `include/siskin.h` is made from this crate, comments and all, and
+//! `include/siskin_tensor.h` from its module `tensor`.
 //!
 //! A handle crosses as a reference or a `Box`, in an `Option` since C may pass NULL. So only text
 //! and arrays need `unsafe`, and the header's rules are the conditions for its safety.
@@ -28,6 +29,8 @@ mod sampling;
 mod saved_session;
 mod schema;
 mod session;
+/// cbindgen:ignore
+mod tensor;
 mod tokenizer;
 mod tools;
 

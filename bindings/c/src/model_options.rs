@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
 
-use siskin_llm::{CpuMask, DeviceChoice, ModelBuilder};
+use siskin_llm::{DeviceChoice, ModelBuilder};
 
 use crate::arguments::{UserData, read_name, read_path, read_text, update};
 use crate::cancel::siskin_cancel;
@@ -118,8 +118,7 @@ pub unsafe extern "C" fn siskin_model_options_set_cpu_mask(
 ) -> Option<Box<siskin_error>> {
     set(options, |builder| {
         // SAFETY: a name ends in NUL.
-        let mask = unsafe { read_name(mask, "mask") }?.parse::<CpuMask>();
-        Ok(builder.cpu_mask(mask.map_err(siskin_llm::Error::from)?))
+        Ok(builder.cpu_mask(unsafe { read_name(mask, "mask") }?.parse()?))
     })
 }
 

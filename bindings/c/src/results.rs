@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use crate::error::{Result, siskin_error};
+use crate::error::{Result, required, siskin_error};
 
 /// Text with a NUL after it. Unlike a `CString`, it may hold others.
 pub(crate) struct Terminated(String);
@@ -41,6 +41,17 @@ pub(crate) unsafe fn copy_out<T: Copy>(
     // SAFETY: the caller's promise, and the checks above.
     unsafe { buffer.copy_from_nonoverlapping(values.as_ptr(), needed) };
     Ok(())
+}
+
+/// As [`copy_out`], where the caller knows the size and so may not pass NULL to ask for it.
+///
+/// # Safety
+///
+/// As for [`copy_out`].
+pub(crate) unsafe fn fill<T: Copy>(values: &[T], buffer: *mut T, capacity: usize) -> Result<()> {
+    required((values.is_empty() || !buffer.is_null()).then_some(()), "the buffer")?;
+    // SAFETY: the caller's promise.
+    unsafe { copy_out(values, buffer, capacity) }
 }
 
 /// Copies text and a NUL, and sets the length without the NUL.

@@ -65,8 +65,8 @@ pub unsafe extern "C" fn siskin_chat_set_tool_choice(
 ) -> Option<Box<siskin_error>> {
     edit(chat, |chat| {
         chat.set_tool_choice(match choice {
-            // SAFETY: a name ends in NUL.
             SISKIN_TOOL_CHOICE_NAMED => {
+                // SAFETY: a name ends in NUL.
                 ToolChoice::Named(unsafe { read_name(name, "name") }?.into())
             }
             _ if !name.is_null() => {

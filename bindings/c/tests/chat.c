@@ -190,7 +190,8 @@ static void bad_tools_are_errors(void) {
     siskin_tool_call nameless = {"first", NULL, "{}"};
     FAILS(siskin_chat_set_tools(chat, TEXT("{}")), INVALID_INPUT, "");
     FAILS(siskin_chat_set_tool_choice(chat, 9, NULL), INVALID_INPUT, "9 is not");
-    FAILS(siskin_chat_set_tool_choice(chat, SISKIN_TOOL_CHOICE_AUTO, "lamp"), INVALID_INPUT, "NAMED");
+    FAILS(siskin_chat_set_tool_choice(chat, SISKIN_TOOL_CHOICE_AUTO, "lamp"), INVALID_INPUT,
+          "NAMED");
     FAILS(siskin_chat_set_tool_choice(chat, SISKIN_TOOL_CHOICE_NAMED, NULL), INVALID_INPUT, "NULL");
     FAILS(siskin_chat_push_tool_calls(chat, NULL, 0, &nameless, 1), INVALID_INPUT, "name is NULL");
     CHECK(siskin_chat_length(chat) == 1 && !*siskin_piece_tool_call_name(NULL, 0));

@@ -33,7 +33,8 @@ static void embeddings_are_those_of_transformers(void) {
     CHECK(siskin_embedder_release_memory(embedder) > 0);
     siskin_embedder_free(embedder);
     CHECK(siskin_embeddings_count(vectors) == 3 && siskin_embeddings_dimensions(vectors) == width);
-    check_recorded(beside(path, "embedder.txt"), siskin_embeddings_values(vectors), 3 * width, 1e-4);
+    check_recorded(beside(path, "embedder.txt"), siskin_embeddings_values(vectors), 3 * width,
+                   1e-4);
     siskin_embeddings_free(vectors);
 }
 
@@ -49,7 +50,8 @@ static void embedding_options_take_effect(void) {
     OK(siskin_embedder_embed(embedder, &text, NULL, 1, options, &vectors));
     const float *values = siskin_embeddings_values(vectors);
     CHECK(siskin_embeddings_token_count(vectors) == siskin_embedder_token_limit(embedder));
-    CHECK(siskin_embeddings_dimensions(vectors) == 2 && fabs(hypot(values[0], values[1]) - 1) < 1e-5);
+    CHECK(siskin_embeddings_dimensions(vectors) == 2 &&
+          fabs(hypot(values[0], values[1]) - 1) < 1e-5);
     siskin_embeddings_free(vectors);
 
     const uint32_t tokens[] = {5, 6, 7}, *lists[] = {tokens, tokens};
@@ -65,8 +67,20 @@ static void embedding_options_take_effect(void) {
     FAILS(siskin_embedder_embed(embedder, TEXTS, NULL, 1, options, &vectors), CANCELLED, "");
     siskin_cancel_reset(cancel);
     OK(siskin_embed_options_set_prompt(options, "riddle"));
-    FAILS(siskin_embedder_embed(embedder, TEXTS, NULL, 1, options, &vectors), INVALID_INPUT, "riddle");
-    CHECK(!*siskin_embedder_prompt_name(embedder, 9));
+    FAILS(siskin_embedder_embed(embedder, TEXTS, NULL, 1, options, &vectors), INVALID_INPUT,
+          "riddle");
+
+    // The model's one prompt is "a ".
+    siskin_embeddings *spelled;
+    const char *rest = TEXTS[0] + 2;
+    CHECK(!*siskin_embedder_prompt_name(embedder, 1));
+    OK(siskin_embedder_embed(embedder, TEXTS, NULL, 1, NULL, &spelled));
+    OK(siskin_embed_options_set_prompt(options, siskin_embedder_prompt_name(embedder, 0)));
+    OK(siskin_embed_options_set_dimensions(options, siskin_embedder_dimensions(embedder)));
+    OK(siskin_embedder_embed(embedder, &rest, NULL, 1, options, &vectors));
+    CHECK(*siskin_embeddings_values(vectors) == *siskin_embeddings_values(spelled));
+    siskin_embeddings_free(vectors);
+    siskin_embeddings_free(spelled);
     siskin_cancel_free(cancel);
     siskin_embed_options_free(options);
     siskin_embedder_free(embedder);
@@ -110,7 +124,8 @@ static void ranking_options_take_effect(void) {
     OK(siskin_cancel_new(&cancel));
     OK(siskin_rank_options_set_cancel(options, cancel));
     siskin_cancel_raise(cancel);
-    FAILS(siskin_reranker_rank(reranker, TEXT("a"), TEXTS, NULL, 1, options, &ranking), CANCELLED, "");
+    FAILS(siskin_reranker_rank(reranker, TEXT("a"), TEXTS, NULL, 1, options, &ranking), CANCELLED,
+          "");
     siskin_cancel_free(cancel);
     siskin_rank_options_free(options);
     siskin_reranker_free(reranker);

@@ -121,6 +121,7 @@ static void a_device_is_chosen_by_name(void) {
     size_t count = siskin_gpus_count(gpus);
     CHECK(count && *siskin_gpus_name(gpus, 0) && *siskin_gpus_driver(gpus, 0));
     CHECK(siskin_gpus_memory(gpus, 0) && !*siskin_gpus_device(gpus, count));
+    CHECK(!siskin_gpus_is_software(gpus, 0) || siskin_gpus_shares_memory(gpus, 0));
     OK(siskin_model_options_set_device(options, siskin_gpus_device(gpus, 0)));
     siskin_gpus_free(gpus);
     siskin_model *split = open_model(path, options);
@@ -138,7 +139,8 @@ static void a_session_outlives_its_model_and_its_errors(void) {
     OK(siskin_model_options_set_threads(options, 3));
     OK(siskin_model_options_set_kernels(options, "portable"));
     siskin_model *small = open_model(path, options);
-    CHECK(siskin_model_context_size(small) == 8 && !strcmp(siskin_model_kernels(small), "portable"));
+    CHECK(siskin_model_context_size(small) == 8 &&
+          !strcmp(siskin_model_kernels(small), "portable"));
     siskin_session *session;
     OK(siskin_session_new(small, &session));
     siskin_model_free(small);

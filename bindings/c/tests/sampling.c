@@ -197,8 +197,10 @@ static void logprobs_are_the_softmax_of_the_logits(void) {
     }
     const siskin_logprob *chosen = siskin_piece_logprob(piece, 0);
     CHECK(siskin_piece_token_count(piece) == 1);
-    CHECK(*siskin_piece_tokens(piece) == siskin_logprob_token(siskin_logprob_alternative(chosen, 0)));
-    CHECK(siskin_logprob_value(siskin_logprob_alternative(chosen, 1)) < siskin_logprob_value(chosen));
+    CHECK(*siskin_piece_tokens(piece) ==
+          siskin_logprob_token(siskin_logprob_alternative(chosen, 0)));
+    CHECK(siskin_logprob_value(siskin_logprob_alternative(chosen, 1)) <
+          siskin_logprob_value(chosen));
     CHECK(!siskin_logprob_alternative(chosen, 2) && !siskin_piece_prompt_logprob(piece, 4));
     CHECK(siskin_piece_prompt_seconds(piece) > 0 && siskin_piece_generation_seconds(piece) >= 0);
     siskin_session_free(session);

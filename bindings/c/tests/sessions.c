@@ -169,6 +169,20 @@ static void prefixes_are_shared_counted_and_given_back(void) {
     siskin_model_free(sharing);
 }
 
+static void experts_are_held_to_their_budget(void) {
+    Answer answers[2];
+    uint64_t released[2];
+    for (int roomy = 0; roomy < 2; roomy++) {
+        siskin_model_options *options = model_options();
+        OK(siskin_model_options_set_expert_memory(options, roomy ? UINT64_MAX : 0));
+        siskin_model *sparse = open_model(beside(path, "experts.gguf"), options);
+        answers[roomy] = tell_anew(sparse, greedy(2));
+        released[roomy] = siskin_model_release_memory(sparse);
+        siskin_model_free(sparse);
+    }
+    CHECK(same(answers[0], answers[1]) && released[0] < released[1]);
+}
+
 static void an_adapter_applies_at_each_scale(void) {
     const float scales[] = {0, 1};
     siskin_model *adapted;
@@ -257,6 +271,7 @@ int main(int count, char **arguments) {
         a_quantised_cache_is_smaller,
         the_budget_bounds_an_answer_and_a_group,
         prefixes_are_shared_counted_and_given_back,
+        experts_are_held_to_their_budget,
         an_adapter_applies_at_each_scale,
         ngrams_draft_what_repeats,
         a_draft_model_guesses,

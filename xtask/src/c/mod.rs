@@ -1,5 +1,6 @@
 //! The C libraries, laid out as they are installed.
 
+mod project;
 mod tests;
 
 use std::{
@@ -18,7 +19,21 @@ use crate::{
     shell::{Checked, command, copy_licences, empty_folder, root, target_folder},
 };
 
-const HEADER: &str = "bindings/c/include/siskin.h";
+/// A header, and what cbindgen makes it from in `bindings/c`.
+struct Header {
+    name: &'static str,
+    source: &'static str,
+    config: &'static str,
+}
+
+const HEADERS: [Header; 2] = [
+    Header { name: "siskin.h", source: "src/lib.rs", config: "cbindgen.toml" },
+    Header {
+        name: "siskin_tensor.h",
+        source: "src/tensor/mod.rs",
+        config: "src/tensor/cbindgen.toml",
+    },
+];
 const SHARED_LIBRARY: &str = "libsiskin.so.0";
 
 /// Builds the libraries as they are released, for this machine or for Arm Linux.
@@ -37,21 +52,28 @@ pub fn release(arch: Option<Arch>) -> Result<()> {
 }
 
 pub fn write_header() -> Result<()> {
-    Ok(fs::write(root().join(HEADER), header()?)?)
+    HEADERS.iter().try_for_each(|header| Ok(fs::write(header.path(), header.generate()?)?))
 }
 
-fn header() -> Result<String> {
-    let folder = root().join("bindings/c");
-    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml"));
-    let builder = cbindgen::Builder::new().with_config(config.map_err(anyhow::Error::msg)?);
-    let mut text = Vec::new();
-    builder.with_src(folder.join("src/lib.rs")).generate()?.write(&mut text);
-    Ok(String::from_utf8(text)?)
+impl Header {
+    fn path(&self) -> PathBuf {
+        root().join("bindings/c/include").join(self.name)
+    }
+
+    fn generate(&self) -> Result<String> {
+        let folder = root().join("bindings/c");
+        let config = cbindgen::Config::from_file(folder.join(self.config));
+        let builder = cbindgen::Builder::new().with_config(config.map_err(anyhow::Error::msg)?);
+        let mut text = Vec::new();
+        builder.with_src(folder.join(self.source)).generate()?.write(&mut text);
+        Ok(String::from_utf8(text)?)
+    }
 }
 
-/// The header's types, constants and functions, one to a line.
+/// The types, constants and functions of both headers, one to a line.
 pub fn declarations() -> Result<Vec<String>> {
-    let header = fs::read_to_string(root().join(HEADER))?;
+    let texts = HEADERS.iter().map(|header| fs::read_to_string(header.path()));
+    let header = texts.collect::<Result<String, _>>()?;
     let is_code = |line: &&str| {
         let line = line.trim_start();
         !["//", "#", "extern", "}  //"].iter().any(|it| line.starts_with(it))
@@ -68,7 +90,7 @@ pub fn declarations() -> Result<Vec<String>> {
     Ok(constants.chain(code.split_inclusive(ends_item).map(str::trim)).map(String::from).collect())
 }
 
-/// The functions that the header declares.
+/// The functions that the headers declare.
 fn declared() -> Result<BTreeSet<String>> {
     let lines = declarations()?;
     let names = lines.iter().filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
@@ -79,17 +101,38 @@ fn declared() -> Result<BTreeSet<String>> {
 fn install(arch: Option<Arch>, built: &Path, prefix: PathBuf) -> Result<PathBuf> {
     let prefix = empty_folder(prefix)?;
     let (include, lib) = (empty_folder(prefix.join("include"))?, prefix.join("lib"));
-    fs::copy(root().join(HEADER), include.join("siskin.h"))?;
+    for header in &HEADERS {
+        fs::copy(header.path(), include.join(header.name))?;
+    }
     copy_licences(&prefix.join("share/doc/siskin"))?;
 
-    let template = fs::read_to_string(root().join("bindings/c/siskin.pc.in"))?;
-    let description = template.replace("@VERSION@", env!("CARGO_PKG_VERSION"));
-    fs::write(empty_folder(lib.join("pkgconfig"))?.join("siskin.pc"), description)?;
-
+    describe_package(arch, &lib)?;
     fs::copy(built.join("libsiskin.so"), lib.join(SHARED_LIBRARY))?;
     command(["ln", "-s", SHARED_LIBRARY, "libsiskin.so"]).current_dir(&lib).run()?;
     hide_private_symbols(arch, &built.join("libsiskin.a"), &lib)?;
     Ok(prefix)
+}
+
+/// Writes the files by which pkg-config and CMake find the libraries.
+fn describe_package(arch: Option<Arch>, lib: &Path) -> Result<()> {
+    let pointer_bytes = match arch {
+        None => size_of::<usize>(),
+        Some(Arch::Aarch64) => 8,
+        Some(Arch::Armv7) => 4,
+    };
+    for (source, target) in [
+        ("siskin.pc.in", "pkgconfig/siskin.pc"),
+        ("cmake/siskin-config.cmake", "cmake/siskin/siskin-config.cmake"),
+        ("cmake/siskin-config-version.cmake.in", "cmake/siskin/siskin-config-version.cmake"),
+    ] {
+        let text = fs::read_to_string(root().join("bindings/c").join(source))?
+            .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+            .replace("@POINTER_BYTES@", &pointer_bytes.to_string());
+        let target = lib.join(target);
+        fs::create_dir_all(target.with_file_name(""))?;
+        fs::write(target, text)?;
+    }
+    Ok(())
 }
 
 /// Cargo's archive exports every symbol of every crate, which would clash with another Rust library

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::{HEADER, SHARED_LIBRARY, declared, header, install, tool};
+use super::{HEADERS, SHARED_LIBRARY, declared, install, project, tool};
 use crate::{
     build,
     cpus::Arch,
@@ -17,6 +17,8 @@ use crate::{
     shell::{Checked, command, empty_folder, in_parallel, root, summarize, work_folder},
 };
 
+const EXAMPLE: &str = "examples/ask.c";
+const MEMORY_TEST: &str = "tests/memory.c";
 const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 
 /// Idle threads outlive their pool by a moment, and valgrind calls their stacks possibly lost.
@@ -44,16 +46,23 @@ struct Platform {
 
 /// Tests on this machine if `native`, and on an emulated CPU of each architecture.
 pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
-    let is_current = fs::read_to_string(root().join(HEADER))? == header()?;
-    ensure!(is_current, "{HEADER} is out of date; run `cargo xtask c-header`");
-    command([setup::program("g++")?, "-fsyntax-only", "-xc++", HEADER]).args(WARNINGS).run()?;
+    for header in &HEADERS {
+        let is_current = fs::read_to_string(header.path())? == header.generate()?;
+        ensure!(is_current, "{} is out of date; run `cargo xtask c-header`", header.name);
+        command([setup::program("g++")?, "-fsyntax-only", "-xc++"])
+            .arg(header.path())
+            .args(WARNINGS)
+            .run()?;
+    }
 
     let folder = empty_folder(work_folder("c")?)?;
     let (host, model) = install_on_host(&folder, &root())?;
     check_exports(None, &host.prefix)?;
 
-    let mut platforms = Vec::new();
+    let (mut platforms, mut results) = (Vec::new(), Vec::new());
     if native {
+        // The prefix is copied, so this comes before the test programs are put there.
+        results.push(project::check(&host.prefix).context("the CMake project"));
         setup::program("valgrind")?;
         let (name, runner) = ("valgrind".into(), VALGRIND.map(String::from).into());
         platforms
@@ -77,9 +86,12 @@ pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
     }
 
     let answer = host.run_example(&model)?;
-    let mut results = in_parallel(&platforms, |platform| {
-        platform.check(&model, &answer).with_context(|| platform.name.clone())
-    });
+    let programs = host.programs()?;
+    let jobs = platforms.iter().flat_map(|it| programs.iter().map(move |source| (it, source)));
+    results.extend(in_parallel(&Vec::from_iter(jobs), |(platform, source)| {
+        let outcome = platform.check(source, &model, &answer);
+        outcome.with_context(|| format!("{source} on {}", platform.name))
+    }));
     if native {
         results.push(host.check_memory(&model));
     }
@@ -91,9 +103,10 @@ pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
 pub fn test_release(release: &Path) -> Result<()> {
     let (host, model) = install_on_host(&empty_folder(work_folder("c-release")?)?, release)?;
     let answer = host.run_example(&model)?;
-    host.check(&model, &answer)?;
+    let check_all = || host.programs()?.iter().try_for_each(|it| host.check(it, &model, &answer));
+    check_all()?;
     fs::copy(release.join("bindings/c/include/siskin.h"), host.prefix.join("include/siskin.h"))?;
-    host.check(&model, &answer)?;
+    check_all()?;
     host.check_memory(&model)
 }
 
@@ -112,7 +125,7 @@ fn install_on_host(folder: &Path, checkout: &Path) -> Result<(Platform, PathBuf)
     Ok((platform, build::tiny_model(&built, folder)?))
 }
 
-/// Checks that each library exports just what the header declares.
+/// Checks that each library exports just what the headers declare.
 fn check_exports(arch: Option<Arch>, prefix: &Path) -> Result<()> {
     let declared = declared()?;
     for (library, table) in [(SHARED_LIBRARY, "--dynamic"), ("libsiskin.a", "--extern-only")] {
@@ -121,39 +134,41 @@ fn check_exports(arch: Option<Arch>, prefix: &Path) -> Result<()> {
         let listed = nm.arg(prefix.join("lib").join(library)).read()?;
         let exported: BTreeSet<String> = listed.lines().map(String::from).collect();
         let odd: Vec<_> = exported.symmetric_difference(&declared).take(10).collect();
-        ensure!(odd.is_empty(), "{library} and the header differ in {odd:?}");
+        ensure!(odd.is_empty(), "{library} and the headers differ in {odd:?}");
     }
     Ok(())
 }
 
 impl Platform {
-    fn check(&self, model: &Path, answer: &str) -> Result<()> {
-        let given = self.run_example(model)?;
-        ensure!(given == answer, "the example answered {given:?}, not {answer:?}");
-        for suite in self.suites()? {
+    /// The example, and the tests that take a model and a scratch folder.
+    fn programs(&self) -> Result<BTreeSet<String>> {
+        let mut sources = BTreeSet::from([EXAMPLE.to_owned()]);
+        for entry in fs::read_dir(self.sources.join("tests"))? {
+            sources.insert(format!("tests/{}", entry?.file_name().display()));
+        }
+        sources.retain(|source| source.ends_with(".c") && source != MEMORY_TEST);
+        Ok(sources)
+    }
+
+    /// Runs one of those. The example must give `answer`.
+    fn check(&self, source: &str, model: &Path, answer: &str) -> Result<()> {
+        if source == EXAMPLE {
+            let given = self.run_example(model)?;
+            ensure!(given == answer, "the example answered {given:?}, not {answer:?}");
+        } else {
             let scratch = tempfile::tempdir()?;
-            let mut program = self.program(&format!("tests/{suite}"))?;
-            print!("{:20} {suite:14} {}", self.name, program.args([model, scratch.path()]).read()?);
+            let report = self.program(source)?.args([model, scratch.path()]).read()?;
+            print!("{:20} {source:20} {report}", self.name);
         }
         Ok(())
     }
 
-    /// The tests that take a model and a scratch folder.
-    fn suites(&self) -> Result<BTreeSet<String>> {
-        let mut names = BTreeSet::new();
-        for entry in fs::read_dir(self.sources.join("tests"))? {
-            names.insert(entry?.file_name().display().to_string());
-        }
-        names.retain(|name| name.ends_with(".c") && name != "memory.c");
-        Ok(names)
-    }
-
     fn check_memory(&self, model: &Path) -> Result<()> {
-        self.program("tests/memory.c")?.arg(model).run()
+        self.program(MEMORY_TEST)?.arg(model).run()
     }
 
     fn run_example(&self, model: &Path) -> Result<String> {
-        let output = self.program("examples/ask.c")?.arg(model).args(["Why?", "16"]).output()?;
+        let output = self.program(EXAMPLE)?.arg(model).args(["Why?", "16"]).output()?;
         let stderr = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "the example failed ({}): {stderr}", output.status);
         let answer = String::from_utf8(output.stdout)?;

@@ -1,0 +1,36 @@
+# A project outside Siskin's tree, which finds it in each way that a user may.
+
+cmake_minimum_required(VERSION 3.19)
+project(outside C CXX)
+enable_testing()
+
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 11)
+add_compile_options(-Wall -Wextra -Wpedantic -Werror)
+
+foreach(version 999 0.0.1...<0.1)
+  find_package(siskin ${version} QUIET)
+  if(siskin_FOUND)
+    message(FATAL_ERROR "${siskin_VERSION} was taken for ${version}")
+  endif()
+endforeach()
+find_package(siskin 0.1 REQUIRED)
+find_package(siskin ${siskin_VERSION} EXACT REQUIRED)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(by_pkg_config REQUIRED IMPORTED_TARGET siskin>=0.1)
+
+foreach(source layer.c both_headers.cpp)
+  foreach(library siskin::siskin siskin::static PkgConfig::by_pkg_config)
+    string(MAKE_C_IDENTIFIER "${source}_${library}" name)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${library})
+    add_test(NAME ${name} COMMAND ${name})
+    if(source STREQUAL layer.c)
+      set(expected "^0 0.25 0.375 6\n$")
+    else()
+      set(expected "^${siskin_VERSION} 14\n$")
+    endif()
+    set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+  endforeach()
+endforeach()
