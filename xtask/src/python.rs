@@ -1,6 +1,5 @@
 //! Builds and tests the Python wheel.
 
-use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -51,13 +50,7 @@ pub fn test() -> Result<()> {
     quantize.arg("quantize").args([tiny, models.join("small.gguf")]).arg("Q8_0").run()?;
     let mut pytest = module(&["pytest", "-ra", "-p", "no:cacheprovider"]);
     pytest.arg(source.join("tests")).env("SISKIN_TEST_MODELS", models);
-    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        let lavapipe = setup::vulkan::lavapipe()?;
-        let driver = lavapipe.join(format!("share/vulkan/icd.d/lvp_icd.{ARCH}.json"));
-        pytest.env("LD_LIBRARY_PATH", lavapipe.join("lib")).env("VK_DRIVER_FILES", driver);
-        pytest.env("SISKIN_TEST_DEVICE", "vulkan");
-    }
-    pytest.run()
+    pytest.envs(setup::vulkan::test_device()?).run()
 }
 
 /// The public interface, one item to a line.

@@ -172,8 +172,7 @@ pub unsafe extern "C" fn siskin_chat_set_variables(
     edit(chat, |chat| Ok(chat.set_variables(unsafe { read_text(json, length, "json") }?)?))
 }
 
-/// Says whether the prompt ends by inviting the model's turn, as it does by default. Turn it off to
-/// read a conversation ahead of its next question.
+/// Says whether the prompt ends by inviting the model's turn, as it does by default.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_chat_set_add_generation_prompt(
     chat: Option<&mut siskin_chat>,

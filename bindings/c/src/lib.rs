@@ -20,6 +20,7 @@ mod logging;
 mod logprob;
 mod model;
 mod model_options;
+mod packing;
 mod picture;
 mod piece;
 mod prompt;

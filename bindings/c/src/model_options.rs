@@ -10,7 +10,7 @@ use crate::cancel::siskin_cancel;
 use crate::error::{Result, create, free, required, siskin_error};
 use crate::model::siskin_model;
 
-/// Hears how many bytes have been loaded, of how many.
+/// Hears how many bytes are done, of how many.
 pub type siskin_progress_callback =
     Option<unsafe extern "C" fn(user_data: *mut c_void, done: u64, total: u64)>;
 

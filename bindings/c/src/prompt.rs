@@ -61,6 +61,20 @@ pub extern "C" fn siskin_prompt_chat(
     })
 }
 
+/// A conversation as far as where the user's next words will go. An answer of at most 0 tokens
+/// reads it ahead of the question.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_prompt_chat_prefix(
+    model: Option<&siskin_model>,
+    chat: Option<&siskin_chat>,
+    out: Option<&mut MaybeUninit<*mut siskin_prompt>>,
+) -> Option<Box<siskin_error>> {
+    create(out, || {
+        let (model, chat) = (&required(model, "model")?.model, &required(chat, "chat")?.0);
+        Ok(siskin_prompt(model.chat_prefix(chat)?))
+    })
+}
+
 /// Frees a prompt.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_prompt_free(prompt: Option<Box<siskin_prompt>>) {

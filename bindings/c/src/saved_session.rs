@@ -32,7 +32,7 @@ pub unsafe extern "C" fn siskin_session_save(
         // SAFETY: a path ends in NUL, and the text has that length.
         let (path, notes) =
             unsafe { (read_path(path, "path")?, read_text(notes, length, "notes")?) };
-        enter(session, |session| Ok(session.get()?.save_with_notes(path, notes)?))
+        enter(session, |session| Ok(session.generation.session().save_with_notes(path, notes)?))
     })
 }
 
@@ -92,7 +92,7 @@ pub extern "C" fn siskin_session_restore(
         enter(session, |session| {
             let used = || siskin_error::invalid("this saved session has been used; open it again");
             let file = required(saved, "saved")?.file.take().ok_or_else(used)?;
-            *cached = session.edit(|session| Ok(session.restore(file)?))?;
+            *cached = session.generation.session_mut().restore(file)?;
             Ok(())
         })
     })

@@ -15,60 +15,20 @@ use crate::results::{copy_out, start_of};
 
 /// One conversation with a model. Its memory grows with the tokens that it reads.
 pub struct siskin_session {
-    /// It is `None` only within a call.
-    holder: Option<Holder>,
+    pub(crate) generation: Generation<'static>,
     piece: Option<siskin_piece>,
     /// Set during each call, so that a panic leaves it set.
     is_broken: bool,
 }
 
-enum Holder {
-    Idle(Box<Session>),
-    Answering(Box<Generation<'static>>),
-}
-
 impl siskin_session {
     fn new(session: Session) -> Self {
-        Self { holder: Some(Holder::Idle(Box::new(session))), piece: None, is_broken: false }
+        Self { generation: session.into(), piece: None, is_broken: false }
     }
-
-    pub(crate) fn get(&self) -> Result<&Session> {
-        match self.holder.as_ref().ok_or_else(broken)? {
-            Holder::Idle(session) => Ok(session),
-            Holder::Answering(generation) => Ok(generation.session()),
-        }
-    }
-
-    /// Drops any unfinished answer, and changes the session.
-    pub(crate) fn edit<T>(&mut self, change: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        let mut session = match self.holder.take().ok_or_else(broken)? {
-            Holder::Idle(session) => session,
-            // It never gives its session up. A fork copies nothing once the original has gone.
-            Holder::Answering(generation) => Box::new(generation.session().fork()),
-        };
-        let outcome = change(&mut session);
-        self.holder = Some(Holder::Idle(session));
-        outcome
-    }
-
-    fn start(&mut self, request: &Request) -> Result<()> {
-        let mut generation = match self.holder.take().ok_or_else(broken)? {
-            Holder::Idle(session) => Box::new(Generation::from(*session)),
-            Holder::Answering(generation) => generation,
-        };
-        generation.start(request);
-        self.holder = Some(Holder::Answering(generation));
-        Ok(())
-    }
-}
-
-fn broken() -> siskin_error {
-    let message = "this session has met a fault in Siskin; make a new one";
-    siskin_error::new(SISKIN_ERROR_INTERNAL, message)
 }
 
 fn peek(session: Option<&siskin_session>) -> Option<&Session> {
-    session?.get().ok()
+    session.map(|session| session.generation.session())
 }
 
 /// Runs the body of a call on a session.
@@ -78,7 +38,8 @@ pub(crate) fn enter<T>(
 ) -> Result<T> {
     let session = required(session, "session")?;
     if mem::replace(&mut session.is_broken, true) {
-        return Err(broken());
+        let message = "this session has met a fault in Siskin; make a new one";
+        return Err(siskin_error::new(SISKIN_ERROR_INTERNAL, message));
     }
     let outcome = body(session);
     session.is_broken = false;
@@ -89,7 +50,7 @@ fn edit(
     session: Option<&mut siskin_session>,
     change: impl FnOnce(&mut Session) -> Result<()>,
 ) -> Option<Box<siskin_error>> {
-    guard(|| enter(session, |session| session.edit(change)))
+    guard(|| enter(session, |session| change(session.generation.session_mut())))
 }
 
 /// Makes an empty session. Sessions of one model may run on any threads, and take turns.
@@ -114,7 +75,8 @@ pub extern "C" fn siskin_session_start(
         enter(session, |session| {
             let prompt = &required(prompt, "prompt")?.0;
             let options = options.map(siskin_generate_options::combined).unwrap_or_default();
-            session.start(&Request::new(prompt.clone(), options))
+            session.generation.start(&Request::new(prompt.clone(), options));
+            Ok(())
         })
     })
 }
@@ -129,9 +91,7 @@ pub extern "C" fn siskin_session_next(
     guard(|| {
         let out = required(out, "out")?.write(ptr::null());
         enter(session, |session| {
-            if let Some(Holder::Answering(generation)) = &mut session.holder
-                && let Some(piece) = generation.next()
-            {
+            if let Some(piece) = session.generation.next() {
                 *out = session.piece.insert(piece?.into());
             }
             Ok(())
@@ -142,10 +102,7 @@ pub extern "C" fn siskin_session_next(
 /// The seed that repeats the answer that was last started, or 0 if that has been dropped.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_session_seed(session: Option<&siskin_session>) -> u64 {
-    match session.and_then(|session| session.holder.as_ref()) {
-        Some(Holder::Answering(generation)) => generation.seed(),
-        _ => 0,
-    }
+    session.map_or(0, |session| session.generation.seed())
 }
 
 /// Makes a session with the same tokens, which goes on by itself. It takes constant time: the two
@@ -155,7 +112,9 @@ pub extern "C" fn siskin_session_fork(
     session: Option<&mut siskin_session>,
     out: Option<&mut MaybeUninit<*mut siskin_session>>,
 ) -> Option<Box<siskin_error>> {
-    create(out, || enter(session, |session| Ok(siskin_session::new(session.get()?.fork()))))
+    create(out, || {
+        enter(session, |session| Ok(siskin_session::new(session.generation.session().fork())))
+    })
 }
 
 /// The tokens so far, prompts and answers alike, until the session next changes. Those of a picture
@@ -209,16 +168,16 @@ pub unsafe extern "C" fn siskin_session_eval(
         // SAFETY: there are that many tokens.
         let tokens = unsafe { read_array(tokens, count, "tokens") }?.to_vec();
         enter(session, |session| {
-            let needed = keep.saturating_mul(session.get()?.model().vocabulary_size());
+            let needed =
+                keep.saturating_mul(session.generation.session().model().vocabulary_size());
             if needed > 0 && (logits.is_null() || capacity < needed) {
                 return Err(siskin_error::invalid(format!(
                     "logits must have a capacity of {needed}"
                 )));
             }
+            let rows = session.generation.session_mut().eval(&tokens, keep)?;
             // SAFETY: the buffer has that capacity.
-            session.edit(|session| unsafe {
-                copy_out(session.eval(&tokens, keep)?.as_slice(), logits, capacity)
-            })
+            unsafe { copy_out(rows.as_slice(), logits, capacity) }
         })
     })
 }

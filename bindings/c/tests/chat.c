@@ -100,15 +100,17 @@ static void a_prompt_is_read_ahead_of_the_question(void) {
     siskin_session *session = new_session(model);
     OK(siskin_chat_new(&chat));
     OK(siskin_chat_push(chat, "system", TEXT("Answer in very few words.")));
-    OK(siskin_chat_set_add_generation_prompt(chat, false));
-    Answer ahead = answer_in(session, chat_prompt(model, chat), greedy(0));
+    siskin_prompt *prefix;
+    OK(siskin_prompt_chat_prefix(model, chat, &prefix));
+    Answer ahead = answer_in(session, prefix, greedy(0));
     CHECK(ahead.prompt_tokens > 25 && !ahead.generated_tokens && !*ahead.text);
 
-    OK(siskin_chat_set_add_generation_prompt(chat, true));
     OK(siskin_chat_push(chat, "user", TEXT("Why?")));
     Answer answer = reply(session, chat);
     CHECK(answer.cached_tokens == ahead.prompt_tokens);
     CHECK(!strcmp(answer.text, generate(model, chat_prompt(model, chat), greedy(4)).text));
+    OK(siskin_chat_set_add_generation_prompt(chat, false));
+    CHECK(reply(session, chat).prompt_tokens < answer.prompt_tokens);
     siskin_session_free(session);
     siskin_chat_free(chat);
 }

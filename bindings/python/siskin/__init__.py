@@ -30,6 +30,7 @@ from ._gpu import Gpu, gpus
 from ._loaded import ModelInfo, Progress
 from ._model import Adapter, CacheGroup, CacheStats, Model
 from ._options import ChatOptions, EmbedOptions, GenerateOptions, LoadOptions, ModelOptions
+from ._packing import pack, unpack
 from ._picture import Picture
 from ._prompt import Message, Prompt
 from ._session import SavedSession, Session
@@ -85,4 +86,6 @@ __all__ = [
     "Usage",
     "__version__",
     "gpus",
+    "pack",
+    "unpack",
 ]

@@ -1,5 +1,6 @@
 """What models of every kind have."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -20,6 +21,12 @@ class Progress:
     total: int
 
 
+def to_observer(on_progress: object) -> Callable[..., object]:
+    if not callable(on_progress):
+        raise TypeError("on_progress must be a function")
+    return lambda *fields: on_progress(Progress(*fields))
+
+
 @dataclass(frozen=True)
 class ModelInfo:
     """A model's family and sizes."""
@@ -37,10 +44,7 @@ class _Loaded:
     def __init__(self, kind: str, model: StrPath, options: dict[str, Any]) -> None:
         options = to_handles(options, cancel=Cancel, context=_Loaded)
         if "on_progress" in options:
-            observer = options["on_progress"]
-            if not callable(observer):
-                raise TypeError("on_progress must be a function")
-            options["on_progress"] = lambda *fields: observer(Progress(*fields))
+            options["on_progress"] = to_observer(options["on_progress"])
         self._handle, self._path = _native.load(kind, model, options)
         self._info = ModelInfo(**self._describe()["info"])
         self._tokenizer = Tokenizer(self._handle)

@@ -53,7 +53,7 @@ class Chat:
     """A conversation and its `ChatOptions`, as the JSON of a request."""
 
     def __init__(self, messages: str | Sequence[Message], options: Mapping[str, Any]) -> None:
-        request = {**options, "messages": [_with_urls(it) for it in as_messages(messages)]}
+        request = {**options, "messages": [_with_urls(it) for it in _as_messages(messages)]}
         self.reasoning = request.pop("reasoning", None)
         if not isinstance(options.get("tools", []), Sequence):
             raise TypeError("tools must be a list")
@@ -68,8 +68,11 @@ class Chat:
     def prompt(self, model: _native.Handle) -> Prompt:
         return Prompt._of("chat", _native.chat_prompt(model, self.json, self.reasoning), self.tools)
 
+    def prefix(self, model: _native.Handle) -> Prompt:
+        return Prompt._of("chat", _native.chat_prefix(model, self.json, self.reasoning), self.tools)
 
-def as_messages(given: object) -> Sequence[Message]:
+
+def _as_messages(given: object) -> Sequence[Message]:
     if isinstance(given, str):
         return [{"role": "user", "content": given}]
     if not isinstance(given, Sequence) or not all(isinstance(it, Mapping) for it in given):

@@ -12,7 +12,7 @@ from ._arguments import StrPath, check_keywords
 from ._cancel import Cancel
 from ._generation import Generation, _Answering
 from ._options import ChatOptions
-from ._prompt import Message, Prompt, as_messages
+from ._prompt import Chat, Message, Prompt
 
 if TYPE_CHECKING:
     import numpy
@@ -67,12 +67,7 @@ class Session(_Answering):
         given: dict[str, Any] = check_keywords(options, ChatOptions)
         has_end = given.keys() & {"add_generation_prompt", "continue_final_message"}
         if not isinstance(prompt, Prompt) and not has_end:
-            # Some templates join the system message to the user's, or lay the last answer out
-            # unlike the earlier ones. Only this end is a prefix of the next prompt in them all.
-            prompt = list(as_messages(prompt))
-            if not prompt or prompt[-1].get("role") not in ("user", "tool"):
-                prompt.append({"role": "user", "content": ""})
-            given["continue_final_message"] = True
+            prompt, given = Chat(prompt, given).prefix(self._model._handle), {}
         given |= {"max_tokens": 0, "cancel": cancel}
         return Generation[Any](self, prompt, None, given).answer().usage
 

@@ -17,6 +17,7 @@ mod loaded;
 mod loading;
 mod logging;
 mod options;
+mod packing;
 mod picture;
 mod prompt;
 mod session;
@@ -62,6 +63,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
         loading::load(kind, model, options);
         loading::gpus(device_cache);
         loading::new_cache_group();
+        packing::pack(packs, model, output, on_progress, cancel);
         loaded::describe(model);
         loaded::cache_stats(model);
         loaded::state_bytes(model, tokens, cache_types);
@@ -77,6 +79,7 @@ fn fill(module: &Bound<'_, PyModule>) -> PyResult<()> {
         prompt::text_prompt(text, is_raw);
         prompt::token_prompt(tokens);
         prompt::chat_prompt(model, chat, reasoning);
+        prompt::chat_prefix(model, chat, reasoning);
         prompt::fit_chat(model, chat, reasoning, room);
         prompt::count_tokens(model, prompt);
         options::new_draft(models, max_tokens, min_chance);

@@ -93,7 +93,7 @@ pub fn cache_types(option: &Argument<'_>) -> Result<[CacheType; 2]> {
     Ok([option.part(keys).parse()?, option.part(values).parse()?])
 }
 
-fn locate(name: &Path, options: &FileOptions) -> siskin_llm::Result<PathBuf> {
+pub fn locate(name: &Path, options: &FileOptions) -> siskin_llm::Result<PathBuf> {
     // `pull` says what to write in place of a web address.
     let is_remote = |text: &&str| {
         let starts = ["https://hf.co/", "https://huggingface.co/", "hf.co/", "huggingface.co/"];

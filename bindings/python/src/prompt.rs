@@ -27,6 +27,17 @@ pub fn chat_prompt(
     Ok(Handle::plain("prompt", prompt))
 }
 
+pub fn chat_prefix(
+    py: Python<'_>,
+    model: Handle<Loaded>,
+    chat: String,
+    reasoning: Option<bool>,
+) -> Result<Handle<Prompt>> {
+    let model = model.model(py)?;
+    let prompt = call::run(py, move |_| Ok(model.chat_prefix(&read_chat(&chat, reasoning)?)?))?;
+    Ok(Handle::plain("prompt", prompt))
+}
+
 /// How many messages must go.
 pub fn fit_chat(
     py: Python<'_>,

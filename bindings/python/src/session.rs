@@ -16,58 +16,41 @@ use crate::loaded::Loaded;
 pub type SharedSession = Mutex<State>;
 
 pub struct State {
-    holder: Holder,
-    /// How many answers it has begun.
-    answers: u64,
-}
-
-enum Holder {
-    Idle(Box<Session>),
-    Answering(Box<Generation<'static>>),
+    generation: Generation<'static>,
+    /// How many times an answer has been begun, or ended by a change to the session.
+    uses: u64,
 }
 
 impl State {
     fn handle(session: Session) -> Handle<SharedSession> {
-        let state = Self { holder: Holder::Idle(Box::new(session)), answers: 0 };
-        Handle::new("session", Mutex::new(state))
+        Handle::new("session", Mutex::new(Self { generation: session.into(), uses: 0 }))
     }
 
     /// Begins an answer, and returns its number.
     pub fn start(&mut self, request: &Request) -> u64 {
-        if let Holder::Idle(session) = &self.holder {
-            self.holder = Holder::Answering(Box::new(session.fork().into()));
-        }
-        if let Holder::Answering(generation) = &mut self.holder {
-            generation.start(request);
-        }
-        self.answers += 1;
-        self.answers
+        self.generation.start(request);
+        self.uses += 1;
+        self.uses
     }
 
     pub fn answer(&mut self, number: u64) -> Result<&mut Generation<'static>> {
-        match &mut self.holder {
-            Holder::Answering(generation) if number == self.answers => Ok(generation),
-            _ => Err(invalid_input(
+        if number != self.uses {
+            return Err(invalid_input(
                 "the session has been used for something else since this answer began; give each \
                  answer that runs at once a session of its own",
-            )),
+            ));
         }
+        Ok(&mut self.generation)
     }
 
     fn session(&self) -> &Session {
-        match &self.holder {
-            Holder::Idle(session) => session,
-            Holder::Answering(generation) => generation.session(),
-        }
+        self.generation.session()
     }
 
-    /// Ends any answer. A generation never gives its session back, but a fork costs nothing.
+    /// Ends any answer.
     fn session_mut(&mut self) -> &mut Session {
-        if let Holder::Answering(generation) = &self.holder {
-            self.holder = Holder::Idle(Box::new(generation.session().fork()));
-        }
-        let Holder::Idle(session) = &mut self.holder else { unreachable!("it was just made so") };
-        session
+        self.uses += 1;
+        self.generation.session_mut()
     }
 }
 

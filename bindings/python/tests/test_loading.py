@@ -96,3 +96,19 @@ def test_a_gpu_gives_the_logits_of_the_cpu(model):
     found, expected = (it.session().eval([1, 70, 80, 90]) for it in (offloaded, model))
     assert found == pytest.approx(expected, abs=0.05)
     assert (offloaded.device, offloaded.gpu, offloaded.gpu_layers) == (gpu.device, gpu, 1)
+
+
+def test_a_packed_model_answers_and_gives_its_file_back(model, tmp_path):
+    packed, again, seen = tmp_path / "packed", tmp_path / "again", []
+    siskin.pack(TINY, packed, on_progress=seen.append)
+    assert seen[-1].done == seen[-1].total > 0
+    answer = siskin.Model(packed).generate("Hi", **GREEDY)
+    assert answer.tokens == model.generate("Hi", **GREEDY).tokens
+
+    cancel = siskin.Cancel()
+    cancel.cancel()
+    with pytest.raises(siskin.CancelledError):
+        siskin.unpack(packed, again, cancel=cancel)
+    assert not again.exists()
+    siskin.unpack(packed, again)
+    assert again.read_bytes() == TINY.read_bytes()

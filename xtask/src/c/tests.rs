@@ -19,6 +19,7 @@ use crate::{
 
 const EXAMPLE: &str = "examples/ask.c";
 const MEMORY_TEST: &str = "tests/memory.c";
+const GPU_TESTS: [&str; 2] = ["tests/interface.c", "tests/plans.c"];
 const WARNINGS: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 
 /// Idle threads outlive their pool by a moment, and valgrind calls their stacks possibly lost.
@@ -94,6 +95,7 @@ pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
     }));
     if native {
         results.push(host.check_memory(&model));
+        results.extend(GPU_TESTS.map(|source| host.check_on_gpu(source, &model)));
     }
     summarize(results)
 }
@@ -160,6 +162,13 @@ impl Platform {
             let report = self.program(source)?.args([model, scratch.path()]).read()?;
             print!("{:20} {source:20} {report}", self.name);
         }
+        Ok(())
+    }
+
+    fn check_on_gpu(&self, source: &str, model: &Path) -> Result<()> {
+        let (scratch, mut program) = (tempfile::tempdir()?, self.program(source)?);
+        program.envs(setup::vulkan::test_device()?).args([model, scratch.path()]);
+        print!("{:20} {source:20} {}", "lavapipe", program.read()?);
         Ok(())
     }
 

@@ -31,6 +31,20 @@ pub fn lavapipe() -> Result<PathBuf> {
     conda_forge("lavapipe", LAVAPIPE)
 }
 
+/// The variables with which a binding's tests take lavapipe as their GPU. They are none where it
+/// cannot be had, and those tests then say that they are skipped.
+pub fn test_device() -> Result<Vec<(&'static str, PathBuf)>> {
+    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        return Ok(Vec::new());
+    }
+    let prefix = lavapipe()?;
+    Ok(vec![
+        ("LD_LIBRARY_PATH", prefix.join("lib")),
+        ("VK_DRIVER_FILES", prefix.join("share/vulkan/icd.d/lvp_icd.x86_64.json")),
+        ("SISKIN_TEST_DEVICE", "vulkan".into()),
+    ])
+}
+
 /// The folder of Chromium's libraries, among them SwiftShader and newer validation layers.
 pub fn chromium() -> Result<PathBuf> {
     cached("chromium", &[CHROMIUM], |folder| {
