@@ -107,6 +107,7 @@ jobs:
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: cargo package --locked --workspace --exclude siskin-fuzz
       - run: cargo xtask c && cargo xtask c aarch64 && cargo xtask c armv7
+      - run: cargo xtask python
       - run: cargo xtask android
       # An artifact keeps neither links nor modes, so the files go into archives.
       - name: Pack them
@@ -123,5 +124,6 @@ jobs:
           path: |
             *.tar.gz
             target/android/siskin.aar
+            target/wheels/*.whl
             target/package/siskin-*.crate
           if-no-files-found: error

@@ -154,14 +154,18 @@ pub fn tiny_model(built: &Path, folder: &Path) -> Result<PathBuf> {
 
 /// Lints the libraries and `llm-cli` for macOS, Windows and Android.
 pub fn check_other_systems() -> Result<()> {
-    // The hub feature is left out, since its TLS needs each system's C compiler.
-    let mut cargo = command(["cargo", "clippy", "-p", "siskin-cli", "--no-default-features"]);
-    cargo.args(["-p", "siskin-android", "-p", "siskin-c"]);
-    for triple in OTHER_SYSTEMS {
-        // `cargo xtask android` needs more of a library than its metadata.
-        let purpose = if triple.contains("android") { Use::Build } else { Use::Check };
-        setup::rust_target(triple, purpose)?;
-        cargo.args(["--target", triple]);
+    // The hub feature is left out, since its TLS needs each system's C compiler. The C library
+    // turns the other features on, so it goes apart.
+    for packages in [&["siskin-cli", "siskin-android"][..], &["siskin-c"]] {
+        let mut cargo = command(["cargo", "clippy", "--no-default-features"]);
+        cargo.args(packages.iter().map(|package| format!("--package={package}")));
+        for triple in OTHER_SYSTEMS {
+            // `cargo xtask android` needs more of a library than its metadata.
+            let purpose = if triple.contains("android") { Use::Build } else { Use::Check };
+            setup::rust_target(triple, purpose)?;
+            cargo.args(["--target", triple]);
+        }
+        cargo.args(["--", "-D", "warnings"]).run()?;
     }
-    cargo.args(["--", "-D", "warnings"]).run()
+    Ok(())
 }

@@ -6,6 +6,7 @@ mod budget;
 mod cache_types;
 mod cancels;
 mod drafts;
+mod encoders;
 mod families;
 mod files;
 mod fitting;
