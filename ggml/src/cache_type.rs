@@ -30,6 +30,7 @@ impl CacheType {
     }
 
     /// The bytes that one token's key or value takes, in a head of this size.
+    #[doc(hidden)]
     pub fn head_bytes(self, size: usize) -> usize {
         self.precision().token_bytes(size)
     }

@@ -6,6 +6,7 @@ use crate::{Error, ErrorKind};
 pub(super) const MAGIC: &[u8; 4] = b"GGUF";
 pub(super) const ALIGNMENT_KEY: &str = "general.alignment";
 pub(super) const DEFAULT_ALIGNMENT: u64 = 32;
+pub(super) const MAX_NAME_BYTES: u64 = 1 << 10;
 pub(super) const MAX_RANK: usize = 4;
 
 pub(super) fn invalid(message: impl Into<String>) -> Error {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     TensorInfo, Value,
-    format::{ALIGNMENT_KEY, MAGIC, MAX_RANK, alignment, damaged, invalid},
+    format::{ALIGNMENT_KEY, MAGIC, MAX_NAME_BYTES, MAX_RANK, alignment, damaged, invalid},
     identify,
     region::FileRegion,
     value::{ARRAY_ID, Kind},
@@ -16,7 +16,6 @@ use crate::{Error, ErrorKind, Result};
 const MAX_HEADER_BYTES: u64 = 256 << 20;
 const MAX_KEYS: u64 = 1 << 16;
 pub(super) const MAX_TENSORS: u64 = 1 << 18;
-const MAX_NAME_BYTES: u64 = 1 << 10;
 
 /// The header of one file, which may be one shard of several.
 pub(super) struct Header {

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     TensorType, Value,
-    format::{ALIGNMENT_KEY, MAGIC, MAX_RANK, alignment},
+    format::{ALIGNMENT_KEY, MAGIC, MAX_NAME_BYTES, MAX_RANK, alignment},
     value::{ARRAY_ID, Kind},
 };
 use crate::{Error, Result};
@@ -88,6 +88,13 @@ impl GgufWriter {
     pub fn start<'a>(&'a self, out: &'a mut dyn Write) -> Result<TensorWriter<'a>> {
         let stated = self.metadata.get(ALIGNMENT_KEY);
         let alignment = alignment(stated.map(|(_, value)| value)).map_err(Error::invalid_input)?;
+        let mut names = self.metadata.keys().chain(self.tensors.iter().map(|it| &it.name));
+        let is_odd =
+            |it: &&String| it.len() as u64 > MAX_NAME_BYTES || it.contains(char::is_control);
+        if let Some(name) = names.find(is_odd) {
+            let rule = format!("at most {MAX_NAME_BYTES} bytes, and no control characters");
+            return Err(Error::invalid_input(format!("{name:?}: a name may have {rule}")));
+        }
         let out = BufWriter::new(out);
         let mut writer = TensorWriter { out, position: 0, alignment, pending: &[], written: 0 };
 

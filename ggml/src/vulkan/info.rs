@@ -57,6 +57,7 @@ impl DeviceInfo {
     }
 
     /// A key for what is learnt about it. It changes with the device, the driver and Siskin's kernels.
+    #[doc(hidden)]
     pub fn identity(&self) -> &str {
         &self.identity
     }
@@ -83,10 +84,12 @@ impl DeviceInfo {
 }
 
 /// A GPU's highest rates, from [`peak`]. A multiply-add counts as two operations.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Peak(kernels::Peak);
 
 /// Measures the GPU of a context, which takes a few seconds.
+#[doc(hidden)]
 pub fn peak(context: &Context) -> Result<Peak> {
     let gpu = context.gpu().ok_or_else(|| Error::invalid_input("the context has no GPU"))?;
     Ok(Peak(kernels::Peak::measure(&gpu.device)?))

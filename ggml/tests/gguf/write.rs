@@ -51,3 +51,11 @@ fn mistakes_are_errors() {
     });
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Io);
 }
+
+#[test]
+fn a_name_that_could_not_be_read_back_is_refused() {
+    for name in ["a\nb".into(), "a".repeat(1025)] {
+        let mut writer = GgufWriter::new();
+        assert_says(writer.set(&name, 1u32).start(&mut Vec::new()), &["a name may have"]);
+    }
+}

@@ -1,6 +1,6 @@
 #version 450
 // Comparisons, selection and casts, on bits, so that no driver's treatment of NaN or of subnormals
-// matters. A thread takes an element. `src/ops/map.rs` gives the codes.
+// matters. A thread takes an element. The enum `Map` gives the codes.
 
 #include "common.glsl"
 

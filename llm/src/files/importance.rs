@@ -93,6 +93,7 @@ impl ImportanceMatrix {
     }
 
     /// Fails as [`save`](Self::save) would at that path, so that a caller can know before the work.
+    #[doc(hidden)]
     pub fn check_destination(path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let is_one = |file: Gguf| file.get::<&str>("general.type").is_ok_and(|it| it == "imatrix");

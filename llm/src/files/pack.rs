@@ -25,10 +25,11 @@ pub fn pack(input: &Gguf, output: impl AsRef<Path>, options: &FileOptions) -> Re
     if input.is_packed() {
         return Err(Error::invalid_input("this is a packed model already").about(input.name()));
     }
-    let mut output = Output::create(input, output.as_ref(), options, 2 * input.size())?;
-    FileContents::write_packed(input, &mut |bytes, done| output.write(bytes, done))?;
+    let mut output = Output::create(input, output.as_ref(), options)?;
+    // Writing and checking each count for half of the progress.
+    FileContents::write_packed(input, &mut |bytes, done| output.write(bytes, done / 2))?;
     let written = FileContents::of(&output.reopen()?);
-    written.write_gguf(&mut |_, done| output.advance(input.size() + done))?;
+    written.write_gguf(&mut |_, done| output.advance(input.size().midpoint(done)))?;
     output.finish()
 }
 
@@ -41,7 +42,7 @@ pub fn unpack(input: &Gguf, output: impl AsRef<Path>, options: &FileOptions) -> 
         let cause = "this is a GGUF file already, not a packed model";
         return Err(Error::invalid_input(cause).about(input.name()));
     }
-    let mut output = Output::create(input, output.as_ref(), options, input.size())?;
+    let mut output = Output::create(input, output.as_ref(), options)?;
     FileContents::of(input).write_gguf(&mut |bytes, done| output.write(bytes, done))?;
     output.finish()
 }
@@ -56,13 +57,13 @@ struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn create(input: &Gguf, path: &'a Path, options: &'a FileOptions, total: u64) -> Result<Self> {
+    fn create(input: &Gguf, path: &'a Path, options: &'a FileOptions) -> Result<Self> {
         if options.importance.is_some() {
             return Err(Error::invalid_input("an importance matrix serves only for quantising"));
         }
         let file = unfinished::create_beside(path, input.paths()).at(path)?;
         let file = BufWriter::with_capacity(BUFFER_BYTES, file);
-        Ok(Self { file, path, options, next_report: 0, total })
+        Ok(Self { file, path, options, next_report: 0, total: input.size() })
     }
 
     fn write(&mut self, bytes: &[u8], done: u64) -> Result<()> {

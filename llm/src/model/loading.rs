@@ -128,6 +128,9 @@ impl ModelBuilder {
     fn vision(&self, spec: &NetworkSpec, devices: &Arc<Devices>) -> Result<Option<Vision>> {
         let Some((path, (row_len, sees_ahead))) = self.projector.as_ref().zip(spec.picture_rows())
         else {
+            if self.picture_tokens.is_some() {
+                log::warn!("there is no projector, so the limit on a picture's tokens is unused");
+            }
             return Ok(None);
         };
         let (devices, loading) =

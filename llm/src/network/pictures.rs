@@ -42,7 +42,7 @@ pub(crate) struct PictureSpan {
 }
 
 impl PictureSpan {
-    fn tokens(&self) -> Range<usize> {
+    pub fn tokens(&self) -> Range<usize> {
         self.start..self.start + self.grid[0] * self.grid[1]
     }
 

@@ -107,6 +107,14 @@ impl Session {
             let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
             return Err(Error::invalid_input(message));
         }
+        let len = self.tokens().len();
+        if let Some(span) =
+            self.pictures().iter().find(|it| it.start < len && len < it.tokens().end)
+        {
+            let start = span.start;
+            let message = format!("the session ends inside a picture; rewind it to {start} tokens");
+            return Err(Error::invalid_input(message));
+        }
         self.reserve_logits(keep)?;
         self.read_with(None);
         let mut logits = mem::take(&mut self.logits);

@@ -29,5 +29,12 @@ fn pictures_are_counted_as_they_are_read_and_beyond_the_context_too() {
         assert_eq!(many, one + 600 * (two - one), "{name}");
         let refusal = session.generate(&prompt(601), &greedy(0)).next().unwrap().unwrap_err();
         assert_eq!(refusal.kind(), ErrorKind::PromptTooLong, "{name}");
+
+        // Text must not take the places of a picture's rows.
+        let start = session.tokens().iter().position(|&token| token >= 1 << 31).unwrap();
+        session.rewind(start + 1);
+        assert!(session.eval(&[1], 1).unwrap_err().to_string().contains("inside a picture"));
+        session.rewind(start);
+        session.eval(&[1], 1).unwrap();
     }
 }
