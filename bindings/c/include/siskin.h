@@ -170,7 +170,7 @@ typedef struct siskin_session siskin_session;
 // Receives a warning, which lasts until it returns.
 typedef void (*siskin_warning_callback)(void *user_data, const char *message);
 
-// Hears how many bytes have been loaded, of how many.
+// Hears how many bytes are done, of how many.
 typedef void (*siskin_progress_callback)(void *user_data, uint64_t done, uint64_t total);
 
 // A whole call of a tool. Each of its texts ends in NUL.
@@ -298,8 +298,7 @@ struct siskin_error *siskin_chat_set_variables(struct siskin_chat *chat,
                                                const char *json,
                                                size_t length);
 
-// Says whether the prompt ends by inviting the model's turn, as it does by default. Turn it off to
-// read a conversation ahead of its next question.
+// Says whether the prompt ends by inviting the model's turn, as it does by default.
 struct siskin_error *siskin_chat_set_add_generation_prompt(struct siskin_chat *chat, bool add);
 
 // Makes the prompt stop within the last message, so that the model goes on with its text.
@@ -677,6 +676,22 @@ struct siskin_error *siskin_model_options_set_cancel(struct siskin_model_options
 // Frees options.
 void siskin_model_options_free(struct siskin_model_options *options);
 
+// Writes a packed model, which serves instead of both a GGUF file and its packed cache, and opens
+// wherever a GGUF file does. It is checked to give that file back, and appears whole or not at
+// all. `progress` and `cancel` may be NULL.
+struct siskin_error *siskin_pack(const char *input,
+                                 const char *output,
+                                 siskin_progress_callback progress,
+                                 void *user_data,
+                                 const struct siskin_cancel *cancel);
+
+// Writes the GGUF file that a packed model was made from, byte for byte.
+struct siskin_error *siskin_unpack(const char *input,
+                                   const char *output,
+                                   siskin_progress_callback progress,
+                                   void *user_data,
+                                   const struct siskin_cancel *cancel);
+
 // Reads a PNG, JPEG, WebP, GIF or BMP file. It is not decoded until a prompt needs it, so damage
 // beyond its header is that answer's error.
 struct siskin_error *siskin_picture_open(const char *path, struct siskin_picture **out);
@@ -796,6 +811,12 @@ struct siskin_error *siskin_prompt_tokens(const uint32_t *tokens,
 struct siskin_error *siskin_prompt_chat(const struct siskin_model *model,
                                         const struct siskin_chat *chat,
                                         struct siskin_prompt **out);
+
+// A conversation as far as where the user's next words will go. An answer of at most 0 tokens
+// reads it ahead of the question.
+struct siskin_error *siskin_prompt_chat_prefix(const struct siskin_model *model,
+                                               const struct siskin_chat *chat,
+                                               struct siskin_prompt **out);
 
 // Frees a prompt.
 void siskin_prompt_free(struct siskin_prompt *prompt);
