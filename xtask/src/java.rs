@@ -64,6 +64,7 @@ fn run_tests(tests: &Path, task: &str) -> Result<()> {
         .arg(format!("-Djava.library.path={}", built.display()))
         .arg(format!("-Dmodel={}", build::tiny_model(&built, &work)?.display()))
         .env("LC_ALL", "C.UTF-8")
+        .envs(setup::vulkan::test_device()?)
         .arg("-classpath")
         .arg(class_path)
         .arg("org.junit.runner.JUnitCore")
