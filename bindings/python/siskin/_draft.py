@@ -39,7 +39,7 @@ class Draft:
         max_tokens: int | None = None,
         min_chance: float | None = None,
     ) -> Self:
-        """Also asks a much smaller model, and keeps it loaded. Load it with `context=target`."""
+        """Also asks a much smaller model, and keeps it loaded. Give that `share_threads=target`."""
         models = handle_of("target", target, _Loaded), handle_of("small", small, _Loaded)
         return cls._of(small.path.name, _native.new_draft(models, max_tokens, min_chance))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 
@@ -10,6 +11,7 @@ from ._answer import Answer, Piece, read_answer, read_piece
 from ._arguments import check_keywords, to_handles, to_json
 from ._cancel import Cancel
 from ._draft import Draft
+from ._errors import Error
 from ._options import ChatOptions, GenerateOptions
 from ._prompt import Chat, Message, Prompt
 from ._schema import Schema
@@ -40,7 +42,7 @@ class Generation(Generic[T]):
         self._tools = prompt._tools
         # It is let go at the end, since it may be this answer's own, and hold much memory.
         self._session: Session | None = _session
-        self._outcome: Answer[T] | Exception | None = None
+        self._outcome: Answer[T] | Error | None = None
 
     def __iter__(self) -> Self:
         return self
@@ -51,6 +53,7 @@ class Generation(Generic[T]):
         try:
             fields = _native.next_piece(self._handle, session._handle)
         except BaseException as error:
+            del session  # The traceback would keep its KV cache.
             self._fail(error)
             raise
         if fields is None:
@@ -71,12 +74,13 @@ class Generation(Generic[T]):
             try:
                 fields, seed = _native.whole_answer(self._handle, handle)
             except BaseException as error:
+                del session, handle  # The traceback would keep its KV cache.
                 self._fail(error)
                 raise
             self._session = None
             self._outcome = read_answer(fields, seed, self._schema, self._tools)
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
+        if isinstance(self._outcome, Error):
+            raise copy.copy(self._outcome)
         return self._outcome
 
     def close(self) -> None:
@@ -95,8 +99,9 @@ class Generation(Generic[T]):
 
     def _fail(self, error: BaseException) -> None:
         self.close()
-        if isinstance(error, Exception):
-            self._outcome = error
+        if isinstance(error, Error):
+            # A copy has no traceback, which would make a cycle that keeps the model loaded.
+            self._outcome = copy.copy(error)
 
 
 class _Answering:

@@ -42,7 +42,10 @@ class ModelInfo:
 
 class _Loaded:
     def __init__(self, kind: str, model: StrPath, options: dict[str, Any]) -> None:
-        options = to_handles(options, cancel=Cancel, context=_Loaded)
+        options = to_handles(options, cancel=Cancel, share_threads=_Loaded)
+        decided = sorted(options.keys() & {"threads", "kernels", "cpu_mask", "device"})
+        if decided and "share_threads" in options:
+            raise TypeError(f"{', '.join(decided)} cannot go with share_threads")
         if "on_progress" in options:
             options["on_progress"] = to_observer(options["on_progress"])
         self._handle, self._path = _native.load(kind, model, options)

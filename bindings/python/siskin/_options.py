@@ -32,8 +32,8 @@ class LoadOptions(TypedDict, total=False):
     """Puts only the last so many layers on the GPU."""
     device_cache: StrPath | None
     """The folder for what is learnt of each GPU."""
-    context: Model | Embedder | Reranker | None
-    """Shares another model's device and threads."""
+    share_threads: Model | Embedder | Reranker | None
+    """Runs on another model's threads. It decides `threads`, `kernels`, `cpu_mask` and `device`."""
     context_size: int | None
     """The most tokens that a session may hold. The default is the trained length."""
     batch_size: int | None

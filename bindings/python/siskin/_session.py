@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import _native
-from ._answer import Usage
+from ._answer import Finish, Usage
 from ._arguments import StrPath, check_keywords
 from ._cancel import Cancel
+from ._errors import CancelledError
 from ._generation import Generation, _Answering
 from ._options import ChatOptions
 from ._prompt import Chat, Message, Prompt
@@ -31,6 +32,8 @@ class Session(_Answering):
     def __init__(self, _model: Model, _handle: _native.Handle) -> None:
         self._model, self._handle, self._is_closed = _model, _handle, False
         _model._sessions.add(self)
+        if _model._is_closed:  # Another thread's `close` may have missed this session.
+            self.close()
 
     @property
     def model(self) -> Model:
@@ -61,15 +64,18 @@ class Session(_Answering):
         """Reads the start of a conversation ahead of its question, to answer that sooner.
 
         It stops where the user's next words will go, so a last message of theirs may still grow.
-        `add_generation_prompt` and `continue_final_message` choose another end. A cancel keeps
-        what has been read.
+        `add_generation_prompt` and `continue_final_message` choose another end. A cancel raises
+        `CancelledError`, and keeps what has been read.
         """
         given: dict[str, Any] = check_keywords(options, ChatOptions)
-        has_end = given.keys() & {"add_generation_prompt", "continue_final_message"}
+        has_end = "add_generation_prompt" in given or given.get("continue_final_message")
         if not isinstance(prompt, Prompt) and not has_end:
             prompt, given = Chat(prompt, given).prefix(self._model._handle), {}
         given |= {"max_tokens": 0, "cancel": cancel}
-        return Generation[Any](self, prompt, None, given).answer().usage
+        answer = Generation[Any](self, prompt, None, given).answer()
+        if answer.finish is Finish.CANCELLED:
+            raise CancelledError("cancelled")
+        return answer.usage
 
     def fork(self) -> Session:
         """A session with the same tokens, which goes on by itself. It takes no time or memory."""

@@ -1,8 +1,8 @@
 //! `siskin._native`: the private functions that the Python package in `../siskin` is written on.
 //! `_native.pyi` gives their types.
 //!
-//! Nothing here waits while it holds the GIL, and no other thread ever asks for the GIL. So the GIL
-//! cannot deadlock with a model's locks.
+//! No thread asks for the GIL while it holds one of a model's locks, so the two cannot deadlock.
+//! Long calls release the GIL.
 
 #![allow(unsafe_code)]
 

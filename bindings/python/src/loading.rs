@@ -67,7 +67,6 @@ fn set(builder: ModelBuilder, option: &Argument<'_>) -> Result<ModelBuilder> {
             builder.cache_types(keys, values)
         }
         "chat_template" => builder.chat_template(option.get::<String>()?),
-        "context" => builder.context(option.get::<Handle<Loaded>>()?.get(py)?.context().clone()),
         "context_size" => builder.context_size(option.get()?),
         "cpu_mask" => builder.cpu_mask(option.parse()?),
         "device" => builder.device(option.parse::<DeviceChoice>()?),
@@ -79,6 +78,9 @@ fn set(builder: ModelBuilder, option: &Argument<'_>) -> Result<ModelBuilder> {
         "packed_cache" => builder.packed_cache(option.get::<PathBuf>()?),
         "picture_tokens" => builder.picture_tokens(option.get()?),
         "share_prefixes" => builder.share_prefixes(option.get()?),
+        "share_threads" => {
+            builder.context(option.get::<Handle<Loaded>>()?.get(py)?.context().clone())
+        }
         "threads" => builder.threads(option.get()?),
         _ => return Err(option.unknown()),
     })

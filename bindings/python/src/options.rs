@@ -7,7 +7,7 @@ use siskin_llm::{Draft, GenerateOptions, Grammar, JsonSchema, Model, SamplerOrde
 
 use crate::call;
 use crate::convert::Argument;
-use crate::error::Result;
+use crate::error::{Result, invalid_input};
 use crate::handle::Handle;
 use crate::loaded::Loaded;
 
@@ -78,6 +78,9 @@ pub fn new_draft(
     max_tokens: Option<usize>,
     min_chance: Option<f32>,
 ) -> Result<Handle<Draft>> {
+    if let Some(chance) = min_chance.filter(|chance| !(0.0..=1.0).contains(chance)) {
+        return Err(invalid_input(format!("min_chance must be from 0 to 1, not {chance}")));
+    }
     let draft = match &models {
         Some((target, small)) => Draft::model(&target.model(py)?, &small.model(py)?)?,
         None => Draft::ngrams(),

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::handle::Handle;
 use crate::loading::locate;
 
-/// It unpacks, if it does not pack.
+/// Packs, or unpacks if `packs` is false.
 pub fn pack<'py>(
     py: Python<'py>,
     packs: bool,

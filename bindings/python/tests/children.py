@@ -105,7 +105,7 @@ def fork():
     prompt, begun = model.chat_prompt("Hi"), model.stream("Hi", ignore_eos=True)
     next(begun)
     other = threading.Thread(
-        target=session.prefill, args=[ENDLESS_PROMPT], kwargs={"cancel": cancel}
+        target=session.generate, args=[ENDLESS_PROMPT], kwargs={"cancel": cancel}
     )
     other.start()
     wait_until(lambda: model.cache_stats().used_bytes > 1 << 18)

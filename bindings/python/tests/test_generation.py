@@ -148,7 +148,7 @@ def test_thoughts_are_split_from_the_text():
 
 
 def test_drafting_saves_passes_and_changes_no_token(model):
-    small = siskin.Model(MODELS / "small.gguf", context=model)
+    small = siskin.Model(MODELS / "small.gguf", share_threads=model)
     repeating = GREEDY | {"logit_bias": {X: 99.0}}
     varied = GREEDY | {"max_tokens": 60}
     for draft, options in [
@@ -160,6 +160,9 @@ def test_drafting_saves_passes_and_changes_no_token(model):
         assert stream.answer().tokens == model.generate("Hi", **options).tokens
         assert stream.answer().usage.accepted_tokens > 10
     assert model.generate("Hi", draft=Draft.ngrams(), **varied).usage.accepted_tokens < 10
+    for chance in [50, float("nan")]:
+        with pytest.raises(siskin.InvalidInputError, match="min_chance"):
+            Draft.ngrams(min_chance=chance)
     with pytest.raises(siskin.InvalidInputError, match="another vocabulary"):
         Draft.model(model, siskin.Model(MODELS / "vision.gguf"))
 

@@ -28,7 +28,9 @@ def test_a_model_says_what_it_is():
     assert (model.path, model.device, model.gpu, model.token_limit) == (TINY, "cpu", None, 99)
     assert "<|im_start|>" in model.chat_template and not model.reads_pictures
     assert "tiny.gguf': llama" in repr(model)
-    assert siskin.Model(TINY, context=model).threads == 3
+    assert siskin.Model(TINY, share_threads=model).threads == 3
+    with pytest.raises(TypeError, match="threads cannot go with"):
+        siskin.Model(TINY, share_threads=model, threads=1)
 
 
 def test_a_folder_gives_its_model_and_its_projector(tmp_path):

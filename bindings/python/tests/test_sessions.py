@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 from support import GREEDY, TINY, byte_tokens, user
 
@@ -125,3 +128,45 @@ def test_an_answer_that_has_ended_holds_no_cache(model):
     assert model.cache_stats().used_bytes > 0
     list(stream)
     assert model.cache_stats().used_bytes == 0
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_an_answer_that_fails_holds_neither_its_cache_nor_its_model(model, streams):
+    small = siskin.Model(TINY, cache_memory=model.state_bytes(1500), batch_size=64)
+    other = small.session()
+    other.prefill("a" * 1000)
+    held, alive = small.cache_stats().used_bytes, weakref.ref(small)
+    gc.disable()
+    try:
+        with pytest.raises(siskin.OutOfMemoryError) as raised:
+            list(small.stream("b" * 1000)) if streams else small.generate("b" * 1000)
+        assert small.cache_stats().used_bytes == held
+        del raised, other, small
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+def test_a_prefill_says_that_it_was_cancelled(model):
+    cancel = siskin.Cancel()
+    cancel.cancel()
+    with pytest.raises(siskin.CancelledError):
+        model.session().prefill([SYSTEM], cancel=cancel)
+
+
+def test_a_prefill_that_continues_no_message_stops_before_the_question(model):
+    usual = model.session().prefill([SYSTEM]).prompt_tokens
+    assert model.session().prefill([SYSTEM], continue_final_message=False).prompt_tokens == usual
+
+
+def test_a_session_that_is_made_while_its_model_closes_is_closed(model, monkeypatch):
+    new_session = siskin._native.new_session
+
+    def overtaken(handle):
+        made = new_session(handle)
+        model.close()
+        return made
+
+    monkeypatch.setattr(siskin._native, "new_session", overtaken)
+    with pytest.raises(siskin.InvalidInputError, match="closed"):
+        _ = model.session().tokens

@@ -69,7 +69,7 @@ public final class Chat {
     for (ToolCall call : calls) {
       Collections.addAll(texts, call.getId(), call.getName(), call.getArguments());
     }
-    more.calls = Native.allBytes(texts);
+    more.calls = texts.isEmpty() ? null : Native.allBytes(texts);
     return add("assistant", text, more);
   }
 

@@ -1,7 +1,6 @@
 package siskin.llm;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -34,7 +33,7 @@ public final class Gpu {
    * cache matters: if it shows that listing them has crashed before, this throws.
    */
   public static List<Gpu> list(LoadOptions options) {
-    return Arrays.asList(Native.gpus(Objects.requireNonNull(options)));
+    return Native.list(Native.gpus(Objects.requireNonNull(options)));
   }
 
   /**

@@ -4,7 +4,8 @@ import java.io.File;
 import java.util.Objects;
 
 /**
- * Settings to load a {@link Model}, an {@link Embedder} or a {@link Reranker} with.
+ * Settings to load a {@link Model}, an {@link Embedder} or a {@link Reranker} with. Those for
+ * generating, such as the KV cache's and the chat template, apply only to a model.
  */
 public final class LoadOptions {
   /** Hears how loading goes, on the thread that opens the model. */

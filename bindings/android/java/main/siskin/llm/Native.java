@@ -20,7 +20,7 @@ final class Native {
   static native long openDescriptor(
       int kind, Object owner, int descriptor, long offset, long length, LoadOptions options);
 
-  /** This and the next unpack, if they do not pack. */
+  /** This and the next method pack, or unpack if packs is false. */
   static native void packPath(
       boolean packs, byte[] path, byte[] output, LoadOptions.Listener listener);
 

@@ -110,6 +110,15 @@ public class ToolsTest {
   }
 
   @Test
+  public void thoughtsOfAnAnswerWithoutCallsReachTheTemplate() {
+    String template = "{% for message in messages %}{{ message.thinking }}{% endfor %}.";
+    Chat stored = new Chat().assistant("Yes", "Hm", new ArrayList<>());
+    try (Model other = Model.open(MODEL, new LoadOptions().chatTemplate(template))) {
+      assertEquals("Hm.", prompt(other, stored));
+    }
+  }
+
+  @Test
   public void choiceOfNoneHidesTheTools() {
     assertEquals("now lamp user\nHi\nassistant\n", prompt(model, chat));
     assertEquals("user\nHi\nassistant\n", prompt(model, chat.toolChoice(ToolChoice.NONE)));
