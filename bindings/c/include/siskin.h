@@ -499,7 +499,7 @@ const char *siskin_gpus_name(const struct siskin_gpus *gpus, size_t index);
 const char *siskin_gpus_driver(const struct siskin_gpus *gpus, size_t index);
 
 // How many bytes of memory a model may use on it.
-uint64_t siskin_gpus_memory(const struct siskin_gpus *gpus, size_t index);
+uint64_t siskin_gpus_memory_bytes(const struct siskin_gpus *gpus, size_t index);
 
 // Whether it is a program that imitates a GPU on the CPU.
 bool siskin_gpus_is_software(const struct siskin_gpus *gpus, size_t index);
@@ -665,6 +665,7 @@ struct siskin_error *siskin_model_options_set_packed_cache(struct siskin_model_o
                                                            const char *folder);
 
 // Reports on loading. Only the thread that opens the model calls it, before that call returns.
+// It may not run a model whose context this one shares.
 struct siskin_error *siskin_model_options_set_progress(struct siskin_model_options *options,
                                                        siskin_progress_callback callback,
                                                        void *user_data);
@@ -678,7 +679,7 @@ void siskin_model_options_free(struct siskin_model_options *options);
 
 // Writes a packed model, which serves instead of both a GGUF file and its packed cache, and opens
 // wherever a GGUF file does. It is checked to give that file back, and appears whole or not at
-// all. `progress` and `cancel` may be NULL.
+// all. `progress` and `cancel` may be NULL. Only the calling thread calls `progress`.
 struct siskin_error *siskin_pack(const char *input,
                                  const char *output,
                                  siskin_progress_callback progress,

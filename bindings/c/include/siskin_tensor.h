@@ -618,7 +618,8 @@ siskin_error *siskin_gguf_writer_set_strings(struct siskin_gguf_writer *writer,
                                              const size_t *lengths,
                                              size_t count);
 
-// Sets every key that a file has.
+// Sets every key that a file has, but for those that start with "split.", which would make the new
+// file a shard.
 siskin_error *siskin_gguf_writer_copy_metadata(struct siskin_gguf_writer *writer,
                                                const struct siskin_gguf *file);
 
@@ -744,7 +745,7 @@ siskin_error *siskin_load_options_set_packed_cache(struct siskin_load_options *o
 
 // Keeps the tensors, and the operations that use them, on the CPU. This is how a network that is
 // too large for a GPU is split.
-siskin_error *siskin_load_options_set_on_cpu(struct siskin_load_options *options);
+siskin_error *siskin_load_options_set_on_cpu(struct siskin_load_options *options, bool on_cpu);
 
 // Frees options.
 void siskin_load_options_free(struct siskin_load_options *options);
@@ -782,8 +783,8 @@ siskin_error *siskin_gguf_get_string(const struct siskin_gguf *file,
                                      size_t capacity,
                                      size_t *length);
 
-// Writes where each string of an array starts, and its length. They do not end in NUL. If `texts`
-// is NULL, they are only counted.
+// Writes where each string of an array starts, and its length. They do not end in NUL, and last
+// as long as the file. If `texts` is NULL, they are only counted.
 siskin_error *siskin_gguf_get_strings(const struct siskin_gguf *file,
                                       const char *key,
                                       const char **texts,

@@ -46,6 +46,10 @@ pub(crate) unsafe fn read_array<'a, T>(
             "the length of {name} is negative or too large"
         )));
     }
+    // C allows a `void *` to point anywhere.
+    if !start.is_aligned() {
+        return Err(siskin_error::invalid(format!("{name} is not aligned for its type")));
+    }
     // SAFETY: the caller's promise, and the checks above.
     Ok(unsafe { slice::from_raw_parts(start, length) })
 }

@@ -7,7 +7,7 @@ use siskin_llm::{EmbedOptions, Embedder, Embeddings};
 
 use crate::arguments::{read_array, read_gguf, read_name, read_path, read_texts, update};
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, c_string, create, free, required, siskin_error};
+use crate::error::{Result, c_string, create, free, or_default, required, siskin_error};
 use crate::model_options::{builder, siskin_model_options};
 use crate::results::start_of;
 
@@ -139,7 +139,7 @@ pub unsafe extern "C" fn siskin_embedder_embed_tokens(
 /// As siskin_model_release_memory.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_embedder_release_memory(embedder: Option<&siskin_embedder>) -> u64 {
-    embedder.map_or(0, |handle| handle.embedder.release_memory())
+    or_default(embedder, |handle| handle.embedder.release_memory())
 }
 
 /// Frees an embedder.

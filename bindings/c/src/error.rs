@@ -112,9 +112,14 @@ pub(crate) fn create<T>(
     })
 }
 
+/// Runs the body of a call that does some work but cannot return an error. NULL or a panic gives 0.
+pub(crate) fn or_default<H, T: Default>(handle: Option<H>, body: impl FnOnce(H) -> T) -> T {
+    catch_unwind(AssertUnwindSafe(|| handle.map(body))).ok().flatten().unwrap_or_default()
+}
+
 /// Frees a handle. There is no one to tell of a panic here.
 pub(crate) fn free<T>(handle: Option<Box<T>>) {
-    let _ = catch_unwind(AssertUnwindSafe(|| drop(handle)));
+    or_default(handle, drop);
 }
 
 /// One of the SISKIN_ERROR values.
@@ -147,5 +152,11 @@ mod tests {
         assert_eq!(error.message.to_str(), Ok("a fault in Siskin: row 3 is\\0missing"));
         // SAFETY: it was made with a value.
         assert!(unsafe { out.assume_init() }.is_null());
+    }
+
+    #[test]
+    fn a_panic_gives_zero_where_there_is_no_error_to_return() {
+        let at = |index: Option<usize>| or_default(index, |index| [7u64][index]);
+        assert_eq!([Some(0), Some(1), None].map(at), [7, 0, 0]);
     }
 }

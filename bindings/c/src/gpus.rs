@@ -66,7 +66,7 @@ pub extern "C" fn siskin_gpus_driver(gpus: Option<&siskin_gpus>, index: usize) -
 
 /// How many bytes of memory a model may use on it.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_gpus_memory(gpus: Option<&siskin_gpus>, index: usize) -> u64 {
+pub extern "C" fn siskin_gpus_memory_bytes(gpus: Option<&siskin_gpus>, index: usize) -> u64 {
     entry(gpus, index).map_or(0, |entry| entry.gpu.memory_bytes())
 }
 

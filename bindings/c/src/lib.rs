@@ -37,6 +37,15 @@ mod tools;
 
 use std::ffi::c_char;
 
+// The headers let threads share these, and the compiler cannot see C do so.
+const _: fn() = || {
+    fn shared<T: Send + Sync>() {}
+    shared::<(model::siskin_model, embedder::siskin_embedder, reranker::siskin_reranker)>();
+    shared::<(schema::siskin_schema, grammar::siskin_grammar, picture::siskin_picture)>();
+    shared::<cancel::siskin_cancel>();
+    shared::<(siskin_ggml::Context, siskin_ggml::Tensor, siskin_ggml::Gguf)>();
+};
+
 /// The library's version, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_version() -> *const c_char {

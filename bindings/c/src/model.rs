@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use siskin_llm::{Device, Model};
 
 use crate::arguments::{read_descriptor, read_path};
-use crate::error::{c_string, create, free, siskin_error};
+use crate::error::{c_string, create, free, or_default, siskin_error};
 use crate::model_options::{builder, siskin_model_options};
 
 /// A language model: its weights, its tokenizer and its chat template.
@@ -125,7 +125,7 @@ pub extern "C" fn siskin_model_min_gpu_tokens(model: Option<&siskin_model>) -> u
 /// what they hold. Any thread may call it, and it waits for a running pass to end.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_model_release_memory(model: Option<&siskin_model>) -> u64 {
-    model.map_or(0, |handle| handle.model.release_memory())
+    or_default(model, |handle| handle.model.release_memory())
 }
 
 /// Frees the handle. The weights go with the last of the model's sessions.

@@ -207,6 +207,7 @@ pub unsafe extern "C" fn siskin_model_options_set_packed_cache(
 }
 
 /// Reports on loading. Only the thread that opens the model calls it, before that call returns.
+/// It may not run a model whose context this one shares.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn siskin_model_options_set_progress(
     options: Option<&mut siskin_model_options>,

@@ -12,7 +12,7 @@ use crate::model_options::siskin_progress_callback;
 
 /// Writes a packed model, which serves instead of both a GGUF file and its packed cache, and opens
 /// wherever a GGUF file does. It is checked to give that file back, and appears whole or not at
-/// all. `progress` and `cancel` may be NULL.
+/// all. `progress` and `cancel` may be NULL. Only the calling thread calls `progress`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn siskin_pack(
     input: *const c_char,

@@ -7,7 +7,7 @@ use siskin_llm::{RankOptions, Ranking, Reranker};
 
 use crate::arguments::{read_gguf, read_path, read_text, read_texts, update};
 use crate::cancel::siskin_cancel;
-use crate::error::{Result, create, free, required, siskin_error};
+use crate::error::{Result, create, free, or_default, required, siskin_error};
 use crate::model_options::{builder, siskin_model_options};
 use crate::results::start_of;
 
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn siskin_reranker_rank(
 /// As siskin_model_release_memory.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_reranker_release_memory(reranker: Option<&siskin_reranker>) -> u64 {
-    reranker.map_or(0, |reranker| reranker.0.release_memory())
+    or_default(reranker, |reranker| reranker.0.release_memory())
 }
 
 /// Frees a reranker.

@@ -38,8 +38,10 @@ pub(crate) unsafe fn copy_out<T: Copy>(
             "the capacity is {capacity}, and must be {needed}"
         )));
     }
-    // SAFETY: the caller's promise, and the checks above.
-    unsafe { buffer.copy_from_nonoverlapping(values.as_ptr(), needed) };
+    // SAFETY: the caller's promise, and the checks above. As bytes, it need not be aligned.
+    unsafe {
+        buffer.cast::<u8>().copy_from_nonoverlapping(values.as_ptr().cast(), size_of_val(values));
+    }
     Ok(())
 }
 

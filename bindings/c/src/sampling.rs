@@ -1,11 +1,12 @@
 //! How tokens are chosen.
 
 use std::ffi::c_char;
+use std::mem;
 
 use siskin_llm::{SamplerOrder, Sampling};
 
 use crate::arguments::{read_texts, update};
-use crate::error::{Result, siskin_error};
+use crate::error::{Result, guard, required, siskin_error};
 use crate::generate_options::siskin_generate_options;
 
 /// Changes the sampling, unless `change` fails or the new value is out of range.
@@ -115,7 +116,13 @@ pub extern "C" fn siskin_generate_options_set_logit_bias(
     token: u32,
     bias: f32,
 ) -> Option<Box<siskin_error>> {
-    set(options, |sampling| sampling.logit_bias(token, bias))
+    // Copying and checking all the biases for each new one would take quadratic time.
+    guard(|| {
+        let sampling = &mut required(options, "options")?.sampling;
+        Sampling::default().logit_bias(token, bias).check()?;
+        *sampling = mem::take(sampling).logit_bias(token, bias);
+        Ok(())
+    })
 }
 
 /// Keeps the tokens whose logits are within `n` standard deviations of the highest. 0 or less is

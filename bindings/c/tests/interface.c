@@ -120,7 +120,7 @@ static void a_device_is_chosen_by_name(void) {
     OK(siskin_gpus_new(options, &gpus));
     size_t count = siskin_gpus_count(gpus);
     CHECK(count && *siskin_gpus_name(gpus, 0) && *siskin_gpus_driver(gpus, 0));
-    CHECK(siskin_gpus_memory(gpus, 0) && !*siskin_gpus_device(gpus, count));
+    CHECK(siskin_gpus_memory_bytes(gpus, 0) && !*siskin_gpus_device(gpus, count));
     CHECK(!siskin_gpus_is_software(gpus, 0) || siskin_gpus_shares_memory(gpus, 0));
     OK(siskin_model_options_set_device(options, siskin_gpus_device(gpus, 0)));
     siskin_gpus_free(gpus);

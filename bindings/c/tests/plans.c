@@ -90,6 +90,21 @@ static void a_plan_survives_bad_inputs(void) {
     siskin_plan_free(plan);
 }
 
+static void an_output_may_be_the_next_input(void) {
+    const float *y;
+    size_t count;
+    siskin_node x = floats(A, SHAPE(8));
+    siskin_plan *plan = plan_for(siskin_node_add(g, x, x), __LINE__);
+    EACH(run, 3) {
+        OK(siskin_plan_run(plan));
+        OK(siskin_plan_get_f32(plan, "y", &y, &count));
+        OK(siskin_plan_set_f32(plan, "a", y, count));
+    }
+    EACH(i, 8) wanted[i] = 8 * A[i];
+    check_output(plan, wanted, 8, 0, __LINE__);
+    siskin_plan_free(plan);
+}
+
 static siskin_node some(void) {
     return floats(A, SHAPE(2, 3));
 }
@@ -143,6 +158,9 @@ static void bad_arguments_are_mistakes(void) {
     MISTAKE("two axes");
     siskin_node_rope(g, some(), some(), &(siskin_rope){.size = 2, .beta_fast = 32});
     MISTAKE("original context");
+    siskin_node_rope(g, floats(A, SHAPE(1, 1, 32)), siskin_graph_positions(g, 1),
+                     &(siskin_rope){.base = 100});
+    MISTAKE("size is 0");
     siskin_node_attend(g, some(), some(), some(), &(siskin_attention){.before = 3});
     MISTAKE("has_window");
     siskin_graph_cache(g, some(), some(), &(siskin_cache_options){.key_type = "q3"});
@@ -159,6 +177,7 @@ int main(int count, char **arguments) {
         a_context_has_its_options,
         a_plan_runs_with_any_size_and_reports_on_itself,
         a_plan_survives_bad_inputs,
+        an_output_may_be_the_next_input,
         the_first_mistake_is_kept,
         what_is_of_another_graph_is_a_mistake,
         bad_arguments_are_mistakes,

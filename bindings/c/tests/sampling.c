@@ -64,6 +64,19 @@ static siskin_generate_options *favour_z(siskin_generate_options *options, float
     return options;
 }
 
+static void a_large_vocabulary_can_be_biased_token_by_token(void) {
+    siskin_generate_options *options = greedy(1);
+    for (uint32_t token = 0; token < 100000; token++) {
+        OK(siskin_generate_options_set_logit_bias(options, token, -INFINITY));
+    }
+    siskin_generate_options_free(options);
+
+    options = favour_z(greedy(1), 100);
+    FAILS(siskin_generate_options_set_logit_bias(options, token_of("z"), NAN), INVALID_INPUT,
+          "bias");
+    CHECK(!strcmp(once(options).text, "z"));
+}
+
 static void the_other_filters_take_effect(void) {
     siskin_generate_options *options = hot(1);
     OK(siskin_generate_options_set_top_n_sigma(options, 1e-6f));
@@ -243,6 +256,7 @@ static void a_grammar_shapes_the_answer(void) {
 int main(int count, char **arguments) {
     void (*const tests[])(void) = {
         sampling_options_take_effect,
+        a_large_vocabulary_can_be_biased_token_by_token,
         the_other_filters_take_effect,
         mirostat_aims_at_a_surprise,
         dry_ends_the_repeat_that_a_bias_makes,

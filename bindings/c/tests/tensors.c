@@ -172,6 +172,37 @@ static void metadata_is_written_copied_and_read(void) {
     siskin_gguf_free(file);
 }
 
+static void untyped_values_are_checked(void) {
+    const uint8_t flags[] = {1, 2};
+    siskin_gguf_writer *writer = new_writer();
+    FAILS(siskin_gguf_writer_set_array(writer, "k", SISKIN_VALUE_BOOL, flags, 2), INVALID_INPUT,
+          "0 or 1");
+    FAILS(siskin_gguf_writer_set(writer, "k", SISKIN_VALUE_F32, (char *)A + 1), INVALID_INPUT,
+          "aligned");
+    siskin_gguf_writer_free(writer);
+}
+
+static void the_copy_of_a_split_file_is_no_shard(void) {
+    const char *paths[] = {"a-00001-of-00002.gguf", "a-00002-of-00002.gguf"};
+    siskin_gguf *file;
+    siskin_gguf_writer *writer = new_writer();
+    OK(siskin_gguf_writer_set_string(writer, "name", TEXT("tern")));
+    OK(siskin_gguf_writer_set(writer, "split.count", SISKIN_VALUE_U16, &(uint16_t){2}));
+    EACH(i, 2) {
+        OK(siskin_gguf_writer_set(writer, "split.no", SISKIN_VALUE_U16, &(uint16_t){(uint16_t)i}));
+        OK(siskin_gguf_writer_save(writer, paths[i], NULL, NULL));
+    }
+    siskin_gguf_writer_free(writer);
+
+    OK(siskin_gguf_open(paths[0], &file));
+    writer = new_writer();
+    OK(siskin_gguf_writer_copy_metadata(writer, file));
+    siskin_gguf_free(file);
+    file = reopen(writer, NULL);
+    CHECK(siskin_gguf_key_count(file) == 1 && siskin_gguf_contains(file, "name"));
+    siskin_gguf_free(file);
+}
+
 static bool quantise(void *values, size_t index, void *bytes, size_t length) {
     CHECK(index == 1 && length == 8 * 34);
     OK(siskin_type_quantize(SISKIN_TYPE_Q8_0, values, NULL, 256, bytes, length));
@@ -252,7 +283,7 @@ static void loaded_tensors_outlive_their_file(void) {
     OK(siskin_load_options_new(&options));
     OK(siskin_load_options_set_progress(options, note_progress, &is_done));
     OK(siskin_load_options_set_packed_cache(options, "packed"));
-    OK(siskin_load_options_set_on_cpu(options));
+    OK(siskin_load_options_set_on_cpu(options, true));
     OK(siskin_load_options_set_cancel(options, cancel));
     OK(siskin_context_load_all(context, file, names, 2, options, both));
     CHECK(is_done && !access("packed", F_OK));
@@ -264,6 +295,9 @@ static void loaded_tensors_outlive_their_file(void) {
 
     FAILS(siskin_context_load_all(context, file, names, 3, NULL, both), INVALID_FILE, "absent");
     CHECK(!both[0] && !both[2]);
+    both[0] = tables[0];
+    FAILS(siskin_context_load_all(context, file, NULL, 1, NULL, both), INVALID_INPUT, "names");
+    CHECK(!both[0]);
     siskin_cancel_raise(cancel);
     FAILS(siskin_context_load_all(context, file, names, 1, options, both), CANCELLED, "");
     siskin_cancel_free(cancel);
@@ -291,6 +325,8 @@ int main(int count, char **arguments) {
         tensors_keep_their_values,
         a_file_has_the_bytes_of_the_format,
         metadata_is_written_copied_and_read,
+        untyped_values_are_checked,
+        the_copy_of_a_split_file_is_no_shard,
         tensors_are_written_and_read,
         a_failed_save_leaves_the_old_file,
         loaded_tensors_outlive_their_file,

@@ -100,14 +100,17 @@ pub fn test(native: bool, arches: &[Arch]) -> Result<()> {
     summarize(results)
 }
 
-/// Runs a release's programs on today's shared library: compiled with today's header, and then with
+/// Runs a release's programs on today's shared library: compiled with today's headers, and then with
 /// the release's, as a program that is not rebuilt has them.
 pub fn test_release(release: &Path) -> Result<()> {
     let (host, model) = install_on_host(&empty_folder(work_folder("c-release")?)?, release)?;
     let answer = host.run_example(&model)?;
     let check_all = || host.programs()?.iter().try_for_each(|it| host.check(it, &model, &answer));
     check_all()?;
-    fs::copy(release.join("bindings/c/include/siskin.h"), host.prefix.join("include/siskin.h"))?;
+    for header in fs::read_dir(host.sources.join("include"))? {
+        let header = header?;
+        fs::copy(header.path(), host.prefix.join("include").join(header.file_name()))?;
+    }
     check_all()?;
     host.check_memory(&model)
 }

@@ -75,6 +75,9 @@ fn given(value: f32) -> Option<f32> {
 ///
 /// Each of its arrays is NULL, or has a value for each pair.
 unsafe fn read_rope(it: &siskin_rope) -> Result<Rope> {
+    if it.size == 0 {
+        return Err(siskin_error::invalid("the rope's size is 0, so it would rotate nothing"));
+    }
     let mut rope = if it.adjacent { Rope::adjacent(it.size) } else { Rope::halves(it.size) };
     rope = given(it.base).into_iter().fold(rope, Rope::base);
     rope = given(it.magnitude).into_iter().fold(rope, Rope::magnitude);

@@ -7,7 +7,7 @@ use std::path::Path;
 use siskin_ggml::{GgufWriter, TensorType, Value};
 
 use super::gguf::{gguf_of, siskin_gguf};
-use super::metadata::with_type;
+use super::metadata::{SISKIN_VALUE_BOOL, with_type};
 use super::tensor_type::read_type;
 use crate::arguments::{read_array, read_name, read_path, read_text, read_texts};
 use crate::error::{
@@ -86,6 +86,26 @@ fn byte_length(shape: &[usize], tensor_type: TensorType) -> Option<usize> {
 
 /// # Safety
 ///
+/// `T` is what `value_type` stands for, and `start` is NULL or points to `count` values of its size.
+unsafe fn read_values<'a, T>(
+    value_type: u32,
+    start: *const c_void,
+    count: usize,
+    name: &str,
+) -> Result<&'a [T]> {
+    if value_type == SISKIN_VALUE_BOOL {
+        // SAFETY: the caller's promise.
+        let bytes: &[u8] = unsafe { read_array(start.cast(), count, name) }?;
+        if let Some(odd) = bytes.iter().find(|&&byte| byte > 1) {
+            return Err(siskin_error::invalid(format!("{name}: a Boolean is 0 or 1, not {odd}")));
+        }
+    }
+    // SAFETY: the caller's promise, and any bits make a number.
+    unsafe { read_array(start.cast(), count, name) }
+}
+
+/// # Safety
+///
 /// `key` is NULL, or ends in NUL.
 unsafe fn set(
     writer: Option<&mut siskin_gguf_writer>,
@@ -115,14 +135,12 @@ pub unsafe extern "C" fn siskin_gguf_writer_set(
     value_type: u32,
     value: *const c_void,
 ) -> Option<Box<siskin_error>> {
-    // SAFETY: a name ends in NUL, and the value has that type.
-    unsafe {
-        set(
-            writer,
-            key,
-            || with_type!(value_type, T => Ok(read_array(value.cast::<T>(), 1, "value")?[0].into())),
-        )
-    }
+    // SAFETY: the value has that type.
+    let value = || unsafe {
+        with_type!(value_type, T => Ok(read_values::<T>(value_type, value, 1, "value")?[0].into()))
+    };
+    // SAFETY: a name ends in NUL.
+    unsafe { set(writer, key, value) }
 }
 
 /// The same with an array of them.
@@ -136,7 +154,7 @@ pub unsafe extern "C" fn siskin_gguf_writer_set_array(
 ) -> Option<Box<siskin_error>> {
     // SAFETY: there are that many values of that type.
     let value = || unsafe {
-        with_type!(value_type, T => Ok(read_array(values.cast::<T>(), count, "values")?.into()))
+        with_type!(value_type, T => Ok(read_values::<T>(value_type, values, count, "values")?.into()))
     };
     // SAFETY: a name ends in NUL.
     unsafe { set(writer, key, value) }
@@ -167,7 +185,8 @@ pub unsafe extern "C" fn siskin_gguf_writer_set_strings(
     unsafe { set(writer, key, || Ok(read_texts(texts, lengths, count, "texts")?.into())) }
 }
 
-/// Sets every key that a file has.
+/// Sets every key that a file has, but for those that start with "split.", which would make the new
+/// file a shard.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_gguf_writer_copy_metadata(
     writer: Option<&mut siskin_gguf_writer>,
@@ -175,7 +194,8 @@ pub extern "C" fn siskin_gguf_writer_copy_metadata(
 ) -> Option<Box<siskin_error>> {
     guard(|| {
         let writer = &mut required(writer, "writer")?.writer;
-        for (key, value) in gguf_of(file)?.metadata() {
+        for (key, value) in gguf_of(file)?.metadata().filter(|(key, _)| !key.starts_with("split."))
+        {
             writer.set(key, value.clone());
         }
         Ok(())

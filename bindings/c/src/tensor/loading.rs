@@ -16,13 +16,23 @@ use crate::model_options::siskin_progress_callback;
 use crate::results::fill;
 
 /// Settings for siskin_context_load_all.
-pub struct siskin_load_options(LoadOptions);
+pub struct siskin_load_options {
+    general: LoadOptions,
+    /// `LoadOptions` cannot take this back.
+    on_cpu: bool,
+}
+
+impl siskin_load_options {
+    fn combined(&self) -> LoadOptions {
+        if self.on_cpu { self.general.clone().on_cpu() } else { self.general.clone() }
+    }
+}
 
 fn set(
     options: Option<&mut siskin_load_options>,
     change: impl FnOnce(LoadOptions) -> Result<LoadOptions>,
 ) -> Option<Box<siskin_error>> {
-    update(options.map(|options| &mut options.0), "options", change)
+    update(options.map(|options| &mut options.general), "options", change)
 }
 
 /// Runs the body of a call that makes a tensor for each name.
@@ -38,7 +48,7 @@ unsafe fn create_all(
 ) -> Option<Box<siskin_error>> {
     guard(|| {
         // SAFETY: the caller's promise. This refuses a count that no array could have.
-        unsafe { read_array(names, count, "names") }?;
+        unsafe { read_array(out.cast::<MaybeUninit<*mut siskin_tensor>>(), count, "out") }?;
         // SAFETY: the caller's promise.
         let write = |handles: &[_]| unsafe { fill(handles, out, count) };
         write(&vec![ptr::null_mut(); count])?;
@@ -75,7 +85,7 @@ pub unsafe extern "C" fn siskin_context_load_all(
     options: Option<&siskin_load_options>,
     out: *mut *mut siskin_tensor,
 ) -> Option<Box<siskin_error>> {
-    let options = options.map(|options| options.0.clone()).unwrap_or_default();
+    let options = options.map(siskin_load_options::combined).unwrap_or_default();
     let load =
         |names: &[&str]| Ok(context_of(context)?.load_with(gguf_of(file)?, names, &options)?);
     // SAFETY: both arrays have that length.
@@ -120,7 +130,7 @@ pub unsafe extern "C" fn siskin_context_load_experts(
 pub extern "C" fn siskin_load_options_new(
     out: Option<&mut MaybeUninit<*mut siskin_load_options>>,
 ) -> Option<Box<siskin_error>> {
-    create(out, || Ok(siskin_load_options(LoadOptions::new())))
+    create(out, || Ok(siskin_load_options { general: LoadOptions::new(), on_cpu: false }))
 }
 
 /// A flag that makes loading fail with SISKIN_ERROR_CANCELLED.
@@ -162,8 +172,9 @@ pub unsafe extern "C" fn siskin_load_options_set_packed_cache(
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_load_options_set_on_cpu(
     options: Option<&mut siskin_load_options>,
+    on_cpu: bool,
 ) -> Option<Box<siskin_error>> {
-    set(options, |options| Ok(options.on_cpu()))
+    guard(|| required(options, "options").map(|options| options.on_cpu = on_cpu))
 }
 
 /// Frees options.

@@ -155,8 +155,8 @@ pub unsafe extern "C" fn siskin_gguf_get_string(
     })
 }
 
-/// Writes where each string of an array starts, and its length. They do not end in NUL. If `texts`
-/// is NULL, they are only counted.
+/// Writes where each string of an array starts, and its length. They do not end in NUL, and last
+/// as long as the file. If `texts` is NULL, they are only counted.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn siskin_gguf_get_strings(
     file: Option<&siskin_gguf>,

@@ -8,7 +8,7 @@ use siskin_ggml::{Element, Plan, StepTime};
 
 use super::scope::siskin_graph;
 use crate::arguments::{read_array, read_name};
-use crate::error::{c_string, create, free, guard, required, siskin_error};
+use crate::error::{c_string, create, free, guard, or_default, required, siskin_error};
 use crate::results::{copy_out, copy_text, start_of};
 
 /// A graph that is ready to run, with any sizes for its dims.
@@ -163,7 +163,7 @@ pub extern "C" fn siskin_plan_arena_bytes(plan: Option<&siskin_plan>) -> usize {
 /// Frees the arena, and any experts that were read from a file, and says how many bytes they were.
 #[unsafe(no_mangle)]
 pub extern "C" fn siskin_plan_release_memory(plan: Option<&mut siskin_plan>) -> usize {
-    plan.map_or(0, |plan| plan.0.release_memory())
+    or_default(plan, |plan| plan.0.release_memory())
 }
 
 /// Writes the steps and what flows between them in Graphviz's DOT language, as
