@@ -22,14 +22,12 @@ impl Failure {
         Self { kind, message: message.into() }
     }
 
-    #[inline(never)]
     fn of_panic(panic: Box<dyn Any + Send>) -> Self {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let cause = formatted.or_else(|| panic.downcast_ref().copied()).unwrap_or("a panic");
         Self::new(ErrorKind::Internal, format!("a fault in Siskin: {cause}"))
     }
 
-    #[inline(never)]
     fn raise(self, env: &mut JNIEnv) {
         // An exception that Java has raised already is the cause. If throwing fails, it raises another.
         if !env.exception_check().unwrap_or(true) {
@@ -60,7 +58,6 @@ impl Failure {
 }
 
 impl From<siskin_llm::Error> for Failure {
-    #[inline(never)]
     fn from(error: siskin_llm::Error) -> Self {
         Self::new(error.kind(), error.to_string())
     }
@@ -73,7 +70,6 @@ impl From<io::Error> for Failure {
 }
 
 impl From<jni::errors::Error> for Failure {
-    #[inline(never)]
     fn from(error: jni::errors::Error) -> Self {
         Self::new(ErrorKind::Internal, format!("JNI: {error}"))
     }
@@ -93,12 +89,10 @@ pub fn guard<'local, T: Default>(
     T::default()
 }
 
-#[inline(never)]
 pub fn read_text(env: &JNIEnv, bytes: &JByteArray) -> Result<String> {
     Ok(String::from_utf8_lossy(&env.convert_byte_array(bytes)?).into_owned())
 }
 
-#[inline(never)]
 pub fn read_texts(env: &mut JNIEnv, array: &JObjectArray) -> Result<Vec<String>> {
     let mut texts = Vec::new();
     for index in 0..env.get_array_length(array)? {
@@ -109,14 +103,12 @@ pub fn read_texts(env: &mut JNIEnv, array: &JObjectArray) -> Result<Vec<String>>
     Ok(texts)
 }
 
-#[inline(never)]
 pub fn read_tokens(env: &JNIEnv, array: &JIntArray) -> Result<Vec<u32>> {
     let mut tokens = vec![0; env.get_array_length(array)? as usize];
     env.get_int_array_region(array, 0, &mut tokens)?;
     Ok(tokens.into_iter().map(i32::cast_unsigned).collect())
 }
 
-#[inline(never)]
 pub fn read_floats(env: &JNIEnv, array: &JFloatArray) -> Result<Vec<f32>> {
     let mut values = vec![0.0; env.get_array_length(array)? as usize];
     env.get_float_array_region(array, 0, &mut values)?;

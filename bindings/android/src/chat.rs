@@ -10,7 +10,6 @@ use crate::fields::Fields;
 use crate::objects::ints;
 
 /// Reads a prompt, which Java passes as the bytes of a text or as a `Chat.Snapshot`.
-#[inline(never)]
 pub fn read_prompt<'local>(
     env: &mut JNIEnv<'local>,
     model: &Model,
@@ -23,7 +22,6 @@ pub fn read_prompt<'local>(
 }
 
 /// Reads a `Chat.Snapshot`.
-#[inline(never)]
 pub fn read_chat(mut fields: Fields) -> Result<Chat> {
     let mut chat = Chat::new();
     for message in messages(&mut fields)? {
@@ -121,12 +119,10 @@ fn tool_call(texts: &[String]) -> Value {
     call.into()
 }
 
-#[inline(never)]
 fn set(object: &mut Map<String, Value>, key: &str, value: Value) {
     object.insert(key.into(), value);
 }
 
-#[inline(never)]
 fn picture(mut fields: Fields) -> Result<Picture> {
     let bytes = fields.bytes("bytes")?;
     let Some(depth) = fields.count("depth")? else { return Ok(Picture::from_bytes(bytes)?) };

@@ -38,25 +38,21 @@ impl<'a, 'local> Fields<'a, 'local> {
     }
 
     /// An `Integer`. Java has refused negative ones.
-    #[inline(never)]
     pub fn count(&mut self, name: &str) -> Result<Option<usize>> {
         let count = self.call(name, "Ljava/lang/Integer;", "intValue", "()I")?;
         Ok(count.map(JValueOwned::i).transpose()?.map(|count| count as usize))
     }
 
-    #[inline(never)]
     pub fn long(&mut self, name: &str) -> Result<Option<u64>> {
         let long = self.call(name, "Ljava/lang/Long;", "longValue", "()J")?;
         Ok(long.map(JValueOwned::j).transpose()?.map(i64::cast_unsigned))
     }
 
-    #[inline(never)]
     pub fn float(&mut self, name: &str) -> Result<Option<f32>> {
         let float = self.call(name, "Ljava/lang/Float;", "floatValue", "()F")?;
         Ok(float.map(JValueOwned::f).transpose()?)
     }
 
-    #[inline(never)]
     pub fn flag(&mut self, name: &str) -> Result<Option<bool>> {
         let flag = self.call(name, "Ljava/lang/Boolean;", "booleanValue", "()Z")?;
         Ok(flag.map(JValueOwned::z).transpose()?)
@@ -67,12 +63,10 @@ impl<'a, 'local> Fields<'a, 'local> {
         Ok(self.env.convert_byte_array(<&JByteArray>::from(&*bytes))?)
     }
 
-    #[inline(never)]
     pub fn text(&mut self, name: &str) -> Result<Option<String>> {
         self.get(name, "[B")?.map(|bytes| read_text(self.env, (&*bytes).into())).transpose()
     }
 
-    #[inline(never)]
     pub fn texts(&mut self, name: &str) -> Result<Option<Vec<String>>> {
         self.get(name, "[[B")?.map(|array| read_texts(self.env, (&*array).into())).transpose()
     }
@@ -81,13 +75,11 @@ impl<'a, 'local> Fields<'a, 'local> {
         self.get(name, "[I")?.map(|array| read_tokens(self.env, (&*array).into())).transpose()
     }
 
-    #[inline(never)]
     pub fn floats(&mut self, name: &str) -> Result<Option<Vec<f32>>> {
         self.get(name, "[F")?.map(|array| read_floats(self.env, (&*array).into())).transpose()
     }
 
     /// The model behind a `Handle`. If that is closed, Java throws.
-    #[inline(never)]
     pub fn model(&mut self, name: &str) -> Result<Option<Model>> {
         let Some(handle) = self.get(name, "Lsiskin/llm/Handle;")? else { return Ok(None) };
         let address = self.env.call_method(&handle, "hold", "()J", &[])?.j()?;
@@ -98,7 +90,6 @@ impl<'a, 'local> Fields<'a, 'local> {
     }
 
     /// Shows `read` each object in an array, and says where it stands. It skips nulls.
-    #[inline(never)]
     pub fn each(
         &mut self,
         name: &str,
@@ -117,14 +108,12 @@ impl<'a, 'local> Fields<'a, 'local> {
         Ok(())
     }
 
-    #[inline(never)]
     pub fn get(&mut self, name: &str, signature: &str) -> Result<Option<Local<'local>>> {
         let value = self.env.get_field(self.object, name, signature)?.l()?;
         Ok((!value.is_null()).then(|| self.env.auto_local(value)))
     }
 
     /// Calls a method of the object in a field.
-    #[inline(never)]
     fn call(
         &mut self,
         name: &str,

@@ -13,7 +13,6 @@ use crate::options::model_builder;
 
 const CLASS: &str = "siskin/llm/Gpu";
 
-#[inline(never)]
 fn new_gpu<'local>(env: &mut JNIEnv<'local>, gpu: &Gpu) -> Result<Local<'local>> {
     let device = gpu.device().to_string();
     let mut names = vec![Some(&*device), Some(gpu.name()), Some(gpu.driver())];

@@ -3,9 +3,6 @@
 //! Java holds each model and session as the address of a box. Its `Handle` class counts the calls
 //! that use one, and frees it once, after the last of them. Text crosses as bytes of plain UTF-8,
 //! since JNI's own strings have an encoding that mangles emoji.
-//!
-//! Android builds this crate for speed, for the kernels' sake, so helpers that many methods call are
-//! marked `#[inline(never)]` to keep it small.
 
 #![allow(unsafe_code)]
 

@@ -25,7 +25,6 @@ fn load_as(kind: jint, builder: &ModelBuilder, file: &Gguf) -> siskin_llm::Resul
 }
 
 /// Loads with Java's options. Their listener stops the load by returning false, or by throwing.
-#[inline(never)]
 fn load<'local>(
     env: &mut JNIEnv<'local>,
     kind: jint,

@@ -9,7 +9,6 @@ use crate::boundary::{Result, int};
 /// once. `forget` gives one to return.
 pub type Local<'local> = AutoLocal<'local, JObject<'local>>;
 
-#[inline(never)]
 pub fn object<'local>(
     env: &mut JNIEnv<'local>,
     class: &str,
@@ -20,7 +19,6 @@ pub fn object<'local>(
     Ok(env.auto_local(object))
 }
 
-#[inline(never)]
 pub fn array<'local>(
     env: &mut JNIEnv<'local>,
     class: &str,
@@ -35,13 +33,11 @@ pub fn array<'local>(
     Ok(env.auto_local(array.into()))
 }
 
-#[inline(never)]
 pub fn bytes<'local>(env: &JNIEnv<'local>, bytes: &[u8]) -> Result<Local<'local>> {
     Ok(env.auto_local(env.byte_array_from_slice(bytes)?.into()))
 }
 
 /// An array of the bytes of each text, or of null.
-#[inline(never)]
 pub fn texts<'local>(env: &mut JNIEnv<'local>, texts: &[Option<&str>]) -> Result<Local<'local>> {
     array(env, "[B", texts.len(), &|env, index| match texts[index] {
         Some(text) => bytes(env, text.as_bytes()),
@@ -49,7 +45,6 @@ pub fn texts<'local>(env: &mut JNIEnv<'local>, texts: &[Option<&str>]) -> Result
     })
 }
 
-#[inline(never)]
 pub fn ints<'local>(env: &JNIEnv<'local>, values: &[i32]) -> Result<Local<'local>> {
     let array = env.new_int_array(int(values.len()))?;
     env.set_int_array_region(&array, 0, values)?;
@@ -57,19 +52,16 @@ pub fn ints<'local>(env: &JNIEnv<'local>, values: &[i32]) -> Result<Local<'local
 }
 
 /// Those of a picture become negative.
-#[inline(never)]
 pub fn tokens<'local>(env: &JNIEnv<'local>, tokens: &[u32]) -> Result<Local<'local>> {
     ints(env, &Vec::from_iter(tokens.iter().map(|token| token.cast_signed())))
 }
 
-#[inline(never)]
 pub fn longs<'local>(env: &JNIEnv<'local>, values: &[i64]) -> Result<Local<'local>> {
     let array = env.new_long_array(int(values.len()))?;
     env.set_long_array_region(&array, 0, values)?;
     Ok(env.auto_local(array.into()))
 }
 
-#[inline(never)]
 pub fn floats<'local>(env: &JNIEnv<'local>, values: &[f32]) -> Result<Local<'local>> {
     let array = env.new_float_array(int(values.len()))?;
     env.set_float_array_region(&array, 0, values)?;

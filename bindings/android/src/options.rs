@@ -66,7 +66,6 @@ const SAMPLING_FLOATS: &[Setter<Sampling, f32>] = &[
 ];
 
 /// Reads a `LoadOptions`, but for its listener.
-#[inline(never)]
 pub fn model_builder(mut fields: Fields) -> Result<ModelBuilder> {
     let mut builder = fields.apply(Model::builder(), Fields::count, LOAD_COUNTS)?;
     builder = fields.apply(builder, Fields::long, LOAD_SIZES)?;

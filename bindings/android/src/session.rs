@@ -25,7 +25,6 @@ struct Session {
 }
 
 impl Session {
-    #[inline(never)]
     fn new_handle(session: siskin_llm::Session) -> jlong {
         let (model, cancel) = (session.model().clone(), Cancel::new());
         into_handle(Self { model, cancel, generation: Mutex::new(session.into()) })
@@ -39,14 +38,12 @@ impl Session {
         unsafe { &*pointer(handle) }
     }
 
-    #[inline(never)]
     fn generation(&self) -> Result<MutexGuard<'_, Generation<'static>>> {
         let message = "this session has met a fault in Siskin; make a new one";
         self.generation.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
     }
 
     /// Ends any answer, and lends the session to `change`.
-    #[inline(never)]
     fn change(&self, change: &mut dyn FnMut(&mut siskin_llm::Session) -> Result<()>) -> Result<()> {
         // A generation lends its session only to be read, so a fork takes its place. The original
         // goes first, since its pages would count against the budget.
