@@ -36,7 +36,7 @@ pub fn zip(contents: &Path, archive: &Path) -> Result<()> {
 
 pub fn test() -> Result<()> {
     setup::jdk()?;
-    lint()?;
+    lint(&folder(""))?;
     run_tests(&folder("test"), "java")
 }
 
@@ -78,14 +78,15 @@ fn run_tests(tests: &Path, task: &str) -> Result<()> {
 }
 
 /// Checks Google's style, whose faults Checkstyle only warns of.
-fn lint() -> Result<()> {
+pub fn lint(sources: &Path) -> Result<()> {
     let mut checkstyle = command([setup::program("checkstyle")?, "-c", "/google_checks.xml"]);
-    let report = checkstyle.arg(folder("")).read()?;
+    let report = checkstyle.arg(sources).read()?;
     ensure!(!report.contains("[WARN]"), "Checkstyle objects:\n{report}");
     Ok(())
 }
 
-fn javac(classes: &Path) -> Command {
+/// The compiler with all its lints, which writes to the folder `classes`.
+pub fn javac(classes: &Path) -> Command {
     let mut javac = command(["javac", "--release", "8", "-encoding", "UTF-8", "-d"]);
     // Newer compilers warn that release 8 is old. It is what every Android build tool takes.
     javac.arg(classes).args(["-Xlint:all,-options", "-Werror"]);
@@ -96,7 +97,8 @@ fn folder(name: &str) -> PathBuf {
     root().join("bindings/android/java").join(name)
 }
 
-fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
+/// The Java files in a folder, at any depth.
+pub fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();

@@ -77,7 +77,7 @@ enum Task {
         #[arg(long, conflicts_with = "native")]
         emulated: bool,
     },
-    /// Build llm-cli and the AAR for Android
+    /// Build the AAR, llm-cli and the sample app for Android
     Android(android::Args),
     /// Lint the Java interface, and test it on this machine's JVM
     TestJava,

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::Abi;
+use super::abi::Abi;
 use crate::{
     setup,
     shell::{Checked, command, root, work_folder},
@@ -84,10 +84,12 @@ fn build_unwinder(abi: Abi, mut clang: Command, sysroot: &Path, libraries: &Path
 
     // glibc's headers stand in for Bionic's. They agree on all that is used, once locks and the
     // cache that they guard are left out and errno is renamed. Debian lacks one for soft floats.
-    setup::c_compiler(abi.arch)?;
+    let (gnu_triple, package) = abi.glibc;
+    let headers = format!("/usr/{gnu_triple}/include");
+    setup::debian::install(&format!("{headers}/stdio.h"), &[package])?;
     fs::create_dir_all(sysroot.join("usr/include/gnu"))?;
     fs::write(sysroot.join("usr/include/gnu/stubs-soft.h"), "")?;
-    clang.arg(format!("-idirafter/usr/{}/include", abi.arch.gnu_triple()));
+    clang.arg(format!("-idirafter{headers}"));
     clang.args([
         "-D_LIBUNWIND_HAS_NO_THREADS",
         "-D_LIBUNWIND_NO_HEAP",

@@ -24,4 +24,7 @@ __asm__(".globl _start; .type _start, %function\n"
 #elif defined(__arm__)
 __asm__(".globl _start; .type _start, %function\n"
         "_start: mov fp, #0; mov lr, #0; mov r0, sp; b start");
+#elif defined(__x86_64__)
+__asm__(".globl _start; .type _start, @function\n"
+        "_start: xor %ebp, %ebp; mov %rsp, %rdi; and $-16, %rsp; push %rbp; jmp start");
 #endif

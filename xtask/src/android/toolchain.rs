@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Abi, stand_in};
+use super::{abi::Abi, stand_in};
 use crate::{setup, shell::command};
 
 pub enum Toolchain {

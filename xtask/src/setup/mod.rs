@@ -1,5 +1,6 @@
 //! Installs whatever a task needs and the machine lacks.
 
+pub mod android;
 pub mod debian;
 mod standard_library;
 pub mod vulkan;
@@ -22,7 +23,7 @@ pub fn compiler(arch: Arch) -> Result<()> {
 }
 
 /// The cross compiler and its C library.
-pub fn c_compiler(arch: Arch) -> Result<()> {
+fn c_compiler(arch: Arch) -> Result<()> {
     let c_library = format!("libc6-dev-{}-cross", arch.debian_name());
     debian::install(&arch.gcc(), &[&format!("gcc-{}", arch.gnu_triple()), &c_library])
 }
