@@ -100,14 +100,15 @@ jobs:
     if: github.ref_type == 'tag' || github.event_name == 'workflow_dispatch'
     needs: [check, native]
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 150
     container: rust:1.95-bookworm
     steps:
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: cargo package --locked --workspace --exclude siskin-fuzz
       - run: cargo xtask c && cargo xtask c aarch64 && cargo xtask c armv7
-      - run: cargo xtask android
+      - run: cargo xtask python
+      - run: cargo xtask android && cargo xtask android --full
       # An artifact keeps neither links nor modes, so the files go into archives.
       - name: Pack them
         run: |
@@ -116,12 +117,14 @@ jobs:
             tar -czf "siskin-c-$triple.tar.gz" -C "target/$triple" c
           done
           tar -czf llm-cli-android.tar.gz LICENSE-APACHE LICENSE-MIT \
-            -C target/android arm64-v8a/llm-cli armeabi-v7a/llm-cli
+            -C target/android arm64-v8a/llm-cli armeabi-v7a/llm-cli x86_64/llm-cli
       - uses: actions/upload-artifact@v4
         with:
           name: libraries
           path: |
             *.tar.gz
             target/android/siskin.aar
+            target/android-full/siskin-full.aar
+            target/wheels/*.whl
             target/package/siskin-*.crate
           if-no-files-found: error

@@ -10,6 +10,7 @@ mod boundary;
 mod chat;
 mod encoder;
 mod fields;
+mod file;
 mod gpu;
 mod loading;
 #[cfg(target_os = "android")]
@@ -17,5 +18,7 @@ mod logcat;
 mod model;
 mod objects;
 mod options;
+mod packing;
 mod piece;
+mod progress;
 mod session;

@@ -9,7 +9,7 @@ use crate::{Error, ErrorKind, Result};
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
-/// Options for converting, quantising and downloading.
+/// Options for converting, quantising, packing and downloading.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct FileOptions {
@@ -32,7 +32,8 @@ impl FileOptions {
     }
 
     /// Has [`convert`](super::convert()) and [`quantize`](super::quantize()) keep closest to the
-    /// weights that matter most. It is an error if the matrix is another model's.
+    /// weights that matter most. It is an error if the matrix is another model's. A model that is
+    /// converted for the [`Cache`](super::Cache) does not use it.
     #[doc(alias = "imatrix")]
     pub fn importance(mut self, matrix: &ImportanceMatrix) -> Self {
         self.importance = Some(matrix.clone());
@@ -50,6 +51,10 @@ impl FileOptions {
     pub fn on_progress(mut self, observer: impl Fn(&Progress<'_>) + Send + Sync + 'static) -> Self {
         self.observer = Some(Arc::new(observer));
         self
+    }
+
+    pub(super) fn without_importance(&self) -> Self {
+        Self { importance: None, ..self.clone() }
     }
 
     /// Reports progress, and fails if the caller has cancelled.
@@ -85,7 +90,7 @@ pub enum Stage {
     Waiting,
     /// The file is being fetched and checked.
     Downloading,
-    /// The file is being written, from tensors that are converted or quantised.
+    /// The file is being written, from tensors that are converted, quantised or packed.
     Writing,
     /// A model's weights are being brought into memory.
     Loading,

@@ -14,14 +14,14 @@ use super::experts;
 use super::identity::Identity;
 use super::info::check_vocabulary;
 use super::limit::TokenLimit;
-use super::runner::{Devices, Runner, Source};
-use super::{Adapter, Model, ModelBuilder, ModelInfo, Shared};
+use super::runner::{ReloadSource, Runner};
+use super::{Adapter, Devices, Model, ModelBuilder, ModelInfo, Shared};
 use crate::cache::{Budget, KvCache};
 use crate::files::{Progress, Stage};
 use crate::gpu::Placement;
 use crate::network::{AdapterScales, DEFAULT_BATCH_SIZE, Loading, NetworkSettings, NetworkSpec};
 use crate::resources::{SystemMemory, no_thread};
-use crate::vision::{EncoderSettings, Reader, Vision};
+use crate::vision::{EncoderSettings, PictureNeeds, Vision};
 use crate::{ChatTemplate, Error, ErrorKind, ModelKind, Result, Sampling, Tokenizer};
 
 impl ModelBuilder {
@@ -66,7 +66,7 @@ impl ModelBuilder {
 
         let batch_size = self.batch_size.unwrap_or(DEFAULT_BATCH_SIZE);
         let mut devices = self.devices(file, &spec, batch_size)?;
-        if let Some(budget) = self.default_expert_memory(&spec, &devices) {
+        if let Some(budget) = self.default_expert_memory(file, &spec, &devices) {
             settings.expert_memory = Some(budget);
             spec = settings.read(file, &adapters)?;
             // Without their experts, more layers fit on a GPU.
@@ -92,7 +92,7 @@ impl ModelBuilder {
         // A model on a GPU keeps its file, to load it again for the CPU.
         let source = devices.gpu().map(|_| {
             let loading = Loading { options: self.load_options(), observer: None };
-            Source { file: file.clone(), adapters: adapters.clone(), settings, loading }
+            ReloadSource { file: file.clone(), adapters: adapters.clone(), settings, loading }
         });
         let gpu = devices.gpu().map(|placement| &placement.gpu);
         let default_budget = || Budget::from_system(spec.weight_bytes(), gpu);
@@ -128,6 +128,9 @@ impl ModelBuilder {
     fn vision(&self, spec: &NetworkSpec, devices: &Arc<Devices>) -> Result<Option<Vision>> {
         let Some((path, (row_len, sees_ahead))) = self.projector.as_ref().zip(spec.picture_rows())
         else {
+            if self.picture_tokens.is_some() {
+                log::warn!("there is no projector, so the limit on a picture's tokens is unused");
+            }
             return Ok(None);
         };
         let (devices, loading) =
@@ -137,21 +140,27 @@ impl ModelBuilder {
         let context = move || {
             if devices.gpu_layers() > layers { devices.context() } else { &devices.cpu }.clone()
         };
-        let reader = Reader { row_len, sees_ahead, most_tokens: self.picture_tokens };
+        let needs = PictureNeeds { row_len, sees_ahead, most_tokens: self.picture_tokens };
         Vision::new(
             &Gguf::open(path)?,
-            reader,
+            needs,
             EncoderSettings { context: Box::new(context), loading },
         )
         .map(Some)
     }
 
     /// A budget for the experts, if none was given and they would not fit.
-    fn default_expert_memory(&self, spec: &NetworkSpec, devices: &Devices) -> Option<u64> {
-        // The system drops the pages of a packed cache by itself.
+    fn default_expert_memory(
+        &self,
+        file: &Gguf,
+        spec: &NetworkSpec,
+        devices: &Devices,
+    ) -> Option<u64> {
+        // The system drops the pages of a packed cache or a packed model by itself.
         if !spec.has_experts()
             || self.network.expert_memory.is_some()
             || self.packed_cache.is_some()
+            || file.is_packed()
         {
             return None;
         }

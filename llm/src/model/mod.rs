@@ -2,6 +2,7 @@
 
 mod adapter;
 mod builder;
+mod devices;
 mod experts;
 mod fit;
 mod history;
@@ -20,12 +21,13 @@ use siskin_ggml::{Context, Device, StepTime};
 
 pub use adapter::Adapter;
 pub use builder::ModelBuilder;
+use devices::Devices;
 pub(crate) use history::History;
 use identity::Identity;
 pub use info::ModelInfo;
 use limit::TokenLimit;
+use runner::Runner;
 pub(crate) use runner::Segment;
-use runner::{Devices, Runner};
 
 use crate::cache::{CacheStats, KvCache};
 use crate::chat::EncodedPrompt;
@@ -98,9 +100,26 @@ impl Model {
         template.prompt(chat, self.tokenizer())
     }
 
+    /// The prompt of a conversation, as far as where the user's next words will go. A session reads
+    /// it ahead of the question, as a request for [no tokens](crate::GenerateOptions::max_tokens).
+    ///
+    /// A final message of the user's counts as one that is still being typed.
+    #[doc(alias = "prefill")]
+    pub fn chat_prefix(&self, chat: &Chat) -> Result<Prompt> {
+        // Without the next message, a template may lay out the system message or the last answer
+        // differently, and the prompt would be no prefix of the next.
+        let mut chat = chat.clone();
+        if !chat.messages().last().is_some_and(|last| ["user", "tool"].contains(&last.role())) {
+            chat.push(crate::Message::user(""));
+        }
+        chat.set_add_generation_prompt(false);
+        chat.set_continue_final_message(true);
+        self.chat_prompt(&chat)
+    }
+
     /// How much of the context a prompt takes up.
     pub fn count_tokens(&self, prompt: &Prompt) -> Result<usize> {
-        Ok(self.with_picture_tokens(prompt, usize::MAX)?.encode(self.tokenizer())?.tokens.len())
+        self.len_with_pictures(prompt)
     }
 
     /// Turns text into this model's tokens, and back.
@@ -263,7 +282,7 @@ impl Model {
         {
             return Err(self.0.limit.beyond_context(format_args!("more than {least} tokens")));
         }
-        let prompt = self.with_picture_tokens(prompt, self.context_size())?;
+        let prompt = self.with_picture_tokens(prompt)?;
         let mut encoded = prompt.encode(self.tokenizer())?;
         self.check_length(encoded.tokens.len())?;
         if self.info().needs_checkpoints() {

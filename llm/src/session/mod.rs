@@ -16,6 +16,7 @@ use siskin_ggml::Cancel;
 pub use logits::Logits;
 
 use crate::cache::LEAST_SHARED;
+use crate::error::check_cancel;
 use crate::model::{History, Segment};
 use crate::network::{AdapterScales, PictureSpan, is_picture};
 use crate::tokenizer::common_prefix;
@@ -106,6 +107,14 @@ impl Session {
             let message = format!("cannot keep {keep} rows of logits of {} tokens", tokens.len());
             return Err(Error::invalid_input(message));
         }
+        let len = self.tokens().len();
+        if let Some(span) =
+            self.pictures().iter().find(|it| it.start < len && len < it.tokens().end)
+        {
+            let start = span.start;
+            let message = format!("the session ends inside a picture; rewind it to {start} tokens");
+            return Err(Error::invalid_input(message));
+        }
         self.reserve_logits(keep)?;
         self.read_with(None);
         let mut logits = mem::take(&mut self.logits);
@@ -181,9 +190,7 @@ impl Session {
         self.catch_up(keep);
         let (model, is_prefill) = (self.model.clone(), self.unread() >= LEAST_SHARED);
         while self.unread() > 0 {
-            if cancel.is_some_and(Cancel::is_cancelled) {
-                return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
-            }
+            check_cancel(cancel)?;
             let mut network = model.network();
             let logits = network.run([self.segment(model.batch_size(), keep)], cancel)?;
             model.check_logits(logits)?;

@@ -3,6 +3,8 @@
 use serde::{Serialize, Serializer};
 use siskin_llm::{Logprob, Piece, Tokenizer};
 
+use crate::commands::serve::spelling::spelled;
+
 /// What OpenAI writes for an impossible token, since JSON has no infinity.
 const LOWEST: f32 = -9999.0;
 
@@ -26,7 +28,7 @@ pub struct Entry {
     #[serde(flatten)]
     chosen: Token,
     top_logprobs: Vec<Token>,
-    /// The first token of a prompt is not.
+    /// False for the first token of a prompt, which nothing predicts.
     #[serde(skip)]
     is_scored: bool,
 }
@@ -65,11 +67,8 @@ struct Token {
 
 impl Token {
     fn new(id: u32, logprob: f32, tokenizer: &Tokenizer) -> Self {
-        let logprob = logprob.max(LOWEST);
-        let bytes = tokenizer.token_bytes(id);
-        let control = tokenizer.spelling(id).filter(|_| tokenizer.is_control(id));
-        let token = control.map_or_else(|| String::from_utf8_lossy(&bytes), Into::into).into();
-        Self { token, logprob, bytes }
+        let token = String::from_utf8_lossy(&spelled(tokenizer, id)).into();
+        Self { token, logprob: logprob.max(LOWEST), bytes: tokenizer.token_bytes(id) }
     }
 }
 
@@ -81,7 +80,7 @@ impl Entry {
     }
 }
 
-/// Those of a prompt with this first token, if it is echoed.
+/// The entries of an echoed prompt. A piece has no logprob for its `first` token.
 pub fn prompt_entries(first: Option<u32>, piece: &Piece, tokenizer: &Tokenizer) -> Vec<Entry> {
     let unscored = |id| Entry {
         chosen: Token::new(id, 0.0, tokenizer),
