@@ -6,7 +6,6 @@ use siskin_llm::Gguf;
 
 use crate::boundary::{Result, read_text};
 
-#[inline(never)]
 pub fn open_path(env: &JNIEnv, path: &JByteArray) -> Result<Gguf> {
     Ok(Gguf::open(read_text(env, path)?).map_err(siskin_llm::Error::from)?)
 }
@@ -17,7 +16,6 @@ pub fn open_path(env: &JNIEnv, path: &JByteArray) -> Result<Gguf> {
 ///
 /// The descriptor is negative, or stays open during the call.
 #[cfg(unix)]
-#[inline(never)]
 pub unsafe fn open_descriptor(descriptor: i32, offset: i64, length: i64) -> Result<Gguf> {
     use std::fs::File;
     use std::os::fd::BorrowedFd;

@@ -9,7 +9,6 @@ use siskin_llm::{Cancel, Gguf};
 use crate::boundary::{Result, guard, read_text};
 use crate::{file, progress};
 
-#[inline(never)]
 fn write(
     env: &JNIEnv,
     packs: jboolean,

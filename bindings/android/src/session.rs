@@ -25,7 +25,6 @@ struct Session {
 }
 
 impl Session {
-    #[inline(never)]
     fn new_handle(session: siskin_llm::Session) -> jlong {
         let (model, cancel) = (session.model().clone(), Cancel::new());
         into_handle(Self { model, cancel, generation: Mutex::new(session.into()) })
@@ -39,7 +38,6 @@ impl Session {
         unsafe { &*pointer(handle) }
     }
 
-    #[inline(never)]
     fn generation(&self) -> Result<MutexGuard<'_, Generation<'static>>> {
         let message = "this session has met a fault in Siskin; make a new one";
         self.generation.lock().map_err(|_| Failure::new(ErrorKind::Internal, message))
