@@ -125,7 +125,7 @@ pub unsafe extern "C" fn siskin_model_options_set_cpu_mask(
 /// Runs on the threads, the kernels and the device of a model that is loaded, as suits its draft
 /// model.
 #[unsafe(no_mangle)]
-pub extern "C" fn siskin_model_options_share_context(
+pub extern "C" fn siskin_model_options_share_threads(
     options: Option<&mut siskin_model_options>,
     model: Option<&siskin_model>,
 ) -> Option<Box<siskin_error>> {

@@ -239,7 +239,7 @@ static void a_draft_model_guesses(void) {
     OK(siskin_model_options_set_threads(options, 3));
     siskin_model *target = open_model(path, options);
     options = model_options();
-    OK(siskin_model_options_share_context(options, target));
+    OK(siskin_model_options_share_threads(options, target));
     siskin_model *small = open_model(beside(path, "draft.gguf"), options);
     CHECK(siskin_model_threads(small) == 3);
     FAILS(siskin_draft_model(target, NULL, &draft), INVALID_INPUT, "small_model is NULL");

@@ -19,7 +19,7 @@ class Picture:
 
     The source is a file's path or its bytes, in PNG, JPEG, WebP, GIF or BMP, or an array of uint8
     with the shape (height, width), (height, width, 3) or (height, width, 4). A part takes a source
-    too, but then reads it again for each answer.
+    too, other than a `str`, but then reads it again for each answer.
     """
 
     def __init__(self, source: StrPath | bytes | bytearray | NDArray[Any]) -> None:

@@ -85,6 +85,9 @@ def _with_urls(message: Message) -> Message:
         if not isinstance(part, Mapping) or part.get("type") != "image":
             return part
         source: Any = part.get("image")
+        # Messages often come from a stranger's JSON, which must not name this machine's files.
+        if isinstance(source, str):
+            raise TypeError("an image part takes a pathlib.Path or a siskin.Picture, and no str")
         picture = source if isinstance(source, Picture) else Picture(source)
         return {"type": "image_url", "image_url": {"url": picture.to_data_url()}}
 

@@ -28,7 +28,7 @@ def highest(model, *parts):
 def test_a_picture_in_any_form_gives_the_logprobs_of_transformers(seeing):
     opaque = numpy.dstack([PIXELS, numpy.full((45, 70), 255, numpy.uint8)])
     arrays = [PIXELS, numpy.asfortranarray(PIXELS), opaque]
-    sources = [FILE, str(FILE), FILE.read_bytes(), siskin.Picture(FILE), *arrays]
+    sources = [FILE, FILE.read_bytes(), siskin.Picture(str(FILE)), *arrays]
     url = "data:image/png;base64," + base64.b64encode(FILE.read_bytes()).decode()
     for part in [*map(image, sources), {"type": "image_url", "image_url": {"url": url}}]:
         assert highest(seeing, part, TEXT) == pytest.approx(recorded("vision"), abs=0.02)
@@ -52,5 +52,7 @@ def test_what_is_no_picture_is_refused(model):
     ]:
         with pytest.raises(error):
             siskin.Picture(source)
+    with pytest.raises(TypeError, match="no str"):
+        model.generate([user([image(str(FILE))])])
     with pytest.raises(siskin.Error, match="projector|only text"):
         model.generate([user([image(FILE)])])
