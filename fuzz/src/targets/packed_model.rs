@@ -21,7 +21,7 @@ impl PackedModel {
         for info in file.tensors() {
             info.to_f32()?;
             let (tensor, graph) = (self.0.load(&file, info.name())?, Graph::new(&self.0));
-            let &[_, columns] = tensor.shape() else { continue };
+            let (&[_, columns], 1..) = (tensor.shape(), info.value_count()) else { continue };
             graph.output("y", graph.input::<f32>("x", (graph.dim("n"), columns)).linear(&tensor));
             let mut plan = graph.plan()?;
             plan.set("x", &vec![1f32; 3 * columns])?;
