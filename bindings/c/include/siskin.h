@@ -626,7 +626,7 @@ struct siskin_error *siskin_model_options_set_cpu_mask(struct siskin_model_optio
 
 // Runs on the threads, the kernels and the device of a model that is loaded, as suits its draft
 // model.
-struct siskin_error *siskin_model_options_share_context(struct siskin_model_options *options,
+struct siskin_error *siskin_model_options_share_threads(struct siskin_model_options *options,
                                                         const struct siskin_model *model);
 
 // Leaves the experts of a mixture of experts in the file, and holds at most this many bytes of
