@@ -105,7 +105,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: cargo package --locked --workspace --exclude siskin-fuzz
+      - run: cargo package --locked --workspace --exclude siskin-fuzz --exclude siskin-android
       - run: cargo xtask c && cargo xtask c aarch64 && cargo xtask c armv7
       - run: cargo xtask python
       - run: cargo xtask android && cargo xtask android --full
