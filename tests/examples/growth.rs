@@ -5,7 +5,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use siskin_ggml::{GgufWriter, TensorType};
-use siskin_llm::files::{self, FileOptions, FileType};
+use siskin_llm::files::{self, FileOptions};
 use siskin_llm::{
     Chat, EmbedOptions, Embedder, GenerateOptions, Gguf, Grammar, Message, Model, Picture, Prompt,
     SavedSession,
@@ -145,25 +145,19 @@ fn saved_session(tokens: usize) -> Box<dyn FnOnce()> {
     })
 }
 
-/// A hub's folder, with its `model.gguf`.
-fn converted(name: &str) -> TempDir {
-    let folder = TempDir::new().unwrap();
-    Recorded::named(name).save(folder.path());
-    let output = folder.path().join("model.gguf");
-    files::convert(&folder, output, FileType::F32, &FileOptions::new()).unwrap();
-    folder
-}
-
 fn texts(count: usize) -> Box<dyn FnOnce()> {
-    let embedder = Embedder::open(converted("bert").path().join("model.gguf")).unwrap();
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("model.gguf");
+    Recorded::named("bert").convert(&path, None);
+    let embedder = Embedder::open(path).unwrap();
     let texts = vec!["a bad cab"; count];
     Box::new(move || _ = embedder.embed(&texts, &EmbedOptions::new()).unwrap())
 }
 
 fn picture(pixels: usize) -> Box<dyn FnOnce()> {
-    let (folder, side) = (converted("qwen3_vl"), pixels.isqrt());
+    let (folder, side) = (TempDir::new().unwrap(), pixels.isqrt());
     let [model, projector] = ["model.gguf", "mmproj.gguf"].map(|name| folder.path().join(name));
-    files::convert_projector(&folder, &projector, FileType::F32, &FileOptions::new()).unwrap();
+    Recorded::named("qwen3_vl").convert(&model, Some(&projector));
     let model = Model::builder().projector(projector).open(model).unwrap();
     let rgb = vec![99; 3 * side * side];
     Box::new(move || {

@@ -47,12 +47,9 @@ fn main() -> Result<()> {
     for (name, recording) in
         [("embedder", "bert"), ("reranker", "bert reranker"), ("vision", "qwen3_vl")]
     {
-        let (recorded, folder) = (Recorded::named(recording), tempfile::tempdir()?);
-        recorded.save(folder.path());
-        files::convert(&folder, beside(&format!("{name}.gguf")), FileType::F32, &options)?;
-        if name == "vision" {
-            files::convert_projector(&folder, beside("mmproj.gguf"), FileType::F32, &options)?;
-        }
+        let recorded = Recorded::named(recording);
+        let projector = (name == "vision").then(|| beside("mmproj.gguf"));
+        recorded.convert(&beside(&format!("{name}.gguf")), projector.as_deref());
         let lines = recorded.answers.iter().map(|value| format!("{value}\n"));
         fs::write(beside(&format!("{name}.txt")), String::from_iter(lines))?;
     }

@@ -8,6 +8,7 @@ use image::{Rgb, RgbImage};
 use safetensors::{Dtype, tensor::TensorView};
 use serde::Deserialize;
 use serde_json::Value;
+use siskin_llm::files::{self, FileOptions, FileType};
 
 use crate::noise;
 
@@ -66,6 +67,16 @@ impl Recorded {
                 (name, TensorView::new(Dtype::F32, shape.clone(), bytes).unwrap())
             });
             write(file, safetensors::serialize(views, None).unwrap());
+        }
+    }
+
+    /// Writes it as GGUF in F32, and its projector too if that has a path.
+    pub fn convert(&self, model: &Path, projector: Option<&Path>) {
+        let (folder, options) = (tempfile::tempdir().unwrap(), FileOptions::new());
+        self.save(folder.path());
+        files::convert(&folder, model, FileType::F32, &options).unwrap();
+        if let Some(projector) = projector {
+            files::convert_projector(&folder, projector, FileType::F32, &options).unwrap();
         }
     }
 

@@ -4,7 +4,6 @@ use std::io::Cursor;
 
 use image::ImageFormat::{Bmp, Gif, Jpeg, Png, WebP};
 use image::imageops::crop_imm;
-use siskin_llm::files::{self, FileOptions, FileType};
 use siskin_llm::{Chat, Message, Model, Picture, Result};
 use siskin_tests::transformers::{Recorded, ramps};
 
@@ -15,12 +14,9 @@ pub struct Pictures(Model);
 
 impl Pictures {
     pub fn new() -> Self {
-        let (folder, options) = (tempfile::tempdir().unwrap(), FileOptions::new());
-        let [hub, model, projector] =
-            ["hub", "model", "projector"].map(|it| folder.path().join(it));
-        Recorded::named("qwen3_vl").save(&hub);
-        files::convert(&hub, &model, FileType::F32, &options).unwrap();
-        files::convert_projector(&hub, &projector, FileType::F32, &options).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let [model, projector] = ["model", "projector"].map(|it| folder.path().join(it));
+        Recorded::named("qwen3_vl").convert(&model, Some(&projector));
         let builder = Model::builder().context(one_thread()).projector(projector);
         Self(builder.open(model).unwrap())
     }

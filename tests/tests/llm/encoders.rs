@@ -1,7 +1,6 @@
 //! Embedders and rerankers, against transformers.
 
 use serde_json::json;
-use siskin_llm::files::{self, FileOptions, FileType};
 use siskin_llm::{EmbedOptions, Gguf, RankOptions};
 use siskin_tests::transformers::{Recorded, TEXTS};
 
@@ -10,8 +9,7 @@ use crate::support::builder;
 fn converted(recorded: &Recorded) -> Gguf {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.gguf");
-    recorded.save(folder.path());
-    files::convert(&folder, &path, FileType::F32, &FileOptions::new()).unwrap();
+    recorded.convert(&path, None);
     Gguf::open(path).unwrap()
 }
 

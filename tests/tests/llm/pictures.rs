@@ -1,6 +1,5 @@
 //! Prompts with pictures.
 
-use siskin_llm::files::{self, FileOptions, FileType};
 use siskin_llm::{Chat, ErrorKind, Message, Picture};
 use siskin_tests::transformers::{Recorded, ramps};
 
@@ -10,11 +9,9 @@ use crate::support::*;
 fn pictures_are_counted_as_they_are_read_and_beyond_the_context_too() {
     let picture = Picture::from_rgb(70, 45, &ramps(0)).unwrap();
     for name in ["idefics3", "qwen3_vl"] {
-        let [source, folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let folder = tempfile::tempdir().unwrap();
         let [file, projector] = ["model.gguf", "mmproj.gguf"].map(|it| folder.path().join(it));
-        Recorded::named(name).save(source.path());
-        files::convert(&source, &file, FileType::F32, &FileOptions::new()).unwrap();
-        files::convert_projector(&source, &projector, FileType::F32, &FileOptions::new()).unwrap();
+        Recorded::named(name).convert(&file, Some(&projector));
         let model = builder().projector(projector).context_size(2000).open(file).unwrap();
         let prompt = |pictures: usize| {
             let add = |message: Message, _| message.with_picture(picture.clone());
