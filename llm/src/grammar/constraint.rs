@@ -43,7 +43,8 @@ impl Constraint {
         });
         let tokenizer = compiler.tokenizer();
         let markers = markup.match_indices(['<', '[']).filter_map(|(start, _)| {
-            let token = tokenizer.control_at(markup, start)?;
+            let token =
+                tokenizer.control_at(markup, start).filter(|&it| tokenizer.is_control(it))?;
             Some((token, compiler.trie().greedy_tokenize(tokenizer.spelling(token)?.as_bytes())))
         });
         Ok(Self {

@@ -14,8 +14,7 @@ impl Tokenizer {
         for &token in tokens {
             let start = bytes.len();
             self.append_bytes(token, &mut bytes);
-            let is_special =
-                matches!(self.vocabulary().kind(token), Some(Kind::Control | Kind::UserDefined));
+            let is_special = self.vocabulary().kind(token).is_some_and(Kind::is_special);
             if self.adds_space && starts_text && !is_special && bytes.get(start) == Some(&b' ') {
                 bytes.remove(start);
             }
@@ -47,7 +46,7 @@ impl Tokenizer {
                     bytes.extend(chunk.invalid());
                 }
             }
-            Kind::UserDefined => bytes.extend(spelling),
+            Kind::Separator | Kind::UserDefined => bytes.extend(spelling),
             Kind::Byte => {
                 let hex = spelling.get(3..5).and_then(|hex| str::from_utf8(hex).ok());
                 bytes.extend(hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()));

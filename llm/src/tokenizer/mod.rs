@@ -220,16 +220,20 @@ impl Tokenizer {
         }
     }
 
-    /// The control token that is spelled at byte `start` of `text`.
+    /// The token that is spelled at byte `start` of `text`, if only trusted text may spell it.
     pub(crate) fn control_at(&self, text: &str, start: usize) -> Option<u32> {
-        let is_control = |token| self.is_control(token);
-        Some(self.specials.longest_at(self.vocabulary(), text, start, is_control)?.token)
+        let needs_trust = |token| self.needs_trust(token);
+        Some(self.specials.longest_at(self.vocabulary(), text, start, needs_trust)?.token)
     }
 
     /// The control or user-defined token that is spelled at byte `start` of `text`, and its end.
     pub(crate) fn special_at(&self, text: &str, start: usize) -> Option<(u32, usize)> {
         let special = self.specials.longest_at(self.vocabulary(), text, start, |_| true)?;
         Some((special.token, special.end))
+    }
+
+    fn needs_trust(&self, token: u32) -> bool {
+        self.vocabulary().kind(token).is_some_and(Kind::needs_trust)
     }
 
     fn next_special(
@@ -239,7 +243,7 @@ impl Tokenizer {
         is_trusted: impl Fn(usize) -> bool,
     ) -> Option<Special> {
         (from..text.len()).find_map(|start| {
-            let is_allowed = |token| !self.is_control(token) || is_trusted(start);
+            let is_allowed = |token| !self.needs_trust(token) || is_trusted(start);
             self.specials.longest_at(self.vocabulary(), text, start, is_allowed)
         })
     }

@@ -77,14 +77,16 @@ impl Pipeline {
                     match vocabulary.kind(token.id) {
                         None => return Err(format!("it makes the token {}", token.id).into()),
                         // Merges have led to a control token's spelling, which must stay text.
-                        Some(Kind::Control) if Some(token.id) != vocabulary.roles.unknown => {
+                        Some(kind)
+                            if kind.needs_trust() && Some(token.id) != vocabulary.roles.unknown =>
+                        {
                             for letter in token.value.chars() {
                                 let ids = model
                                     .tokenize(letter.encode_utf8(&mut [0; 4]))?
                                     .into_iter()
                                     .map(|it| it.id);
                                 tokens.extend(ids.filter(|&id| {
-                                    vocabulary.kind(id).is_some_and(|it| it != Kind::Control)
+                                    vocabulary.kind(id).is_some_and(|it| !it.needs_trust())
                                 }));
                             }
                         }
@@ -115,7 +117,8 @@ fn damaged(error: &dyn std::error::Error) -> Error {
 /// The spelling of each token that text may become.
 fn spellings(vocabulary: &Vocabulary) -> impl Iterator<Item = Option<&str>> {
     (0..vocabulary.len() as u32).map(|id| {
-        let is_ordinary = !matches!(vocabulary.kind(id), Some(Kind::Control | Kind::Unused));
+        let is_ordinary =
+            !vocabulary.kind(id).is_some_and(|it| it.needs_trust() || it == Kind::Unused);
         str::from_utf8(vocabulary.spelling(id)).ok().filter(|_| is_ordinary)
     })
 }

@@ -19,7 +19,7 @@ pub(super) struct SpecialTokens {
 impl SpecialTokens {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let mut sorted: Vec<u32> = (0..vocabulary.len() as u32)
-            .filter(|&id| matches!(vocabulary.kind(id), Some(Kind::Control | Kind::UserDefined)))
+            .filter(|&id| vocabulary.kind(id).is_some_and(Kind::is_special))
             // One that is not UTF-8 could match a part of a character.
             .filter(|&id| str::from_utf8(vocabulary.spelling(id)).is_ok_and(|it| !it.is_empty()))
             .collect();

@@ -12,6 +12,8 @@ pub(super) enum Kind {
     Normal,
     /// Marks the structure of a prompt. Only trusted text spells it, and it decodes to nothing.
     Control,
+    /// The same, but decoded as it is spelled, since it marks the parts of an answer.
+    Separator,
     /// Split out of any text before merging, and decoded as it is spelled.
     UserDefined,
     /// Padding, which decodes to nothing.
@@ -29,6 +31,16 @@ impl Kind {
             6 => Self::Byte,
             _ => Self::Unused,
         }
+    }
+
+    /// Whether only trusted text spells it.
+    pub fn needs_trust(self) -> bool {
+        matches!(self, Self::Control | Self::Separator)
+    }
+
+    /// Whether it is found before anything is merged.
+    pub fn is_special(self) -> bool {
+        self.needs_trust() || self == Self::UserDefined
     }
 }
 
@@ -111,8 +123,8 @@ const INFILL: [([&str; 2], &[&str]); 5] = [
 /// A vocabulary that has the first token uses the second for something other than an end: gpt-oss
 /// and Solar close each part of an answer with `<|end|>`, and to Gemma 4 `</s>` is HTML.
 const NOT_ENDS: [(&str, &str, Kind); 3] = [
-    ("<|return|>", "<|end|>", Kind::UserDefined),
-    ("<|flush|>", "<|end|>", Kind::UserDefined),
+    ("<|return|>", "<|end|>", Kind::Separator),
+    ("<|flush|>", "<|end|>", Kind::Separator),
     ("<|tool_response>", "</s>", Kind::Normal),
 ];
 
@@ -217,9 +229,9 @@ impl Vocabulary {
         self.spellings.find(spelling)
     }
 
-    /// The token that merging may make of `text`, which is never a control token.
+    /// The token that merging may make of `text`, which is never one that needs trust.
     pub fn find_ordinary(&self, text: &str) -> Option<u32> {
-        self.find(text).filter(|&id| self.kind(id) != Some(Kind::Control))
+        self.find(text).filter(|&id| !self.kind(id).is_some_and(Kind::needs_trust))
     }
 }
 

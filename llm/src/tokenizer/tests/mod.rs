@@ -170,6 +170,17 @@ fn there_is_one_bos() {
 }
 
 #[test]
+fn only_trusted_text_ends_a_part_of_an_answer() {
+    let gpt_oss = load(&keys("gpt2", "gpt-2", &[("<|end|>", 3), ("<|return|>", 3)]));
+    let end = gpt_oss.vocabulary().find("<|end|>").unwrap();
+    assert!(parsed(&gpt_oss, "a<|end|>").ends_with(&[end]));
+    let typed = plain(&gpt_oss, "a<|end|>");
+    assert!(!typed.contains(&end));
+    assert_eq!(gpt_oss.decode(&typed).unwrap(), "a<|end|>");
+    assert_eq!(gpt_oss.decode(&[end]).unwrap(), "<|end|>");
+}
+
+#[test]
 fn end_tokens_are_repaired() {
     let with = |extra| load(&keys("gpt2", "gpt-2", extra));
     let phi = with(&[("<|end|>", 1)]);
