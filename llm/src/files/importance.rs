@@ -88,8 +88,7 @@ impl ImportanceMatrix {
             out.write(bytemuck::cast_slice(values)).at(path)?;
         }
         out.finish().at(path)?;
-        file.as_file().sync_all().at(path)?;
-        file.persist(path).map(drop).map_err(|failure| failure.error).at(path)
+        unfinished::finish(file, path).map(drop).at(path)
     }
 
     /// Fails as [`save`](Self::save) would at that path, so that a caller can know before the work.

@@ -25,7 +25,7 @@ mod options;
 mod output;
 mod pack;
 mod quantize;
-mod unfinished;
+pub(crate) mod unfinished;
 mod weighted;
 
 use std::path::Path;
@@ -38,7 +38,6 @@ pub use importance::ImportanceMatrix;
 pub use options::{FileOptions, Progress, Stage};
 pub use pack::{pack, unpack};
 pub use quantize::quantize;
-pub(crate) use unfinished::create_private_beside;
 
 use crate::{Error, ErrorKind, Result};
 

@@ -1,11 +1,12 @@
 //! How a caller watches and stops long work on files.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
 use siskin_ggml::Cancel;
 
 use super::ImportanceMatrix;
-use crate::{Error, ErrorKind, Result};
+use crate::Result;
+use crate::error::check_cancel;
 
 type Observer = dyn Fn(&Progress<'_>) + Send + Sync;
 
@@ -65,11 +66,14 @@ impl FileOptions {
         self.check_cancel()
     }
 
+    /// The same, for a file that is being written.
+    pub(super) fn report_writing(&self, path: &Path, done: u64, total: u64) -> Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        self.report(Stage::Writing, &name, done, total)
+    }
+
     pub(crate) fn check_cancel(&self) -> Result<()> {
-        if self.cancel.is_cancelled() {
-            return Err(Error::new(ErrorKind::Cancelled, "cancelled"));
-        }
-        Ok(())
+        check_cancel(Some(&self.cancel))
     }
 }
 

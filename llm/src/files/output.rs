@@ -14,7 +14,7 @@ use siskin_ggml::{Gguf, GgufWriter, TensorType, TensorWriter};
 use super::unfinished;
 use super::weighted::Inputs;
 use super::{
-    AtPath, FileOptions, FileType, Stage, invalid,
+    AtPath, FileOptions, FileType, invalid,
     mix::{self, ModelShape},
 };
 use crate::resources;
@@ -89,8 +89,7 @@ pub(super) fn write(
     file.as_file().set_len(0).and_then(|()| file.rewind()).at(path)?;
     let data = header.start(file.as_file_mut()).at(path)?;
     Stream { data, path, pool, options, done: 0, total }.write_all(tensors)?;
-    file.as_file().sync_all().at(path)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error).at(path)
+    unfinished::finish(file, path).map(drop).at(path)
 }
 
 /// Writes the header, and leaves a hole of so many bytes after it.
@@ -176,8 +175,7 @@ impl Stream<'_> {
             self.data.write(&piece).at(self.path)?;
             self.done += piece.len() as u64;
         }
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        self.options.report(Stage::Writing, &name, self.done, self.total)
+        self.options.report_writing(self.path, self.done, self.total)
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use siskin_ggml::{FileContents, Gguf};
 use tempfile::NamedTempFile;
 
-use super::{AtPath, FileOptions, Stage, unfinished};
+use super::{AtPath, FileOptions, unfinished};
 use crate::{Error, Result};
 
 const BUFFER_BYTES: usize = 2 << 20;
@@ -76,12 +76,7 @@ impl<'a> Output<'a> {
             return Ok(());
         }
         self.next_report = done + REPORT_BYTES;
-        self.report(done)
-    }
-
-    fn report(&self, done: u64) -> Result<()> {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        self.options.report(Stage::Writing, &name, done, self.total)
+        self.options.report_writing(self.path, done, self.total)
     }
 
     fn reopen(&mut self) -> Result<Gguf> {
@@ -92,9 +87,8 @@ impl<'a> Output<'a> {
     }
 
     fn finish(mut self) -> Result<()> {
-        self.file.flush().and_then(|()| self.file.get_ref().as_file().sync_all()).at(self.path)?;
-        self.report(self.total)?;
-        let (file, _) = self.file.into_parts();
-        file.persist(self.path).map(drop).map_err(|failure| failure.error).at(self.path)
+        self.file.flush().at(self.path)?;
+        self.options.report_writing(self.path, self.total, self.total)?;
+        unfinished::finish(self.file.into_parts().0, self.path).map(drop).at(self.path)
     }
 }

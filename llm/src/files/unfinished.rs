@@ -27,6 +27,12 @@ pub(crate) fn create_private_beside(path: &Path) -> Result<NamedTempFile> {
     create(path, &[], |builder, folder| builder.tempfile_in(folder))
 }
 
+/// Gives a whole file its name, once it has reached the disk.
+pub(crate) fn finish(file: NamedTempFile, path: &Path) -> io::Result<File> {
+    file.as_file().sync_all()?;
+    Ok(file.persist(path)?)
+}
+
 fn create(
     path: &Path,
     sources: &[PathBuf],

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::{SavedSession, SessionWriter};
 use crate::cache::{Key, LEAST_SHARED};
-use crate::files::create_private_beside;
+use crate::files::unfinished;
 use crate::network::AdapterScales;
 use crate::tokenizer::common_prefix;
 use crate::{Error, ErrorKind, Model, Result};
@@ -40,7 +40,7 @@ impl SessionDir {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let made = builder.recursive(true).create(path).map_err(Error::from);
-        made.and_then(|()| create_private_beside(&path.join(NAME.0)))
+        made.and_then(|()| unfinished::create_private_beside(&path.join(NAME.0)))
             .map_err(|error| error.about(path.display()))?;
 
         let mut folder =

@@ -9,7 +9,7 @@ use siskin_ggml::{State, StatePool};
 use super::format::{Checked, Head, head_length};
 use super::reading::open_regular;
 use crate::cache::{Key, NetworkId};
-use crate::files::create_private_beside;
+use crate::files::unfinished;
 use crate::network::AdapterScales;
 use crate::{Model, Result};
 
@@ -75,7 +75,8 @@ impl<'a> SessionWriter<'a> {
         if path.exists() {
             head_length(&mut open_regular(path)?)?;
         }
-        let (mut file, identity) = (create_private_beside(path)?, self.model.identity());
+        let (mut file, identity) =
+            (unfinished::create_private_beside(path)?, self.model.identity());
         let weights = identity.weights().unwrap_or_else(|error| {
             log::warn!("only the tokens are saved, since the model cannot be identified: {error}");
             self.states.clear();
@@ -98,8 +99,7 @@ impl<'a> SessionWriter<'a> {
             pool.write(&Vec::from_iter(self.states.into_values()), &mut out)?;
         }
         out.write_checksum()?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path).map_err(io::Error::from)?.metadata()?.len())
+        Ok(unfinished::finish(file, path)?.metadata()?.len())
     }
 }
 
