@@ -70,8 +70,9 @@ impl Draft {
 
     /// Guesses a token only if its chance of being used is above this. That pays when it is the
     /// share of a pass that one more token adds, which the default estimates for the model and CPU.
+    /// It is kept from 0.01 to 1, and NaN stands for the default.
     pub fn min_chance(self, chance: f32) -> Self {
-        Self { min_chance: Some(chance.clamp(0.01, 1.0)), ..self }
+        Self { min_chance: (!chance.is_nan()).then(|| chance.clamp(0.01, 1.0)), ..self }
     }
 }
 
