@@ -258,6 +258,8 @@ typedef struct siskin_rope {
   float magnitude;
   // For positions of shape (tokens, axes), which of them turns each pair: size / 2 values.
   const size_t *axes;
+  // Must be NULL. Later options will hang from it.
+  const void *reserved;
 } siskin_rope;
 
 // A KV cache in a graph. It is a plain value, as a node is.
@@ -274,6 +276,8 @@ typedef struct siskin_cache_options {
   const char *key_type;
   // How values are.
   const char *value_type;
+  // Must be NULL. Later options will hang from it.
+  const void *reserved;
 } siskin_cache_options;
 
 // The options of attention.
@@ -292,6 +296,8 @@ typedef struct siskin_attention {
   bool has_window;
   size_t before;
   size_t after;
+  // Must be NULL. Later options will hang from it.
+  const void *reserved;
 } siskin_attention;
 
 // The window of a convolution or a pool. Each pair is for the height and the width. For a window
@@ -311,6 +317,8 @@ typedef struct siskin_window {
   size_t output_padding[2];
   // The groups of channels that do not mix. Default 1.
   size_t groups;
+  // Must be NULL. Later options will hang from it.
+  const void *reserved;
 } siskin_window;
 
 // Fills `bytes` with the `length` bytes of the tensor that was added as number `index`, from 0.

@@ -173,3 +173,11 @@ pub(crate) fn update<T: Clone>(
         Ok(())
     })
 }
+
+/// A struct's size is fixed for ever, so what a later version adds can only hang from this field.
+pub(crate) fn check_reserved(reserved: *const c_void) -> Result<()> {
+    match reserved.is_null() {
+        true => Ok(()),
+        false => Err(siskin_error::invalid("the field `reserved` must be NULL")),
+    }
+}

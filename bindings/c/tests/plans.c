@@ -165,6 +165,14 @@ static void bad_arguments_are_mistakes(void) {
     MISTAKE("has_window");
     siskin_graph_cache(g, some(), some(), &(siskin_cache_options){.key_type = "q3"});
     MISTAKE("q8_0");
+    siskin_node_rope(g, some(), some(), &(siskin_rope){.size = 2, .reserved = A});
+    MISTAKE("reserved");
+    siskin_node_attend(g, some(), some(), some(), &(siskin_attention){.reserved = A});
+    MISTAKE("reserved");
+    siskin_graph_cache(g, some(), some(), &(siskin_cache_options){.reserved = A});
+    MISTAKE("reserved");
+    siskin_node_max_pool(g, some(), &(siskin_window){.size = {2}, .reserved = A});
+    MISTAKE("reserved");
 
     siskin_plan *plan;
     siskin_graph_output(NULL, "y", siskin_graph_arange(NULL, 3));

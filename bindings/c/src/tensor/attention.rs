@@ -1,11 +1,11 @@
 //! Positions and attention.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 
 use siskin_ggml::{Attention, CacheOptions, CacheType, Rope};
 
 use super::scope::{derive, record, siskin_cache, siskin_graph, siskin_node, siskin_size};
-use crate::arguments::read_array;
+use crate::arguments::{check_reserved, read_array};
 use crate::cache::read_cache_type;
 use crate::error::{Result, required, siskin_error};
 
@@ -34,6 +34,8 @@ pub struct siskin_rope {
     pub magnitude: f32,
     /// For positions of shape (tokens, axes), which of them turns each pair: size / 2 values.
     pub axes: *const usize,
+    /// Must be NULL. Later options will hang from it.
+    pub reserved: *const c_void,
 }
 
 /// The options of attention.
@@ -53,6 +55,8 @@ pub struct siskin_attention {
     pub has_window: bool,
     pub before: usize,
     pub after: usize,
+    /// Must be NULL. Later options will hang from it.
+    pub reserved: *const c_void,
 }
 
 /// The options of a KV cache.
@@ -64,6 +68,8 @@ pub struct siskin_cache_options {
     pub key_type: *const c_char,
     /// How values are.
     pub value_type: *const c_char,
+    /// Must be NULL. Later options will hang from it.
+    pub reserved: *const c_void,
 }
 
 /// A float, unless it is left at 0.
@@ -75,6 +81,7 @@ fn given(value: f32) -> Option<f32> {
 ///
 /// Each of its arrays is NULL, or has a value for each pair.
 unsafe fn read_rope(it: &siskin_rope) -> Result<Rope> {
+    check_reserved(it.reserved)?;
     if it.size == 0 {
         return Err(siskin_error::invalid("the rope's size is 0, so it would rotate nothing"));
     }
@@ -110,6 +117,7 @@ unsafe fn read_rope(it: &siskin_rope) -> Result<Rope> {
 unsafe fn read_attention(options: Option<&siskin_attention>) -> Result<Attention> {
     let mut attention = Attention::new();
     let Some(it) = options else { return Ok(attention) };
+    check_reserved(it.reserved)?;
     attention = given(it.scale).into_iter().fold(attention, Attention::scale);
     attention = given(it.soft_cap).into_iter().fold(attention, Attention::soft_cap);
     if !it.sinks.is_null() || it.sink_count > 0 {
@@ -128,6 +136,7 @@ unsafe fn read_attention(options: Option<&siskin_attention>) -> Result<Attention
 /// Each of its names is NULL, or ends in NUL.
 unsafe fn read_cache(options: Option<&siskin_cache_options>) -> Result<CacheOptions> {
     let Some(it) = options else { return Ok(CacheOptions::new()) };
+    check_reserved(it.reserved)?;
     let read = |start: *const c_char, name| match start.is_null() {
         true => Ok(CacheType::default()),
         // SAFETY: the caller's promise.

@@ -1,9 +1,12 @@
 //! Convolutions and pools.
 
+use std::ffi::c_void;
+
 use siskin_ggml::Window;
 
 use super::scope::{derive, siskin_graph, siskin_node};
 use super::weights::{siskin_tensor, tensor_of};
+use crate::arguments::check_reserved;
 use crate::error::{Result, required, siskin_error};
 
 /// The window of a convolution or a pool. Each pair is for the height and the width. For a window
@@ -24,6 +27,8 @@ pub struct siskin_window {
     pub output_padding: [usize; 2],
     /// The groups of channels that do not mix. Default 1.
     pub groups: usize,
+    /// Must be NULL. Later options will hang from it.
+    pub reserved: *const c_void,
 }
 
 fn read_window(window: Option<&siskin_window>) -> Result<Window> {
@@ -35,7 +40,9 @@ fn read_window(window: Option<&siskin_window>) -> Result<Window> {
         padding_after: after,
         output_padding,
         groups,
+        reserved,
     } = required(window, "window")?;
+    check_reserved(reserved)?;
     let axes = if size[1] == 0 { 1 } else { 2 };
     if axes == 1
         && [stride, dilation, before, after, output_padding].iter().any(|pair| pair[1] != 0)
