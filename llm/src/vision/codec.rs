@@ -2,8 +2,9 @@
 
 use std::io::Cursor;
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
+use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use sha2::{Digest, Sha256};
@@ -61,13 +62,14 @@ pub(super) fn resize(pixels: &Pixels, size: [usize; 2], filter: Filter) -> Resul
             |error: &dyn std::error::Error| Error::new(ErrorKind::Internal, error.to_string());
         let bytes = size[0].saturating_mul(size[1]).saturating_mul(3);
         resources::expect_room(bytes, "to resize the picture")?;
-        let source =
-            ImageRef::new(from.size[1] as u32, from.size[0] as u32, &from.rgb, PixelType::U8x3);
-        let mut target = Image::new(size[1] as u32, size[0] as u32, PixelType::U8x3);
-        Resizer::new()
-            .resize(&source.map_err(|it| failed(&it))?, &mut target, &options)
-            .map_err(|it| failed(&it))?;
-        Ok(Pixels { size, rgb: target.into_vec() })
+        let ([height, width], mut rgb) = (from.size.map(|side| side as u32), vec![0; bytes]);
+        // With its type named, the code for other kinds of pixel is not compiled.
+        let source = TypedImageRef::<U8x3>::from_buffer(width, height, &from.rgb);
+        let target = TypedImage::from_buffer(size[1] as u32, size[0] as u32, &mut rgb);
+        let (source, mut target) =
+            (source.map_err(|it| failed(&it))?, target.map_err(|it| failed(&it))?);
+        Resizer::new().resize_typed(&source, &mut target, &options).map_err(|it| failed(&it))?;
+        Ok(Pixels { size, rgb })
     };
     step(&step(pixels, [pixels.size[0], size[1]])?, size)
 }
