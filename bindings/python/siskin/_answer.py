@@ -128,9 +128,10 @@ class Answer(_Text, Generic[T]):
 
 def read_piece(fields: dict[str, Any]) -> Piece:
     _read_shared(fields)
-    fields["tool_calls"] = [ToolCallPart(*part) for part in fields["tool_calls"]]
+    if fields["tool_calls"]:
+        fields["tool_calls"] = [ToolCallPart(*part) for part in fields["tool_calls"]]
     fields["finish"] = fields["finish"] and Finish(fields["finish"])
-    return Piece(**fields)
+    return _with_fields(Piece, fields)
 
 
 def read_answer(
@@ -153,9 +154,17 @@ def read_answer(
 
 
 def _read_shared(fields: dict[str, Any]) -> None:
-    fields["usage"] = Usage(**fields["usage"])
+    fields["usage"] = _with_fields(Usage, fields["usage"])
     for name in ("logprobs", "prompt_logprobs"):
-        fields[name] = [
-            Logprob(token, value, [Logprob(other, its, []) for other, its in alternatives])
-            for (token, value), alternatives in fields[name]
-        ]
+        if fields[name]:
+            fields[name] = [
+                Logprob(token, value, [Logprob(other, its, []) for other, its in alternatives])
+                for (token, value), alternatives in fields[name]
+            ]
+
+
+def _with_fields(kind: type[T], fields: dict[str, Any]) -> T:
+    # A frozen dataclass sets its fields by a call each, and every token empties the CPU's caches.
+    made = object.__new__(kind)
+    object.__setattr__(made, "__dict__", fields)
+    return made

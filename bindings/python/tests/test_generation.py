@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy
 import pytest
 from support import (
@@ -44,6 +46,8 @@ def test_a_stream_gives_the_answer_in_pieces(model):
     pieces = list(stream)
     assert "".join(map(str, pieces)) == str(whole) == stream.answer().text != ""
     assert [piece.finish for piece in pieces] == [None] * 23 + [Finish.TOKEN_LIMIT]
+    for made in (pieces[0], pieces[0].usage):
+        assert vars(made) == vars(dataclasses.replace(made))
     begun = model.stream("Hi", **GREEDY)
     next(begun)
     assert begun.answer().tokens == whole.tokens
