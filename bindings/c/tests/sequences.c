@@ -138,7 +138,8 @@ static void a_cache_has_a_window_types_and_sinks(void) {
     const float sinks[] = {1, -1, 0, 2};
     const siskin_attention options = {.sinks = sinks, .sink_count = 4};
     const siskin_cache_options caches[] = {
-        {.window = 3}, {.window = 3, .key_type = "q8_0"}, {3, "q8_0", "q4_0"}};
+        {.window = 3}, {.window = 3, .key_type = "q8_0"},
+        {.window = 3, .key_type = "q8_0", .value_type = "q4_0"}};
     size_t bytes[3];
     reference(options, 2, 0, NULL);
     EACH(i, 3) {
