@@ -43,6 +43,8 @@ impl FileOptions {
 
     /// Stops the work with [`ErrorKind::Cancelled`] when raised. No output is left, but what was
     /// downloaded is kept for the next try.
+    ///
+    /// [`ErrorKind::Cancelled`]: crate::ErrorKind::Cancelled
     pub fn cancel(mut self, cancel: &Cancel) -> Self {
         self.cancel = cancel.clone();
         self
