@@ -98,6 +98,14 @@ impl Memory {
         (buffer.mapping().map(|start| Self { start, len, _heap, _mapping: None, _buffer }), buffer)
     }
 
+    /// Keeps a mapping out of huge pages, each of which takes all its memory at its first write.
+    pub fn avoid_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        if let Some(mapping) = &self._mapping {
+            let _ = mapping.advise(memmap2::Advice::NoHugePage);
+        }
+    }
+
     /// Brings in the pages of a mapping, as huge ones if the system can.
     pub fn populate(&self) {
         #[cfg(target_os = "linux")]

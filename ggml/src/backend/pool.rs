@@ -7,10 +7,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::{Allocator, Block, Side, StateLayout};
 use crate::Result;
-use crate::memory::product;
+use crate::memory::{HUGE_PAGE, product};
 
 /// Slabs double in size up to this, so that long caches lie in huge pages.
 const SLAB_BYTES: usize = 32 << 20;
+/// In a smaller slab, the unused rest of a huge page would be much beside the bytes that are counted.
+const LEAST_HUGE_SLAB_BYTES: usize = 4 * HUGE_PAGE;
 /// A GPU needs a dispatch for each slab, so it takes fewer and larger ones.
 const GPU_SLAB_BYTES: usize = 256 << 20;
 const LEAST_GPU_SLAB_PAGES: usize = 4;
@@ -114,6 +116,9 @@ impl PagePool {
         let (allocator, bytes) = (self.allocator(kind), self.page_bytes(kind));
         let allocate = |pages: usize| -> Result<_> {
             let slab = Arc::new(Block::new(allocator, product([pages, bytes])?)?);
+            if pages > 1 && slab.len() < LEAST_HUGE_SLAB_BYTES {
+                slab.host.avoid_huge_pages();
+            }
             let place = |index| Place { slab: Arc::clone(&slab), offset: index * bytes };
             Ok((0..pages).rev().map(place).collect())
         };
