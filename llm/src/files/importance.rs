@@ -88,7 +88,7 @@ impl ImportanceMatrix {
             out.write(bytemuck::cast_slice(values)).at(path)?;
         }
         out.finish().at(path)?;
-        unfinished::finish(file, path).map(drop).at(path)
+        unfinished::finish(file, path, || Ok(())).map(drop)
     }
 
     /// Fails as [`save`](Self::save) would at that path, so that a caller can know before the work.

@@ -89,7 +89,7 @@ pub(super) fn write(
     file.as_file().set_len(0).and_then(|()| file.rewind()).at(path)?;
     let data = header.start(file.as_file_mut()).at(path)?;
     Stream { data, path, pool, options, done: 0, total }.write_all(tensors)?;
-    unfinished::finish(file, path).map(drop).at(path)
+    unfinished::finish(file, path, || options.check_cancel()).map(drop)
 }
 
 /// Writes the header, and leaves a hole of so many bytes after it.

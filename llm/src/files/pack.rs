@@ -87,10 +87,9 @@ impl<'a> Output<'a> {
     }
 
     fn finish(mut self) -> Result<()> {
-        // The last report follows the sync, which may be long, so that a cancel meanwhile is obeyed.
-        self.file.flush().and_then(|()| self.file.get_ref().as_file().sync_all()).at(self.path)?;
-        self.options.report_writing(self.path, self.total, self.total)?;
+        self.file.flush().at(self.path)?;
         let (file, _) = self.file.into_parts();
-        file.persist(self.path).map(drop).map_err(|failure| failure.error).at(self.path)
+        let report = || self.options.report_writing(self.path, self.total, self.total);
+        unfinished::finish(file, self.path, report).map(drop)
     }
 }

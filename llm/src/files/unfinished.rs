@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use fs4::FileExt;
 use tempfile::NamedTempFile;
 
+use super::AtPath;
 use crate::{Error, Result};
 
 /// How the name of a file or folder ends until it is whole.
@@ -27,10 +28,16 @@ pub(crate) fn create_private_beside(path: &Path) -> Result<NamedTempFile> {
     create(path, &[], |builder, folder| builder.tempfile_in(folder))
 }
 
-/// Gives a whole file its name, once it has reached the disk.
-pub(crate) fn finish(file: NamedTempFile, path: &Path) -> io::Result<File> {
-    file.as_file().sync_all()?;
-    Ok(file.persist(path)?)
+/// Gives a whole file its name, once it has reached the disk. That may take long, so `go_on` is
+/// asked after it, in case the caller has cancelled meanwhile.
+pub(crate) fn finish(
+    file: NamedTempFile,
+    path: &Path,
+    go_on: impl FnOnce() -> Result<()>,
+) -> Result<File> {
+    file.as_file().sync_all().at(path)?;
+    go_on()?;
+    file.persist(path).map_err(|failure| failure.error).at(path)
 }
 
 fn create(
@@ -74,4 +81,25 @@ fn is_abandoned(entry: &fs::DirEntry) -> bool {
     random.is_some_and(|it| it.len() == RANDOM_LETTERS && it.chars().all(char::is_alphanumeric))
         && entry.metadata().is_ok_and(|status| status.is_file() && status.len() > 0)
         && File::open(entry.path()).is_ok_and(|file| FileExt::try_lock(&file).is_ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_cancel_after_the_last_byte_leaves_the_old_file_and_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("model.gguf");
+        fs::write(&path, "old").unwrap();
+        let mut file = create_beside(&path, &[]).unwrap();
+        file.write_all(b"new").unwrap();
+
+        let error = finish(file, &path, || Err(Error::invalid_input("cancelled"))).unwrap_err();
+        assert_eq!(error.to_string(), "cancelled");
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
 }

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use siskin_ggml::{State, StatePool};
+use tempfile::NamedTempFile;
 
 use super::format::{Checked, Head, head_length};
 use super::reading::open_regular;
 use crate::cache::{Key, NetworkId};
-use crate::files::unfinished;
+use crate::files::{AtPath, unfinished};
 use crate::network::AdapterScales;
 use crate::{Model, Result};
 
@@ -68,10 +69,15 @@ impl<'a> SessionWriter<'a> {
 
     /// Gives the size of the file. It fails, and leaves nothing, as soon as `should_stop` says so.
     pub fn write(self, path: &Path, should_stop: &dyn Fn() -> bool) -> Result<u64> {
-        self.write_file(path, should_stop).map_err(|error| error.about(path.display()))
+        let file = self.write_beside(path, should_stop).at(path)?;
+        Ok(unfinished::finish(file, path, || Ok(()))?.metadata().at(path)?.len())
     }
 
-    fn write_file(mut self, path: &Path, should_stop: &dyn Fn() -> bool) -> Result<u64> {
+    fn write_beside(
+        mut self,
+        path: &Path,
+        should_stop: &dyn Fn() -> bool,
+    ) -> Result<NamedTempFile> {
         if path.exists() {
             head_length(&mut open_regular(path)?)?;
         }
@@ -99,7 +105,7 @@ impl<'a> SessionWriter<'a> {
             pool.write(&Vec::from_iter(self.states.into_values()), &mut out)?;
         }
         out.write_checksum()?;
-        Ok(unfinished::finish(file, path)?.metadata()?.len())
+        Ok(file)
     }
 }
 
