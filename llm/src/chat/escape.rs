@@ -68,7 +68,8 @@ impl<'a> ControlEscaper<'a> {
         for (at, c) in text.char_indices() {
             marked.push(c);
             let is_sought = || tag(&text[at..]).is_some_and(|tag| self.sought.contains(tag));
-            if self.tokenizer.control_at(text, at).is_some() || OPENERS.contains(&c) && !is_sought()
+            if self.tokenizer.reserved_at(text, at).is_some()
+                || OPENERS.contains(&c) && !is_sought()
             {
                 marked.push(self.mark);
             }
@@ -79,7 +80,7 @@ impl<'a> ControlEscaper<'a> {
     /// The control tokens that `text` spells from an unmarked character.
     fn controls(&self, text: &str) -> impl Iterator<Item = u32> {
         text.char_indices().filter_map(move |(at, c)| {
-            let token = self.tokenizer.control_at(text, at)?;
+            let token = self.tokenizer.reserved_at(text, at)?;
             (!text[at + c.len_utf8()..].starts_with(self.mark)).then_some(token)
         })
     }

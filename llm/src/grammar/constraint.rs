@@ -43,8 +43,9 @@ impl Constraint {
         });
         let tokenizer = compiler.tokenizer();
         let markers = markup.match_indices(['<', '[']).filter_map(|(start, _)| {
+            // A separator decodes as it is spelled, so the grammar takes it as text.
             let token =
-                tokenizer.control_at(markup, start).filter(|&it| tokenizer.is_control(it))?;
+                tokenizer.reserved_at(markup, start).filter(|&it| tokenizer.is_control(it))?;
             Some((token, compiler.trie().greedy_tokenize(tokenizer.spelling(token)?.as_bytes())))
         });
         Ok(Self {

@@ -221,8 +221,8 @@ impl Tokenizer {
     }
 
     /// The token that is spelled at byte `start` of `text`, if only trusted text may spell it.
-    pub(crate) fn control_at(&self, text: &str, start: usize) -> Option<u32> {
-        let needs_trust = |token| self.needs_trust(token);
+    pub(crate) fn reserved_at(&self, text: &str, start: usize) -> Option<u32> {
+        let needs_trust = |token| self.vocabulary().needs_trust(token);
         Some(self.specials.longest_at(self.vocabulary(), text, start, needs_trust)?.token)
     }
 
@@ -232,10 +232,6 @@ impl Tokenizer {
         Some((special.token, special.end))
     }
 
-    fn needs_trust(&self, token: u32) -> bool {
-        self.vocabulary().kind(token).is_some_and(Kind::needs_trust)
-    }
-
     fn next_special(
         &self,
         text: &str,
@@ -243,7 +239,7 @@ impl Tokenizer {
         is_trusted: impl Fn(usize) -> bool,
     ) -> Option<Special> {
         (from..text.len()).find_map(|start| {
-            let is_allowed = |token| !self.needs_trust(token) || is_trusted(start);
+            let is_allowed = |token| !self.vocabulary().needs_trust(token) || is_trusted(start);
             self.specials.longest_at(self.vocabulary(), text, start, is_allowed)
         })
     }

@@ -220,6 +220,11 @@ impl Vocabulary {
         self.kinds.get(id as usize).copied()
     }
 
+    /// Whether only trusted text spells the token.
+    pub fn needs_trust(&self, id: u32) -> bool {
+        self.kind(id).is_some_and(Kind::needs_trust)
+    }
+
     /// Panics for an id outside the vocabulary.
     pub fn spelling(&self, id: u32) -> &[u8] {
         self.spellings.get(id)
@@ -231,7 +236,7 @@ impl Vocabulary {
 
     /// The token that merging may make of `text`, which is never one that needs trust.
     pub fn find_ordinary(&self, text: &str) -> Option<u32> {
-        self.find(text).filter(|&id| !self.kind(id).is_some_and(Kind::needs_trust))
+        self.find(text).filter(|&id| !self.needs_trust(id))
     }
 }
 
