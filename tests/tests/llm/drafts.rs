@@ -32,6 +32,16 @@ fn quantized(model: TinyModel) -> Model {
     builder().open(model.quantized(TensorType::Q8_0).save()).unwrap()
 }
 
+#[test]
+fn a_least_chance_of_nan_is_the_default() {
+    let model = load(KINDS_OF_MEMORY[0]);
+    let [with_nan, by_default] = [ngrams().min_chance(f32::NAN), Draft::ngrams()].map(|draft| {
+        let found = pieces(&mut model.session(), &prompt(), &repetitive(90, 1).draft(&draft));
+        Answer::of(&found).usage.drafted_tokens()
+    });
+    assert!(with_nan == by_default && with_nan > 0, "{with_nan} against {by_default}");
+}
+
 /// Sampling with the same random numbers, and so from the same distribution.
 #[test]
 fn a_seed_gives_the_same_answer_and_leaves_the_same_session() {
