@@ -6,6 +6,7 @@ use std::time::Instant;
 use axum::body::Body;
 use futures_util::future::OptionFuture;
 use siskin_llm::Cancel;
+use tokio::sync::Semaphore;
 
 use super::error::{ApiError, Result};
 use super::fields::{self, Fields};
@@ -51,6 +52,15 @@ impl Intake {
         self,
         work: impl FnOnce(Arrival, Fields) -> Result<T> + Send + 'static,
     ) -> Result<(T, Watch)> {
+        self.take_within(None, work).await
+    }
+
+    /// The same, for work that also needs one of a limit's permits.
+    pub async fn take_within<T: Send + 'static>(
+        self,
+        limit: Option<Arc<Semaphore>>,
+        work: impl FnOnce(Arrival, Fields) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Watch)> {
         let Self { app, incoming, body, takes_pictures } = self;
         let bytes = Arc::new(body::read(body, &app.args.limits, &app.body_budget).await?);
         let (time, watch, len) = (Instant::now(), incoming.watch(), bytes.len());
@@ -63,7 +73,9 @@ impl Intake {
             }
         };
         let arrival = Arrival { app: app.clone(), served, time, cancel: watch.cancel.clone() };
+        let permit = OptionFuture::from(limit.map(Semaphore::acquire_owned)).await;
         let done = app.prepare(len, move || {
+            let _permit = permit;
             arrival.app.body_budget.check_text(&bytes, takes_pictures)?;
             let fields = Fields::parse(&fields::text(&bytes)?)?;
             drop(bytes);

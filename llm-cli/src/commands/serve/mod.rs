@@ -47,6 +47,9 @@ use crate::terminal;
 /// How many requests are parsed and tokenised at once.
 const PREPARERS: usize = 4;
 
+/// A request to embed or rerank keeps its thread until it is answered, so these leave one free.
+const ENCODERS: usize = PREPARERS - 1;
+
 /// Preparing a request can take forty times its size, so those larger than this go one at a time.
 const LARGE_BODY: usize = 1 << 20;
 
@@ -171,6 +174,7 @@ struct App {
     offload: Offload,
     preparers: Arc<Semaphore>,
     large_preparers: Arc<Semaphore>,
+    encoders: Arc<Semaphore>,
     loader: Arc<Semaphore>,
     metrics: Metrics,
 }
@@ -195,6 +199,7 @@ impl App {
             loader: Arc::new(Semaphore::new(1)),
             preparers: Arc::new(Semaphore::new(PREPARERS)),
             large_preparers: Arc::new(Semaphore::new(1)),
+            encoders: Arc::new(Semaphore::new(ENCODERS)),
             metrics: Metrics::new(),
             responses: responses::Store::new(args.responses_memory),
             models,

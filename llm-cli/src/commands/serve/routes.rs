@@ -18,7 +18,7 @@ use super::fields::Fields;
 use super::intake::{Arrival, Intake};
 use super::openai::{self, Endpoint, embeddings};
 use super::served::Served;
-use super::{App, PREPARERS, anthropic, body, llama, metrics, page, responses};
+use super::{App, ENCODERS, anthropic, body, llama, metrics, page, responses};
 
 type Shared = State<Arc<App>>;
 
@@ -116,7 +116,7 @@ async fn forget_response(State(app): Shared, Path(id): Path<String>) -> Result<J
 
 async fn report_metrics(State(app): Shared) -> Result<Response> {
     let encodings = app.args.limits.requests() - app.encodings.available_permits();
-    let at_work = encodings.min(PREPARERS - app.preparers.available_permits());
+    let at_work = encodings.min(ENCODERS - app.encoders.available_permits());
     let queues = app.models.survey(|served| {
         served.generator().map_or((0, 0), |it| (it.scheduler.running(), it.scheduler.waiting()))
     });

@@ -33,7 +33,7 @@ pub async fn answer(intake: Intake, work: Work) -> Result<Response> {
         }
         Ok(reply)
     };
-    Ok(intake.take(run).await?.0)
+    Ok(intake.take_within(Some(app.encoders.clone()), run).await?.0)
 }
 
 #[derive(Deserialize)]
