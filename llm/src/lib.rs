@@ -34,6 +34,7 @@ mod grammar;
 #[cfg(feature = "hub")]
 pub mod hub;
 mod importance;
+mod locate;
 mod model;
 mod network;
 mod perplexity;
@@ -59,6 +60,7 @@ pub use generation::{
 #[doc(hidden)]
 pub use gpu::isolation;
 pub use gpu::{DeviceChoice, Gpu};
+pub use locate::locate;
 pub use model::{Adapter, Model, ModelBuilder, ModelInfo};
 pub use network::{ModelKind, architectures};
 pub use perplexity::{Perplexity, PerplexityOptions};

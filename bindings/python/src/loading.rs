@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
-use siskin_llm::files::{self, Cache, FileOptions, FileType};
-use siskin_llm::hub::Hub;
+use siskin_llm::files::{self, FileOptions};
 use siskin_llm::{
-    CacheGroup, CacheType, Cancel, DeviceChoice, ErrorKind, Gpu, Model, ModelBuilder,
+    CacheGroup, CacheType, Cancel, DeviceChoice, ErrorKind, Gpu, Model, ModelBuilder, locate,
 };
 
 use crate::call::{self, Call};
@@ -93,19 +92,6 @@ pub fn cache_types(option: &Argument<'_>) -> Result<[CacheType; 2]> {
     }
     let (keys, values) = option.get()?;
     Ok([option.part(keys).parse()?, option.part(values).parse()?])
-}
-
-pub fn locate(name: &Path, options: &FileOptions) -> siskin_llm::Result<PathBuf> {
-    // `pull` says what to write in place of a web address.
-    let is_remote = |text: &&str| {
-        let starts = ["https://hf.co/", "https://huggingface.co/", "hf.co/", "huggingface.co/"];
-        text.starts_with("hf:") || starts.iter().any(|it| text.starts_with(it)) && !name.exists()
-    };
-    match name.to_str().filter(is_remote) {
-        Some(text) => Hub::from_env()?.pull(text, options),
-        None if name.is_dir() => Cache::from_env()?.resolve_folder(name, FileType::Q8_0, options),
-        None => Ok(name.into()),
-    }
 }
 
 /// A projector that nobody asked for must not keep a model from reading text.

@@ -9,7 +9,6 @@ use siskin_llm::{Cancel, Gguf};
 use crate::call::Call;
 use crate::error::Result;
 use crate::handle::Handle;
-use crate::loading::locate;
 
 /// Packs, or unpacks if `packs` is false.
 pub fn pack<'py>(
@@ -23,7 +22,8 @@ pub fn pack<'py>(
     let user_cancel = cancel.map(|handle| handle.get(py)).transpose()?;
     Call { user_cancel, on_progress, ..Call::default() }.run(py, move |worker| {
         let options = FileOptions::new().cancel(&worker.cancel).on_progress(worker.observer());
-        let input = Gguf::open(locate(&model, &options)?).map_err(siskin_llm::Error::from)?;
+        let input =
+            Gguf::open(siskin_llm::locate(&model, &options)?).map_err(siskin_llm::Error::from)?;
         let write = if packs { files::pack } else { files::unpack };
         Ok(write(&input, output, &options)?)
     })
