@@ -21,6 +21,8 @@ use crate::{Result, Size};
 const WIDTH: usize = PANEL_GROUP * PANEL_ROWS;
 /// The number of multiply-adds that cost as much as moving a float.
 const SUMS_PER_MOVE: usize = 16;
+/// A product of twice this many multiply-adds is worth a second thread: each has about 2 µs of work.
+const LEAST_SHARED_SUMS: usize = 1 << 17;
 /// The number of running sums in a dot product.
 const DOT_LANES: usize = 256;
 
@@ -114,6 +116,10 @@ impl Matmul {
         // A task is a band by a batch, which is whole tiles of both forms.
         let tile_tokens = common_multiple(forms[0].tile_tokens, forms[1].tile_tokens);
         let batch = batch_len(rows, InputForm { tile_tokens, ..forms[0] }).min(rows);
+        // With fewer bands than threads, batches are shorter, so that every thread has one.
+        let most_shares = product([depth, width])?.saturating_mul(rows) / LEAST_SHARED_SUMS;
+        let shares = (run.pool.sharing().threads() / bands).min(most_shares).max(1);
+        let batch = batch.min(rows.div_ceil(shares).next_multiple_of(tile_tokens));
         let down = rows.div_ceil(batch);
         let grain =
             Grain::for_cost(product([depth, width])?.saturating_mul(1 + batch / SUMS_PER_MOVE));

@@ -34,6 +34,10 @@ impl Sharing {
         Self { threads, units }
     }
 
+    pub fn threads(self) -> usize {
+        self.threads
+    }
+
     /// The form of inputs for each [`Role`]. They differ only if units have to be shared.
     #[inline]
     pub fn forms(
