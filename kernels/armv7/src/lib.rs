@@ -62,7 +62,8 @@ fn load(needs: Features) -> Option<Tier> {
     } else {
         &Armv7 { has_vfpv4: false, has_dotprod: false }
     };
-    let tier = Tier { products: tables, vectors: tables, attention: tables };
+    let expansion = siskin_kernels::PORTABLE_EXPANSION;
+    let tier = Tier { products: tables, vectors: tables, attention: tables, expansion };
     Features::detect().contains(needs).then_some(tier)
 }
 

@@ -20,5 +20,5 @@ mod table;
 pub use features::Features;
 pub use format::Format;
 pub use packed::{Compact, PANEL_ROWS, Panels};
-pub use portable::PORTABLE;
+pub use portable::{PORTABLE, PORTABLE_EXPANSION};
 pub use table::*;

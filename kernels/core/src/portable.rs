@@ -6,7 +6,7 @@ use crate::format::half_to_f32;
 use crate::generic::Generic;
 use crate::packed::Packing;
 use crate::simd::{Dot, Group, ROUNDER, Simd, TileJob};
-use crate::{Features, Tier, TierEntry, intrinsics};
+use crate::{Expansion, Features, Tier, TierEntry, intrinsics};
 
 /// The tier that runs everywhere.
 pub const PORTABLE: TierEntry = TierEntry {
@@ -15,9 +15,12 @@ pub const PORTABLE: TierEntry = TierEntry {
     extra_token_cost: 0.95,
     load: || {
         const TABLES: &Generic<Portable> = &Generic(Portable);
-        Some(Tier { products: TABLES, vectors: TABLES, attention: TABLES })
+        Some(Tier { products: TABLES, vectors: TABLES, attention: TABLES, expansion: TABLES })
     },
 };
+
+/// That tier's expansion, for those that have none of their own.
+pub const PORTABLE_EXPANSION: &dyn Expansion = &Generic(Portable);
 
 #[derive(Clone, Copy)]
 struct Portable;

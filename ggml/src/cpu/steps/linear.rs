@@ -210,10 +210,11 @@ impl LinearTasks<'_> {
 
         for (index, (factor, tile)) in branch.factors().zip([&mut *tile, &mut *partner]).enumerate()
         {
+            let room = (context.tier.expansion, &mut **expanded);
             let weights = match self.group.and_then(|it| it.weights(job.branch, index, job.expert))
             {
-                Some(expert) => expert.panels(0, panels.clone(), expanded),
-                None => factor.weights.panels(job.expert, panels.clone(), expanded),
+                Some(expert) => expert.panels(0, panels.clone(), room),
+                None => factor.weights.panels(job.expert, panels.clone(), room),
             };
             let prepared = &self.schedule.prepared[prepared[index]];
             let bytes = self.memory.part(prepared.bytes.clone());

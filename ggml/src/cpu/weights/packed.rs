@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use siskin_kernels::{Compact, Format, PANEL_ROWS, Panels};
+use siskin_kernels::{Compact, Expansion, Format, PANEL_ROWS, Panels};
 
 use crate::memory::{Memory, fits, product};
 use crate::tensor::PackedWeights;
@@ -76,12 +76,12 @@ impl Packed {
         &'a self,
         matrix: usize,
         panels: Range<usize>,
-        tile: &'a mut [f32],
+        (expansion, tile): (&dyn Expansion, &'a mut [f32]),
     ) -> Panels<'a> {
         let (len, mut bytes) = (panels.len() * self.expanded_len(), self.stored(matrix, panels));
         if let Some(compact) = &self.compact {
             let expanded = bytemuck::cast_slice_mut(&mut tile[..len]);
-            compact.expand(bytes, expanded);
+            expansion.expand(compact, bytes, expanded);
             bytes = expanded;
         }
         Panels { format: self.format, columns: self.columns, bytes }

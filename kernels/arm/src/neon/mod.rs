@@ -17,6 +17,6 @@ pub(crate) struct Neon;
 
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Neon> = &Generic(Neon);
-    let tier = Tier { products: TABLES, vectors: TABLES, attention: TABLES };
+    let tier = Tier { products: TABLES, vectors: TABLES, attention: TABLES, expansion: TABLES };
     Features::detect().contains(crate::NEON.needs).then_some(tier)
 }

@@ -14,7 +14,7 @@ pub use products::*;
 pub use slices::*;
 pub use vectors::*;
 
-use crate::Features;
+use crate::{Compact, Features};
 
 /// The size of the scratch memory that each thread lends to its kernels, aligned to 64 bytes.
 pub const SCRATCH_BYTES: usize = 256 << 10;
@@ -28,6 +28,14 @@ pub struct Tier {
     pub vectors: &'static dyn Vectors,
     /// Attention, and the pages that it reads.
     pub attention: &'static dyn Attention,
+    /// What precedes a product with i-quants.
+    pub expansion: &'static dyn Expansion,
+}
+
+/// Looks up the codes of i-quants.
+pub trait Expansion: Sync {
+    /// Makes ordinary packed blocks of compact ones. Both are aligned to 4 bytes.
+    fn expand(&self, form: &Compact, compact: &[u8], expanded: &mut [u8]);
 }
 
 /// A row in the table of tiers: one that this build has, and that the CPU may or may not run.

@@ -1,7 +1,7 @@
 //! Block readers and packing.
 
 use fastrand::Rng;
-use siskin_kernel_tests::{Guarded, Matrix, random_blocks};
+use siskin_kernel_tests::{Guarded, Matrix, random_blocks, tiers};
 use siskin_kernels::{Format, Panels};
 
 fn dequantize(format: Format, blocks: &[u8]) -> Vec<f32> {
@@ -91,6 +91,11 @@ fn a_compact_panel_is_about_as_small_as_the_file_and_expands_to_the_same_weights
         compact.pack_panel(columns, &file, &mut panel);
         let mut bytes = Guarded::filled(0xA5, compact.expanded_bytes(panel.len()));
         compact.expand(&panel, &mut bytes);
+        for (name, tier) in tiers() {
+            let mut own = Guarded::filled(0xA5, bytes.len());
+            tier.expansion.expand(&compact, &panel, &mut own);
+            assert!(own[..] == bytes[..], "{format:?} on {name}");
+        }
 
         let mut expected = dequantize(format, &file);
         expected.resize(16 * columns, 0.0);

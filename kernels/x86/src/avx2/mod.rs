@@ -24,6 +24,7 @@ impl Avx2 {
 pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx2> = &Generic(Avx2(()));
     let products = &ProductsInWords { simd: Avx2(()), others: Generic(Avx2(())) };
-    let tier = Tier { products, vectors: TABLES, attention: &WordAttention::<_, 4>(Avx2(())) };
+    let attention = &WordAttention::<_, 4>(Avx2(()));
+    let tier = Tier { products, vectors: TABLES, attention, expansion: TABLES };
     Features::detect().contains(crate::AVX2.needs).then_some(tier)
 }

@@ -35,6 +35,8 @@ pub(crate) fn load() -> Option<Tier> {
     const TABLES: &Generic<Avx512> = &Generic(Avx512(()));
     let products =
         &RotatedProducts { gemm: Gemm::<_, 12>(Avx512(())), others: Generic(Avx512(())) };
-    let tier = Tier { products, vectors: TABLES, attention: &WordAttention::<_, 8>(Avx512(())) };
+    let attention = &WordAttention::<_, 8>(Avx512(()));
+    // Expansion fills one lane at a time, so it gains nothing from wider vectors.
+    let tier = Tier { products, vectors: TABLES, attention, ..crate::avx2::load()? };
     Features::detect().contains(crate::AVX512.needs).then_some(tier)
 }

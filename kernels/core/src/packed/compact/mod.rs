@@ -11,22 +11,19 @@
 //! | their other 0, 1, 2 or 4 bits | as many to a byte as fit × 16 rows |
 //! | group scales | two to a byte × 16 rows |
 
+mod expand;
+
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
 
 use super::{LINE_BYTES, Layout, PANEL_ROWS, Packing, Panels, STEPS, layouts};
-use crate::format::codebook::{self, BLOCK_LEN, Codebook, Indexed, SIGNS};
+use crate::format::codebook::{self, BLOCK_LEN, Codebook, Indexed};
 use crate::format::{Format, RUN_LEN, gather_bits, spread_bits};
+use crate::portable::PORTABLE_EXPANSION;
 
 const RUNS: usize = BLOCK_LEN / RUN_LEN;
 const SCALE_BYTES: usize = 2 * PANEL_ROWS;
 /// The size of the largest block, once it is expanded.
 const EXPANDED_BYTES: usize = layouts::GroupedTable16::LAYOUT.bytes();
-
-/// A byte for each row.
-type Bytes = [u8; PANEL_ROWS];
-/// Four for each.
-type Line = [u32; PANEL_ROWS];
 
 /// The compact form of one format.
 #[derive(Clone, Copy)]
@@ -35,32 +32,35 @@ pub struct Compact {
     block_bytes: usize,
     pack_row: fn(&[u8], usize, &mut [u8]),
     restore_row: fn(&[u8], usize, &mut [u8]),
-    expand_block: fn(&[u8], &mut [u8]),
 }
+
+/// That function of [`Blocks`] for a format, if it has a codebook.
+macro_rules! with_codebook {
+    ($format:expr, Blocks::$($function:tt)+) => {
+        'found: {
+            Some(match $format {
+                Format::IQ1_S => Blocks::<codebook::Iq1S>::$($function)+,
+                Format::IQ1_M => Blocks::<codebook::Iq1M>::$($function)+,
+                Format::IQ2_XXS => Blocks::<codebook::Iq2Xxs>::$($function)+,
+                Format::IQ2_XS => Blocks::<codebook::Iq2Xs>::$($function)+,
+                Format::IQ2_S => Blocks::<codebook::Iq2S>::$($function)+,
+                Format::IQ3_XXS => Blocks::<codebook::Iq3Xxs>::$($function)+,
+                Format::IQ3_S => Blocks::<codebook::Iq3S>::$($function)+,
+                _ => break 'found None,
+            })
+        }
+    };
+}
+use with_codebook;
 
 impl Format {
     /// Its compact form, if it has a codebook.
     pub fn compact(self) -> Option<Compact> {
-        Some(match self {
-            Self::IQ1_S => Compact::of::<codebook::Iq1S>(self),
-            Self::IQ1_M => Compact::of::<codebook::Iq1M>(self),
-            Self::IQ2_XXS => Compact::of::<codebook::Iq2Xxs>(self),
-            Self::IQ2_XS => Compact::of::<codebook::Iq2Xs>(self),
-            Self::IQ2_S => Compact::of::<codebook::Iq2S>(self),
-            Self::IQ3_XXS => Compact::of::<codebook::Iq3Xxs>(self),
-            Self::IQ3_S => Compact::of::<codebook::Iq3S>(self),
-            _ => return None,
-        })
+        with_codebook!(self, Blocks::compact).map(|compact| compact(self))
     }
 }
 
 impl Compact {
-    fn of<C: Codebook>(format: Format) -> Self {
-        let (pack_row, expand_block) = (Blocks::<C>::pack_row, Blocks::<C>::expand);
-        let restore_row = Blocks::<C>::restore_row;
-        Self { format, block_bytes: Blocks::<C>::BYTES, pack_row, restore_row, expand_block }
-    }
-
     /// As [`Format::panel_bytes`].
     pub fn panel_bytes(&self, columns: usize) -> Option<usize> {
         self.format.row_bytes(columns).and((columns / BLOCK_LEN).checked_mul(self.block_bytes))
@@ -85,13 +85,9 @@ impl Compact {
         compact_bytes / self.block_bytes * self.layout().bytes()
     }
 
-    /// Makes ordinary packed blocks of compact ones. Both are aligned to 4 bytes.
+    /// As [`Expansion::expand`](crate::Expansion::expand), on any CPU.
     pub fn expand(&self, compact: &[u8], expanded: &mut [u8]) {
-        assert_eq!(self.expanded_bytes(compact.len()), expanded.len());
-        let expanded = expanded.chunks_exact_mut(self.layout().bytes());
-        for (compact, expanded) in compact.chunks_exact(self.block_bytes).zip(expanded) {
-            (self.expand_block)(compact, expanded);
-        }
+        PORTABLE_EXPANSION.expand(self, compact, expanded);
     }
 
     /// Decodes one row of a panel.
@@ -99,7 +95,7 @@ impl Compact {
         let mut words = [0u32; EXPANDED_BYTES / 4];
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..self.layout().bytes()];
         for (block, values) in panel.chunks(self.block_bytes).zip(values.chunks_mut(BLOCK_LEN)) {
-            (self.expand_block)(block, bytes);
+            self.expand(block, bytes);
             Panels { format: self.format, columns: BLOCK_LEN, bytes }.unpack_row(row, values);
         }
     }
@@ -126,6 +122,11 @@ impl<C: Codebook> Blocks<C> {
     const HIGH_AT: usize = Self::LOW_AT + Self::INDICES * PANEL_ROWS;
     const GROUPS_AT: usize = Self::HIGH_AT + Self::INDICES * Self::HIGH_BITS / 8 * PANEL_ROWS;
     const BYTES: usize = Self::GROUPS_AT + C::GROUPS / 2 * PANEL_ROWS;
+
+    fn compact(format: Format) -> Compact {
+        let (pack_row, restore_row) = (Self::pack_row, Self::restore_row);
+        Compact { format, block_bytes: Self::BYTES, pack_row, restore_row }
+    }
 
     /// Adds a block of the file to a compact one, in which that row is still zero.
     fn pack_row(bytes: &[u8], row: usize, block: &mut [u8]) {
@@ -173,58 +174,5 @@ impl<C: Codebook> Blocks<C> {
                 (block[Self::GROUPS_AT + group / 2 * PANEL_ROWS + row] >> (group % 2 * 4)) & 15;
         }
         C::write(&indexed, bytes);
-    }
-
-    /// Only the look-ups go a row at a time. The rest is in loops over rows, which vectorise.
-    fn expand(block: &[u8], expanded: &mut [u8]) {
-        let (scales, rest) = expanded.split_at_mut(SCALE_BYTES);
-        let (group_scales, codes) = rest.split_at_mut(C::GROUPS * PANEL_ROWS);
-        scales.copy_from_slice(&block[..SCALE_BYTES]);
-        let stored: &[Bytes] = block[Self::GROUPS_AT..Self::BYTES].as_chunks().0;
-        for (group, scales) in group_scales.as_chunks_mut().0.iter_mut().enumerate() {
-            *scales = stored[group / 2].map(|two| 2 * ((two >> (group % 2 * 4)) & 15) + 1);
-        }
-
-        let mut entries = [[MaybeUninit::uninit(); PANEL_ROWS]; BLOCK_LEN / 4];
-        let entries = Self::look_up(block, &mut entries[..Self::INDICES]);
-        let signs: &[Line] = bytemuck::cast_slice(&block[SCALE_BYTES..Self::LOW_AT]);
-        let runs = bytemuck::cast_slice_mut::<u8, [Line; 4]>(codes).iter_mut();
-        for (run, (lines, entries)) in runs.zip(entries.chunks(Self::INDICES / RUNS)).enumerate() {
-            let signs = if C::HAS_SIGNS { &signs[run] } else { &[0; PANEL_ROWS] };
-            for (line, codes) in lines.iter_mut().enumerate() {
-                *codes = std::array::from_fn(|row| {
-                    let step = |step| C::step(step, |at| entries[at][row]);
-                    step(line) | step(line + 4) << 4 | (signs[row] << line) & SIGNS
-                });
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn look_up<'e>(block: &[u8], entries: &'e mut [[MaybeUninit<u32>; PANEL_ROWS]]) -> &'e [Line] {
-        let low: &[Bytes] = block[Self::LOW_AT..Self::HIGH_AT].as_chunks().0;
-        let high: &[Bytes] = block[Self::HIGH_AT..Self::BYTES].as_chunks().0;
-        assert!(entries.len() == low.len() && C::ENTRIES.len() == 256 << Self::HIGH_BITS);
-        if Self::HIGH_BITS == 0 {
-            for (entry, &index) in entries.as_flattened_mut().iter_mut().zip(low.as_flattened()) {
-                entry.write(C::ENTRIES[usize::from(index)]);
-            }
-        } else {
-            let (mut indices, mask) =
-                ([[0; PANEL_ROWS]; BLOCK_LEN / 4], (1 << Self::HIGH_BITS) - 1);
-            for (at, (indices, low)) in indices.iter_mut().zip(low).enumerate() {
-                let (high, shift) = (&high[at * Self::HIGH_BITS / 8], at * Self::HIGH_BITS % 8);
-                *indices = std::array::from_fn(|row| {
-                    u16::from(low[row]) | ((u16::from(high[row]) >> shift) & mask) << 8
-                });
-            }
-            for (entry, &index) in entries.as_flattened_mut().iter_mut().zip(indices.as_flattened())
-            {
-                // SAFETY: the index has no more bits than the assertion allows.
-                entry.write(*unsafe { C::ENTRIES.get_unchecked(usize::from(index)) });
-            }
-        }
-        // SAFETY: either loop has written every entry.
-        unsafe { std::slice::from_raw_parts(entries.as_ptr().cast(), entries.len()) }
     }
 }
