@@ -70,7 +70,8 @@ impl<'a> SessionWriter<'a> {
     /// Gives the size of the file. It fails, and leaves nothing, as soon as `should_stop` says so.
     pub fn write(self, path: &Path, should_stop: &dyn Fn() -> bool) -> Result<u64> {
         let file = self.write_beside(path, should_stop).at(path)?;
-        Ok(unfinished::finish(file, path, || Ok(()))?.metadata().at(path)?.len())
+        let file = unfinished::finish(file, path, || go_on(should_stop).at(path))?;
+        Ok(file.metadata().at(path)?.len())
     }
 
     fn write_beside(
@@ -109,6 +110,10 @@ impl<'a> SessionWriter<'a> {
     }
 }
 
+fn go_on(should_stop: &dyn Fn() -> bool) -> io::Result<()> {
+    if should_stop() { Err(io::Error::other("stopped")) } else { Ok(()) }
+}
+
 struct Interruptible<'a, T> {
     inner: T,
     should_stop: &'a dyn Fn() -> bool,
@@ -116,11 +121,8 @@ struct Interruptible<'a, T> {
 
 impl<T: Write> Write for Interruptible<'_, T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if (self.should_stop)() {
-            Err(io::Error::other("stopped"))
-        } else {
-            self.inner.write(bytes)
-        }
+        go_on(self.should_stop)?;
+        self.inner.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

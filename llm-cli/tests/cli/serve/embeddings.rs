@@ -1,13 +1,14 @@
 //! `/v1/embeddings` and `/v1/rerank`.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::thread;
+use std::fs;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
+use siskin_tests::TinyModel;
 use siskin_tests::transformers::{Recorded, TEXTS};
 
+use super::client::{CHAT, on_the_wire};
 use super::server::{Server, eventually};
 use crate::program::Setup;
 
@@ -52,25 +53,20 @@ fn a_bad_request_for_vectors_is_refused() {
 }
 
 #[test]
-fn embedding_leaves_one_of_the_four_threads_to_other_requests() {
-    let (_, server) = start("bert");
-    let (request, is_done) = (json!({"input": vec!["a ".repeat(60); 100]}), AtomicBool::new(false));
-    let mut most_running = 0.0;
-    thread::scope(|scope| {
-        for _ in 0..8 {
-            scope.spawn(|| {
-                while !is_done.load(Relaxed) {
-                    assert_eq!(server.post("/v1/embeddings", &request).status, 200);
-                }
-            });
-        }
-        eventually("requests to wait", || {
-            most_running = server.metric("requests_running").max(most_running);
-            most_running >= 3.0 && server.metric("requests_waiting") >= 3.0
-        });
-        is_done.store(true, Relaxed);
-    });
-    assert_eq!(most_running, 3.0);
+fn a_chat_is_answered_ahead_of_the_texts_that_wait_to_be_embedded() {
+    let setup = Setup::converted(&Recorded::named("bert"));
+    setup.write("chat.gguf", fs::read(TinyModel::new("qwen3", 2).save()).unwrap());
+    let server = Server::spawn(&mut Server::command(&setup, "-m chat.gguf"));
+    let chat = || server.ask("Hi", json!({"model": "chat", "max_tokens": 1})).answer();
+    chat();
+
+    let texts = json!({"model": "tiny", "input": vec!["a ".repeat(60); 2000]});
+    let request = on_the_wire(&texts).replacen(CHAT, "/v1/embeddings", 1);
+    let _connections = [(); 40].map(|()| server.send(&request));
+    eventually("requests to wait", || server.metric("requests_waiting") >= 20.0);
+    chat();
+    // Had it queued with them, all that came before it would have started.
+    assert!(server.metric("requests_waiting") >= 10.0);
 }
 
 #[test]
