@@ -9,6 +9,7 @@
 //! | `draft.gguf` | The model as Q4_0, which is small enough to draft for it |
 //! | `draft_head.gguf` | A Qwen3.5 with a head for multi-token prediction |
 //! | `experts.gguf` | A mixture of experts |
+//! | `codebooks.gguf` | A model with matrices in IQ2_XS |
 //! | `embedder.gguf`, `embedder.txt` | A BERT, and its vectors for the three [`TEXTS`] |
 //! | `reranker.gguf`, `reranker.txt` | A BERT, and its scores of those for the first |
 //! | `vision.gguf`, `mmproj.gguf` | A vision model, and its projector |
@@ -41,6 +42,7 @@ fn main() -> Result<()> {
     fs::write(beside("adapter.gguf"), adapter(&path)?.to_bytes())?;
     fs::write(beside("draft_head.gguf"), TinyModel::new("qwen35", 1).to_bytes())?;
     fs::write(beside("experts.gguf"), TinyModel::new("qwen3moe", 1).to_bytes())?;
+    fs::write(beside("codebooks.gguf"), TinyModel::with_codebooks().to_bytes())?;
 
     let options = FileOptions::new();
     files::quantize(&Gguf::open(&path)?, beside("draft.gguf"), FileType::Q4_0, &options)?;

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use siskin_ggml::{GgufWriter, TensorType, Value};
 use tempfile::TempDir;
 
+use crate::builder::WIDTH;
+use crate::random::{SplitMix64, noise};
 use crate::recipes;
 
 /// A model's keys and tensors. Methods take their full names, and panic where others would fail.
@@ -24,10 +26,42 @@ pub(crate) struct TinyTensor {
     pub stored: TensorType,
 }
 
+impl TinyTensor {
+    fn to_bytes(&self) -> Vec<u8> {
+        if self.stored != TensorType::IQ2_XS {
+            return self.stored.quantize(&self.values).unwrap();
+        }
+        // Nothing quantises to this type. Any bytes make a block, after its f16 scale.
+        let (mut random, scale) = (SplitMix64(1), TensorType::F16.quantize(&[1e-3]).unwrap());
+        let block = |_| {
+            let rest = (2..self.stored.block_bytes()).map(|_| random.uniform(0.0, 256.0) as u8);
+            Vec::from_iter(scale.iter().copied().chain(rest))
+        };
+        (0..self.shape.iter().product::<usize>() / self.stored.block_len())
+            .flat_map(block)
+            .collect()
+    }
+}
+
 impl TinyModel {
     /// The model of one of the [`recipes`](crate::recipes()). A seed gives the same bytes everywhere.
     pub fn new(recipe: &str, seed: u64) -> Self {
         recipes::build(recipe, seed)
+    }
+
+    /// A Llama that is wide enough for its `ffn_down` matrices to be IQ2_XS. Their blocks are random.
+    pub fn with_codebooks() -> Self {
+        let hidden = TensorType::IQ2_XS.block_len();
+        let mut model = Self::new("llama", 1).set("llama.feed_forward_length", hidden as u32);
+        for tensor in &mut model.tensors {
+            if tensor.name.contains("ffn_down") {
+                (tensor.shape, tensor.stored) = (vec![WIDTH, hidden], TensorType::IQ2_XS);
+            } else if tensor.name.contains("ffn_up") || tensor.name.contains("ffn_gate") {
+                tensor.shape = vec![hidden, WIDTH];
+                tensor.values = noise(&tensor.name, &tensor.shape);
+            }
+        }
+        model
     }
 
     /// A LoRA adapter that has no tensors yet.
@@ -90,7 +124,7 @@ impl TinyModel {
         }
         let mut data = writer.start(&mut bytes).unwrap();
         for tensor in &self.tensors {
-            data.write(&tensor.stored.quantize(&tensor.values).unwrap()).unwrap();
+            data.write(&tensor.to_bytes()).unwrap();
         }
         data.finish().unwrap();
         bytes

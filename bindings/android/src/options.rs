@@ -17,8 +17,11 @@ const LOAD_COUNTS: &[Setter<ModelBuilder, usize>] = &[
 ];
 const LOAD_SIZES: &[Setter<ModelBuilder, u64>] =
     &[("cacheMemory", ModelBuilder::cache_memory), ("expertMemory", ModelBuilder::expert_memory)];
-const LOAD_FLAGS: &[Setter<ModelBuilder, bool>] =
-    &[("draftHead", ModelBuilder::draft_head), ("sharePrefixes", ModelBuilder::share_prefixes)];
+const LOAD_FLAGS: &[Setter<ModelBuilder, bool>] = &[
+    ("draftHead", ModelBuilder::draft_head),
+    ("expandCodebooks", ModelBuilder::expand_codebooks),
+    ("sharePrefixes", ModelBuilder::share_prefixes),
+];
 const LOAD_TEXTS: &[Setter<ModelBuilder, String>] = &[
     ("kernels", ModelBuilder::kernels),
     ("deviceCache", ModelBuilder::device_cache),

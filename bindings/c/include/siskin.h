@@ -634,6 +634,11 @@ struct siskin_error *siskin_model_options_share_threads(struct siskin_model_opti
 struct siskin_error *siskin_model_options_set_expert_memory(struct siskin_model_options *options,
                                                             uint64_t bytes);
 
+// Holds IQ1, IQ2 and IQ3 weights as 4-bit codes. They then take 4.3 to 4.6 bits each, and decode is
+// much faster. By default they stay as small as their file.
+struct siskin_error *siskin_model_options_set_expand_codebooks(struct siskin_model_options *options,
+                                                               bool expand);
+
 // Also loads the model's own head for multi-token prediction, if its file has one, so that a
 // siskin_draft guesses with it.
 struct siskin_error *siskin_model_options_set_draft_head(struct siskin_model_options *options,

@@ -751,6 +751,10 @@ siskin_error *siskin_load_options_set_progress(struct siskin_load_options *optio
 siskin_error *siskin_load_options_set_packed_cache(struct siskin_load_options *options,
                                                    const char *folder);
 
+// Holds IQ1, IQ2 and IQ3 as 4-bit codes, as for siskin_model_options_set_expand_codebooks.
+siskin_error *siskin_load_options_set_expand_codebooks(struct siskin_load_options *options,
+                                                       bool expand);
+
 // Keeps the tensors, and the operations that use them, on the CPU. This is how a network that is
 // too large for a GPU is split.
 siskin_error *siskin_load_options_set_on_cpu(struct siskin_load_options *options, bool on_cpu);

@@ -142,6 +142,16 @@ pub extern "C" fn siskin_model_options_set_expert_memory(
     set(options, |builder| Ok(builder.expert_memory(bytes)))
 }
 
+/// Holds IQ1, IQ2 and IQ3 weights as 4-bit codes. They then take 4.3 to 4.6 bits each, and decode is
+/// much faster. By default they stay as small as their file.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_model_options_set_expand_codebooks(
+    options: Option<&mut siskin_model_options>,
+    expand: bool,
+) -> Option<Box<siskin_error>> {
+    set(options, |builder| Ok(builder.expand_codebooks(expand)))
+}
+
 /// Also loads the model's own head for multi-token prediction, if its file has one, so that a
 /// siskin_draft guesses with it.
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-// Packed models.
+// Packed models, and how weights are packed.
 
 #define _POSIX_C_SOURCE 200809L
 
@@ -50,10 +50,30 @@ static void packing_fails_in_words(void) {
     FAILS(siskin_pack(path, NULL, NULL, NULL, NULL), INVALID_INPUT, "output is NULL");
 }
 
+static void note_total(void *bytes, uint64_t done, uint64_t total) {
+    (void)done;
+    *(uint64_t *)bytes = total;
+}
+
+static void expanded_codebooks_take_more_room(void) {
+    uint64_t bytes[2];
+    Answer answers[2];
+    for (int expand = 0; expand < 2; expand++) {
+        siskin_model_options *options = model_options();
+        OK(siskin_model_options_set_expand_codebooks(options, expand));
+        OK(siskin_model_options_set_progress(options, note_total, &bytes[expand]));
+        siskin_model *model = open_model(beside(path, "codebooks.gguf"), options);
+        answers[expand] = generate(model, text_prompt("Once"), greedy(8));
+        siskin_model_free(model);
+    }
+    CHECK(bytes[1] > bytes[0] && !strcmp(answers[0].text, answers[1].text));
+}
+
 int main(int count, char **arguments) {
     void (*const tests[])(void) = {
         a_packed_model_answers_and_gives_its_file_back,
         packing_fails_in_words,
+        expanded_codebooks_take_more_room,
     };
     path = begin(count, arguments);
     run_tests(tests, COUNT(tests));

@@ -271,6 +271,29 @@ static void note_progress(void *latest, uint64_t done, uint64_t total) {
     *(bool *)latest = done == total;
 }
 
+static void codebooks_are_expanded_on_request(void) {
+    static const uint8_t blocks[16 * 74];
+    const char *name = "matrix";
+    size_t bytes[2];
+    siskin_load_options *options;
+    siskin_gguf_writer *writer = new_writer();
+    OK(siskin_gguf_writer_add_tensor(writer, name, SIZES(16, 256), SISKIN_TYPE_IQ2_XS, blocks,
+                                     sizeof blocks));
+    siskin_gguf *file = reopen(writer, NULL);
+    OK(siskin_load_options_new(&options));
+    OK(siskin_load_options_set_on_cpu(options, true));
+    for (int expand = 0; expand < 2; expand++) {
+        siskin_tensor *tensor;
+        OK(siskin_load_options_set_expand_codebooks(options, expand));
+        OK(siskin_context_load_all(context, file, &name, 1, options, &tensor));
+        bytes[expand] = siskin_tensor_memory_bytes(tensor);
+        siskin_tensor_free(tensor);
+    }
+    CHECK(bytes[1] > bytes[0]);
+    siskin_load_options_free(options);
+    siskin_gguf_free(file);
+}
+
 static void loaded_tensors_outlive_their_file(void) {
     const char *names[] = {"table", "experts", "absent"};
     const uint32_t second[] = {1};
@@ -329,6 +352,7 @@ int main(int count, char **arguments) {
         the_copy_of_a_split_file_is_no_shard,
         tensors_are_written_and_read,
         a_failed_save_leaves_the_old_file,
+        codebooks_are_expanded_on_request,
         loaded_tensors_outlive_their_file,
     };
     begin(count, arguments);

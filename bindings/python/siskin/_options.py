@@ -40,6 +40,8 @@ class LoadOptions(TypedDict, total=False):
     """The most tokens that one pass reads. The default is 512."""
     packed_cache: StrPath | None
     """Keeps the packed weights in this folder and maps them, so that processes share them."""
+    expand_codebooks: bool | None
+    """Holds IQ1, IQ2 and IQ3 weights as 4-bit codes, which take more memory and decode faster."""
     on_progress: Callable[[Progress], object] | None
     """Is called on the calling thread. An exception from it ends the load."""
     cancel: Cancel | None

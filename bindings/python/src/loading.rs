@@ -71,6 +71,7 @@ fn set(builder: ModelBuilder, option: &Argument<'_>) -> Result<ModelBuilder> {
         "device" => builder.device(option.parse::<DeviceChoice>()?),
         "device_cache" => builder.device_cache(option.get::<PathBuf>()?),
         "draft_head" => builder.draft_head(option.get()?),
+        "expand_codebooks" => builder.expand_codebooks(option.get()?),
         "expert_memory" => builder.expert_memory(option.get()?),
         "gpu_layers" => builder.gpu_layers(option.get()?),
         "kernels" => builder.kernels(option.get::<String>()?),

@@ -80,6 +80,16 @@ def test_packed_weights_are_kept(model, tmp_path):
     assert packed.generate("Hi", **GREEDY).tokens == model.generate("Hi", **GREEDY).tokens
 
 
+def test_expanded_codebooks_take_more_room(tmp_path):
+    sizes, answers = [], []
+    for expand in [False, True]:
+        file, folder = MODELS / "codebooks.gguf", tmp_path / str(expand)
+        model = siskin.Model(file, packed_cache=folder, expand_codebooks=expand)
+        sizes.append(next(folder.iterdir()).stat().st_size)
+        answers.append(model.generate("Hi", **GREEDY).tokens)
+    assert sizes[1] > sizes[0] and answers[1] == answers[0]
+
+
 def test_closing_a_model_closes_all_that_it_gave():
     with siskin.Model(TINY) as model:
         session, pieces, tokenizer = model.session(), model.stream("Hi"), model.tokenizer

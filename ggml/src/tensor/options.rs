@@ -14,6 +14,7 @@ pub struct LoadOptions {
     pub(super) observer: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
     pub(crate) packed_cache: Option<PathBuf>,
     pub(crate) on_cpu: bool,
+    pub(crate) expands_codebooks: bool,
 }
 
 impl LoadOptions {
@@ -55,6 +56,13 @@ impl LoadOptions {
         Self { on_cpu: true, ..self }
     }
 
+    /// Holds IQ1, IQ2 and IQ3 as 4-bit codes, as a GPU always does. They then take 4.3 to 4.6 bits a
+    /// weight, and a product with few rows is much faster. The results are the same. By default,
+    /// the CPU keeps them as small as their file, and expands them in each product.
+    pub fn expand_codebooks(self, expand: bool) -> Self {
+        Self { expands_codebooks: expand, ..self }
+    }
+
     pub(crate) fn unobserved(&self) -> Self {
         Self { observer: None, ..self.clone() }
     }
@@ -66,6 +74,7 @@ impl fmt::Debug for LoadOptions {
             .debug_struct("LoadOptions")
             .field("packed_cache", &self.packed_cache)
             .field("on_cpu", &self.on_cpu)
+            .field("expands_codebooks", &self.expands_codebooks)
             .finish_non_exhaustive()
     }
 }

@@ -114,6 +114,10 @@ pub struct ModelOptions {
     #[arg(long, value_name = "SIZE", value_parser = size::bytes)]
     expert_memory: Option<u64>,
 
+    /// Hold IQ1, IQ2 and IQ3 weights as 4-bit codes: decode is much faster, and they take more memory
+    #[arg(long)]
+    expand_codebooks: bool,
+
     /// The most tokens evaluated at once
     #[arg(short, long, value_name = "N")]
     batch_size: Option<NonZeroUsize>,
@@ -175,6 +179,7 @@ impl ModelOptions {
         builder = builder.cache_types(self.cache_type_k, self.cache_type_v);
         builder = set(builder, ModelBuilder::cache_memory, self.cache_memory);
         builder = set(builder, ModelBuilder::expert_memory, self.expert_memory);
+        builder = builder.expand_codebooks(self.expand_codebooks);
         builder = set(builder, ModelBuilder::batch_size, batch_size.map(usize::from));
         builder = set(builder, ModelBuilder::threads, self.threads.count());
         builder = set(builder, ModelBuilder::packed_cache, self.packed_cache.clone());

@@ -107,3 +107,15 @@ fn a_budget_for_experts_is_not_ignored_in_silence() {
     let ending = Setup::new().call("run -m tiny.gguf -t 1 -n 1 -p Hi --expert-memory", &["1M"]);
     assert!(ending.0.status.success() && ending.stderr().contains("has no experts"));
 }
+
+#[test]
+fn expanded_codebooks_take_more_room_and_change_no_answer() {
+    let setup = Setup::with(|_| TinyModel::with_codebooks());
+    let [compact, expanded] = [&[][..], &["--expand-codebooks"]].map(|flag| {
+        let ending = setup.call(&format!("{RUN} -p Hi --packed-cache cache --device cpu"), flag);
+        let cache = setup.path("cache").read_dir().unwrap().next().unwrap().unwrap();
+        (cache.metadata().unwrap().len(), ending.json()["text"].take())
+    });
+    assert!(expanded.0 > compact.0 && compact.1.is_string());
+    assert_eq!(expanded.1, compact.1);
+}

@@ -29,6 +29,7 @@ pub struct ModelBuilder {
     pub(super) shares_prefixes: bool,
     pub(super) chat_template: Option<String>,
     pub(super) packed_cache: Option<PathBuf>,
+    pub(super) expands_codebooks: bool,
     pub(super) observer: Option<Observer>,
     pub(super) projector: Option<PathBuf>,
     pub(super) picture_tokens: Option<usize>,
@@ -150,6 +151,16 @@ impl ModelBuilder {
     pub fn expert_memory(mut self, bytes: u64) -> Self {
         self.network.expert_memory = Some(bytes);
         self
+    }
+
+    /// Holds IQ1, IQ2 and IQ3 weights as 4-bit codes. They then take 4.3 to 4.6 bits each, and decode
+    /// is much faster. The answers are the same. By default they stay as small as their file, and
+    /// experts that [stay in the file](Self::expert_memory) always do.
+    ///
+    /// The default budgets for memory still count the weights at their size in the file.
+    #[doc(alias("i-quant", "IQ2", "IQ3"))]
+    pub fn expand_codebooks(self, expand: bool) -> Self {
+        Self { expands_codebooks: expand, ..self }
     }
 
     /// Also loads the model's own head for multi-token prediction, if its file has one, so that a

@@ -179,7 +179,8 @@ impl ModelBuilder {
     }
 
     fn load_options(&self) -> LoadOptions {
-        self.packed_cache.iter().fold(LoadOptions::new(), LoadOptions::packed_cache)
+        let options = LoadOptions::new().expand_codebooks(self.expands_codebooks);
+        self.packed_cache.iter().fold(options, LoadOptions::packed_cache)
     }
 
     fn loading(&self, file: &Gguf) -> Loading {

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use siskin_llm::*;
-use siskin_tests::{VOCABULARY_SIZE, byte_tokens};
+use siskin_tests::{TinyModel, VOCABULARY_SIZE, byte_tokens};
 
 use crate::support::*;
 
@@ -40,6 +40,22 @@ fn a_packed_cache_changes_no_logit() {
             assert_eq!(folder.path().join("new").read_dir().unwrap().count(), 1);
         }
     }
+}
+
+#[test]
+fn expanded_codebooks_take_more_room_and_change_no_logit() {
+    let (file, folder) = (TinyModel::with_codebooks().save(), tempfile::tempdir().unwrap());
+    // Each load finds the cache of the one before, which it must not take for its own.
+    let [compact, expanded, again] = [false, true, false].map(|expand| {
+        let model = builder().expand_codebooks(expand).packed_cache(folder.path()).open(&file);
+        let cache = folder.path().read_dir().unwrap().next().unwrap().unwrap();
+        let logits = ["a", "a longer text"]
+            .map(|text| last_logits(model.as_ref().unwrap(), &byte_tokens(text)));
+        (cache.metadata().unwrap().len(), logits)
+    });
+    assert!(expanded.0 > compact.0);
+    assert_eq!(expanded.1, compact.1);
+    assert_eq!(again, compact);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use siskin_ggml::{Cancel, Context, Gguf, GgufWriter, TensorType};
+use siskin_ggml::{Cancel, Context, Gguf, GgufWriter, LoadOptions, Tensor, TensorType};
 use siskin_llm::files::{self, FileOptions};
 use siskin_llm::{ErrorKind, SavedSession};
 use siskin_tests::byte_tokens;
@@ -46,6 +46,11 @@ fn every_type(stack: &[usize], blocks: usize) -> Vec<u8> {
     bytes
 }
 
+/// Random bytes make some NaNs, which would equal nothing.
+fn values(tensor: &Tensor) -> impl Iterator<Item = Option<f32>> + use<> {
+    tensor.to_f32().unwrap().into_iter().map(|value| (!value.is_nan()).then_some(value))
+}
+
 #[track_caller]
 fn assert_same_tensors(packed: &Path, gguf: &Path) {
     let context =
@@ -54,8 +59,7 @@ fn assert_same_tensors(packed: &Path, gguf: &Path) {
         let file = Gguf::open(path).unwrap();
         let names = Vec::from_iter(file.tensors().iter().map(|tensor| tensor.name()));
         let tensors = context.load_all(&file, &names).unwrap();
-        let values = tensors.iter().flat_map(|tensor| tensor.to_f32().unwrap());
-        Vec::from_iter(values.map(|value| (!value.is_nan()).then_some(value)))
+        Vec::from_iter(tensors.iter().flat_map(values))
     });
     assert!(found == expected && !found.is_empty());
 }
@@ -76,6 +80,24 @@ fn every_type_is_mapped_and_comes_back_byte_for_byte() {
             tensor.read_at(5, &mut part).map(|()| part).unwrap()
         });
         assert!(found == expected, "{}", tensors.0.name());
+    }
+}
+
+#[test]
+fn only_codebooks_grow_when_they_are_expanded() {
+    let folder = TempDir::new().unwrap();
+    let gguf = save(&folder, &every_type(&[2, 32], 3));
+    let context = Context::builder().threads(1).build().unwrap();
+    let names = Vec::from_iter(TensorType::all().map(TensorType::name));
+    for file in [pack(&gguf), gguf].map(|path| Gguf::open(path).unwrap()) {
+        let [compact, expanded] = [false, true].map(|expand| {
+            context.load_with(&file, &names, &LoadOptions::new().expand_codebooks(expand)).unwrap()
+        });
+        for ((name, compact), expanded) in names.iter().zip(compact).zip(expanded) {
+            let has_codebook = ["IQ1", "IQ2", "IQ3"].iter().any(|start| name.starts_with(start));
+            assert_eq!(expanded.memory_bytes() > compact.memory_bytes(), has_codebook, "{name}");
+            assert!(values(&expanded).eq(values(&compact)), "{name}");
+        }
     }
 }
 

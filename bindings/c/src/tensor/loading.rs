@@ -167,6 +167,15 @@ pub unsafe extern "C" fn siskin_load_options_set_packed_cache(
     set(options, |options| Ok(options.packed_cache(unsafe { read_path(folder, "folder") }?)))
 }
 
+/// Holds IQ1, IQ2 and IQ3 as 4-bit codes, as for siskin_model_options_set_expand_codebooks.
+#[unsafe(no_mangle)]
+pub extern "C" fn siskin_load_options_set_expand_codebooks(
+    options: Option<&mut siskin_load_options>,
+    expand: bool,
+) -> Option<Box<siskin_error>> {
+    set(options, |options| Ok(options.expand_codebooks(expand)))
+}
+
 /// Keeps the tensors, and the operations that use them, on the CPU. This is how a network that is
 /// too large for a GPU is split.
 #[unsafe(no_mangle)]

@@ -21,7 +21,7 @@ pub(crate) fn load(
     file: Option<&Gguf>,
     options: &LoadOptions,
 ) -> Result<Vec<Tensor>> {
-    let mapped = mapped::map(specs)?;
+    let mapped = mapped::map(specs, Codebooks::of(options))?;
     if mapped.iter().all(Option::is_none) {
         return read(pool, tier, specs, file, options);
     }
@@ -45,7 +45,7 @@ fn read(
     file: Option<&Gguf>,
     options: &LoadOptions,
 ) -> Result<Vec<Tensor>> {
-    load_with(pool, specs, options, Codebooks::Indexed, &|pool, allocations, progress| {
+    load_with(pool, specs, options, Codebooks::of(options), &|pool, allocations, progress| {
         let cached = match options.packed_cache.as_deref().zip(file) {
             Some((folder, file)) if !allocations.is_empty() => {
                 PackedCache { folder, file, tier }.map(pool, allocations, progress)?

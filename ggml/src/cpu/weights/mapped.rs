@@ -19,9 +19,11 @@ const GAP_BYTES: u64 = 1 << 20;
 const PAGE_BYTES: usize = 4 << 10;
 
 /// The panels of each tensor that can be mapped.
-pub(super) fn map(specs: &[TensorSpec<'_>]) -> Result<Vec<Option<Packed>>> {
+pub(super) fn map(specs: &[TensorSpec<'_>], codebooks: Codebooks) -> Result<Vec<Option<Packed>>> {
     let stored = specs.iter().enumerate().filter_map(|(index, spec)| match spec.data {
-        TensorData::File(info) => Some((index, info.panels()?)),
+        TensorData::File(info) if codebooks.are_as_stored(spec.format()) => {
+            Some((index, info.panels()?))
+        }
         _ => None,
     });
     let mut stored = Vec::from_iter(stored);
@@ -36,7 +38,7 @@ pub(super) fn map(specs: &[TensorSpec<'_>]) -> Result<Vec<Option<Packed>>> {
         };
         for (index, panels) in rest.split_off(..count).into_iter().flatten() {
             let spec = &specs[*index];
-            let place = Packed::arrange(spec.shape, spec.format(), Codebooks::Indexed)?;
+            let place = Packed::arrange(spec.shape, spec.format(), codebooks)?;
             let (memory, offset) =
                 (Arc::clone(&memory), (panels.range.start - range.start) as usize);
             mapped[*index] = Some(Packed { memory, offset, ..place });

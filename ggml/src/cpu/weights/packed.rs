@@ -7,15 +7,26 @@ use siskin_kernels::{Compact, Expansion, Format, PANEL_ROWS, Panels};
 
 use crate::memory::{Memory, fits, product};
 use crate::tensor::PackedWeights;
-use crate::{Result, Tensor};
+use crate::{LoadOptions, Result, Tensor};
 
 /// How i-quants are kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Codebooks {
     /// As indices, which take no more than the file does. The CPU expands them as it multiplies.
     Indexed,
-    /// As 4-bit codes, which are what a GPU reads.
+    /// As 4-bit codes, which are what kernels read.
     Expanded,
+}
+
+impl Codebooks {
+    pub(super) fn of(options: &LoadOptions) -> Self {
+        if options.expands_codebooks { Self::Expanded } else { Self::Indexed }
+    }
+
+    /// Whether the panels of a format then have the form that a packed model stores.
+    pub(super) fn are_as_stored(self, format: Format) -> bool {
+        self == Self::Indexed || format.compact().is_none()
+    }
 }
 
 /// A stack of matrices, each padded to whole panels.

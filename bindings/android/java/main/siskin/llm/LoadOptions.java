@@ -33,6 +33,7 @@ public final class LoadOptions {
   private byte[][] cacheTypes;
   private Boolean sharePrefixes;
   private Long expertMemory;
+  private Boolean expandCodebooks;
   private Boolean draftHead;
   private byte[][] adapters = {};
   private float[] adapterScales = {};
@@ -162,6 +163,15 @@ public final class LoadOptions {
    */
   public LoadOptions expertMemory(long bytes) {
     expertMemory = Native.atLeast(0L, bytes, "expertMemory");
+    return this;
+  }
+
+  /**
+   * Holds IQ1, IQ2 and IQ3 weights as 4-bit codes. They then take 4.3 to 4.6 bits each, and decode
+   * is much faster. By default they stay as small as their file.
+   */
+  public LoadOptions expandCodebooks(boolean expand) {
+    expandCodebooks = expand;
     return this;
   }
 

@@ -7,6 +7,7 @@ import static org.junit.Assert.assertTrue;
 import static siskin.llm.Support.MODEL;
 import static siskin.llm.Support.answer;
 import static siskin.llm.Support.assertFails;
+import static siskin.llm.Support.beside;
 import static siskin.llm.Support.greedy;
 
 import android.content.res.AssetFileDescriptor;
@@ -113,6 +114,19 @@ public class LoadingTest {
     assertUsual(Model.open(MODEL, options));
     assertTrue(folder.getRoot().list().length > 0);
     assertUsual(Model.open(MODEL, options));
+  }
+
+  @Test
+  public void expandedCodebooksTakeMoreRoom() {
+    File file = beside("codebooks.gguf");
+    LoadOptions options = new LoadOptions().packedCache(folder.getRoot());
+    try (Model compact = Model.open(file, options)) {
+      long bytes = folder.getRoot().listFiles()[0].length();
+      try (Model expanded = Model.open(file, options.expandCodebooks(true))) {
+        assertTrue(folder.getRoot().listFiles()[0].length() > bytes);
+        assertEquals(answer(compact, greedy(8)), answer(expanded, greedy(8)));
+      }
+    }
   }
 
   @Test
