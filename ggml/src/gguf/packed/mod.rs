@@ -147,6 +147,7 @@ impl PackedIndex {
     }
 
     /// Where a byte of the GGUF file lies, or the panel that holds it starts.
+    #[cfg(any(target_os = "linux", target_os = "android"))]
     pub fn locate(&self, offset: u64) -> u64 {
         let Some(span) = self.spans_from(offset).first() else { return self.tail };
         let within = offset - span.in_gguf.start;
