@@ -1,6 +1,7 @@
 //! `/v1/embeddings` and `/v1/rerank`.
 
-use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, thread};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -50,6 +51,28 @@ fn a_bad_request_for_vectors_is_refused() {
     }
     server.ask("Hi", json!({})).fails(400, "embed");
     Server::start("").post("/v1/embeddings", &json!({"input": "a"})).fails(400, "embed");
+}
+
+#[test]
+fn embedding_leaves_one_of_the_four_threads_to_other_requests() {
+    let (_, server) = start("bert");
+    let (request, is_done) = (json!({"input": vec!["a ".repeat(60); 100]}), AtomicBool::new(false));
+    let mut most_running = 0.0;
+    thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    assert_eq!(server.post("/v1/embeddings", &request).status, 200);
+                }
+            });
+        }
+        eventually("requests to wait", || {
+            most_running = server.metric("requests_running").max(most_running);
+            most_running >= 3.0 && server.metric("requests_waiting") >= 3.0
+        });
+        is_done.store(true, Relaxed);
+    });
+    assert_eq!(most_running, 3.0);
 }
 
 #[test]
